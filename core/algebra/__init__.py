@@ -1,0 +1,1 @@
+"""Expressions: building, rewriting, evaluating and printing them."""

@@ -1,0 +1,1 @@
+"""From conditionals to machine code."""

@@ -1,0 +1,43 @@
+"""What a kernel and its caller agree on.
+
+A kernel is `run(s, p, a, rng, words, job, out, log)`, and every argument is a pointer:
+
+    s      the chain's state: its variables, then tuning, then scratch space
+    p      constants: whatever the parameters alone decide
+    a      addresses: first those in `s` of the recorded variables
+    rng    the addresses of NumPy's bit generator and of its binomial workspace
+    words  the bit generator's state
+    job    the fields below
+    out    recorded variable i of row r goes to out[i × stride + r]
+    log    LOG_WIDTH numbers for each update, if job[LOGGING]
+"""
+
+# Fields of `job`. The kernel leaves SWEEP at the last sweep that it finished.
+(
+    KEY_0,
+    KEY_1,
+    KEY_2,
+    SWEEP,
+    LAST_SWEEP,
+    LAST_UPDATES,  # how many updates of the last sweep to make
+    UPDATES,
+    SHUFFLED,
+    NEXT_STORED,
+    THIN,
+    ROW,
+    STRIDE,
+    RECORDED,
+    LOGGING,
+    WATCH_0,
+    WATCH_1,
+    PROPOSAL,  # where in `s` an update leaves the value that it proposed
+    FAILED_UPDATE,
+) = range(JOB_SIZE := 18)
+
+LOG_WIDTH = 4  # which update it was, what it proposed, and the two watched variables after it
+
+# What a kernel returns.
+OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(5)
+
+# Tuning stops here for good. It depends on the sweep's number alone, never on the burn-in.
+TUNING_SWEEPS = 500

@@ -1,0 +1,1 @@
+"""Functions that generated sweeps call. Only the compiler process imports these."""

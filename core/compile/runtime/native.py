@@ -1,0 +1,24 @@
+"""How runtime functions are compiled, and NumPy's samplers, which they call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit, types
+
+# Division by zero gives inf or NaN, as in NumPy, so that nothing in a kernel can raise.
+OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+native: Callable[[Callable[..., Any]], Any] = njit(**OPTIONS)
+
+Pointer = Any
+Compiled = Any
+
+_real, _address, _count = types.float64, types.uint64, types.int64
+numpy_uniform: Compiled = types.ExternalFunction("random_standard_uniform", _real(_address))
+numpy_exponential: Compiled = types.ExternalFunction("random_standard_exponential", _real(_address))
+numpy_normal: Compiled = types.ExternalFunction("random_standard_normal", _real(_address))
+numpy_gamma: Compiled = types.ExternalFunction("random_standard_gamma", _real(_address, _real))
+numpy_beta: Compiled = types.ExternalFunction("random_beta", _real(_address, _real, _real))
+numpy_poisson: Compiled = types.ExternalFunction("random_poisson", _count(_address, _real))
+numpy_binomial: Compiled = types.ExternalFunction("random_binomial", _count(_address, _real, _count, _address))

@@ -1,0 +1,1 @@
+"""Conditionals, read off the factors that mention each variable."""

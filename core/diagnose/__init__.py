@@ -1,0 +1,1 @@
+"""Has it converged? Figures, a verdict, and experiments that show why."""

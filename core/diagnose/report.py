@@ -1,0 +1,55 @@
+"""The figures for every quantity of a run, with the verdict on them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from core.algebra.evaluate import Array
+from core.diagnose.figures import Figures, figures_of
+from core.diagnose.quantities import Quantity
+from core.diagnose.verdict import Evidence, Verdict, judge
+from core.exact.answer import Exact
+from core.run.settings import Settings
+from core.target.target import Target
+
+LIVE_DRAWS = 20_000  # of one quantity
+LIVE_NUMBERS = 200_000  # of all together
+
+
+@dataclass(frozen=True)
+class Report:
+    """`stride` is above 1 where only every so-many-th draw was used. ESS is then a lower bound."""
+
+    quantities: Sequence[Quantity]
+    figures: Sequence[Figures]
+    verdict: Verdict
+    draws: int
+    stride: int = 1
+
+
+def live_stride(kept: Array, quantities: int) -> int:
+    """Thinning enough that figures can be had several times a second."""
+    most = max(min(LIVE_DRAWS, LIVE_NUMBERS // quantities), 4000)
+    return max(1, min(-(-kept[0].size // most), kept.shape[2] // 100))
+
+
+def report(
+    target: Target,
+    settings: Settings,
+    exact: Exact,
+    kept: Array,
+    quantities: Sequence[Quantity],
+    stride: int = 1,
+    progress: Callable[[float], None] | None = None,
+) -> Report:
+    """One quantity at a time, so that the memory needed is that of one."""
+    used, figures = kept[:, :, ::stride], []
+    for quantity in quantities:
+        if progress:
+            progress(len(figures) / len(quantities))
+        found = figures_of(quantity.draws(target, used))
+        figures.append(found if quantity.label is None else replace(found, quantiles=None))
+    rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]
+    verdict = judge(Evidence(target, settings, exact, kept, stride, rows))
+    return Report(quantities, figures, verdict, kept.shape[2], stride)

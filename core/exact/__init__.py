@@ -1,0 +1,1 @@
+"""Answers that need no sampling: closed forms, summation and quadrature."""

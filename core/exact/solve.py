@@ -1,0 +1,23 @@
+"""Choosing how to get a target's exact answer."""
+
+from __future__ import annotations
+
+from core.derive.blocks import normal_block
+from core.exact.answer import Exact, Unknown
+from core.exact.integrated import integrated
+from core.exact.normal import NormalExact
+from core.exact.summed import SummedExact
+from core.model.cells import cell_probabilities
+from core.target.target import Target
+
+
+def solve(target: Target) -> Exact:
+    model = target.model
+    if cells := cell_probabilities(model, target.values):
+        return SummedExact(target, *cells)
+    if block := normal_block(target.conditionals):
+        # The second pass, from the first one's mean, takes out the rounding error of a far-off state.
+        moments = block.moments(model.at(target.values, target.valid_states[:, 0] * 0))
+        moments = moments and block.moments(model.at(target.values, moments[0]))
+        return NormalExact(target, *moments) if moments else Unknown(diverges=True)
+    return integrated(target) if len(model.variables) <= 2 else Unknown()

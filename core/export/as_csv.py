@@ -1,0 +1,47 @@
+"""Draws as comma-separated text. Each number has the fewest digits that read back exactly."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.export.draws import Draws, unclaimed
+from core.model.model import Variable
+from core.read.cells import join_cells
+from core.run.run import Progress
+
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?![-+\d.\s]*$)")
+
+
+def as_text(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula. A leading apostrophe keeps it text."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
+    model, chains, phases = draws.target.model, draws.settings.chains, bool(draws.front.size)
+    own = ("chain", "sweep", *["phase"] * phases)
+    names = [unclaimed(name, (*own, *model.names)) if name in own else name for name in model.names]
+    labels = [np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables]
+    written = 0
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(join_cells([[*own[:2], *map(as_text, names), *own[2:]]]))
+        for chain in range(chains):
+            for sweeps, values in draws.chunks(chain, max(1, 2000 // len(names))):
+                columns = [[str(chain + 1)] * len(sweeps), map(str, sweeps.tolist())]
+                columns += map(_cells, model.variables, labels, values)
+                if phases:
+                    columns.append(np.select([sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept"))
+                file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+                written += len(sweeps)
+                progress(written / (chains * draws.length))
+
+
+def _cells(variable: Variable, labels: Array, values: Array) -> Iterable[str]:
+    if variable.labels:
+        return labels[values.astype(np.intp)]
+    return map("{:.0f}".format if variable.domain.integer else repr, (values + 0.0).tolist())

@@ -1,0 +1,67 @@
+"""What an export writes, taken from a run at one moment, so that the run may go on meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.run.run import Progress, Run
+from core.run.settings import Settings
+from core.run.walker import Sampler
+from core.target.target import Target
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`front` holds sweeps 0, 1, ... of the burn-in, or nothing. Both arrays are shaped (variable, chain, draw)."""
+
+    target: Target
+    sampler: Sampler
+    settings: Settings
+    sweep: int
+    kept: Array
+    front: Array
+
+    @classmethod
+    def of(cls, run: Run, sweep: int | None = None) -> Draws:
+        reached = min(run.sweeps, run.settings.sweeps, run.sweeps if sweep is None else sweep)
+        kept = run.kept(reached)
+        return cls(run.target, run.sampler, run.settings, reached, kept, kept[:, :, :0])
+
+    def with_burn_in(self, progress: Progress | None = None) -> Draws:
+        """Replays the start and every sweep of the burn-in, which a thinned run has not stored."""
+        last = min(self.settings.burn_in, self.sweep)
+        replay = Run(self.target, self.sampler, replace(self.settings, draws=max(last, 1), burn_in=0, thin=1))
+        return replace(self, front=(replay.finish(progress) if last else replay).values[:, :, : last + 1])
+
+    @property
+    def length(self) -> int:
+        return self.front.shape[2] + self.kept.shape[2]
+
+    def chunks(self, chain: int, size: int) -> Iterator[tuple[Array, Array]]:
+        """The sweeps' numbers, and their values shaped (variable, draw)."""
+        first_kept = self.settings.burn_in + self.settings.thin
+        for values, first, thin in ((self.front, 0, 1), (self.kept, first_kept, self.settings.thin)):
+            for at in range(0, values.shape[2], size):
+                part = values[:, chain, at : at + size]
+                yield first + thin * np.arange(at, at + part.shape[1]), part
+
+    def description(self) -> dict[str, Any]:
+        return {
+            "model": self.target.model.name,
+            "parameters": self.target.parameters,
+            **asdict(self.settings),
+            "draws": self.kept.shape[2],
+            "keep_burn_in": bool(self.front.size),
+        }
+
+
+def unclaimed(name: str, taken: set[str] | tuple[str, ...]) -> str:
+    """A variable may have any name, even `chain` or `settings`."""
+    while name in taken:
+        name += "_"
+    return name

@@ -1,0 +1,1 @@
+"""What every kind of model file is read into."""

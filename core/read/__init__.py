@@ -1,0 +1,1 @@
+"""Readers of model files. No text that they read is ever run."""

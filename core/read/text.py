@@ -1,0 +1,30 @@
+"""A user's file, as bytes or as text."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from core.errors import InputError
+
+MOST_BYTES = 100_000_000
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror}.") from None
+    if len(content) > MOST_BYTES:
+        raise InputError(f"The file is larger than {MOST_BYTES // 10**6} MB.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(read_bytes(path), preemptive_behaviour=False).best()
+    if match is None:
+        raise InputError("This is not a text file. Save it as UTF-8 text.")
+    return re.sub(r"\r\n?", "\n", str(match).lstrip("\ufeff"))

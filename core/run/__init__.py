@@ -1,0 +1,1 @@
+"""Chains, their starts and their stored draws."""

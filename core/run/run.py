@@ -1,0 +1,152 @@
+"""Chains, and the draws stored from them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import numpy as np
+import psutil
+
+from core.algebra.evaluate import Array
+from core.compile.protocol import TUNING_SWEEPS
+from core.errors import InputError
+from core.run.settings import Settings
+from core.run.starts import start_of
+from core.run.walker import Sampler, Walker, key_of
+from core.target.target import Target
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_POOL = ThreadPoolExecutor(CORES, "chain")
+Progress = Callable[[float], None]  # takes the part done, and may raise to stop the work
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Which sweeps are stored. Row 0 is the start, and the rest are `first`, `first` + `thin`, and so on."""
+
+    first: int
+    thin: int
+
+    def upto(self, sweep: int) -> int:
+        """How many rows hold sweeps up to this one."""
+        return 1 + max(0, (sweep - self.first) // self.thin + 1)
+
+    def sweeps(self, rows: Array) -> Array:
+        return np.where(rows > 0, self.first + (rows - 1) * self.thin, 0)
+
+
+class Run:
+    """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on."""
+
+    def __init__(self, target: Target, sampler: Sampler, settings: Settings, store_burn_in: bool = True) -> None:
+        self.target, self.sampler, self.settings = target, sampler, settings
+        first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
+        self.rows = Rows(first, settings.thin)
+        self.values = _allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
+        self.sweeps = 0
+        self.seconds = 0.0
+        self.failure: Exception | None = None
+        self._constants = sampler.program.constants.bind(target.values)
+        self._keys = [key_of(settings.seed, chain) for chain in range(settings.chains)]
+        self._walkers = [self.walker() for _ in self._keys]
+        self._replayer = self.walker()
+        self._batch = 8
+        for chain, walker in enumerate(self._walkers):
+            walker.place(self._keys[chain], start_of(target, settings, chain))
+            self.values[:, chain, 0] = walker.state
+
+    def walker(self) -> Walker:
+        return Walker(self.sampler, self.target, self._constants)
+
+    def adopt(self, settings: Settings) -> bool:
+        """Take on other draws or burn-in, if the stored rows still serve. Returns whether they do."""
+        same_path = replace(settings, draws=self.settings.draws, burn_in=self.settings.burn_in) == self.settings
+        if not same_path or (settings.burn_in - self.rows.first) % settings.thin:
+            return False
+        needed, filled = self.rows.upto(settings.sweeps), self.rows.upto(self.sweeps)
+        if needed > self.values.shape[2]:
+            larger = _allocate(*self.values.shape[:2], needed)
+            larger[:, :, :filled] = self.values[:, :, :filled]
+            self.values = larger
+        self.settings = settings
+        return True
+
+    def kept_rows(self, sweep: int | None = None) -> range:
+        """The rows of the kept draws, up to a sweep or as far as the run has got."""
+        last = min(self.sweeps, self.settings.sweeps, self.sweeps if sweep is None else sweep)
+        first = self.rows.upto(self.settings.burn_in)
+        return range(first, max(first, self.rows.upto(last)))
+
+    def kept(self, sweep: int | None = None) -> Array:
+        rows = self.kept_rows(sweep)
+        return self.values[:, :, rows.start : rows.stop]
+
+    def advance(self, until: int, seconds: float) -> None:
+        """Sample towards sweep `until` for about this long. A chain that cannot go on sets `failure`."""
+        until, began = min(until, self.settings.sweeps), time.perf_counter()
+        now = began
+        while self.sweeps < until and not self.failure and now - began < 0.7 * seconds:
+            count = min(self._batch, until - self.sweeps)
+            self._advance_all(self.sweeps + count)
+            before, now = now, time.perf_counter()
+            if count == self._batch:
+                self._batch = max(1, min(16 * count, int(count * seconds / max(now - before, 1e-7))))
+        self.seconds += now - began
+
+    def finish(self, progress: Progress | None = None) -> Run:
+        while self.sweeps < self.settings.sweeps:
+            self.advance(self.settings.sweeps, 0.1)
+            if self.failure:
+                raise self.failure
+            if progress:
+                progress(self.sweeps / self.settings.sweeps)
+        return self
+
+    def rewound(self, chain: int, sweep: int) -> Walker:
+        """A spare walker, placed where this chain was after this sweep. It is reused by the next call."""
+        row, walker = self.rows.upto(sweep) - 1, self._replayer
+        stored = int(self.rows.sweeps(np.array(row)))
+        if stored >= TUNING_SWEEPS:  # the tuning is then the chain's final one
+            walker.place(self._keys[chain], self.values[:, chain, row], stored, self._walkers[chain].tuning)
+        else:
+            walker.place(self._keys[chain], self.values[:, chain, 0])
+        walker.skip(sweep * self.sampler.updates)
+        return walker
+
+    def _advance_all(self, last: int) -> None:
+        row = self.rows.upto(self.sweeps)
+        next_stored = int(self.rows.sweeps(np.array(row)))
+
+        def advance(chains: range) -> Exception | None:
+            failure = None
+            for chain in chains:
+                try:
+                    self._walkers[chain].advance(last, self.values[:, chain], row, next_stored, self.rows.thin)
+                except InputError as error:
+                    failure = failure or error
+            return failure
+
+        count = len(self._walkers)
+        groups = [range(core, count, CORES) for core in range(min(CORES, count))]
+        helpers = [_POOL.submit(advance, group) for group in groups[1:]]
+        failures = [advance(groups[0]), *(helper.result() for helper in helpers)]
+        self.failure = next(filter(None, failures), None)
+        self.sweeps = min(walker.sweep for walker in self._walkers)
+
+
+def _allocate(variables: int, chains: int, rows: int) -> Array:
+    """With room to grow by an eighth. Pages cost nothing until they are written."""
+    needed, free = 8 * variables * chains * rows, psutil.virtual_memory().available
+    try:
+        if needed < 0.7 * free:
+            return np.empty((variables, chains, (rows + rows // 8 + 64) | 1))
+    except MemoryError:
+        pass
+    raise InputError(
+        f"This run would store {needed / 1e9:,.1f} GB of draws, which is too much for the {free / 1e9:,.1f} GB of "
+        "free memory. Lower the draws or the chains. To run as long in less memory, raise the thinning as well."
+    )

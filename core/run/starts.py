@@ -1,0 +1,71 @@
+"""Where each chain starts."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.errors import InputError
+from core.run.settings import Settings
+from core.target.target import Target
+
+
+def start_of(target: Target, settings: Settings, chain: int) -> Array:
+    """Chains count from 0. A start depends on the seed and on its chain's number, but not on how many there are."""
+    given = dict(settings.inits)
+    if chain == 0:
+        declared = target.model.declared_start(target.values)
+        chosen = {**settings.first_start, **given}
+        if chosen.keys() - declared.keys() or not chosen or _is_valid_with(target, declared | chosen):
+            return _completed(target, declared | chosen, None)
+        return _completed(target, chosen, None)  # the model's own start gives way to the user's
+    return _completed(target, given, np.random.default_rng([settings.seed, chain]), chain)
+
+
+def _is_valid_with(target: Target, given: Mapping[str, float]) -> bool:
+    return all(name in target.model.names for name in given) and bool(target.states_with(given).size)
+
+
+def _completed(target: Target, given: Mapping[str, float], rng: np.random.Generator | None, chain: int = 0) -> Array:
+    model = target.model
+    for name, value in given.items():
+        variable = model.variables[model.index(name)]
+        if not variable.domain.holds(value, target.values):
+            raise InputError(
+                f"The start {name} = {variable.show(value, 10)} is outside the support: "
+                f"{name} must be {variable.domain.in_words(target.values)}."
+            )
+    if len(given) == len(model.names):
+        candidates = np.zeros((len(given), 1))
+    else:
+        candidates = target.cloud[:, :8].copy() if rng is None else _scattered(target, rng, chain)
+    for name, value in given.items():
+        candidates[model.index(name)] = value
+    target.check_flaws(candidates)
+    valid = candidates[:, np.isfinite(model.log_density(target.values, candidates))]
+    if not valid.size:
+        valid = target.states_with(given)
+    if not valid.size:
+        raise InputError(
+            f"The start {model.describe(candidates[:, 0], given)} is outside the support: the density is zero there. "
+            "Choose another start."
+        )
+    return valid[:, 0].copy()
+
+
+def _scattered(target: Target, rng: np.random.Generator, chain: int) -> Array:
+    """Candidates, best first: far-apart walkers of the rough sample, each thrown further out if the support allows."""
+    cloud = target.cloud
+    centre = np.median(cloud, axis=1, keepdims=True)
+    scale = np.array([[target.axis(i).scale] for i in range(len(cloud))])
+    standard = np.clip((cloud - centre) / scale, -3, 3)
+    nearest = np.linalg.norm(standard, axis=0)
+    for _ in range(1 + (chain - 1) % cloud.shape[1]):
+        pick = int(nearest.argmax())
+        nearest = np.minimum(nearest, np.linalg.norm(standard - standard[:, [pick]], axis=0))
+    throw = standard[:, [pick]] * 0.5 + 0.5 * rng.normal(size=(len(cloud), 12))
+    candidates = cloud[:, [pick]] + scale * throw * np.append(0.6 ** np.arange(11), 0)
+    integer = [[variable.domain.integer] for variable in target.model.variables]
+    return np.where(integer, np.round(candidates), candidates)

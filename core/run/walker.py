@@ -1,0 +1,127 @@
+"""One state, and the calls into a kernel that move it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.compile import protocol as at
+from core.compile.build import COMPILER, Stop, never
+from core.compile.kernel import Kernel
+from core.compile.program import KernelWriter, Plan, Program
+from core.compile.schemes import plan_for
+from core.errors import InputError
+from core.target.target import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """A compiled sweep. It serves the model at any parameter values."""
+
+    program: Program
+    kernel: Kernel
+
+    @classmethod
+    def of(cls, target: Target, scheme: str | Plan = "systematic", stop: Stop = never) -> Sampler:
+        plan = scheme if isinstance(scheme, Plan) else plan_for(scheme, target.model, target.conditionals)
+        program = KernelWriter(target.model).program(plan)
+        return cls(program, COMPILER.kernel(program.source, stop))
+
+    @property
+    def updates(self) -> int:
+        """In one sweep."""
+        return len(self.program.plan.updates)
+
+
+def key_of(seed: int, chain: int) -> Array:
+    return np.random.SeedSequence(seed, spawn_key=(chain,)).generate_state(3, np.uint64).view(np.int64)
+
+
+class Walker:
+    """Not to be shared between threads."""
+
+    def __init__(self, sampler: Sampler, target: Target, constants: Array) -> None:
+        program = sampler.program
+        self.sampler, self.target = sampler, target
+        self.size = len(target.model.variables)
+        # The padding keeps walkers on different cores out of each other's cache lines.
+        self.s = np.zeros(program.proposal + 1 + program.scratch + 16)
+        self.job = np.zeros(at.JOB_SIZE + 16, np.int64)
+        self.job[[at.UPDATES, at.SHUFFLED, at.RECORDED, at.PROPOSAL]] = (
+            sampler.updates,
+            program.plan.shuffled,
+            self.size,
+            program.proposal,
+        )
+        generator, binomial = np.random.SFC64(0), np.zeros(32)
+        rng = np.array([generator.ctypes.bit_generator.value, binomial.ctypes.data], np.uint64)
+        arrays = (self.s, constants, np.arange(self.size, dtype=np.int64), rng)
+        self._pointers = (*(a.ctypes.data for a in arrays), generator.ctypes.state_address, self.job.ctypes.data)
+        self._owners = (arrays, generator, binomial)
+
+    @property
+    def state(self) -> Array:
+        return self.s[: self.size]
+
+    @property
+    def tuning(self) -> Array:
+        return self.s[self.size : 2 * self.size]
+
+    @property
+    def sweep(self) -> int:
+        return int(self.job[at.SWEEP])
+
+    def place(self, key: Array, state: Array, sweep: int = 0, tuning: Array | float = 1.0) -> None:
+        self.job[at.KEY_0 : at.KEY_2 + 1] = key
+        self.job[at.SWEEP] = sweep
+        self.state[:], self.tuning[:] = state, tuning
+
+    def advance(self, last: int, out: Array, row: int, next_stored: int, thin: int) -> None:
+        """Run to the end of sweep `last`. `out` is shaped (variable, row), and filled from `row` on."""
+        if (last - next_stored) // thin >= out.shape[1] - row or out.strides[1] != 8:
+            raise ValueError("The draws do not fit their array.")
+        self.job[[at.NEXT_STORED, at.THIN, at.ROW, at.STRIDE]] = next_stored, thin, row, out.strides[0] // 8
+        self._call(last * self.sampler.updates, out.ctypes.data, None)
+
+    def skip(self, steps: int) -> None:
+        """Run until `steps` updates have been made since the start. After part of a sweep, it must be placed anew."""
+        self.job[at.NEXT_STORED] = -1
+        self._call(steps, None, None)
+
+    def trace(self, steps: int, watched: tuple[int, int]) -> Array:
+        """As `skip`, giving a row for each update: which it was, its proposal, and the watched variables."""
+        log = np.empty((max(steps - self.sweep * self.sampler.updates, 0), at.LOG_WIDTH))
+        self.job[[at.NEXT_STORED, at.WATCH_0, at.WATCH_1]] = -1, *watched
+        self._call(steps, None, log.ctypes.data)
+        return log
+
+    def _call(self, steps: int, out: int | None, log: int | None) -> None:
+        updates = self.sampler.updates
+        last = -(-steps // updates)
+        self.job[[at.LAST_SWEEP, at.LAST_UPDATES, at.LOGGING]] = last, steps - (last - 1) * updates, log is not None
+        if status := self.sampler.kernel.run(*self._pointers, out, log):
+            raise self._failure(status)
+
+    def _failure(self, status: int) -> Exception:
+        target, state = self.target, self.state.copy()
+        conditional = self.sampler.program.plan.updates[self.job[at.FAILED_UPDATE]].conditionals[0]
+        where = f"In sweep {self.sweep + 1:,}, at {target.model.describe(state)},"
+        runaway = np.abs(state).max() > 1e100 or np.abs(state[state != 0]).min(initial=1) < 1e-100
+        if status == at.FLAWED:
+            try:
+                target.check_flaws(state[:, None])
+            except InputError as error:
+                return error
+            return target.error(f"{where} the density is negative or undefined")
+        if status == at.OVERFLOW or (status == at.IMPROPER and runaway):
+            return target.error(
+                f"{where} {conditional.name} left the range of numbers. A chain drifts off like this when the "
+                "density has no finite integral"
+            )
+        if status == at.IMPROPER:
+            return target.improper(conditional, state)
+        if status == at.STUCK:
+            return target.error(f"{where} the density of {conditional.name} is zero, infinite or undefined. Try another start")
+        return RuntimeError(f"The kernel failed with status {status}.")

@@ -1,0 +1,191 @@
+"""Everything that the window draws for one moment of a run. Its cost does not grow with the run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.compile.schemes.metropolis import Walk
+from core.exact.answer import Exact, Marginal, Unknown
+from core.exact.summed import SummedExact
+from core.run.run import Run
+from core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
+from core.summarise.moments import Moments, PairMoments
+from core.summarise.step import Step, replay_step
+from core.summarise.trace import MOST_CHAINS_SHOWN, Trace, horizon, trace
+
+MOST_DOTS = 5_000
+PATH_SWEEPS = 20
+
+
+@dataclass(frozen=True)
+class View:
+    """`steps` updates are complete. If `in_flight`, the next is being shown but does not count yet."""
+
+    steps: int = 0
+    in_flight: bool = False
+    pair: tuple[int, int] = (0, 1)
+    traces: tuple[int, ...] = (0, 1)
+    span: tuple[float, float] | None = None  # of the sweep axis, where the user has chosen one
+    latest: int = 0  # or else how many of the latest sweeps to show; 0 for all
+    with_step: bool = True
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The exact answer for the plotted pair."""
+
+    marginals: tuple[Marginal | None, Marginal | None]
+    outlines: list[Array]
+    moments: Moments
+    table: Array | None
+
+    @classmethod
+    def of(cls, exact: Exact, pair: tuple[int, int]) -> Truth:
+        first, second = (exact.marginal(i) for i in pair)
+        two = pair[0] != pair[1]
+        moments = Moments(
+            (first and first.mean, second and second.mean),
+            (first and first.sd, second and second.sd),
+            exact.correlation(*pair) if two else None,
+        )
+        table = (exact.table(*pair) if two else exact.table(pair[0])[:, None]) if isinstance(exact, SummedExact) else None
+        return cls((first, second), exact.outlines(*pair) if two else [], moments, table)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Until a draw has been kept, `burning` is set and the counts and moments are of the burn-in so far.
+
+    Points are shaped (chain, point, 2). `dots` are the first kept draws, so more draws never move them.
+    """
+
+    view: View
+    sweep: int
+    burning: bool
+    count: int
+    truth: Truth
+    moments: Moments
+    bins: tuple[Bins, Bins]
+    counts: Array
+    histograms: tuple[Histogram, Histogram]
+    dots: Array
+    burn_in_dots: Array
+    starts: Array
+    paths: Array
+    path_burn_in: int  # how many of a path's moves are burn-in
+    rejections: Array  # segments, shaped (rejection, 2, 2)
+    span: tuple[float, float]
+    traces: tuple[Trace, ...]
+    step: Step | None
+
+
+def recent_moves(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]) -> tuple[Array, Array]:
+    """A chain's path from the end of `sweep` to update number `steps`, and the proposals turned down on the way."""
+    walker = run.rewound(chain, sweep)
+    origin = walker.state[list(pair)]
+    log = walker.trace(steps, pair)
+    rejections = [np.empty((0, 2, 2))]
+    for axis, i in enumerate(dict.fromkeys(pair)):
+        if isinstance(run.sampler.program.plan.updates[0], Walk):
+            refused = log[(log[:, 0] == i) & (log[:, 1] != log[:, 2 + axis])]
+            rejections.append(np.repeat(refused[:, None, 2:], 2, axis=1))
+            rejections[-1][:, 1, axis] = refused[:, 1]
+    return np.vstack([origin, log[:, 2:]]), np.concatenate(rejections)
+
+
+class Summariser:
+    """Remembers enough about one run that the next snapshot costs only what has changed."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._pair: tuple[int, int] | None = None
+        self._tally: Tally | None = None
+        self._moments = PairMoments()
+        self._truth: tuple[Exact, Truth] | None = None
+        self._step: tuple[object, Step] | None = None
+
+    def snapshot(self, view: View, exact: Exact | None) -> Snapshot:
+        run, pair = self.run, view.pair
+        if pair != self._pair:
+            self._pair, self._tally, self._moments, self._truth = pair, None, PairMoments(), None
+        exact = exact or _UNKNOWN
+        if self._truth is None or self._truth[0] is not exact:
+            self._truth, self._tally = (exact, Truth.of(exact, pair)), None
+        truth, sweep = self._truth[1], view.steps // run.sampler.updates
+
+        kept = run.kept_rows(sweep)
+        burn_in = range(1, min(kept.start, run.rows.upto(sweep)))
+        rows = kept or burn_in
+        x, y = (run.values[i] for i in pair)
+        tally = self._fitted(truth, rows)
+        tally.cover(x, y, rows)
+        span = self._span(view, sweep)
+        paths, path_burn_in, rejections = self._paths(view)
+        return Snapshot(
+            view,
+            sweep,
+            not kept,
+            len(rows) * run.settings.chains,
+            truth,
+            self._moments.over(x, y, rows),
+            tally.bins,
+            tally.counts[1:-1, 1:-1].copy(),
+            (tally.histogram(0), tally.histogram(1)),
+            self._points(kept, pair, MOST_DOTS),
+            self._points(burn_in, pair, MOST_DOTS // 5),
+            self._points(range(1), pair, MOST_CHAINS_SHOWN)[:MOST_CHAINS_SHOWN, 0],
+            paths,
+            path_burn_in,
+            rejections,
+            span,
+            tuple(trace(run, i, sweep, span) for i in view.traces),
+            self._replayed(view),
+        )
+
+    def _fitted(self, truth: Truth, rows: range) -> Tally:
+        assert self._pair is not None
+        rows = rows or range(1)
+        old, bins = self._tally, []
+        for axis, i in enumerate(self._pair):
+            sample = spaced(self.run.values[i, :, rows.start : rows.stop], 1000)
+            low, high = wanted_range(sample[: None if rows.start or not truth.marginals[axis] else 0], truth.marginals[axis])
+            bins.append(fit_bins(self.run.target.model.variables[i], low, high, old and old.bins[axis]))
+        if old is None or old.bins != tuple(bins):
+            old = self._tally = Tally((bins[0], bins[1]))
+        return old
+
+    def _points(self, rows: range, pair: tuple[int, int], most: int) -> Array:
+        rows = rows[: max(1, most // self.run.settings.chains)]
+        return np.stack([self.run.values[i, :most, rows.start : rows.stop] for i in pair], axis=-1)
+
+    def _span(self, view: View, sweep: int) -> tuple[float, float]:
+        if view.span:
+            return view.span
+        if view.latest:
+            window = view.latest * self.run.settings.thin
+            end = max(window, -(-sweep // (window // 4)) * (window // 4))
+            return end - window, end
+        return 0, horizon(sweep, self.run.settings.sweeps)
+
+    def _paths(self, view: View) -> tuple[Array, int, Array]:
+        """The latest moves of the first few chains, update by update."""
+        run, updates = self.run, self.run.sampler.updates
+        first = max(0, -(-view.steps // updates) - max(1, min(PATH_SWEEPS, 4000 // updates)))
+        chains = range(min(run.settings.chains, MOST_CHAINS_SHOWN))
+        paths, rejections = zip(*(recent_moves(run, c, first, view.steps, view.pair) for c in chains), strict=True)
+        burn_in = int(np.clip((run.settings.burn_in - first) * updates, 0, len(paths[0]) - 1))
+        return np.array(paths), burn_in, rejections[0]
+
+    def _replayed(self, view: View) -> Step | None:
+        key = (view.steps + view.in_flight, view.pair)
+        if not view.with_step or not key[0]:
+            return None
+        if self._step is None or self._step[0] != key:
+            self._step = key, replay_step(self.run, *key)
+        return self._step[1]
+
+
+_UNKNOWN = Unknown()

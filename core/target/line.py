@@ -1,0 +1,147 @@
+"""A distribution along one variable, as the points of a quadrature rule or a sum."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.algebra.evaluate import Array, Values, evaluate_all
+from core.algebra.expr import Expr
+from core.derive.conditional import Conditional
+from core.derive.support import corners
+from core.target.quadrature import Integrand, Nodes, gather, integrate
+
+_REACH = 4.0 ** np.arange(1, 23)
+_STEPS = np.concatenate([[0.5, 1, 2], _REACH])
+_MOST_INTEGERS = 4_000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Where to look for a variable's mass."""
+
+    centre: float
+    scale: float
+    integer: bool
+    marks: Array  # values that are known to lie in the mass
+
+    @property
+    def tolerance(self) -> float:
+        """Far from zero, rounding the nodes themselves limits the accuracy."""
+        return max(1e-8, 1e-15 * abs(self.centre) / self.scale)
+
+    def nodes(self, f: Integrand, low: Array, high: Array, extra: Array, floor: Array | float = -np.inf) -> Nodes:
+        """One integral or sum for each pair of limits. Each row of `extra` holds further panel edges."""
+        count = len(low)
+        if self.integer:
+            owner = np.arange(count)
+            x = np.tile(self._integers(np.nanmin(low), np.nanmax(high), count), (count, 1))
+            logs, value = f(owner, x)
+            return gather(owner, x, np.ones(x.shape), logs, np.broadcast_to(value, x.shape), np.zeros(count))
+        around = np.concatenate([self.centre + self.scale * np.outer([-1, 1], _STEPS).ravel(), self.marks])
+        edges = np.column_stack([np.tile(around, (count, 1)), low, high, extra])
+        edges = np.where(np.isfinite(edges), edges, self.centre)
+        return integrate(f, np.sort(np.clip(edges, low[:, None], high[:, None])), self.tolerance, floor)
+
+    def line(self, f: Integrand, low: float, high: float, extra: Array) -> Line:
+        """The single integral of f, with its ends examined closely."""
+        anchor = float(np.clip(self.centre, low, high))
+        ladders = [
+            anchor + side * self.scale * _REACH if np.isinf(end) else end + (anchor - end) / _REACH
+            for side, end in ((-1, low), (1, high))
+        ]
+        ladders = [r[np.abs(r - end) > 1e-9 * abs(end)] if np.isfinite(end) else r for r, end in zip(ladders, (low, high), strict=True)]
+        nodes = self.nodes(f, np.array([low]), np.array([high]), np.concatenate([extra, *ladders])[None])
+        order = np.argsort(nodes.x.ravel(), kind="stable")
+        x, width, share, value = (a.ravel()[order] for a in (nodes.x, nodes.width, nodes.share, nodes.value))
+        if self.integer:
+            margin = len(x) // 10
+            remote = ((x < x[margin]) & (x[0] > low)) | ((x > x[-1 - margin]) & (x[-1] < high))
+            diverges = bool(share[remote].sum() > 0.099) and np.isinf(high - low) and share[remote].max() >= share.max() * (1 - 1e-9)
+        else:
+            remote = np.abs(x - self.centre) > self.scale * _REACH[-3]
+            remote &= np.isinf(np.where(x > self.centre, high, low))
+            diverges = any(_grows(x, share, ladder) for ladder in ladders)
+        return Line(x, width, share, value, remote, self.integer, float(nodes.log_total[0]), float(nodes.error[0]), bool(diverges))
+
+    def _integers(self, low: float, high: float, count: int) -> Array:
+        most = _MOST_INTEGERS if count > 1 else 50 * _MOST_INTEGERS
+        reach = high - low if high - low < 500 else min(200 + 40 * self.scale, most // 2)
+        centre = np.floor(np.clip(self.centre, low, high))
+        return np.arange(max(low, centre - np.ceil(reach)), min(high, centre + reach) + 1)
+
+
+def _grows(x: Array, share: Array, ladder: Array) -> bool:
+    """Whether each fourfold step towards an end still holds as much mass as the one before."""
+    if len(ladder) < 6:
+        return False
+    steps = np.abs(np.diff(np.concatenate([[0], share.cumsum()])[np.searchsorted(x, ladder[-5:-1])]))
+    return bool(steps[-1] > 1e-6 and (steps[1:] > steps[:-1] * (1 - 1e-4)).all())
+
+
+@dataclass(frozen=True)
+class Line:
+    """Sorted points, each with its share of the mass. `remote` marks those next to where the rule gave up."""
+
+    x: Array
+    width: Array
+    share: Array
+    value: Array
+    remote: Array
+    integer: bool
+    log_total: float
+    error: float
+    diverges: bool
+
+    def mean(self, values: Array) -> float | None:
+        """None where the tails are too heavy for the mean to exist, or to be found."""
+        with np.errstate(all="ignore"):
+            terms = np.where(self.share > 0, self.share * values, 0.0)
+            size = np.abs(terms).sum()
+            return float(terms.sum()) if np.isfinite(size) and np.abs(terms[self.remote]).sum() <= 1e-7 * size else None
+
+    @cached_property
+    def cuts(self) -> Array:
+        """The points at which the running total of `share` is the distribution function."""
+        if self.integer or len(self.x) < 2:
+            return self.x
+        fraction = self.width[:-1] / (self.width[:-1] + self.width[1:])
+        return np.append(self.x[:-1] + fraction * np.diff(self.x), self.x[-1])
+
+    def quantiles(self, *levels: float) -> Array:
+        return self.cuts[np.minimum(np.searchsorted(self.share.cumsum(), levels), len(self.x) - 1)]
+
+
+def corner_values(expressions: list[Expr], values: Values, count: int) -> Array:
+    """A row of panel edges for each of `count` integrals."""
+    columns = [np.broadcast_to(np.ravel(column), count) for column in evaluate_all(expressions, values)]
+    return np.array(columns).reshape(len(columns), count).T
+
+
+def corners_of(logs: tuple[Expr, ...], name: str) -> list[Expr]:
+    return list(dict.fromkeys(corner for log in logs for corner in corners(log, name)))[:40]
+
+
+def conditional_line(conditional: Conditional, values: Values, scale: float) -> Line:
+    """A conditional at one state, normalised numerically. `scale` need be right only to a few powers of ten."""
+    here = float(values[conditional.name])
+    low, high = map(float, evaluate_all((conditional.low, conditional.high), values))
+    integer = conditional.variable.domain.integer
+    centre = _climb(conditional, values, here) if integer else here
+    scale = max(scale, 1e-12 * abs(here), integer * abs(centre) ** 0.5)
+    axis = Axis(centre, scale, integer, np.array([here]))
+    extra = corner_values(corners_of(conditional.logs, conditional.name), values, 1)[0]
+    return axis.line(lambda _, x: (conditional.log_density(values, x), np.zeros(x.shape)), low, high, extra)
+
+
+def _climb(conditional: Conditional, values: Values, x: float) -> float:
+    """An integer near the mode. A sum, unlike an integral, covers only a window of values."""
+    jumps = np.concatenate([[0], np.outer([-1, 1], 2.0 ** np.arange(40)).ravel()])
+    for _ in range(40):
+        best = jumps[np.argmax(np.nan_to_num(conditional.log_density(values, x + jumps), nan=-np.inf))]
+        if best == 0:
+            break
+        x += best
+    return x

@@ -1,0 +1,33 @@
+"""The `gibbs-gui` command. Each subcommand imports what it needs, and only the window imports Qt."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from core.errors import InputError
+from gibbs_gui.cli.options import parse
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # The engine has threads of its own, and its matrices are small.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    options = parse(sys.argv[1:] if argv is None else list(argv))
+    try:
+        status: int = importlib.import_module(f"gibbs_gui.cli.{options.command}").main(options)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"gibbs-gui: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return status

@@ -1,0 +1,17 @@
+"""`gibbs-gui models`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from core.read.gallery import gallery
+from gibbs_gui.cli.output import say_json, say_table
+
+
+def main(options: Namespace) -> int:
+    exhibits = gallery().values()
+    if options.json:
+        say_json({e.name: {"title": e.title, "group": e.group, "lesson": e.lesson} for e in exhibits})
+    else:
+        say_table([(e.name, e.group, e.title) for e in exhibits], left=3)
+    return 0

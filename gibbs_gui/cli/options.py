@@ -1,0 +1,68 @@
+"""The command line's grammar."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+from decimal import Decimal, InvalidOperation
+
+_MODEL = "a gallery name, a .density file, or a table (.csv, .tsv, .xlsx)"
+_COMMANDS = """commands:
+  gibbs-gui sample MODEL     run chains with no window, and summarise or save the draws
+  gibbs-gui explain MODEL    print each variable's conditional, and check any guesses
+  gibbs-gui models           list the gallery
+
+Add --help to a command for its options."""
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    command = argv[0] if argv and argv[0] in ("sample", "explain", "models") else "window"
+    if command == "window":
+        parser = ArgumentParser("gibbs-gui", description="Open the window.", epilog=_COMMANDS, formatter_class=RawDescriptionHelpFormatter)
+        parser.add_argument("model", nargs="?", metavar="MODEL", help=_MODEL)
+    else:
+        parser = ArgumentParser(f"gibbs-gui {command}", allow_abbrev=False)
+        parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    if command in ("sample", "explain"):
+        parser.add_argument("model", metavar="MODEL", help=_MODEL)
+        _repeatable(parser, "--set", "NAME=VALUE", "a model parameter", _assignment)
+    if command == "sample":
+        _add_run_options(parser)
+    return parser.parse_args(argv[command != "window" :], Namespace(command=command))
+
+
+def _add_run_options(parser: ArgumentParser) -> None:
+    _repeatable(parser, "--init", "NAME=VALUE", "where every chain starts", _assignment)
+    for flag, letter, meaning in (
+        ("--draws", "N", "draws kept per chain, after burn-in and thinning (1000)"),
+        ("--burn-in", "M", "sweeps dropped from the front (1000)"),
+        ("--thin", "T", "keep sweeps M+T, M+2T, ... (1)"),
+        ("--chains", "C", "number of chains (4)"),
+        ("--seed", "S", "random seed (1234)"),
+    ):
+        parser.add_argument(flag, type=_whole, metavar=letter, help=meaning)
+    parser.add_argument("--scheme", metavar="NAME", help="systematic (the default), random, overrelaxed, blocked, metropolis or direct")
+    _repeatable(parser, "--estimate", "EXPR", "also report the mean of an expression of the variables")
+    parser.add_argument("--out", metavar="FILE", help="write the draws, as .csv or .npz")
+    parser.add_argument("--keep-burn-in", action="store_true", help="also write the start and the burn-in")
+
+
+def _repeatable(parser: ArgumentParser, flag: str, metavar: str, meaning: str, convert: object = str) -> None:
+    parser.add_argument(flag, action="append", default=[], type=convert, metavar=metavar, help=f"{meaning}; repeatable")  # type: ignore[arg-type]
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise ArgumentTypeError(f"write NAME=VALUE, such as rho=0.9, not '{text}'")
+    return name.strip(), value
+
+
+def _whole(text: str) -> int:
+    try:
+        value = Decimal(text)
+        if value.adjusted() < 40 and value == value.to_integral_value():
+            return int(value)
+    except (InvalidOperation, OverflowError):
+        pass
+    raise ArgumentTypeError(f"give a whole number such as 5000 or 1e6, not '{text}'")
