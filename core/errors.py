@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -39,6 +39,14 @@ class InputError(Exception):
 
 class Cancelled(Exception):
     """The caller asked for long work to stop."""
+
+
+# Long work calls this often, with the part done or else None. It raises Cancelled to stop the work.
+Progress = Callable[[float | None], None]
+
+
+def unwatched(_done: float | None) -> None:
+    """The progress of work that nobody will stop."""
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

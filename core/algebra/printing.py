@@ -37,7 +37,7 @@ def figure(value: float, digits: int = 4) -> str:
         return "∞" if value > 0 else "−∞"
     if math.isnan(value):
         return "undefined"
-    if 10**digits <= abs(value) < 1e15:
+    if 10**digits <= abs(value) < 1e11:
         text = f"{value:.0f}" if value == round(value) else f"{value:.2f}"
     else:
         text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
@@ -93,7 +93,7 @@ class TextPrinter:
         return re.sub(r"e\+?(-?)0*", r"e\1", f"{to_float(value):.15g}"), _ATOM
 
     def sum(self, e: Expr) -> Piece:
-        terms = sorted(e.args, key=lambda term: term.op == "num")
+        terms = sorted(e.args, key=lambda term: {"sym": 0, "num": 2}.get(term.op, 1))
         leader = next((term for term in terms if coefficient_and_rest(term)[0] > 0), terms[0])
         terms.remove(leader)
         text = self.operand(leader, _SUM)

@@ -8,21 +8,15 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Any
 
 from core.compile import cache
 from core.compile.kernel import Kernel
-from core.errors import Cancelled
+from core.errors import Progress, unwatched
 
-Stop = Callable[[], bool]
 _MOST_LOADED = 64
-
-
-def never() -> bool:
-    return False
 
 
 class Compiler:
@@ -35,12 +29,12 @@ class Compiler:
         self._lock = threading.Lock()
         atexit.register(self.close)
 
-    def kernel(self, source: str, stop: Stop = never) -> Kernel:
+    def kernel(self, source: str, progress: Progress = unwatched) -> Kernel:
         kernel = self._loaded.get(source)
         if kernel is None:
             compiled = cache.load(source)
             if compiled is None:
-                compiled = self._compile(source, stop)
+                compiled = self._compile(source, progress)
                 cache.save(source, *compiled)
             kernel = self._loaded[source] = Kernel(*compiled)
             for old in list(self._loaded)[:-_MOST_LOADED]:
@@ -62,9 +56,19 @@ class Compiler:
     def _start(self, *options: str) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
             # numba's own optimiser is off: the compiler optimises once, when it has the whole kernel.
-            settings = {"NUMBA_OPT": "0", "NUMBA_DISABLE_JIT": "0", "PYTHONPATH": str(Path(__file__).parents[2])}
+            settings = {
+                "NUMBA_OPT": "0",
+                "NUMBA_DISABLE_JIT": "0",
+                "PYTHONPATH": str(Path(__file__).parents[2]),
+            }
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "core.compile.compiler", *options],  # -P: never the user's folder
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "core.compile.compiler",
+                    *options,
+                ],  # -P: never the user's folder
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | settings,
@@ -72,16 +76,14 @@ class Compiler:
             )
         return self._process
 
-    def _compile(self, source: str, stop: Stop) -> tuple[bytes, list[str]]:
+    def _compile(self, source: str, progress: Progress) -> tuple[bytes, list[str]]:
         while not self._lock.acquire(timeout=0.02):
-            if stop():
-                raise Cancelled
+            progress(None)
         with ThreadPoolExecutor(1) as pool:
             try:
                 exchange = pool.submit(_exchange, self._start(), source)
                 while not wait([exchange], timeout=0.02).done:
-                    if stop():
-                        raise Cancelled
+                    progress(None)
                 answer = exchange.result()
             except BaseException:
                 self.close()

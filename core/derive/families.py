@@ -96,7 +96,12 @@ BINOMIAL = Family(
     ("n", "p"),
     lambda x, n, p: x * _log(p) + (n - x) * _log(1 - p) - _log_factorial(x) - _log_factorial(n - x),
     lambda n, _: (ZERO, n),
-    lambda n, p: [call("==", n, call("floor", n)), call(">=", n, ZERO), call(">=", p, ZERO), call(">=", ONE, p)],
+    lambda n, p: [
+        call("==", n, call("floor", n)),
+        call(">=", n, ZERO),
+        call(">=", p, ZERO),
+        call(">=", ONE, p),
+    ],
     integer=True,
 )
 NEGATIVE_BINOMIAL = Family(

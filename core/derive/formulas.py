@@ -25,7 +25,7 @@ class Derivation:
     factors: tuple[tuple[str, bool], ...]
     conditional: str
     remainder: tuple[str, ...]
-    result: str
+    result: tuple[str, ...]
     remark: str
 
     def latex(self) -> str:
@@ -33,7 +33,7 @@ class Derivation:
         lines = [
             rf"{self.joint} &\propto " + r" \, ".join(greyed),
             rf"{self.conditional} &\propto " + r" \, ".join(self.remainder),
-            self.result.replace(r"\sim", r"&\sim", 1),
+            " ".join(self.result).replace(r"\sim", r"&\sim", 1),
         ]
         return "\\begin{aligned}\n" + " \\\\\n".join(filter(None, lines)) + "\n\\end{aligned}"
 
@@ -48,7 +48,11 @@ def typeset_factor(e: Expr) -> str:
 
 def given(conditional: Conditional) -> str:
     """x | y, in LaTeX."""
-    others = r",\, ".join(map(latex_name, conditional.blanket)) if len(conditional.blanket) <= 5 else r"\text{rest}"
+    others = (
+        r",\, ".join(map(latex_name, conditional.blanket))
+        if len(conditional.blanket) <= 5
+        else r"\text{rest}"
+    )
     return latex_name(conditional.name) + (rf" \mid {others}" if others else "")
 
 
@@ -72,19 +76,17 @@ def as_latex(model: Model, conditional: Conditional, values: Values) -> list[str
         title = "N" if match.family is families.NORMAL else match.family.title
         inside = r",\; ".join(map(typeset, match.arguments))
         text = _moved(conditional, rf"\mathrm{{{title}}}{to_latex.brackets(inside)}", to_latex)
-        limits = rf"\text{{on}}\;{to_latex.brackets(f'{typeset(conditional.low)}, {typeset(conditional.high)}')}"
+        limits = (
+            rf"\text{{on}}\;{to_latex.brackets(f'{typeset(conditional.low)}, {typeset(conditional.high)}')}"
+        )
         return [rf"{given(conditional)} \sim", text, *[limits] * conditional.truncated]
     if model.is_table:
         others = r",\, ".join(map(latex_name, conditional.blanket))
-        return [rf"p({given(conditional)}) =", rf"\frac{{{_joint(model)}}}{{{f'p({others})' if others else 1}}}"]
+        return [
+            rf"p({given(conditional)}) =",
+            rf"\frac{{{_joint(model)}}}{{{f'p({others})' if others else 1}}}",
+        ]
     return [rf"p({given(conditional)}) \propto", *_remainder(model, conditional)]
-
-
-def joint_latex(model: Model) -> list[str]:
-    """The density, in pieces between which a line may break."""
-    return [rf"{_joint(model)} \propto", *(typeset_factor(f.shown) for f in model.factors[:40])] + [_TOO_LONG] * (
-        len(model.factors) > 40
-    )
 
 
 def derivation(model: Model, conditional: Conditional, values: Values) -> Derivation:
@@ -92,10 +94,11 @@ def derivation(model: Model, conditional: Conditional, values: Values) -> Deriva
     factors = tuple((typeset_factor(f.shown), i in conditional.factors) for i, f in enumerate(model.factors))
     named = conditional.match is not None and conditional.holds(values)
     if conditional.match and named:
-        remark = f"As a function of {name}, that is a {family} density, given by its {listing(conditional.match.family.arguments)}."
-        remark = remark.replace("a exp", "an exp").replace("a inv", "an inv")
+        remark = f"As a function of {name}, that matches the {family} family. Read off its {listing(conditional.match.family.arguments)}."
     elif family:
-        remark = f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
+        remark = (
+            f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
+        )
     else:
         remark = f"That matches no named family, so {name} is drawn by slice sampling, which needs only this formula."
     if model.is_table:
@@ -106,7 +109,7 @@ def derivation(model: Model, conditional: Conditional, values: Values) -> Deriva
         factors,
         f"p({given(conditional)})",
         (_joint(model),) if model.is_table else _remainder(model, conditional),
-        " ".join(as_latex(model, conditional, values)) if named else "",
+        tuple(as_latex(model, conditional, values)) if named else (),
         remark,
     )
 

@@ -143,7 +143,9 @@ def _inverse_gamma(shape: Shape) -> Match | None:
 def _beta(shape: Shape) -> Match | None:
     roots, facts = shape.roots("log"), shape.facts
     outside = facts.range(shape.low)[1] < 0 or facts.range(shape.high)[0] > 1
-    if set(roots) == {ZERO, ONE} or (set(roots) < {ZERO, ONE} and not outside and facts.at_most(shape.high, ONE)):
+    if set(roots) == {ZERO, ONE} or (
+        set(roots) < {ZERO, ONE} and not outside and facts.at_most(shape.high, ONE)
+    ):
         left, right = ZERO, ONE
     else:
         lows = shape.low.args if shape.low.op == "max" else (shape.low,)

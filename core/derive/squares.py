@@ -13,7 +13,7 @@ def linear_root(e: Expr, name: str) -> tuple[Expr, Expr] | None:
     line = polynomial(e, name, 1)
     if line is None or line[1] == ZERO:
         return None
-    return line[1], -line[1] ** -1 * line[0]
+    return line[1], -(line[1] ** -1) * line[0]
 
 
 def complete_square(e: Expr, name: str) -> tuple[Expr, Expr] | None:

@@ -33,7 +33,12 @@ def _reciprocal(word: str) -> Spelling:
 
 
 _SD = Spelling("standard deviation", lambda e: e**2, lambda e: e**HALF)
-_SPREAD = {"var": Spelling("variance"), "sd": _SD, "precision": _reciprocal("precision"), **_plain("variance")}
+_SPREAD = {
+    "var": Spelling("variance"),
+    "sd": _SD,
+    "precision": _reciprocal("precision"),
+    **_plain("variance"),
+}
 _CHANCE = _plain("p", "prob")
 _SPELLINGS: dict[Family, list[dict[str, Spelling]]] = {
     families.NORMAL: [_plain("mean"), _SPREAD],
@@ -76,23 +81,38 @@ def stated(model: Model, guess: Guess) -> Stated:
     name = spoken.removeprefix("truncated")
     if name not in _FAMILIES:
         known = [family.identifier for family in _SPELLINGS]
-        raise error(f"Unknown family '{guess.family}'.{suggestion(name, known)} The families are {listing(known, 12)}.")
+        raise error(
+            f"Unknown family '{guess.family}'.{suggestion(name, known)} The families are {listing(known, 12)}."
+        )
     family, arguments = _FAMILIES[name], dict(guess.arguments) | ({"n": ONE} if name == "bernoulli" else {})
     given = []
     for spellings in _SPELLINGS[family]:
         used = [key for key in spellings if key in arguments]
         if len(used) != 1:
-            raise error(f"A {family.name} needs {'only one of ' * bool(used)}{' or '.join(used or spellings)}.")
+            raise error(
+                f"A {family.name} needs {'only one of ' * bool(used)}{' or '.join(used or spellings)}."
+            )
         given.append((spellings[used[0]], arguments.pop(used[0])))
     match = Match(family, tuple(spelling.to_argument(e) for spelling, e in given))
     own = (variable.domain.low, variable.domain.high) if spoken != name else (-INFINITY, INFINITY)
     low, high = (
-        end if limit in (INFINITY, -INFINITY) else limit if end in (INFINITY, -INFINITY) else call(pick, end, limit)
-        for pick, end, limit in zip(("max", "min"), match.support, (arguments.pop("lower", own[0]), arguments.pop("upper", own[1])), strict=True)
+        end
+        if limit in (INFINITY, -INFINITY)
+        else limit
+        if end in (INFINITY, -INFINITY)
+        else call(pick, end, limit)
+        for pick, end, limit in zip(
+            ("max", "min"),
+            match.support,
+            (arguments.pop("lower", own[0]), arguments.pop("upper", own[1])),
+            strict=True,
+        )
     )
     if arguments:
         raise error(f"A {family.name} has no argument '{next(iter(arguments))}'.")
     mentioned = frozenset().union(*(e.names for e in guess.arguments.values()))
     blanket = tuple(other for other in model.names if other in mentioned)
-    unnamed = Conditional(variable, (), blanket, (family.log_density(symbol(variable.name), *match.arguments),), low, high)
+    unnamed = Conditional(
+        variable, (), blanket, (family.log_density(symbol(variable.name), *match.arguments),), low, high
+    )
     return Stated(with_family(unnamed, match, model.facts) or unnamed, match, tuple(given))

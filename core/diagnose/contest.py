@@ -7,16 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.algebra.evaluate import Array
-from core.compile.build import Stop
 from core.compile.schemes import SCHEMES
 from core.diagnose.figures import figures_of
 from core.diagnose.plots import autocorrelation
 from core.diagnose.quantities import quantities
-from core.errors import InputError
-from core.run.run import Progress, Run
+from core.errors import InputError, Progress
+from core.run.run import Run
 from core.run.settings import Settings
 from core.run.walker import Sampler
-from core.summarise.snapshot import recent_moves
+from core.summarise.moves import Moves, moves_of
 from core.target.target import Target
 
 SWEEPS = 50_000
@@ -27,12 +26,11 @@ LAGS = 100
 
 @dataclass(frozen=True)
 class Entry:
-    """`path` is the first sweeps from the start, update by update. ESS is the least bulk ESS of the plotted pair."""
+    """`moves` are the first sweeps from the start. ESS is the least bulk ESS of the plotted pair."""
 
     scheme: str
     updates: int
-    path: Array
-    rejections: Array
+    moves: Moves
     autocorrelation: Array
     ess_per_sweep: float | None
     ess_per_second: float | None
@@ -49,14 +47,25 @@ def obstacles(target: Target) -> dict[str, str]:
     return found
 
 
-def enter(target: Target, settings: Settings, scheme: str, pair: tuple[int, int], stop: Stop, progress: Progress) -> Entry:
-    sampler = Sampler.of(target, scheme, stop)
+def enter(
+    target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress
+) -> Entry:
+    sampler = Sampler.of(target, scheme, progress)
     sweeps = max(2_000, min(SWEEPS, 2_000_000 // len(target.model.variables)))
-    run = Run(target, sampler, replace(settings, draws=sweeps, burn_in=BURN_IN, thin=1, chains=1, scheme=scheme)).finish(progress)
+    run = Run(
+        target, sampler, replace(settings, draws=sweeps, burn_in=BURN_IN, thin=1, chains=1, scheme=scheme)
+    ).finish(progress)
     plotted = [q.draws(target, run.kept()) for q in quantities(target.model) if q.variable in pair][:20]
     ess = min((e for draws in plotted if (e := figures_of(draws).ess_bulk)), default=None)
     shown = max(1, min(SHOWN_SWEEPS, 20_000 // sampler.updates))
-    path, rejections = recent_moves(run, 0, 0, shown * sampler.updates, pair)
+    moves = moves_of(run, 0, 0, shown * sampler.updates, pair)
     correlation = autocorrelation(plotted[0], LAGS) if np.ptp(plotted[0]) < 1e150 else np.ones(2)
     per_sweep = ess and ess / sweeps
-    return Entry(scheme, sampler.updates, path, rejections, correlation, per_sweep, per_sweep and per_sweep * run.sweeps / run.seconds)
+    return Entry(
+        scheme,
+        sampler.updates,
+        moves,
+        correlation,
+        per_sweep,
+        per_sweep and per_sweep * run.sweeps / run.seconds,
+    )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from core.algebra.evaluate import Array
+from core.errors import Progress
 from core.exact.answer import Exact
-from core.run.run import Progress, Run
+from core.run.run import Run
 from core.run.settings import Settings
 from core.run.starts import start_of
 from core.run.walker import Sampler, Walker, key_of
@@ -30,6 +32,11 @@ class Crowd:
     distance: Array
     noise: float
     exact: bool  # or else the target is stood in for by a long run
+
+    @cached_property
+    def bounds(self) -> Array:
+        """Each variable's range, over all sweeps, without the odd stray."""
+        return np.quantile(self.points[:, :300].reshape(-1, 2), [0.001, 0.999], axis=0).T
 
     def moments(self, sweep: int) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
@@ -59,16 +66,25 @@ def release(
     known = all(marginals)
     if exact.diverges:
         return Crowd(points, np.full(sweeps + 1, np.nan), np.nan, False)
-    long_run = None if known else Run(target, sampler, replace(settings, draws=20_000, burn_in=5_000, thin=1, chains=4), False)
+    long_run = (
+        None
+        if known
+        else Run(target, sampler, replace(settings, draws=20_000, burn_in=5_000, thin=1, chains=4), False)
+    )
     reference = long_run.finish(progress).kept() if long_run else None
     distances = []
     for axis, (i, marginal) in enumerate(zip(pair, marginals, strict=True)):
         if marginal and target.model.variables[i].labels:
             true = np.diff(marginal.cumulative, prepend=0)
-            seen = np.array([np.bincount(row.astype(int), minlength=len(true)) for row in points[:, :, axis]]) / chains
+            seen = (
+                np.array([np.bincount(row.astype(int), minlength=len(true)) for row in points[:, :, axis]])
+                / chains
+            )
             distances.append(np.abs(seen - true).sum(axis=1) / 2)
         else:
             quantiles = marginal.quantile(_LEVELS) if marginal else np.quantile(reference[i], _LEVELS)  # type: ignore[index]
             seen = np.sort(points[:, :, axis], axis=1)[:, (_LEVELS * chains).astype(int)]
-            distances.append(np.abs(seen - quantiles).mean(axis=1) / ((marginal and marginal.sd) or quantiles.std() or 1.0))
+            distances.append(
+                np.abs(seen - quantiles).mean(axis=1) / ((marginal and marginal.sd) or quantiles.std() or 1.0)
+            )
     return Crowd(points, np.max(distances, axis=0), 1.5 / np.sqrt(chains), known)

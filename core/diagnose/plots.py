@@ -58,4 +58,8 @@ def _running_mean(draws: Array) -> tuple[Array, Array, Array]:
     sums = [(draws[:, a:b] - centre).sum() for a, b in zip([0, *counts[:-1]], counts, strict=True)]
     recent = draws[:, -max(_MOST_DRAWS // len(draws), FEWEST_DRAWS) :]
     error = figures_of(recent).mcse or np.nan
-    return counts, centre + np.cumsum(sums) / (counts * len(draws)), 1.96 * error * np.sqrt(recent.shape[1] / counts)
+    return (
+        counts,
+        centre + np.cumsum(sums) / (counts * len(draws)),
+        1.96 * error * np.sqrt(recent.shape[1] / counts),
+    )

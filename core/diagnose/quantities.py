@@ -27,7 +27,9 @@ class Quantity:
 
     def draws(self, target: Target, kept: Array) -> Array:
         """From `kept`, which is shaped (variable, chain, draw)."""
-        values = target.values | {name: kept[target.model.index(name)] for name in self.f.names if name not in target.values}
+        values = target.values | {
+            name: kept[target.model.index(name)] for name in self.f.names if name not in target.values
+        }
         return np.broadcast_to(evaluate(self.f, values), kept.shape[1:])
 
     def exact_mean(self, exact: Exact) -> float | None:
@@ -43,7 +45,10 @@ def quantities(model: Model, estimates: Iterable[str] = ()) -> list[Quantity]:
     found = []
     for i, variable in enumerate(model.variables):
         v = symbol(variable.name)
-        shares = [Quantity(f"{variable.name}[{label}]", call("==", v, number(k)), i, k) for k, label in enumerate(variable.labels)]
+        shares = [
+            Quantity(f"{variable.name}[{label}]", call("==", v, number(k)), i, k)
+            for k, label in enumerate(variable.labels)
+        ]
         found += shares or [Quantity(variable.name, v, i)]
     taken = {quantity.name for quantity in found}
     return found + [estimate(model, text) for text in dict.fromkeys(estimates) if text not in taken]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from core.algebra.evaluate import Array
 from core.diagnose.figures import Figures, figures_of
 from core.diagnose.quantities import Quantity
 from core.diagnose.verdict import Evidence, Verdict, judge
+from core.errors import Progress, unwatched
 from core.exact.answer import Exact
 from core.run.settings import Settings
 from core.target.target import Target
@@ -41,13 +42,12 @@ def report(
     kept: Array,
     quantities: Sequence[Quantity],
     stride: int = 1,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress = unwatched,
 ) -> Report:
     """One quantity at a time, so that the memory needed is that of one."""
     used, figures = kept[:, :, ::stride], []
     for quantity in quantities:
-        if progress:
-            progress(len(figures) / len(quantities))
+        progress(len(figures) / len(quantities))
         found = figures_of(quantity.draws(target, used))
         figures.append(found if quantity.label is None else replace(found, quantiles=None))
     rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]

@@ -78,7 +78,9 @@ class Unknown(Exact):
 
 def bulk(cuts: Array, cumulative: Array) -> tuple[float, float]:
     """The range to plot: all but the far tails, and less of a heavy tail."""
-    low, lower, upper, high = cuts[np.minimum(np.searchsorted(cumulative, [TAIL, 0.05, 0.95, 1 - TAIL]), len(cuts) - 1)]
+    low, lower, upper, high = cuts[
+        np.minimum(np.searchsorted(cumulative, [TAIL, 0.05, 0.95, 1 - TAIL]), len(cuts) - 1)
+    ]
     reach = 1.5 * (upper - lower) or np.inf
     return float(max(low, lower - reach)), float(min(high, upper + reach))
 

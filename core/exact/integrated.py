@@ -6,6 +6,7 @@ import numpy as np
 
 from core.algebra.evaluate import Array
 from core.algebra.expr import ZERO, Expr, symbol
+from core.errors import Progress
 from core.exact.answer import Exact, Marginal, Unknown, bulk, count_marginal
 from core.exact.nested import Nested, agreed, average
 from core.exact.outlines import outlines
@@ -15,17 +16,24 @@ from core.target.quadrature import Intractable
 from core.target.target import Target
 
 
-def integrated(target: Target) -> Exact:
+def integrated(target: Target, progress: Progress) -> Exact:
     names = target.model.names
     offsets = [symbol(name) - target.axis(i).centre for i, name in enumerate(names)]
-    rules = [Nested(target, i, offsets[1 - i] if len(names) == 2 else ZERO) for i in range(len(names))]
+    rules = [
+        Nested(target, i, offsets[1 - i] if len(names) == 2 else ZERO, progress) for i in range(len(names))
+    ]
     try:
         lines = []
         for rule in rules:
             lines.append(rule.line())
             if lines[-1].diverges:
                 return Unknown(diverges=True)
-        sound = all(np.isfinite(line.log_total) and line.mean(line.share * 0 + 1) and line.error < 1e-4 + 100 * rule.axis.tolerance for line, rule in zip(lines, rules, strict=True))
+        sound = all(
+            np.isfinite(line.log_total)
+            and line.mean(line.share * 0 + 1)
+            and line.error < 1e-4 + 100 * rule.axis.tolerance
+            for line, rule in zip(lines, rules, strict=True)
+        )
         if sound and agreed([line.log_total for line in lines], 1.0, target) is not None:
             return IntegratedExact(target, rules, lines)
     except Intractable:
@@ -95,4 +103,6 @@ def _grid(marginal: Marginal) -> Array:
         return marginal.points[:: 1 + len(marginal.points) // 400]
     low, high = marginal.points[[0, -1]]
     dense = marginal.quantile(np.concatenate([np.linspace(0.002, 0.998, 120), [2e-4, 1 - 2e-4]]))
-    return np.unique(np.concatenate([np.linspace(low - (high - low) / 10, high + (high - low) / 10, 300), dense]))
+    return np.unique(
+        np.concatenate([np.linspace(low - (high - low) / 10, high + (high - low) / 10, 300), dense])
+    )

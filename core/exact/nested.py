@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from core.algebra.evaluate import Array, evaluate, evaluate_all
-from core.algebra.expr import ZERO, Expr
+from core.algebra.expr import Expr
+from core.errors import Progress, unwatched
 from core.target.line import Line, corner_values, corners_of
 from core.target.quadrature import Intractable
 from core.target.target import Target
@@ -16,11 +17,12 @@ _BUDGET = 1.5e9  # points × the size of the density: a few seconds
 class Nested:
     """Integrates the other variable out, leaving the marginal of variable `outer` and E[f | outer]."""
 
-    def __init__(self, target: Target, outer: int, f: Expr = ZERO) -> None:
+    def __init__(self, target: Target, outer: int, f: Expr, progress: Progress = unwatched) -> None:
         self.target, self.outer, self.f = target, outer, f
         self.axis = target.axis(outer)
         self._cost = 30 + f.size + sum(factor.log.size for factor in target.model.factors)
         self._spent = 0
+        self._progress = progress
 
     def line(self) -> Line:
         target, name = self.target, self.target.model.names[self.outer]
@@ -51,7 +53,9 @@ class Nested:
 
         typical = float(np.median(model.log_density(target.values, target.cloud)))
         # Far out, a small mass still counts: it stands for a wide stretch, and is squared in the variance.
-        floor = typical + np.log(axis.scale) - 35 - 3 * np.log1p(np.abs(x - self.axis.centre) / self.axis.scale)
+        floor = (
+            typical + np.log(axis.scale) - 35 - 3 * np.log1p(np.abs(x - self.axis.centre) / self.axis.scale)
+        )
         nodes = axis.nodes(along, low, high, extra, floor)
         return nodes.log_total, nodes.average()
 
@@ -62,6 +66,7 @@ class Nested:
 
     def _point(self, states: list[Array]) -> tuple[Array, Array]:
         target = self.target
+        self._progress(None)
         self._spent += self._cost * max(state.size for state in states)
         if self._spent > _BUDGET:
             raise Intractable

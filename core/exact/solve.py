@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from core.derive.blocks import normal_block
+from core.errors import Progress, unwatched
 from core.exact.answer import Exact, Unknown
 from core.exact.integrated import integrated
 from core.exact.normal import NormalExact
@@ -11,7 +12,7 @@ from core.model.cells import cell_probabilities
 from core.target.target import Target
 
 
-def solve(target: Target) -> Exact:
+def solve(target: Target, progress: Progress = unwatched) -> Exact:
     model = target.model
     if cells := cell_probabilities(model, target.values):
         return SummedExact(target, *cells)
@@ -20,4 +21,4 @@ def solve(target: Target) -> Exact:
         moments = block.moments(model.at(target.values, target.valid_states[:, 0] * 0))
         moments = moments and block.moments(model.at(target.values, moments[0]))
         return NormalExact(target, *moments) if moments else Unknown(diverges=True)
-    return integrated(target) if len(model.variables) <= 2 else Unknown()
+    return integrated(target, progress) if len(model.variables) <= 2 else Unknown()

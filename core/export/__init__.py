@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.atomic import check_writable, replacing
-from core.errors import InputError
+from core.errors import InputError, Progress, unwatched
 from core.export.as_csv import write_csv
 from core.export.as_npz import write_npz
 from core.export.draws import Draws
-from core.run.run import Progress
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ def check_destination(path: Path) -> Format:
     return FORMATS[path.suffix.lower()]
 
 
-def export(draws: Draws, path: Path, progress: Progress = lambda _: None) -> None:
+def export(draws: Draws, path: Path, progress: Progress = unwatched) -> None:
     chosen = check_destination(path)
     with replacing(path) as partial:
         chosen.write(draws, partial, progress)

@@ -2,31 +2,25 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from core.algebra.evaluate import Array
+from core.errors import Progress
 from core.export.draws import Draws, unclaimed
 from core.model.model import Variable
-from core.read.cells import join_cells
-from core.run.run import Progress
-
-_FORMULA = re.compile(r"[=@\t\r]|[-+](?![-+\d.\s]*$)")
-
-
-def as_text(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula. A leading apostrophe keeps it text."""
-    return "'" + text if _FORMULA.match(text) else text
+from core.read.cells import as_text, join_cells
 
 
 def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
     model, chains, phases = draws.target.model, draws.settings.chains, bool(draws.front.size)
     own = ("chain", "sweep", *["phase"] * phases)
     names = [unclaimed(name, (*own, *model.names)) if name in own else name for name in model.names]
-    labels = [np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables]
+    labels = [
+        np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables
+    ]
     written = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(join_cells([[*own[:2], *map(as_text, names), *own[2:]]]))
@@ -35,7 +29,11 @@ def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
                 columns = [[str(chain + 1)] * len(sweeps), map(str, sweeps.tolist())]
                 columns += map(_cells, model.variables, labels, values)
                 if phases:
-                    columns.append(np.select([sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept"))
+                    columns.append(
+                        np.select(
+                            [sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept"
+                        )
+                    )
                 file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
                 written += len(sweeps)
                 progress(written / (chains * draws.length))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from core.errors import Progress
 from core.export.draws import Draws, unclaimed
-from core.run.run import Progress
 
 
 def write_npz(draws: Draws, path: Path, progress: Progress) -> None:
@@ -23,7 +23,11 @@ def write_npz(draws: Draws, path: Path, progress: Progress) -> None:
                 np.lib.format.write_array_header_1_0(member, header)
                 for chain in range(chains):
                     for _, values in draws.chunks(chain, 1 << 16):
-                        member.write((labels[values[i].astype(np.intp)] if variable.labels else values[i]).astype(dtype).tobytes())
+                        member.write(
+                            (labels[values[i].astype(np.intp)] if variable.labels else values[i])
+                            .astype(dtype)
+                            .tobytes()
+                        )
                         progress((i + chain / chains) / len(model.variables))
         with archive.open(f"{unclaimed('settings', model.names)}.npy", "w") as member:
             np.lib.format.write_array(member, np.array(json.dumps(draws.description())))

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from core.algebra.evaluate import Array
-from core.run.run import Progress, Run
+from core.errors import Progress, unwatched
+from core.run.run import Run
 from core.run.settings import Settings
 from core.run.walker import Sampler
 from core.target.target import Target
@@ -32,7 +33,7 @@ class Draws:
         kept = run.kept(reached)
         return cls(run.target, run.sampler, run.settings, reached, kept, kept[:, :, :0])
 
-    def with_burn_in(self, progress: Progress | None = None) -> Draws:
+    def with_burn_in(self, progress: Progress = unwatched) -> Draws:
         """Replays the start and every sweep of the burn-in, which a thinned run has not stored."""
         last = min(self.settings.burn_in, self.sweep)
         replay = Run(self.target, self.sampler, replace(self.settings, draws=max(last, 1), burn_in=0, thin=1))

@@ -14,6 +14,7 @@ from core.read.text import MOST_BYTES, read_bytes, read_text
 Rows = list[list[str]]
 MOST_CELLS = 2_000_000
 _TOO_MANY = f"A sheet may have at most {MOST_CELLS:,} cells."
+_FORMULA = re.compile(r"[=@\t\r]|[-+](?![-+\d.\s]*$)")
 
 
 def read_cells(path: Path) -> Rows:
@@ -30,8 +31,15 @@ def split_cells(text: str, separator: str | None = None) -> Rows:
     sample = text[:20_000]
     separator = max("\t;|,", key=lambda s: sum(len(row) > 1 for row in _split(sample, s)))
     if separator not in sample:
-        return [re.split(r"\s{2,}" if "  " in line.strip() else r"\s", line.strip()) for line in text.split("\n")]
+        return [
+            re.split(r"\s{2,}" if "  " in line.strip() else r"\s", line.strip()) for line in text.split("\n")
+        ]
     return _split(text, separator)
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula. A leading apostrophe keeps it text."""
+    return "'" + cell if _FORMULA.match(cell) else cell
 
 
 def join_cells(rows: Rows, separator: str = ",") -> str:
@@ -45,9 +53,13 @@ def _split(text: str, separator: str) -> Rows:
         raise InputError(_TOO_MANY)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        return [[cell.strip() for cell in row] for row in reader]
+        return [[_unguarded(cell.strip()) for cell in row] for row in reader]
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} cannot be read as a row of cells: {error}.") from None
+
+
+def _unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 def _workbook_cells(path: Path) -> Rows:
@@ -73,6 +85,10 @@ def _workbook_cells(path: Path) -> Rows:
                 return sheets[-1]
     except InputError:
         raise
-    except Exception as error:  # a damaged workbook fails in many ways, in zipfile, the XML parser or openpyxl
-        raise InputError(f"This is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
+    except (
+        Exception
+    ) as error:  # a damaged workbook fails in many ways, in zipfile, the XML parser or openpyxl
+        raise InputError(
+            f"This is not a workbook that can be read ({error}). Save it again as .xlsx."
+        ) from None
     return sheets[0] if sheets else []

@@ -31,13 +31,17 @@ def read_density(text: str, name: str = "untitled") -> Model:
     openings = list(_OPENING.finditer(code))
     stray = re.search(r"\S+", code[: openings[0].start() if openings else None])
     if stray:
-        raise InputError(f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span()))
+        raise InputError(
+            f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span())
+        )
     declared = {m["name"]: whole.place(*m.span()).line for m in reversed(openings) if m[1] != "guess"}
     reader = _Reader(Builder({}, declared))
     statements = []
     for opening, end in zip(openings, [*(m.start() for m in openings[1:]), len(code)], strict=False):
         start = whole.place(opening.end(), end)
-        statements.append((opening[1] or opening[3], Passage(code[opening.end() : end], start.line, start.column)))
+        statements.append(
+            (opening[1] or opening[3], Passage(code[opening.end() : end], start.line, start.column))
+        )
     # The joint and the guesses may use any name, wherever it is declared.
     for keyword, passage in sorted(statements, key=lambda s: s[0] not in ("param", "var", "let")):
         getattr(reader, keyword)(passage)
@@ -59,7 +63,9 @@ class _Reader:
         token, written, range_tree = passage.parse("param").children
         value = self._fixed(written, passage, "A parameter's value")
         if value.names:
-            raise InputError("A parameter's value must be a number. For a formula, use `let`.", passage.place_of(written))
+            raise InputError(
+                "A parameter's value must be a number. For a formula, use `let`.", passage.place_of(written)
+            )
         default = float(evaluate(value, {}))
         if not math.isfinite(default):
             raise InputError("This number is too large or undefined.", passage.place_of(written))
@@ -72,7 +78,9 @@ class _Reader:
     def var(self, passage: Passage) -> None:
         token, range_tree, start = passage.parse("var").children
         if len(self.variables) == MOST_VARIABLES:
-            raise InputError(f"A density may have at most {MOST_VARIABLES} variables.", passage.place_of(token))
+            raise InputError(
+                f"A density may have at most {MOST_VARIABLES} variables.", passage.place_of(token)
+            )
         domain = self._domain(range_tree, passage)
         begin = start and self._fixed(start, passage, "A start")
         name = self._declare(token, passage)
@@ -112,7 +120,9 @@ class _Reader:
         for argument in (child for child in rest if not isinstance(child, str)):
             where = passage.place_of(argument)
             if len(argument.children) == 1:
-                raise InputError("Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous.", where)
+                raise InputError(
+                    "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous.", where
+                )
             key, value = argument.children[0].lower(), self.builder.build(argument.children[1], passage)
             if key in arguments:
                 raise InputError(f"'{key}' is given twice.", where)
@@ -134,12 +144,16 @@ class _Reader:
         joint = mul(self.joint, *self.cuts)
         factors, flaws = factorise(joint, self.variables.keys(), facts, self.builder.places, self.place)
         guesses = tuple(self.guesses.values())
-        return Model(name, variables, factors, parameters, flaws, guesses, {}, self.definitions, text, self.place)
+        return Model(
+            name, variables, factors, parameters, flaws, guesses, {}, self.definitions, text, self.place
+        )
 
     def _declare(self, token: Any, passage: Passage, value: Expr | None = None) -> str:
         name = str(token)
         if name in self.builder.scope:
-            raise InputError(f"'{name}' is already declared, on line {self.builder.later[name]}.", passage.place_of(token))
+            raise InputError(
+                f"'{name}' is already declared, on line {self.builder.later[name]}.", passage.place_of(token)
+            )
         self.builder.scope[name] = value or symbol(name)
         return name
 

@@ -151,7 +151,10 @@ def read_formula(text: str, model: Model) -> Expr:
     for v in model.variables:
         for k, label in sorted(enumerate(v.labels), key=lambda item: -len(item[1])):
             word = rf"""["']?{re.escape(label)}["']?"""
-            for op, form in (("==", rf"==\s*{word}(?!\w)|\[\s*{word}\s*\]"), ("!=", rf"!=\s*{word}(?!\w)")) * (label in text):
+            for op, form in (
+                ("==", rf"==\s*{word}(?!\w)|\[\s*{word}\s*\]"),
+                ("!=", rf"!=\s*{word}(?!\w)"),
+            ) * (label in text):
                 stand_in = f"_label{len(scope)}"
                 scope[stand_in] = call(op, symbol(v.name), number(k))
                 text = re.sub(rf"(?<!\w){re.escape(v.name)}\s*(?:{form})", stand_in, text)

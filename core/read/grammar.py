@@ -104,11 +104,15 @@ class Passage:
             else:
                 pair = opened.pop()[0] + bracket[0]
                 fits = pair in ("()", "[]", "{}") or (mixed and pair in ("(]", "[)"))
-                problem = not fits and f"This '{pair[1]}' does not match the bracket '{pair[0]}' that is open."
+                problem = (
+                    not fits and f"This '{pair[1]}' does not match the bracket '{pair[0]}' that is open."
+                )
             if problem:
                 raise InputError(problem, self.place(*bracket.span()))
         if opened:
-            raise InputError(f"This bracket '{opened[-1][0]}' is never closed.", self.place(*opened[-1].span()))
+            raise InputError(
+                f"This bracket '{opened[-1][0]}' is never closed.", self.place(*opened[-1].span())
+            )
 
     def _about_token(self, error: UnexpectedToken, rule: str) -> InputError:
         token, form = error.token, _FORMS[rule]
@@ -117,7 +121,11 @@ class Passage:
             return InputError(f"This ends too soon. {form}", self.place(max(end - 1, 0), end))
         place = self.place_of(token)
         before = self.text[: token.start_pos].rstrip(" \t")
-        if before.endswith("\n") and token.type == "NAME" and "=" in self.text[token.start_pos :].split("\n")[0]:
+        if (
+            before.endswith("\n")
+            and token.type == "NAME"
+            and "=" in self.text[token.start_pos :].split("\n")[0]
+        ):
             return InputError(f"A line cannot begin with '{token}'. {STATEMENTS}", place)
         if token.type in _OPERANDS and "TIMES" in error.expected:
             return InputError(f"An operator is missing before '{token}'. To multiply, write '*'.", place)

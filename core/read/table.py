@@ -18,7 +18,10 @@ MOST_TABLE_VARIABLES = 20
 MOST_LABELS = 1_000
 
 _WEIGHT_HEADINGS = {"p", "prob", "probability", "count", "n", "freq", "frequency", "weight"}
-_TOTAL = re.compile(r"((row|col|column|grand) )?(totals?|sums?)|marginal|margin|Σ|∑|合計|合计|總計|总计|gesamt|summe|итого", re.I)
+_TOTAL = re.compile(
+    r"((row|col|column|grand) )?(totals?|sums?)|marginal|margin|Σ|∑|合計|合计|總計|总计|gesamt|summe|итого",
+    re.I,
+)
 Numbered = list[tuple[int, list[str]]]
 
 
@@ -26,7 +29,11 @@ def read_table(rows: Rows) -> Table:
     (line, header), *body = _block(rows)
     last = header[-1].casefold()
     two_way = re.search(r"[/\\]", header[0]) and len(header) > 2 and is_amount(body[0][1][1])
-    table = _long(header, body) if last in _WEIGHT_HEADINGS and header[0] and not two_way else _two_way(header, body)
+    table = (
+        _long(header, body)
+        if last in _WEIGHT_HEADINGS and header[0] and not two_way
+        else _two_way(header, body)
+    )
     for name, labels in zip(table.names, table.labels, strict=True):
         if not name:
             raise InputError(f"Row {line}: a column has no heading.")
@@ -40,13 +47,17 @@ def read_table(rows: Rows) -> Table:
 def _block(rows: Rows) -> Numbered:
     """The table's own rows and columns, without titles, notes, comments and empty rows or columns."""
     filled = [(n, row) for n, row in enumerate(rows, 1) if any(row) and not row[0].startswith("# ")]
-    data = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row[1:]))]
+    data = [
+        i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row[1:]))
+    ]
     wide = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1]
     if not data or len(wide) < 2:
         raise InputError("No table was found. It needs a row of headings, then rows of labels and numbers.")
     # A title may spill into a second cell, but is still shorter than the rows of numbers.
     width = Counter(_width(filled[i][1]) for i in data).most_common(1)[0][0]
-    first = next((i for i in wide[:-1] if _width(filled[i][1]) >= width - 1 and _width(filled[i][1]) > 2), wide[0])
+    first = next(
+        (i for i in wide[:-1] if _width(filled[i][1]) >= width - 1 and _width(filled[i][1]) > 2), wide[0]
+    )
     block = filled[first : wide[-1] + 1]
     used = sorted({k for _, row in block for k, cell in enumerate(row) if cell})
     if len(used) * len(block) > 4 * MOST_TABLE_CELLS:
@@ -107,7 +118,10 @@ def _two_way(header: list[str], body: Numbered) -> Table:
     _check_labels(rows[:height], row_name)
     weights = np.array(
         [
-            [amounts.value(cell, f"The cell in row {label}, column {column}") for column, cell in zip(columns[:width], row, strict=False)]
+            [
+                amounts.value(cell, f"The cell in row {label}, column {column}")
+                for column, cell in zip(columns[:width], row, strict=False)
+            ]
             for label, row in zip(rows[:height], grid, strict=False)
         ]
     )

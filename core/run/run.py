@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,7 @@ import psutil
 
 from core.algebra.evaluate import Array
 from core.compile.protocol import TUNING_SWEEPS
-from core.errors import InputError
+from core.errors import InputError, Progress, unwatched
 from core.run.settings import Settings
 from core.run.starts import start_of
 from core.run.walker import Sampler, Walker, key_of
@@ -21,7 +20,6 @@ from core.target.target import Target
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _POOL = ThreadPoolExecutor(CORES, "chain")
-Progress = Callable[[float], None]  # takes the part done, and may raise to stop the work
 
 
 @dataclass(frozen=True)
@@ -42,9 +40,15 @@ class Rows:
 class Run:
     """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on."""
 
-    def __init__(self, target: Target, sampler: Sampler, settings: Settings, store_burn_in: bool = True) -> None:
+    def __init__(
+        self, target: Target, sampler: Sampler, settings: Settings, store_burn_in: bool = True
+    ) -> None:
         self.target, self.sampler, self.settings = target, sampler, settings
-        first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
+        first = (
+            settings.burn_in % settings.thin or settings.thin
+            if store_burn_in
+            else settings.burn_in + settings.thin
+        )
         self.rows = Rows(first, settings.thin)
         self.values = _allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
         self.sweeps = 0
@@ -64,7 +68,9 @@ class Run:
 
     def adopt(self, settings: Settings) -> bool:
         """Take on other draws or burn-in, if the stored rows still serve. Returns whether they do."""
-        same_path = replace(settings, draws=self.settings.draws, burn_in=self.settings.burn_in) == self.settings
+        same_path = (
+            replace(settings, draws=self.settings.draws, burn_in=self.settings.burn_in) == self.settings
+        )
         if not same_path or (settings.burn_in - self.rows.first) % settings.thin:
             return False
         needed, filled = self.rows.upto(settings.sweeps), self.rows.upto(self.sweeps)
@@ -97,13 +103,12 @@ class Run:
                 self._batch = max(1, min(16 * count, int(count * seconds / max(now - before, 1e-7))))
         self.seconds += now - began
 
-    def finish(self, progress: Progress | None = None) -> Run:
+    def finish(self, progress: Progress = unwatched) -> Run:
         while self.sweeps < self.settings.sweeps:
             self.advance(self.settings.sweeps, 0.1)
             if self.failure:
                 raise self.failure
-            if progress:
-                progress(self.sweeps / self.settings.sweeps)
+            progress(self.sweeps / self.settings.sweeps)
         return self
 
     def rewound(self, chain: int, sweep: int) -> Walker:
@@ -125,7 +130,9 @@ class Run:
             failure = None
             for chain in chains:
                 try:
-                    self._walkers[chain].advance(last, self.values[:, chain], row, next_stored, self.rows.thin)
+                    self._walkers[chain].advance(
+                        last, self.values[:, chain], row, next_stored, self.rows.thin
+                    )
                 except InputError as error:
                     failure = failure or error
             return failure

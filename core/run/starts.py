@@ -28,7 +28,9 @@ def _is_valid_with(target: Target, given: Mapping[str, float]) -> bool:
     return all(name in target.model.names for name in given) and bool(target.states_with(given).size)
 
 
-def _completed(target: Target, given: Mapping[str, float], rng: np.random.Generator | None, chain: int = 0) -> Array:
+def _completed(
+    target: Target, given: Mapping[str, float], rng: np.random.Generator | None, chain: int = 0
+) -> Array:
     model = target.model
     for name, value in given.items():
         variable = model.variables[model.index(name)]

@@ -8,11 +8,11 @@ import numpy as np
 
 from core.algebra.evaluate import Array
 from core.compile import protocol as at
-from core.compile.build import COMPILER, Stop, never
+from core.compile.build import COMPILER
 from core.compile.kernel import Kernel
 from core.compile.program import KernelWriter, Plan, Program
 from core.compile.schemes import plan_for
-from core.errors import InputError
+from core.errors import InputError, Progress, unwatched
 from core.target.target import Target
 
 
@@ -24,10 +24,10 @@ class Sampler:
     kernel: Kernel
 
     @classmethod
-    def of(cls, target: Target, scheme: str | Plan = "systematic", stop: Stop = never) -> Sampler:
+    def of(cls, target: Target, scheme: str | Plan = "systematic", progress: Progress = unwatched) -> Sampler:
         plan = scheme if isinstance(scheme, Plan) else plan_for(scheme, target.model, target.conditionals)
         program = KernelWriter(target.model).program(plan)
-        return cls(program, COMPILER.kernel(program.source, stop))
+        return cls(program, COMPILER.kernel(program.source, progress))
 
     @property
     def updates(self) -> int:
@@ -58,7 +58,11 @@ class Walker:
         generator, binomial = np.random.SFC64(0), np.zeros(32)
         rng = np.array([generator.ctypes.bit_generator.value, binomial.ctypes.data], np.uint64)
         arrays = (self.s, constants, np.arange(self.size, dtype=np.int64), rng)
-        self._pointers = (*(a.ctypes.data for a in arrays), generator.ctypes.state_address, self.job.ctypes.data)
+        self._pointers = (
+            *(a.ctypes.data for a in arrays),
+            generator.ctypes.state_address,
+            self.job.ctypes.data,
+        )
         self._owners = (arrays, generator, binomial)
 
     @property
@@ -100,7 +104,11 @@ class Walker:
     def _call(self, steps: int, out: int | None, log: int | None) -> None:
         updates = self.sampler.updates
         last = -(-steps // updates)
-        self.job[[at.LAST_SWEEP, at.LAST_UPDATES, at.LOGGING]] = last, steps - (last - 1) * updates, log is not None
+        self.job[[at.LAST_SWEEP, at.LAST_UPDATES, at.LOGGING]] = (
+            last,
+            steps - (last - 1) * updates,
+            log is not None,
+        )
         if status := self.sampler.kernel.run(*self._pointers, out, log):
             raise self._failure(status)
 
@@ -123,5 +131,7 @@ class Walker:
         if status == at.IMPROPER:
             return target.improper(conditional, state)
         if status == at.STUCK:
-            return target.error(f"{where} the density of {conditional.name} is zero, infinite or undefined. Try another start")
+            return target.error(
+                f"{where} the density of {conditional.name} is zero, infinite or undefined. Try another start"
+            )
         return RuntimeError(f"The kernel failed with status {status}.")

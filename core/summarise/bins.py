@@ -101,11 +101,25 @@ class Tally:
         bars = min(max(2.2 * total ** (1 / 3), 14), 80)
         merge = 1 if bins.integer else min((12, 6, 4, 3, 2), key=lambda m: abs(bins.count / m - bars))
         merged = counts[1:-1].reshape(-1, merge).sum(axis=1)
-        return Histogram(bins.low + bins.width * merge * np.arange(len(merged) + 1), merged / (total * bins.width * merge))
+        return Histogram(
+            bins.low + bins.width * merge * np.arange(len(merged) + 1), merged / (total * bins.width * merge)
+        )
+
+    def shading(self) -> Array:
+        """Neighbouring bins are pooled until there are enough draws for a smooth picture."""
+        counts = self.counts[1:-1, 1:-1].astype(np.float32)
+        for axis, bins in enumerate(self.bins):
+            pool = (
+                1 if bins.integer else 2 if len(self.rows) > 400_000 else 3 if len(self.rows) > 50_000 else 4
+            )
+            counts = np.add.reduceat(counts, np.arange(0, bins.count, pool), axis)
+        return (counts / max(counts.max(), 1)) ** 0.6
 
     def _add(self, x: Array, y: Array, start: int, stop: int, sign: int) -> None:
         step = max(1, max(_CHUNK, self.counts.size) // len(x))
         for at in range(start, stop, step):
             part = slice(at, min(at + step, stop))
             cells = self.bins[0].index(x[:, part]) * self.counts.shape[1] + self.bins[1].index(y[:, part])
-            self.counts += sign * np.bincount(cells.ravel(), minlength=self.counts.size).reshape(self.counts.shape)
+            self.counts += sign * np.bincount(cells.ravel(), minlength=self.counts.size).reshape(
+                self.counts.shape
+            )

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.algebra.evaluate import Array
-from core.compile.schemes.metropolis import Walk
 from core.exact.answer import Exact, Marginal, Unknown
 from core.exact.summed import SummedExact
 from core.run.run import Run
 from core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from core.summarise.moments import Moments, PairMoments
+from core.summarise.moves import moves_of
 from core.summarise.step import Step, replay_step
 from core.summarise.trace import MOST_CHAINS_SHOWN, Trace, horizon, trace
 
@@ -33,6 +33,13 @@ class View:
     with_step: bool = True
 
 
+def with_totals(cells: Array, pair: tuple[int, int]) -> Array:
+    """A variable tallied against itself fills only the diagonal, and is shown as one column."""
+    cells = np.diag(cells)[:, None] if pair[0] == pair[1] else cells
+    cells = np.column_stack([cells, cells.sum(axis=1)])
+    return np.vstack([cells, cells.sum(axis=0)])
+
+
 @dataclass(frozen=True)
 class Truth:
     """The exact answer for the plotted pair."""
@@ -51,7 +58,9 @@ class Truth:
             (first and first.sd, second and second.sd),
             exact.correlation(*pair) if two else None,
         )
-        table = (exact.table(*pair) if two else exact.table(pair[0])[:, None]) if isinstance(exact, SummedExact) else None
+        table = None
+        if isinstance(exact, SummedExact):
+            table = with_totals(exact.table(*pair) if two else np.diag(exact.table(pair[0])), pair)
         return cls((first, second), exact.outlines(*pair) if two else [], moments, table)
 
 
@@ -69,7 +78,8 @@ class Snapshot:
     truth: Truth
     moments: Moments
     bins: tuple[Bins, Bins]
-    counts: Array
+    shading: Array  # from 0 to 1 in each pair of bins
+    shares: Array  # of each cell of a table, with the totals last
     histograms: tuple[Histogram, Histogram]
     dots: Array
     burn_in_dots: Array
@@ -80,20 +90,6 @@ class Snapshot:
     span: tuple[float, float]
     traces: tuple[Trace, ...]
     step: Step | None
-
-
-def recent_moves(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]) -> tuple[Array, Array]:
-    """A chain's path from the end of `sweep` to update number `steps`, and the proposals turned down on the way."""
-    walker = run.rewound(chain, sweep)
-    origin = walker.state[list(pair)]
-    log = walker.trace(steps, pair)
-    rejections = [np.empty((0, 2, 2))]
-    for axis, i in enumerate(dict.fromkeys(pair)):
-        if isinstance(run.sampler.program.plan.updates[0], Walk):
-            refused = log[(log[:, 0] == i) & (log[:, 1] != log[:, 2 + axis])]
-            rejections.append(np.repeat(refused[:, None, 2:], 2, axis=1))
-            rejections[-1][:, 1, axis] = refused[:, 1]
-    return np.vstack([origin, log[:, 2:]]), np.concatenate(rejections)
 
 
 class Summariser:
@@ -120,6 +116,7 @@ class Summariser:
         burn_in = range(1, min(kept.start, run.rows.upto(sweep)))
         rows = kept or burn_in
         x, y = (run.values[i] for i in pair)
+        count = len(rows) * run.settings.chains
         tally = self._fitted(truth, rows)
         tally.cover(x, y, rows)
         span = self._span(view, sweep)
@@ -128,11 +125,14 @@ class Summariser:
             view,
             sweep,
             not kept,
-            len(rows) * run.settings.chains,
+            count,
             truth,
             self._moments.over(x, y, rows),
             tally.bins,
-            tally.counts[1:-1, 1:-1].copy(),
+            tally.shading(),
+            with_totals(tally.counts[1:-1, 1:-1] / max(count, 1), pair)
+            if run.target.model.is_table
+            else np.zeros((1, 1)),
             (tally.histogram(0), tally.histogram(1)),
             self._points(kept, pair, MOST_DOTS),
             self._points(burn_in, pair, MOST_DOTS // 5),
@@ -141,7 +141,10 @@ class Summariser:
             path_burn_in,
             rejections,
             span,
-            tuple(trace(run, i, sweep, span) for i in view.traces),
+            tuple(
+                trace(run, i, sweep, span, dict(zip(pair, truth.marginals, strict=True)).get(i))
+                for i in view.traces
+            ),
             self._replayed(view),
         )
 
@@ -150,8 +153,9 @@ class Summariser:
         rows = rows or range(1)
         old, bins = self._tally, []
         for axis, i in enumerate(self._pair):
+            marginal = truth.marginals[axis]
             sample = spaced(self.run.values[i, :, rows.start : rows.stop], 1000)
-            low, high = wanted_range(sample[: None if rows.start or not truth.marginals[axis] else 0], truth.marginals[axis])
+            low, high = wanted_range(sample if rows.start or not marginal else sample[:0], marginal)
             bins.append(fit_bins(self.run.target.model.variables[i], low, high, old and old.bins[axis]))
         if old is None or old.bins != tuple(bins):
             old = self._tally = Tally((bins[0], bins[1]))
@@ -175,9 +179,9 @@ class Summariser:
         run, updates = self.run, self.run.sampler.updates
         first = max(0, -(-view.steps // updates) - max(1, min(PATH_SWEEPS, 4000 // updates)))
         chains = range(min(run.settings.chains, MOST_CHAINS_SHOWN))
-        paths, rejections = zip(*(recent_moves(run, c, first, view.steps, view.pair) for c in chains), strict=True)
-        burn_in = int(np.clip((run.settings.burn_in - first) * updates, 0, len(paths[0]) - 1))
-        return np.array(paths), burn_in, rejections[0]
+        moves = [moves_of(run, chain, first, view.steps, view.pair) for chain in chains]
+        burn_in = int(np.clip((run.settings.burn_in - first) * updates, 0, len(moves[0].path) - 1))
+        return np.array([m.path for m in moves]), burn_in, moves[0].rejections
 
     def _replayed(self, view: View) -> Step | None:
         key = (view.steps + view.in_flight, view.pair)

@@ -62,7 +62,11 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int], with_curve: bool = 
     (conditional,) = update.conditionals
     values = model.at(target.values, before)
     family = conditional.family(values)
-    method, outcome, rejected = f"Exact draw: {family}" if family else "No named family: slice sampling", f"Drew {drawn}", None
+    method, outcome, rejected = (
+        f"Exact draw: {family}" if family else "No named family: slice sampling",
+        f"Drew {drawn}",
+        None,
+    )
     if isinstance(update, Overrelaxed):
         method = f"Overrelaxed: thrown past the mean, α = {figure(ALPHA)}"
     elif isinstance(update, Walk):
@@ -76,7 +80,9 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int], with_curve: bool = 
     formula = tuple(as_latex(model, conditional, values))
     curve = curve_of(target, conditional, before) if with_curve else None
     numbers = _numbers(target, conditional, before, curve)
-    return Step(done + 1, variables, before, after, method, formula, numbers, outcome, curve, rejected=rejected)
+    return Step(
+        done + 1, variables, before, after, method, formula, numbers, outcome, curve, rejected=rejected
+    )
 
 
 def curve_of(target: Target, conditional: Conditional, state: Array) -> Curve | None:
@@ -100,16 +106,22 @@ def _numbers(target: Target, conditional: Conditional, state: Array, curve: Curv
     lines = [f"Given {model.describe(state, conditional.blanket)}:"] if conditional.blanket else []
     if conditional.match and conditional.holds(values):
         match = conditional.match
-        lines += [_worked(name, e, values) for name, e in zip(match.family.arguments, match.arguments, strict=True)]
+        lines += [
+            _worked(name, e, values) for name, e in zip(match.family.arguments, match.arguments, strict=True)
+        ]
         if conditional.truncated or match.shift != ZERO:
             low, high = evaluate_all((conditional.low, conditional.high), values)
             lines.append(f"between {figure(low)} and {figure(high)}")
     elif curve and curve.integer:
         likeliest = np.sort(np.argsort(-curve.heights, kind="stable")[:5])
-        lines += [f"P({conditional.variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in likeliest]
+        lines += [
+            f"P({conditional.variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in likeliest
+        ]
     elif sum(model.factors[i].shown.size for i in conditional.factors) < 60:
         printer = FilledPrinter({name: value for name, value in values.items() if name != conditional.name})
-        lines.append("∝ " + " × ".join(printer.operand(model.factors[i].shown, 2) for i in conditional.factors))
+        lines.append(
+            "∝ " + " × ".join(printer.operand(model.factors[i].shown, 2) for i in conditional.factors)
+        )
     return tuple(lines)
 
 
@@ -137,7 +149,10 @@ def _joint_step(
     if not moments:
         return Step(sweep, variables, before, after, method, (rf"{left} \sim p({left})",), (), outcome)
     mean, covariance = moments
-    numbers = [f"{name}: mean {figure(m)}, variance {figure(v)}" for name, m, v in zip(names[:5], mean, np.diag(covariance), strict=False)]
+    numbers = [
+        f"{name}: mean {figure(m)}, variance {figure(v)}"
+        for name, m, v in zip(names[:5], mean, np.diag(covariance), strict=False)
+    ]
     rings: list[Array] = []
     if pair[0] != pair[1] and set(pair) <= set(variables):
         k = [variables.index(i) for i in pair]

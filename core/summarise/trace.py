@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.algebra.evaluate import Array
+from core.exact.answer import Marginal
 from core.run.run import Run
 from core.summarise.bins import Bins
 
@@ -38,8 +39,8 @@ def horizon(sweep: int, total: int) -> int:
     return total if total < 1.3 * end else int(end)
 
 
-def trace(run: Run, variable: int, sweep: int, span: tuple[float, float]) -> Trace:
-    """The stored draws up to `sweep` that fall in `span`."""
+def trace(run: Run, variable: int, sweep: int, span: tuple[float, float], marginal: Marginal | None) -> Trace:
+    """The stored draws up to `sweep` that fall in `span`. Leaving room for the `marginal` keeps the axis still."""
     stop = min(run.rows.upto(sweep), run.rows.upto(int(span[1])) + 1)
     start = min(run.rows.upto(max(int(span[0]), 0)) - 1, stop - 1)
     values = run.values[variable, :MOST_CHAINS_SHOWN]
@@ -48,10 +49,10 @@ def trace(run: Run, variable: int, sweep: int, span: tuple[float, float]) -> Tra
     stride = 1 if as_lines else max(1, int(min(width, 4 * (stop - start)) * chains / _SAMPLE))
     start += -start % stride
     sweeps, shown = run.rows.sweeps(np.arange(start, stop, stride)), values[:, start:stop:stride].copy()
-    low, high = _limits(shown, sweeps > run.settings.burn_in, run.target.model.variables[variable].domain.integer)
+    integer = run.target.model.variables[variable].domain.integer
+    low, high = _limits(shown, sweeps > run.settings.burn_in, integer, marginal)
     if as_lines:
         return Trace(variable, sweeps, low, high, lines=shown)
-    integer = run.target.model.variables[variable].domain.integer
     levels = int(high - low) if integer and high - low < _LEVELS else _LEVELS
     columns = max(1, min(int(_COLUMNS * (sweeps[-1] - sweeps[0]) / (span[1] - span[0])), len(sweeps)))
     level = Bins(low, (high - low) / levels, levels).index(shown)
@@ -60,12 +61,14 @@ def trace(run: Run, variable: int, sweep: int, span: tuple[float, float]) -> Tra
     return Trace(variable, sweeps[[0, -1]], low, high, shades=counts.reshape(chains, columns, -1)[:, :, 1:-1])
 
 
-def _limits(shown: Array, kept: Array, integer: bool) -> tuple[float, float]:
+def _limits(shown: Array, kept: Array, integer: bool, marginal: Marginal | None) -> tuple[float, float]:
     """All of the draws, except that a far-off start does not flatten a long trace."""
     low, high = float(shown.min()), float(shown.max())
     if kept.sum() > 200:
         first, last = float(shown[:, kept].min()), float(shown[:, kept].max())
         low, high = max(low, first - (last - first)), min(high, last + (last - first))
+    if marginal:
+        low, high = min(low, marginal.points[0]), max(high, marginal.points[-1])
     if integer:
         return low - 0.5, high + 0.5
     step = 2.0 ** math.floor(math.log2(max(high - low, abs(low) * 1e-12) / 3 or 1.0))

@@ -17,7 +17,7 @@ from core.algebra.expr import ONE, ZERO
 from core.algebra.printing import figure
 from core.derive.conditional import Conditional
 from core.derive.stated import Stated, stated
-from core.errors import InputError, listing
+from core.errors import InputError, Progress, listing, unwatched
 from core.target.target import Target
 
 _ROUND = (1.0, 2.0, 0.5, 0.25, -1.0, 3.0, 0.0)
@@ -32,14 +32,23 @@ class Check:
     why: str
 
 
-def check_guesses(target: Target) -> list[Check]:
+def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]:
     guesses = [stated(target.model, guess) for guess in target.model.guesses]
     targets = [target, *_other_settings(target)] if guesses else []
     checks = []
     for guess in guesses:
-        faults = (_fault(t, guess, state, t is not target) for t in targets for state in _states(t))
-        why = next(filter(None, faults), None)
-        checks.append(Check(guess.conditional.name, why is None, why or "It matches the joint at every state that was tried."))
+        why = None
+        for other, state in ((other, state) for other in targets for state in _states(other)):
+            progress(None)
+            if why := _fault(other, guess, state, other is not target):
+                break
+        checks.append(
+            Check(
+                guess.conditional.name,
+                why is None,
+                why or "It matches the joint at every state that was tried.",
+            )
+        )
     return checks
 
 
@@ -48,8 +57,13 @@ def with_guesses(target: Target) -> tuple[Conditional, ...]:
     theirs = {}
     for guess in target.model.guesses:
         own = stated(target.model, guess)
-        if own.match.family.integer != own.conditional.variable.domain.integer or own.conditional.match is None:
-            raise InputError(f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name)
+        if (
+            own.match.family.integer != own.conditional.variable.domain.integer
+            or own.conditional.match is None
+        ):
+            raise InputError(
+                f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name
+            )
         theirs[guess.variable] = own.conditional
     return tuple(theirs.get(c.name, c) for c in target.conditionals)
 
@@ -61,7 +75,9 @@ def _other_settings(target: Target) -> Iterator[Target]:
         values = dict(target.parameters)
         for p in target.model.parameters:
             here = values[p.name]
-            options = [here + 1, here + 2, here - 1, 2 * here] + [here / 2, here + 0.3, 0.8 * here, -here] * (not p.domain.integer)
+            options = [here + 1, here + 2, here - 1, 2 * here] + [here / 2, here + 0.3, 0.8 * here, -here] * (
+                not p.domain.integer
+            )
             allowed = [x for x in options if p.domain.holds(x, values) and x != here]
             if allowed and (attempt < 2 * _SETTINGS or rng.random() < 0.4):
                 values[p.name] = float(rng.choice(allowed))
@@ -77,7 +93,12 @@ def _states(target: Target) -> Array:
     """Valid states, shaped (state, variable): round ones, typical ones, and far-off ones."""
     size = len(target.model.variables)
     pairs = itertools.product(_ROUND, repeat=2)
-    plain = np.array([[pair[i % 2] for i in range(size)] for pair in sorted(pairs, key=lambda p: max(map(_ROUND.index, p)))]).T
+    plain = np.array(
+        [
+            [pair[i % 2] for i in range(size)]
+            for pair in sorted(pairs, key=lambda p: max(map(_ROUND.index, p)))
+        ]
+    ).T
     plain = plain[:, np.isfinite(target.model.log_density(target.values, plain))]
     probes = target.valid_states[:, :: 1 + target.valid_states.shape[1] // 40]
     probes = probes[:, (np.abs(probes) < 100).all(axis=0)]
@@ -90,8 +111,12 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     ours, values = target.conditionals[index], model.at(target.values, state)
     if family.integer != theirs.variable.domain.integer:
         return f"{theirs.name} is {'continuous' if family.integer else 'an integer'}, so it cannot be {family.name}."
-    usable = all(evaluate_all(family.conditions(*guess.match.arguments), values)) or (theirs.truncated and theirs.holds(values))
-    usable = usable and all(evaluate(e, values) > 0 for spelling, e in guess.given if spelling.word == "standard deviation")
+    usable = all(evaluate_all(family.conditions(*guess.match.arguments), values)) or (
+        theirs.truncated and theirs.holds(values)
+    )
+    usable = usable and all(
+        evaluate(e, values) > 0 for spelling, e in guess.given if spelling.word == "standard deviation"
+    )
     points = _points(target, ours, theirs, state) if usable else np.empty(0)
     mine, true = theirs.log_density(values, points), ours.log_density(values, points)
     both = np.isfinite(mine) & np.isfinite(true)
@@ -110,7 +135,13 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
         arguments = listing(f"{spelling.word} {figure(evaluate(e, values))}" for spelling, e in guess.given)
         return f"{where} {family.name} has {arguments}, which is not allowed."
     name = ours.family(values)
-    should = "" if name == family.name else f" The conditional is {name}." if name else " The conditional has no named family."
+    should = (
+        ""
+        if name == family.name
+        else f" The conditional is {name}."
+        if name
+        else " The conditional has no named family."
+    )
     if apart.size:
         x = apart[np.abs(apart - state[index]).argmin()]
         allows = bool(np.isfinite(theirs.log_density(values, x)))
@@ -128,10 +159,16 @@ def _points(target: Target, ours: Conditional, theirs: Conditional, state: Array
     """Where to compare: across the mass of each, with the true median first."""
     lines = [target.line(c, state) for c in (ours, theirs)]
     levels = (0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-4, 1 - 1e-4, 1e-7, 1 - 1e-7)
-    spread = [line.x[np.minimum(line.share.cumsum().searchsorted(levels), len(line.x) - 1)] for line in lines if line and line.x.size]
+    spread = [
+        line.x[np.minimum(line.share.cumsum().searchsorted(levels), len(line.x) - 1)]
+        for line in lines
+        if line and line.x.size
+    ]
     points = np.concatenate([*spread, state[[target.model.index(ours.name)]]])
     # The ends of the two supports may differ by rounding.
-    ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), target.model.at(target.values, state)))
+    ends = np.array(
+        evaluate_all((ours.low, ours.high, theirs.low, theirs.high), target.model.at(target.values, state))
+    )
     on_end = np.isclose(points[:, None], ends, rtol=1e-11, atol=0).any(axis=1)
     return points[~on_end | ours.variable.domain.integer]
 

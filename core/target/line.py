@@ -32,7 +32,9 @@ class Axis:
         """Far from zero, rounding the nodes themselves limits the accuracy."""
         return max(1e-8, 1e-15 * abs(self.centre) / self.scale)
 
-    def nodes(self, f: Integrand, low: Array, high: Array, extra: Array, floor: Array | float = -np.inf) -> Nodes:
+    def nodes(
+        self, f: Integrand, low: Array, high: Array, extra: Array, floor: Array | float = -np.inf
+    ) -> Nodes:
         """One integral or sum for each pair of limits. Each row of `extra` holds further panel edges."""
         count = len(low)
         if self.integer:
@@ -52,19 +54,36 @@ class Axis:
             anchor + side * self.scale * _REACH if np.isinf(end) else end + (anchor - end) / _REACH
             for side, end in ((-1, low), (1, high))
         ]
-        ladders = [r[np.abs(r - end) > 1e-9 * abs(end)] if np.isfinite(end) else r for r, end in zip(ladders, (low, high), strict=True)]
+        ladders = [
+            r[np.abs(r - end) > 1e-9 * abs(end)] if np.isfinite(end) else r
+            for r, end in zip(ladders, (low, high), strict=True)
+        ]
         nodes = self.nodes(f, np.array([low]), np.array([high]), np.concatenate([extra, *ladders])[None])
         order = np.argsort(nodes.x.ravel(), kind="stable")
         x, width, share, value = (a.ravel()[order] for a in (nodes.x, nodes.width, nodes.share, nodes.value))
         if self.integer:
             margin = len(x) // 10
             remote = ((x < x[margin]) & (x[0] > low)) | ((x > x[-1 - margin]) & (x[-1] < high))
-            diverges = bool(share[remote].sum() > 0.099) and np.isinf(high - low) and share[remote].max() >= share.max() * (1 - 1e-9)
+            diverges = (
+                bool(share[remote].sum() > 0.099)
+                and np.isinf(high - low)
+                and share[remote].max() >= share.max() * (1 - 1e-9)
+            )
         else:
             remote = np.abs(x - self.centre) > self.scale * _REACH[-3]
             remote &= np.isinf(np.where(x > self.centre, high, low))
             diverges = any(_grows(x, share, ladder) for ladder in ladders)
-        return Line(x, width, share, value, remote, self.integer, float(nodes.log_total[0]), float(nodes.error[0]), bool(diverges))
+        return Line(
+            x,
+            width,
+            share,
+            value,
+            remote,
+            self.integer,
+            float(nodes.log_total[0]),
+            float(nodes.error[0]),
+            bool(diverges),
+        )
 
     def _integers(self, low: float, high: float, count: int) -> Array:
         most = _MOST_INTEGERS if count > 1 else 50 * _MOST_INTEGERS
@@ -100,7 +119,11 @@ class Line:
         with np.errstate(all="ignore"):
             terms = np.where(self.share > 0, self.share * values, 0.0)
             size = np.abs(terms).sum()
-            return float(terms.sum()) if np.isfinite(size) and np.abs(terms[self.remote]).sum() <= 1e-7 * size else None
+            return (
+                float(terms.sum())
+                if np.isfinite(size) and np.abs(terms[self.remote]).sum() <= 1e-7 * size
+                else None
+            )
 
     @cached_property
     def cuts(self) -> Array:

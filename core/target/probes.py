@@ -17,7 +17,10 @@ def probes(model: Model, values: Values, rng: np.random.Generator, count: int) -
     widening = np.linspace(0, 1, count) ** 3
     shared = 0.3 + (0.5 + 9 * widening) * rng.uniform(-1, 1, count)
     return np.array(
-        [_spread(v.domain, values, 10 ** (shared + 3 * widening * rng.normal(size=count)), rng) for v in model.variables]
+        [
+            _spread(v.domain, values, 10 ** (shared + 3 * widening * rng.normal(size=count)), rng)
+            for v in model.variables
+        ]
     )
 
 
@@ -47,7 +50,9 @@ def moves(x: Array, integer: bool, rng: np.random.Generator) -> tuple[Array, Arr
     return x[:, None] + offsets, np.gradient(offsets, axis=1) + 1e-300
 
 
-def seek_support(model: Model, values: Values, states: Array, free: list[int], rng: np.random.Generator) -> Array:
+def seek_support(
+    model: Model, values: Values, states: Array, free: list[int], rng: np.random.Generator
+) -> Array:
     """Move the `free` variables so as to satisfy the comparisons that make the density zero."""
     states = states.copy()
     shortfalls = [s for factor in model.factors if (s := _shortfall(factor.shown)) != ZERO]

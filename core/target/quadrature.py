@@ -14,8 +14,24 @@ import numpy as np
 from core.algebra.evaluate import Array
 
 # The 15-point Kronrod rule and the 7-point Gauss rule inside it, from QUADPACK, on (0, 1).
-_X = [0.9914553711208126, 0.9491079123427585, 0.8648644233597691, 0.7415311855993944, 0.5860872354676911, 0.4058451513773972, 0.2077849550078985]
-_K = [0.0229353220105292, 0.0630920926299786, 0.1047900103222502, 0.1406532597155259, 0.1690047266392679, 0.1903505780647854, 0.2044329400752989]
+_X = [
+    0.9914553711208126,
+    0.9491079123427585,
+    0.8648644233597691,
+    0.7415311855993944,
+    0.5860872354676911,
+    0.4058451513773972,
+    0.2077849550078985,
+]
+_K = [
+    0.0229353220105292,
+    0.0630920926299786,
+    0.1047900103222502,
+    0.1406532597155259,
+    0.1690047266392679,
+    0.1903505780647854,
+    0.2044329400752989,
+]
 _G = [0.0, 0.1294849661688697, 0.0, 0.2797053914892767, 0.0, 0.3818300505051189, 0.0]
 NODES = (1 + np.array([*(-x for x in _X), 0.0, *_X[::-1]])) / 2
 KRONROD = np.array([*_K, 0.2094821410847278, *_K[::-1]]) / 2
@@ -84,7 +100,11 @@ def integrate(f: Integrand, edges: Array, tolerance: float, floor: Array | float
             bar = total[:, owner] + np.log(tolerance)
             hidden = _hidden_peak(logs) - top
             rough = (error > bar).any(axis=0) | ((hidden > 1) & (unit + hidden > bar[0]))
-            rough &= (unit + np.fmax(hidden, 0) > np.broadcast_to(floor, count)[owner]) & (width > 1e-13 * np.abs(left) + 1e-290) & ~last
+            rough &= (
+                (unit + np.fmax(hidden, 0) > np.broadcast_to(floor, count)[owner])
+                & (width > 1e-13 * np.abs(left) + 1e-290)
+                & ~last
+            )
             done = ~rough
             kept.append((owner[done], x[done], width[done, None] * KRONROD, logs[done], value[done]))
             for row in range(2):

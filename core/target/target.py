@@ -35,7 +35,9 @@ class Target:
         self._check_constants()
         self.valid_states = self.states_with({})
         if not self.valid_states.size:
-            raise self.error("The density is zero everywhere that was searched. Check the ranges and comparisons, or give each variable a start")
+            raise self.error(
+                "The density is zero everywhere that was searched. Check the ranges and comparisons, or give each variable a start"
+            )
         self._check_integrals()
 
     def error(self, what: str, place: Place | None = None) -> InputError:
@@ -82,13 +84,18 @@ class Target:
                 logs = conditional.log_density(model.at(self.values, states[:, :, None]), candidates)
                 usable = np.isfinite(logs) & (np.abs(candidates) < 1e30)
                 scores = np.where(usable, logs + np.log(stretch) + rng.gumbel(size=logs.shape), -np.inf)
-                states[i] = np.where(usable.any(axis=1), candidates[np.arange(WALKERS), scores.argmax(axis=1)], states[i])
+                states[i] = np.where(
+                    usable.any(axis=1), candidates[np.arange(WALKERS), scores.argmax(axis=1)], states[i]
+                )
         self.check_flaws(states)
         return states
 
     def axis(self, index: int) -> Axis:
         x = np.sort(self.cloud[index])
-        quartiles, integer = x[[WALKERS // 4, WALKERS // 2, 3 * WALKERS // 4]], self.model.variables[index].domain.integer
+        quartiles, integer = (
+            x[[WALKERS // 4, WALKERS // 2, 3 * WALKERS // 4]],
+            self.model.variables[index].domain.integer,
+        )
         scale = max((quartiles[2] - quartiles[0]) / 1.35, 1e-15 * abs(quartiles[1]), float(integer), 1e-200)
         return Axis(float(quartiles[1]), float(scale), integer, x[:: WALKERS // 8 - 1])
 
@@ -102,7 +109,9 @@ class Target:
     def _valid(self, states: Array) -> Array:
         self.check_flaws(states)
         logs = self.model.log_density(self.values, states)
-        infinite = np.flatnonzero((logs == np.inf) & (np.abs(states).max(axis=0) < 5) & (np.abs(states) % 1 == 0).any(axis=0))
+        infinite = np.flatnonzero(
+            (logs == np.inf) & (np.abs(states).max(axis=0) < 5) & (np.abs(states) % 1 == 0).any(axis=0)
+        )
         if infinite.size or (logs == np.inf).all():
             state = self.model.describe(states[:, infinite[0] if infinite.size else 0])
             raise self.error(f"The density is infinite, or too large a number, at {state}")
@@ -113,13 +122,22 @@ class Target:
         for variable in model.variables:
             low, high = variable.domain.ends(self.values)
             if not (low <= high if variable.domain.integer else low < high):
-                raise self.error(f"The range of {variable.name}, from {figure(low)} to {figure(high)}, is empty", variable.place)
+                raise self.error(
+                    f"The range of {variable.name}, from {figure(low)} to {figure(high)}, is empty",
+                    variable.place,
+                )
         for flaw in model.flaws:
             if flaw.condition.names.isdisjoint(model.names) and evaluate(flaw.condition, self.values) > 0:
                 raise self.error(f"The density is {flaw.what}", flaw.place)
         for factor in model.factors:
-            if factor.log.names.isdisjoint(model.names) and not np.isfinite(log := evaluate(factor.log, self.values)):
-                raise self.error("The density is zero everywhere" if log < 0 else "A number in the density is too large, or undefined")
+            if factor.log.names.isdisjoint(model.names) and not np.isfinite(
+                log := evaluate(factor.log, self.values)
+            ):
+                raise self.error(
+                    "The density is zero everywhere"
+                    if log < 0
+                    else "A number in the density is too large, or undefined"
+                )
 
     def _check_integrals(self) -> None:
         """Gibbs sampling cannot even begin where a conditional has no finite integral."""

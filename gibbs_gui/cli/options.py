@@ -18,7 +18,12 @@ Add --help to a command for its options."""
 def parse(argv: Sequence[str]) -> Namespace:
     command = argv[0] if argv and argv[0] in ("sample", "explain", "models") else "window"
     if command == "window":
-        parser = ArgumentParser("gibbs-gui", description="Open the window.", epilog=_COMMANDS, formatter_class=RawDescriptionHelpFormatter)
+        parser = ArgumentParser(
+            "gibbs-gui",
+            description="Open the window.",
+            epilog=_COMMANDS,
+            formatter_class=RawDescriptionHelpFormatter,
+        )
         parser.add_argument("model", nargs="?", metavar="MODEL", help=_MODEL)
     else:
         parser = ArgumentParser(f"gibbs-gui {command}", allow_abbrev=False)
@@ -41,14 +46,20 @@ def _add_run_options(parser: ArgumentParser) -> None:
         ("--seed", "S", "random seed (1234)"),
     ):
         parser.add_argument(flag, type=_whole, metavar=letter, help=meaning)
-    parser.add_argument("--scheme", metavar="NAME", help="systematic (the default), random, overrelaxed, blocked, metropolis or direct")
+    parser.add_argument(
+        "--scheme",
+        metavar="NAME",
+        help="systematic (the default), random, overrelaxed, blocked, metropolis or direct",
+    )
     _repeatable(parser, "--estimate", "EXPR", "also report the mean of an expression of the variables")
     parser.add_argument("--out", metavar="FILE", help="write the draws, as .csv or .npz")
     parser.add_argument("--keep-burn-in", action="store_true", help="also write the start and the burn-in")
 
 
 def _repeatable(parser: ArgumentParser, flag: str, metavar: str, meaning: str, convert: object = str) -> None:
-    parser.add_argument(flag, action="append", default=[], type=convert, metavar=metavar, help=f"{meaning}; repeatable")  # type: ignore[arg-type]
+    parser.add_argument(
+        flag, action="append", default=[], type=convert, metavar=metavar, help=f"{meaning}; repeatable"
+    )  # type: ignore[arg-type]
 
 
 def _assignment(text: str) -> tuple[str, str]:

@@ -9,12 +9,12 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from core.run.run import Progress
+from core.errors import Progress
 
 
 def say(text: str) -> None:
     """A label in a user's table must not be able to send commands to the terminal."""
-    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text))
+    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text).replace("−", "-"))
 
 
 def say_json(content: object) -> None:
@@ -25,7 +25,10 @@ def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
     """The first `left` columns are set to the left, and the rest to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        cells = (cell.ljust(width) if k < left else cell.rjust(width) for k, (cell, width) in enumerate(zip(row, widths, strict=True)))
+        cells = (
+            cell.ljust(width) if k < left else cell.rjust(width)
+            for k, (cell, width) in enumerate(zip(row, widths, strict=True))
+        )
         say("  ".join(cells).rstrip())
 
 
@@ -34,9 +37,9 @@ def progress_line(what: str) -> Iterator[Progress]:
     """Shown only on a terminal, and only for work that takes over a second."""
     due, shown = time.monotonic() + 1, False
 
-    def show(done: float) -> None:
+    def show(done: float | None) -> None:
         nonlocal due, shown
-        if time.monotonic() > due and sys.stderr.isatty():
+        if done is not None and time.monotonic() > due and sys.stderr.isatty():
             due, shown = time.monotonic() + 0.1, True
             print(f"\r{what} {done:.0%}", end="", file=sys.stderr, flush=True)
 

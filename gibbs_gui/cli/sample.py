@@ -25,7 +25,9 @@ def main(options: Namespace) -> int:
     target = open_target(options)
     model = target.model
     given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name, None)) is not None}
-    settings = Settings(**given, inits={name: model.variables[model.index(name)].parse(text) for name, text in options.init})
+    settings = Settings(
+        **given, inits={name: model.variables[model.index(name)].parse(text) for name, text in options.init}
+    )
     wanted = quantities(model, options.estimate)
     out = options.out and Path(options.out).expanduser()
     if out:
@@ -52,8 +54,12 @@ def main(options: Namespace) -> int:
 def _as_json(found: Report, run: Run) -> dict[str, object]:
     summary = {
         quantity.name: {
-            **{name: getattr(figures, name) for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")},
-            "quantiles": figures.quantiles and {f"{100 * level:g}%": q for level, q in zip(LEVELS, figures.quantiles, strict=True)},
+            **{
+                name: getattr(figures, name)
+                for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")
+            },
+            "quantiles": figures.quantiles
+            and {f"{100 * level:g}%": q for level, q in zip(LEVELS, figures.quantiles, strict=True)},
         }
         for quantity, figures in zip(found.quantities, found.figures, strict=True)
     }

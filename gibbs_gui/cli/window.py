@@ -31,7 +31,11 @@ def main(options: Namespace) -> int:
     def explain_abort(kind: QtCore.QtMsgType, _context: object, _message: str) -> None:
         if kind == QtCore.QtMsgType.QtFatalMsg:
             display = chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-            print(f"gibbs-gui: The display '{display}' cannot be opened. {_WITHOUT_WINDOW}", file=sys.stderr, flush=True)
+            print(
+                f"gibbs-gui: The display '{display}' cannot be opened. {_WITHOUT_WINDOW}",
+                file=sys.stderr,
+                flush=True,
+            )
             os._exit(2)
 
     QtCore.qInstallMessageHandler(explain_abort)

@@ -21,4 +21,6 @@ numpy_normal: Compiled = types.ExternalFunction("random_standard_normal", _real(
 numpy_gamma: Compiled = types.ExternalFunction("random_standard_gamma", _real(_address, _real))
 numpy_beta: Compiled = types.ExternalFunction("random_beta", _real(_address, _real, _real))
 numpy_poisson: Compiled = types.ExternalFunction("random_poisson", _count(_address, _real))
-numpy_binomial: Compiled = types.ExternalFunction("random_binomial", _count(_address, _real, _count, _address))
+numpy_binomial: Compiled = types.ExternalFunction(
+    "random_binomial", _count(_address, _real, _count, _address)
+)

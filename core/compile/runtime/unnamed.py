@@ -21,7 +21,15 @@ _SHRINKS = 5000
 
 @native
 def draw_finite(
-    f: Compiled, which: int, s: Pointer, p: Pointer, a: Pointer, rng: Pointer, low: float, high: float, work: int
+    f: Compiled,
+    which: int,
+    s: Pointer,
+    p: Pointer,
+    a: Pointer,
+    rng: Pointer,
+    low: float,
+    high: float,
+    work: int,
 ) -> float:
     """Every value is weighed, in logs. NaN if none can occur."""
     count, top = int(high - low) + 1, -math.inf
@@ -41,7 +49,15 @@ def draw_finite(
 
 @native
 def _height(
-    f: Compiled, which: int, s: Pointer, p: Pointer, a: Pointer, v: float, low: float, high: float, integer: bool
+    f: Compiled,
+    which: int,
+    s: Pointer,
+    p: Pointer,
+    a: Pointer,
+    v: float,
+    low: float,
+    high: float,
+    integer: bool,
 ) -> float:
     """An integer is the floor of a continuous variable. Overflow and NaN count as outside."""
     height = f(which, np.floor(v) if integer else v, s, p, a) if low < v < high else -math.inf

@@ -20,18 +20,26 @@ class Scheme:
 
 
 SCHEMES = {
-    "systematic": Scheme("Systematic scan", "Draw each variable in turn from its conditional.", gibbs.systematic),
+    "systematic": Scheme(
+        "Systematic scan", "Draw each variable in turn from its conditional.", gibbs.systematic
+    ),
     "random": Scheme("Random scan", "Pick the variable to draw at random.", gibbs.random),
-    "overrelaxed": Scheme("Overrelaxed", "Jump to the far side of each normal conditional.", overrelaxed.overrelaxed),
+    "overrelaxed": Scheme(
+        "Overrelaxed", "Jump to the far side of each normal conditional.", overrelaxed.overrelaxed
+    ),
     "blocked": Scheme("Blocked", "Draw jointly normal variables together.", blocked.blocked),
-    "metropolis": Scheme("Metropolis", "Propose a random step, and accept or reject it.", metropolis.metropolis),
+    "metropolis": Scheme(
+        "Metropolis", "Propose a random step, and accept or reject it.", metropolis.metropolis
+    ),
     "direct": Scheme("Direct", "Draw from the joint itself, independently each time.", direct.direct),
 }
 
 
 def plan_for(scheme: str, model: Model, conditionals: Sequence[Conditional]) -> Plan:
     if scheme not in SCHEMES:
-        raise InputError(f"There is no scheme '{scheme}'.{suggestion(scheme, SCHEMES)} The schemes are {listing(SCHEMES)}.")
+        raise InputError(
+            f"There is no scheme '{scheme}'.{suggestion(scheme, SCHEMES)} The schemes are {listing(SCHEMES)}."
+        )
     try:
         return SCHEMES[scheme].plan(model, conditionals)
     except InputError as error:

@@ -1,0 +1,61 @@
+"""Starting the window."""
+
+from __future__ import annotations
+
+import gc
+import signal
+import sys
+import traceback
+from importlib.resources import files
+from types import TracebackType
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from core.compile.build import COMPILER
+from core.read.gallery import gallery
+from gibbs_gui.theme import apply_theme
+from gibbs_gui.window import MainWindow
+
+
+def configure(application: QApplication) -> None:
+    application.setApplicationName("Gibbs GUI")
+    application.setStyle("Fusion")
+    application.setWindowIcon(QIcon(str(files("resources") / "icon.svg")))
+    apply_theme(application.styleHints().colorScheme() == Qt.ColorScheme.Dark)
+    # Each call from Qt into Python waits this long for the interpreter lock if another thread is
+    # computing. The default of 5 ms, dozens of times a frame, would freeze the window.
+    sys.setswitchinterval(0.0001)
+
+
+def open_window(model: str | None) -> MainWindow:
+    window = MainWindow()
+    window.session.open(model or next(iter(gallery())))
+    window.show()
+    return window
+
+
+def run(application: QApplication, model: str | None) -> int:
+    configure(application)
+    sys.excepthook = _show_crash
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window = open_window(model)
+    gc.freeze()  # or else every full collection would walk all that has been imported, and drop a frame
+    QTimer.singleShot(2500, window, COMPILER.warm_up)
+    return application.exec()
+
+
+def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    details = "".join(traceback.format_exception(kind, error, trace))
+    print(details, file=sys.stderr)
+    if QApplication.activeModalWidget() is None:
+        box = QMessageBox(
+            QMessageBox.Icon.Warning,
+            "Gibbs GUI",
+            "Something went wrong inside Gibbs GUI. Your work is still here.",
+            parent=QApplication.activeWindow(),
+        )
+        box.setInformativeText("To report it, copy the details.")
+        box.setDetailedText(details)
+        box.exec()

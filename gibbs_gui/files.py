@@ -1,0 +1,182 @@
+"""Opening and saving models, and exporting draws."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from core.errors import InputError, Progress
+from core.export import FORMATS, export
+from core.export.draws import Draws
+from core.read.gallery import gallery
+from core.read.models import KINDS, SUFFIXES, Source, save_source
+from gibbs_gui.state.player import Player
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.model import ModelTab
+
+_NEW = {
+    "density": "# Declare each variable, then write the joint density. It need not be normalised.\n"
+    "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
+    "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
+}
+
+
+class Files(QObject):
+    """`keep_burn_in` is whether exports include the start and the burn-in."""
+
+    said = Signal(str)
+    editing = Signal()  # the model's text wants to be seen
+
+    def __init__(self, window: QWidget, player: Player, editor: ModelTab) -> None:
+        super().__init__(window)
+        self.window, self.player, self.session, self.editor = window, player, player.session, editor
+        self.path: Path | None = None
+        self.folder = Path.cwd()
+        self.keep_burn_in = False
+        self.task = Task(self)
+        self.task.done.connect(self._say)
+        self.task.failed.connect(self.session.problem)
+        self.session.opened.connect(self._opened)
+
+    def open(self, name_or_path: str) -> None:
+        if self.may_drop_edits():
+            self.session.open(name_or_path)
+        else:
+            self.session.changed.emit()
+
+    def ask_open(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in KINDS)
+        path, _ = QFileDialog.getOpenFileName(
+            self.window, "Open a model", str(self.folder), f"Models ({patterns});;All files (*)"
+        )
+        if path:
+            self.open(path)
+
+    def new_density(self) -> None:
+        self._new("density")
+
+    def new_table(self) -> None:
+        self._new("table")
+
+    def save(self) -> bool:
+        return self.save_to(self.path) if self.path else self.save_as()
+
+    def save_as(self) -> bool:
+        draft = self.editor.draft
+        path = draft and self._ask_path(
+            "Save the model", Path(draft.name).stem, {SUFFIXES[draft.kind]: draft.kind.title()}
+        )
+        return bool(path and self.save_to(path))
+
+    def save_to(self, path: Path) -> bool:
+        draft = self.editor.draft
+        assert draft is not None
+        try:
+            save_source(draft, path)
+        except InputError as error:
+            self.session.problem.emit(error)
+            return False
+        self.path, self.editor.saved = path, replace(draft, name=path.name)
+        self.editor.edited.emit()
+        self.said.emit(f"Saved {path}")
+        return True
+
+    def ask_export(self) -> None:
+        frame = self.player.frame
+        if frame is None or not (frame.draws.length or self.keep_burn_in):
+            self.session.problem.emit(
+                InputError(
+                    "There are no kept draws to export yet. Press Start, and let the run pass its burn-in."
+                )
+            )
+        elif self.task.busy:
+            self.session.problem.emit(
+                InputError("An export is still being written. Wait for it, or stop it in the status bar.")
+            )
+        elif path := self._ask_path(
+            "Export the draws",
+            f"{Path(frame.setup.model.name).stem}-draws",
+            {k: f.title for k, f in FORMATS.items()},
+        ):
+            self.export_to(path)
+
+    def export_to(self, path: Path) -> None:
+        """The draws up to the moment on screen."""
+        assert self.player.frame is not None
+        self.task.start(
+            partial(_export, self.player.frame.draws, path, self.keep_burn_in), f"Writing {path.name}"
+        )
+
+    def set_keep_burn_in(self, keep: bool) -> None:
+        self.keep_burn_in = keep
+
+    def may_drop_edits(self) -> bool:
+        if not self.editor.modified:
+            return True
+        buttons = QMessageBox.StandardButton
+        answer = QMessageBox.question(
+            self.window,
+            "Unsaved model",
+            "Save your changes to the model?",
+            buttons.Save | buttons.Discard | buttons.Cancel,
+        )
+        return self.save() if answer == buttons.Save else answer == buttons.Discard
+
+    def may_close(self) -> bool:
+        question = "An export is still being written. Stop it and quit?"
+        stop = (
+            not self.task.busy
+            or QMessageBox.question(self.window, "Quit", question) == QMessageBox.StandardButton.Yes
+        )
+        return stop and self.may_drop_edits()
+
+    def _say(self, message: str) -> None:
+        self.said.emit(message)
+
+    def _new(self, kind: str) -> None:
+        if self.may_drop_edits():
+            source = Source(f"untitled{SUFFIXES[kind]}", kind, _NEW[kind])
+            self.path = None
+            self.editor.load(source)
+            self.session.use(source)
+            self.editing.emit()
+
+    def _opened(self, source: Source, name_or_path: str) -> None:
+        """A table is never saved over its original, which may hold much that the reader passed over."""
+        self.path = (
+            Path(name_or_path).absolute()
+            if name_or_path not in gallery() and source.kind != "table"
+            else None
+        )
+        if name_or_path not in gallery():
+            self.folder = Path(name_or_path).absolute().parent
+        self.editor.load(source)
+
+    def _ask_path(self, title: str, stem: str, kinds: dict[str, str]) -> Path | None:
+        filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
+        text, chosen = QFileDialog.getSaveFileName(
+            self.window, title, str(self.folder / stem), ";;".join(filters)
+        )
+        if not text:
+            return None
+        path = Path(text)
+        if path.suffix.lower() not in (*kinds, *KINDS):
+            path = path.with_name(path.name + filters.get(chosen, next(iter(kinds))))
+            if (
+                path.exists()
+                and QMessageBox.question(self.window, title, "A file of that name exists. Replace it?")
+                != QMessageBox.StandardButton.Yes
+            ):
+                return None
+        self.folder = path.parent
+        return path
+
+
+def _export(draws: Draws, path: Path, keep_burn_in: bool, progress: Progress) -> str:
+    draws = draws.with_burn_in(progress) if keep_burn_in else draws
+    export(draws, path, progress)
+    return f"Exported {draws.length * draws.settings.chains:,} draws to {path}"

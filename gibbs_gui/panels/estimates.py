@@ -1,0 +1,134 @@
+"""Estimates beside exact values."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
+
+from core.algebra.printing import figure
+from core.diagnose.table import UNDEFINED, pair_rows, rounded
+from core.errors import InputError
+from gibbs_gui.state.analyst import Analyst
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.theme import colours
+from gibbs_gui.widgets.labels import Card, Label, button, column, described, row
+
+Row = tuple[str, str, str]
+
+
+class Figures(QWidget):
+    """Rows of name, estimate and exact value. Painted directly, because labels would lay the window out every frame."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setAccessibleName("Estimates beside exact values")
+        self.rows: list[Row] = []
+        self.caption = ""
+        self.greyed = False
+
+    def show_rows(self, caption: str, rows: list[Row], greyed: bool) -> None:
+        if (caption, rows, greyed) != (self.caption, self.rows, self.greyed):
+            resized = len(rows) != len(self.rows)
+            self.caption, self.rows, self.greyed = caption, rows, greyed
+            if resized:
+                self.updateGeometry()
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(200, (len(self.rows) + 2) * self._line_height)
+
+    @property
+    def _line_height(self) -> int:
+        return self.fontMetrics().height() + 3
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        c, metrics, height, width = colours(), self.fontMetrics(), self._line_height, self.width()
+        rows = [("", "estimate", "exact"), *self.rows]
+        widths = [
+            max(metrics.horizontalAdvance("−00.000"), *(metrics.horizontalAdvance(r[k]) for r in rows)) + 12
+            for k in (1, 2)
+        ]
+        edges = [0, width - sum(widths), width - widths[1], width]
+        with QPainter(self) as painter:
+            painter.setPen(QColor(c.faint))
+            painter.drawText(QRect(0, 0, width, height), Qt.AlignmentFlag.AlignVCenter, self.caption)
+            for i, cells in enumerate(rows):
+                inks = (c.faint,) * 3 if i == 0 else (c.ink, c.burn_in if self.greyed else c.draws, c.ink)
+                for k, (text, ink) in enumerate(zip(cells, inks, strict=True)):
+                    box = QRect(edges[k], (i + 1) * height, edges[k + 1] - edges[k], height)
+                    side = Qt.AlignmentFlag.AlignRight if k else Qt.AlignmentFlag.AlignLeft
+                    painter.setPen(QColor(ink))
+                    painter.drawText(
+                        box,
+                        side | Qt.AlignmentFlag.AlignVCenter,
+                        metrics.elidedText(text, Qt.TextElideMode.ElideRight, box.width()),
+                    )
+
+
+class EstimatesPanel(Card):
+    def __init__(self, analyst: Analyst) -> None:
+        super().__init__()
+        self.analyst = analyst
+        self.figures = Figures()
+        self.entry = QLineEdit(placeholderText="Mean of any f, such as x*y")
+        described(
+            self.entry,
+            "Expression to estimate",
+            "Type any expression of the variables, such as x*y or x > 1, and press Enter",
+        )
+        self.forget = button("Clear", "Remove your own estimates")
+        self.error = Label(role="error", wrap=True)
+        self.error.hide()
+        self.forget.hide()
+        self.setLayout(
+            column(
+                Label("Estimates", "heading"),
+                self.figures,
+                row(self.entry, self.forget),
+                self.error,
+                margin=10,
+                spacing=3,
+            )
+        )
+        self.entry.returnPressed.connect(self._add)
+        self.entry.textEdited.connect(self.error.hide)
+        self.forget.clicked.connect(analyst.clear_estimates)
+        analyst.player.framed.connect(self._show_frame)
+        analyst.updated.connect(self._refresh)
+
+    def _add(self) -> None:
+        try:
+            if text := self.entry.text().strip():
+                self.analyst.add_estimate(text)
+        except InputError as error:
+            self.error.setText(error.cause)
+            self.error.show()
+        else:
+            self.entry.clear()
+            self.entry.clearFocus()
+
+    def _refresh(self) -> None:
+        self.forget.setVisible(bool(self.analyst.estimates))
+        if self.analyst.player.frame:
+            self._show_frame(self.analyst.player.frame)
+
+    def _show_frame(self, frame: Frame) -> None:
+        s = frame.snapshot
+        caption = f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
+        rows = pair_rows(frame.setup.model, s) + [self._own_row(text) for text in self.analyst.estimates]
+        self.figures.show_rows(caption if s.count else "No draws yet", rows, s.burning)
+
+    def _own_row(self, text: str) -> Row:
+        analysis = self.analyst.analysis
+        names = [quantity.name for quantity in analysis.report.quantities] if analysis else []
+        if analysis is None or text not in names or not self.analyst.current:
+            return text, "…" if analysis else UNDEFINED, ""
+        f, exact = analysis.report.figures[names.index(text)], analysis.exact_means.get(text)
+        error = "" if f.mcse is None else f" ± {figure(f.mcse, 1)}"
+        return (
+            text,
+            rounded(f.mean, f.mcse or f.sd, 1 if f.mcse else 3) + error,
+            "" if exact is None else figure(exact),
+        )

@@ -1,0 +1,80 @@
+"""The speed control and the timeline."""
+
+from __future__ import annotations
+
+import math
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+
+from gibbs_gui.state.player import FLAT_OUT, Player
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.widgets.labels import Label, described, row
+
+_PER_DECADE = 10
+_FASTEST = 6 * _PER_DECADE
+_TICKS = 100_000
+
+
+class SpeedControl(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self.player = player
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_FASTEST, pageStep=_PER_DECADE)
+        self.slider.setFixedWidth(140)
+        described(self.slider, "Speed", "From one conditional draw a second to flat out")
+        self.automatic = QCheckBox("Auto", checked=True)
+        described(self.automatic, "Automatic speed", "Begin slowly, then gather speed")
+        self.reading = Label(role="faint")
+        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("800,000 draws/s "))
+        for widget in (self.slider, self.automatic):
+            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setLayout(row(Label("  Speed"), self.slider, self.automatic, self.reading))
+        self.slider.valueChanged.connect(self._slide)
+        self.automatic.clicked.connect(self._switch)
+        player.state_changed.connect(self._refresh)
+        player.framed.connect(self._refresh)
+
+    def _slide(self, position: int) -> None:
+        self.player.set_speed(FLAT_OUT if position == _FASTEST else 10 ** (position / _PER_DECADE))
+
+    def _switch(self, automatic: bool) -> None:
+        self.player.set_speed(None if automatic else self.player.speed)
+
+    def _refresh(self) -> None:
+        speed = self.player.speed
+        self.automatic.setChecked(self.player.chosen_speed is None)
+        self.slider.blockSignals(True)
+        self.slider.setValue(round(min(math.log10(speed) * _PER_DECADE, _FASTEST)))
+        self.slider.blockSignals(False)
+        rounded = float(f"{speed:.2g}")
+        self.reading.setText("flat out" if speed >= 1e6 else f"{rounded:,g} draw{'s' * (rounded != 1)}/s")
+
+
+class Timeline(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self.player = player
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        described(self.slider, "Timeline", "Drag to any moment of the run")
+        self.reading = Label(role="faint")
+        self.setLayout(row(self.slider, self.reading))
+        self.slider.valueChanged.connect(self._seek)
+        self.slider.sliderPressed.connect(player.pause)
+        player.framed.connect(self._show_frame)
+
+    def _seek(self, position: int) -> None:
+        self.player.seek(position * self.player.total // max(self.slider.maximum(), 1))
+
+    def _show_frame(self, frame: Frame) -> None:
+        total, sweeps = frame.setup.total_steps, frame.setup.settings.sweeps
+        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance(f"Sweep {sweeps:,} of {sweeps:,}  "))
+        self.reading.setText(f"Sweep {frame.snapshot.sweep:,} of {sweeps:,}")
+        if not self.slider.isSliderDown():
+            self.slider.blockSignals(True)
+            self.slider.setRange(0, min(total, _TICKS))
+            self.slider.setSingleStep(1 + self.slider.maximum() // 200)
+            self.slider.setPageStep(1 + self.slider.maximum() // 10)
+            self.slider.setValue(frame.snapshot.view.steps * self.slider.maximum() // total)
+            self.slider.blockSignals(False)

@@ -1,0 +1,1 @@
+"""Pictures of a run. They draw what `core` has worked out."""

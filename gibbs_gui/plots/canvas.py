@@ -1,0 +1,150 @@
+"""pyqtgraph views in the window's theme."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import pyqtgraph as pg
+import PySide6  # noqa: F401  # before pyqtgraph, which would otherwise pick its own Qt binding
+from PySide6.QtCore import QEvent, Qt
+
+from core.algebra.printing import figure
+from core.model.model import Variable
+from gibbs_gui.theme import colours
+from gibbs_gui.widgets.labels import rich_name, shortened
+
+Range = tuple[float, float]
+
+
+class Axis(pg.AxisItem):
+    """One level of ticks, whole numbers for a count, and labels for a labelled variable."""
+
+    def __init__(self, orientation: str) -> None:
+        super().__init__(orientation, maxTickLength=4)
+        self.enableAutoSIPrefix(False)
+        self.setStyle(maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, hideOverlappingLabels=12)
+        self.integer = False
+        self.labels: Sequence[str] = ()
+        self._title = ""
+
+    def describe(
+        self, name: str, integer: bool = False, labels: Sequence[str] = (), plain: bool = False
+    ) -> None:
+        title = html.escape(name) if plain else name and rich_name(name)
+        if (title, integer, labels) != (self._title, self.integer, self.labels):
+            self._title, self.integer, self.labels, self.picture = title, integer, labels, None
+            self.restyle()
+
+    def restyle(self) -> None:
+        c = colours()
+        self.setPen(c.line)
+        self.setTextPen(c.faint)
+        self.setLabel(self._title or None, color=c.ink)
+
+    def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
+        if self.logMode:
+            return [(1.0, 0.0)]
+        room = 26 if self.orientation == "left" and size < 200 else 48 if self.orientation == "left" else 75
+        wanted = abs(high - low) * (16 if self.labels and self.orientation == "left" else room) / max(size, 1)
+        unit = 10.0 ** int(f"{wanted or 1:e}".partition("e")[2])
+        step = next(k * unit for k in (1, 2, 5, 10) if k * unit >= wanted)
+        return [(max(step, 1.0) if self.integer else step, 0.0)]
+
+    def logTickValues(self, low: float, high: float, size: float, ticks: Any) -> Any:
+        stride = 1 + int((high - low) * 30 / max(size, 1))
+        return [(spacing, [v for v in values if round(v) % stride == 0]) for spacing, values in ticks]
+
+    def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
+        if self.logMode:
+            return [_short(10.0**v) for v in values]
+        if self.labels:
+            return [
+                shortened(self.labels[round(v)], 8) if 0 <= round(v) < len(self.labels) else ""
+                for v in values
+            ]
+        return [_short(0.0 if abs(v) < spacing * 1e-6 else v) for v in values]
+
+
+def _short(value: float) -> str:
+    if 1e4 <= abs(value) < 1e9 and value % 1000 == 0:
+        return f"{figure(value / 1e6, 9)}M" if abs(value) >= 1e6 else f"{figure(value / 1e3, 9)}k"
+    return figure(value, 12 if 1e-5 < abs(value) < 1e12 else 6)
+
+
+class Canvas(pg.GraphicsLayoutWidget):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.ci.setContentsMargins(4, 6, 14, 2)
+        self.ci.setSpacing(2)
+        self._plots: list[pg.PlotItem] = []
+        self.setBackground(colours().paper)
+
+    def add_plot(
+        self,
+        row: int,
+        column: int,
+        axes: Sequence[str] = ("left", "bottom"),
+        interactive: bool = True,
+        columns: int = 1,
+    ) -> pg.PlotItem:
+        plot = self.addPlot(
+            row,
+            column,
+            colspan=columns,
+            axisItems={side: Axis(side) for side in ("left", "bottom")},
+            enableMenu=False,
+        )
+        plot.hideButtons()
+        plot.disableAutoRange()
+        plot.setMouseEnabled(interactive, interactive)
+        for side in ("left", "bottom"):
+            plot.showAxis(side, side in axes)
+            plot.getAxis(side).restyle()
+        self._plots.append(plot)
+        return plot
+
+    def remove_plot(self, plot: pg.PlotItem) -> None:
+        self._plots.remove(plot)
+        self.removeItem(plot)
+        plot.deleteLater()
+
+    def restyle(self) -> None:
+        self.setBackground(colours().paper)
+        for plot in self._plots:
+            for side in ("left", "bottom"):
+                plot.getAxis(side).restyle()
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and "_plots" in vars(self):
+            self.restyle()
+
+
+def describe_pair(plot: pg.PlotItem, variables: Sequence[Variable], instead: str) -> None:
+    """With only one variable, the vertical axis shows `instead`."""
+    x, y = variables
+    plot.getAxis("bottom").describe(x.name, x.domain.integer, x.labels)
+    if x is y:
+        plot.getAxis("left").describe(instead, plain=True)
+    else:
+        plot.getAxis("left").describe(y.name, y.domain.integer, y.labels)
+
+
+def set_range(plot: pg.PlotItem, x: Range | None = None, y: Range | None = None) -> None:
+    """Moving an axis is costly, so one that is already right is left alone."""
+    now = plot.vb.viewRange()
+    x, y = (r if r and list(r) != now[k] and 0 < r[1] - r[0] < 1e305 else None for k, r in enumerate((x, y)))
+    if x or y:
+        plot.vb.setRange(xRange=x, yRange=y, padding=0)
+
+
+def settled(now: Sequence[float], wanted: Range, pad: float = 0.07, slack: float = 1.7) -> Range:
+    """`now` if it holds `wanted` without much to spare, so that a range moves in steps."""
+    span = wanted[1] - wanted[0] or max(abs(wanted[0]) * 1e-6, 1.0)
+    if now[0] <= wanted[0] and wanted[1] <= now[1] and now[1] - now[0] <= slack * span:
+        return now[0], now[1]
+    return wanted[0] - pad * span, wanted[1] + pad * span

@@ -1,0 +1,96 @@
+"""Two paths on linked axes, and their autocorrelations."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.diagnose.contest import LAGS, Entry
+from gibbs_gui.plots import marks
+from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
+from gibbs_gui.plots.diagnostics import draw_level
+from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.theme import colours, tint
+
+
+class ComparePlots(Canvas):
+    def __init__(self) -> None:
+        super().__init__("Two schemes side by side")
+        self.paths = [self.add_plot(0, side) for side in (0, 1)]
+        self.lags = [self.add_plot(1, side, interactive=False) for side in (0, 1)]
+        self.ci.layout.setRowFixedHeight(1, 140)
+        self.frame: Frame | None = None
+        self.entries: list[Entry] = []
+        self.sweeps = 1
+        self._layers = []
+        for side, (path, lags) in enumerate(zip(self.paths, self.lags, strict=True)):
+            lags.getAxis("bottom").describe("lag, in sweeps", integer=True, plain=True)
+            lags.getAxis("left").describe("autocorrelation", plain=True)
+            for plot in (path, lags):
+                plot.getAxis("left").setWidth(52)
+            self.ci.layout.setColumnPreferredWidth(side, 100)
+            path.vb.sigRangeChangedManually.connect(self._link)
+            self._layers += [
+                Layer(path, partial(self._draw_path, side)),
+                Layer(lags, partial(self._draw_lags, side)),
+            ]
+
+    def show_entries(self, frame: Frame, entries: list[Entry]) -> None:
+        self.frame, self.entries, s = frame, entries, frame.snapshot
+        for path, lags in zip(self.paths, self.lags, strict=True):
+            describe_pair(path, [frame.setup.model.variables[i] for i in s.view.pair], "sweep")
+            if entries:
+                ranges = [marks.extent(marks.target_range(s, k), s.starts[0, [k]]) for k in (0, 1)]
+                if self._single:
+                    ranges[1] = (0, len(entries[0].moves.path))
+                elif not all(s.truth.marginals):
+                    ranges = [marks.extent(*(entry.moves.path[:, k] for entry in entries)) for k in (0, 1)]
+                set_range(path, *(settled((0, 0), r) for r in ranges))
+                set_range(
+                    lags,
+                    (0, LAGS),
+                    (min(-0.1, *(entry.autocorrelation.min() - 0.05 for entry in entries)), 1.05),
+                )
+        self.show_sweeps(self.sweeps)
+
+    def show_sweeps(self, sweeps: int) -> None:
+        self.sweeps = sweeps
+        for layer in self._layers:
+            layer.update()
+
+    @property
+    def _single(self) -> bool:
+        return self.frame is not None and len(set(self.frame.snapshot.view.pair)) == 1
+
+    def _link(self) -> None:
+        ranges = self.sender().viewRange()
+        for path in self.paths:
+            set_range(path, *ranges)
+
+    def _draw_path(self, side: int, sketch: Sketch) -> None:
+        if self.frame is None or not self.entries:
+            return
+        c, s, entry = colours(), self.frame.snapshot, self.entries[side]
+        path: Array = entry.moves.path[: self.sweeps * entry.updates + 1]
+        if self._single:
+            path = np.column_stack([path[:, 0], np.arange(len(path))])
+        else:
+            marks.draw_rejections(sketch, entry.moves.rejections[entry.moves.rejected_at < len(path) - 1])
+        marks.draw_outlines(sketch, s.truth.outlines)
+        sketch.segments(pairs(path), pen(tint(c.draws, 0.45)))
+        variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
+        sketch.dots(marks.jittered(path[entry.updates :: entry.updates], variables), tint(c.draws, 0.85), 4.5)
+        marks.draw_start(sketch, path[0])
+
+    def _draw_lags(self, side: int, sketch: Sketch) -> None:
+        if self.entries:
+            c, correlation = colours(), self.entries[side].autocorrelation
+            curve = np.column_stack([np.arange(len(correlation)), correlation])
+            sketch.pixel_line(
+                sketch.pixels(np.vstack([[0, 0], curve, [len(curve) - 1, 0]])), None, tint(c.draws, 0.2)
+            )
+            sketch.line(curve, pen(c.draws, 1.6))
+            draw_level(sketch, 0, c.faint)

@@ -1,0 +1,218 @@
+"""The main picture: draws over the exact contours, with each marginal beside its axis."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+
+from core.algebra.evaluate import Array
+from core.summarise.snapshot import Snapshot
+from gibbs_gui.plots import marks
+from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
+from gibbs_gui.plots.layer import Layer, Sketch, rgb
+from gibbs_gui.plots.move import draw_move
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.theme import colours, tint
+
+_SHADED_FROM = 3_000
+
+
+class JointPlot(Canvas):
+    """With one variable, the histogram takes the middle and the chain moves along its foot."""
+
+    clicked = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__("Scatter plot of the draws")
+        self.top = self.add_plot(0, 0, ("left",), interactive=False)
+        self.main = self.add_plot(1, 0)
+        self.side = self.add_plot(1, 1, ("bottom",), interactive=False)
+        for plot, side in ((self.top, "left"), (self.side, "bottom")):
+            plot.getAxis(side).setOpacity(0)  # there only to line the panels up
+            plot.getAxis(side).setTicks([])
+        self.top.getAxis("left").setWidth(58)
+        self.main.getAxis("left").setWidth(58)
+        self.main.getAxis("bottom").setHeight(42)
+        self.side.getAxis("bottom").setHeight(42)
+        self.main.vb.sigRangeChanged.connect(self._align)
+        self.main.vb.sigRangeChangedManually.connect(self._leave_range)
+        self.scene().sigMouseClicked.connect(self._click)
+        self.frame: Frame | None = None
+        self.fit: str | None = "all"  # or "target", or None once the user has zoomed
+        self._phase = 1.0
+        self._shading = Layer(self.main, self._draw_shading)
+        self._still = Layer(self.main, self._draw_still, cached=True)
+        self._moving = Layer(self.main, self._draw_moving)
+        self._margins = [Layer(self.top, self._draw_top), Layer(self.side, self._draw_side)]
+        self._still_key: object = None
+
+    def show_frame(self, frame: Frame) -> None:
+        old, self.frame, s = self.frame, frame, frame.snapshot
+        if old is None or old.setup.model is not frame.setup.model or old.snapshot.view.pair != s.view.pair:
+            self._lay_out(frame)
+        if self.fit:
+            self._fit(s, afresh=False)
+        for axis, plot in enumerate((self.top, self.side)):
+            top = marks.histogram_top(s.histograms[axis], s.truth.marginals[axis])
+            wanted = 0, settled(plot.vb.viewRange()[1 - axis], (0, top * 1.03), 0.12, 1.45)[1]
+            set_range(plot, *((wanted, None) if axis else (None, wanted)))
+        key = frame.setup, s.view.pair, s.dots.shape, s.burn_in_dots.shape, id(s.truth), _dot_alpha(s)
+        if key != self._still_key:
+            self._still_key = key
+            self._still.update()
+        for layer in (self._shading, self._moving, *self._margins):
+            layer.update()
+
+    def animate(self, phase: float) -> None:
+        if phase != self._phase:
+            self._phase = phase
+            self._moving.update()
+
+    def fit_to(self, what: str) -> None:
+        self.fit = what
+        if self.frame:
+            self._fit(self.frame.snapshot, afresh=True)
+
+    def restyle(self) -> None:
+        super().restyle()
+        self._still.update()
+
+    @property
+    def _single(self) -> bool:
+        return self.frame is not None and len(set(self.frame.snapshot.view.pair)) == 1
+
+    def _lay_out(self, frame: Frame) -> None:
+        variables = [frame.setup.model.variables[i] for i in frame.snapshot.view.pair]
+        describe_pair(self.main, variables, "probability" if variables[0].domain.integer else "density")
+        self.top.setVisible(not self._single)
+        self.side.setVisible(not self._single)
+        self.ci.layout.setRowFixedHeight(0, 0 if self._single else 62)
+        self.ci.layout.setColumnFixedWidth(1, 0 if self._single else 66)
+        self.fit_to("all")
+
+    def _fit(self, s: Snapshot, afresh: bool) -> None:
+        ranges = []
+        for axis, now in enumerate(self.main.vb.viewRange()):
+            wanted = marks.target_range(s, axis)
+            if self.fit == "all":
+                with_starts = marks.extent(wanted, s.starts[:, axis])
+                if s.count < 200 or with_starts[1] - with_starts[0] < 5 * (wanted[1] - wanted[0]):
+                    wanted = with_starts
+                if s.step:
+                    wanted = marks.extent(wanted, s.paths[:, -8:, axis], s.step.after[[s.view.pair[axis]]])
+            ranges.append(settled((0, 0) if afresh else now, wanted))
+        if self._single:
+            top = marks.histogram_top(s.histograms[0], s.truth.marginals[0])
+            ranges[1] = settled((0, 0) if afresh else self.main.vb.viewRange()[1], (0, top))
+        set_range(self.main, *ranges)
+
+    def _align(self) -> None:
+        x, y = self.main.vb.viewRange()
+        set_range(self.top, x=x)
+        set_range(self.side, y=y)
+
+    def _leave_range(self) -> None:
+        self.fit = None
+
+    def _click(self, event: object) -> None:
+        position = event.scenePos()  # type: ignore[attr-defined]
+        if (
+            self.frame
+            and event.button() == Qt.MouseButton.LeftButton
+            and self.main.vb.sceneBoundingRect().contains(position)
+        ):  # type: ignore[attr-defined]
+            point, start = self.main.vb.mapSceneToView(position), {}
+            values = zip(
+                self.frame.snapshot.view.pair, (point.x(), point.y()), self.main.vb.viewRange(), strict=True
+            )
+            for i, value, (low, high) in reversed(list(values)):
+                variable = self.frame.setup.model.variables[i]
+                start[variable.name] = float(
+                    round(value, 0 if variable.domain.integer else 2 - int(np.floor(np.log10(high - low))))
+                )
+            self.clicked.emit(start)
+
+    def _on_plot(self, points: Array) -> Array:
+        return points * [1, 0] if self._single else points
+
+    def _draw_shading(self, sketch: Sketch) -> None:
+        if self.frame is None:
+            return
+        s = self.frame.snapshot
+        if self._single:
+            marks.draw_histogram(sketch, s.histograms[0], s.truth.marginals[0], s.burning, flip=False)
+        elif s.count > _SHADED_FROM:
+            c, (x, y) = colours(), s.bins
+            rgba = np.empty((*s.shading.shape, 4), np.uint8)
+            rgba[...] = *rgb(c.burn_in if s.burning else c.draws), 0
+            rgba[..., 3] = s.shading * (235 * min(np.log10(s.count / _SHADED_FROM) / 1.3, 1))
+            sketch.image(
+                rgba, np.array([[x.low, y.low], [x.high, y.high]]), smooth=not (x.integer or y.integer)
+            )
+
+    def _draw_still(self, sketch: Sketch) -> None:
+        if self.frame is None:
+            return
+        s, c = self.frame.snapshot, colours()
+        variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
+        size = 5.5 if s.dots[..., 0].size < 300 else 4 if s.dots[..., 0].size < 1500 else 3
+        if not self._single:
+            for points in s.burn_in_dots[:64]:
+                sketch.dots(marks.jittered(points, variables), tint(c.burn_in, 0.8), size)
+            for chain in range(min(len(s.dots), len(c.chains))):
+                points = s.dots[chain :: len(c.chains)].swapaxes(0, 1).reshape(-1, 2)
+                sketch.dots(marks.jittered(points, variables), tint(c.chain(chain), _dot_alpha(s)), size)
+        marks.draw_outlines(sketch, s.truth.outlines)
+
+    def _draw_moving(self, sketch: Sketch) -> None:
+        if self.frame is None:
+            return
+        s, c = self.frame.snapshot, colours()
+        paths, pair = self._on_plot(s.paths), list(s.view.pair)
+        for chain, path in enumerate(paths):
+            colour = c.chain(chain) if len(paths) > 1 or s.count < 500 else c.ink
+            marks.draw_path(sketch, path, colour, s.path_burn_in, 1.6 if s.step else 1.0)
+            marks.draw_start(sketch, self._on_plot(s.starts[chain]), label=chain == 0)
+            if chain:
+                sketch.marker(path[-1], 4, c.chain(chain), c.paper)
+        marks.draw_rejections(sketch, self._on_plot(s.rejections))
+        here = paths[0, -1]
+        if step := s.step:
+            axis = (
+                pair.index(step.variables[0])
+                if len(step.variables) == 1 and step.variables[0] in pair
+                else None
+            )
+            before, after = (self._on_plot(state[pair]) for state in (step.before, step.after))
+            here = draw_move(sketch, step, before, after, axis, self._phase if s.view.in_flight else 1.0)
+        if s.view.steps or s.step:
+            sketch.marker(here, 5.5, c.conditional, c.paper)
+        if self.frame.setup.prepared.guessed:
+            sketch.text(8, 16, "Your conditionals, over the true contours", c.bad)
+
+    def _draw_top(self, sketch: Sketch) -> None:
+        if self.frame:
+            s = self.frame.snapshot
+            marks.draw_histogram(sketch, s.histograms[0], s.truth.marginals[0], s.burning, flip=False)
+            if s.burning and s.count:
+                sketch.text(4, 14, "burn-in so far")
+
+    def _draw_side(self, sketch: Sketch) -> None:
+        if self.frame:
+            s = self.frame.snapshot
+            marks.draw_histogram(sketch, s.histograms[1], s.truth.marginals[1], s.burning, flip=True)
+
+
+def _dot_alpha(s: Snapshot) -> float:
+    """The dots give way to the shading."""
+    return (
+        0.75
+        if s.count < 300
+        else 0.55
+        if s.count < 1500
+        else 0.4
+        if s.count < 20_000
+        else 0.22
+        if s.count < 200_000
+        else 0.1
+    )

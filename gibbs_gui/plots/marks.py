@@ -1,0 +1,98 @@
+"""The marks that several plots share: contours, dots, histograms and paths."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.exact.answer import Marginal
+from core.model.model import Variable
+from core.summarise.bins import Histogram
+from core.summarise.snapshot import Snapshot
+from gibbs_gui.plots.canvas import Range
+from gibbs_gui.plots.layer import Sketch, pairs, pen
+from gibbs_gui.theme import colours, tint
+
+_JITTER = np.random.default_rng(0).uniform(-0.3, 0.3, (10_000, 2))
+
+
+def draw_outlines(sketch: Sketch, outlines: Iterable[Array]) -> None:
+    stroke = pen(tint(colours().ink, 0.6), 1.0)
+    for line in outlines:
+        sketch.line(line, stroke)
+
+
+def jittered(points: Array, variables: Iterable[Variable]) -> Array:
+    """Counts would all fall on a few lines. Each point keeps its own offset, so that none moves as more arrive."""
+    integer = [variable.domain.integer for variable in variables]
+    return points + np.resize(_JITTER, points.shape) * integer if any(integer) else points
+
+
+def draw_histogram(
+    sketch: Sketch, histogram: Histogram, marginal: Marginal | None, burning: bool, flip: bool
+) -> None:
+    """Upright, or on its side if `flip`."""
+    c, order = colours(), slice(None, None, -1 if flip else 1)
+    edges, heights = histogram.edges, histogram.heights
+    gap = (edges[1] - edges[0]) * 0.06
+    corners = np.stack(
+        [np.column_stack([edges[:-1] + gap, 0 * heights]), np.column_stack([edges[1:] - gap, heights])],
+        axis=1,
+    )
+    sketch.bars(corners[heights > 0][..., order], tint(c.burn_in if burning else c.draws, 0.6))
+    if marginal:
+        curve = np.column_stack([marginal.points, marginal.heights])[:, order]
+        if marginal.integer and len(curve) <= 80:
+            sketch.dots(curve, tint(c.ink, 1.0), 5)
+        else:
+            sketch.segments(pairs(curve), pen(c.ink, 1.0))
+
+
+def histogram_top(histogram: Histogram, marginal: Marginal | None) -> float:
+    """A few early draws make tall bars, and a density may have a pole. Neither flattens the rest."""
+    tallest = float(histogram.heights.max(initial=0))
+    if marginal is None:
+        return tallest or 1.0
+    curve = float(np.sort(marginal.heights)[-1 if marginal.integer else -3])
+    return max(curve, min(tallest, 2 * curve)) or 1.0
+
+
+def draw_path(sketch: Sketch, path: Array, colour: str, burn_in: int = 0, width: float = 1.6) -> None:
+    """Older moves are fainter, and the first `burn_in` of them are grey."""
+    moves = pairs(path)
+    cuts = sorted({0, burn_in, len(moves), *(max(len(moves) - k, 0) for k in (4, 14))})
+    for start, stop in zip(cuts, cuts[1:], strict=False):
+        alpha = 1.0 if len(moves) - start <= 4 else 0.75 if len(moves) - start <= 14 else 0.5
+        sketch.segments(
+            moves[start:stop], pen(tint(colours().faint if stop <= burn_in else colour, alpha), width)
+        )
+
+
+def draw_rejections(sketch: Sketch, rejections: Array) -> None:
+    colour = colours().conditional
+    sketch.segments(rejections, pen(tint(colour, 0.35), 1.0))
+    tips = sketch.pixels(rejections[-60:, 1])
+    for tip in tips:
+        for arm in ([3, 3], [3, -3]):
+            sketch.pixel_line(np.array([tip - arm, tip + arm]), pen(colour, 1.0))
+
+
+def draw_start(sketch: Sketch, point: Array, label: bool = True) -> None:
+    c = colours()
+    sketch.marker(point, 5, c.paper, c.ink, 2)
+    x, y = sketch.pixels(point)
+    if label and sketch.box.contains(x, y):
+        sketch.text(x - 14, y + 20 if y + 24 < sketch.box.height() else y - 10, "start", c.ink)
+
+
+def extent(*parts: Array | Range) -> Range:
+    values = np.concatenate([np.ravel(part) for part in parts])
+    return float(values.min()), float(values.max())
+
+
+def target_range(s: Snapshot, axis: int) -> Range:
+    marginal, bins = s.truth.marginals[axis], s.bins[axis]
+    low, high = (bins.low, bins.high) if marginal is None else extent(marginal.points)
+    return low - 0.4 * bins.integer, high + 0.4 * bins.integer

@@ -1,0 +1,68 @@
+"""One update, animated: the line that the chain may move along, the conditional on it, and then the move."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import Qt
+
+from core.algebra.evaluate import Array
+from core.summarise.step import Curve, Step
+from gibbs_gui.plots.layer import Sketch, pen
+from gibbs_gui.theme import colours, tint
+
+MOVE_BEGINS = 0.55
+
+
+def stage(phase: float, start: float, stop: float) -> float:
+    """How far a part of the animation has got, eased at both ends."""
+    t = min(max((phase - start) / (stop - start), 0.0), 1.0)
+    return t * t * (3 - 2 * t)
+
+
+def draw_move(
+    sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float
+) -> Array:
+    """`axis` is that of the variable being drawn, if it is plotted. Returns where the chain now appears."""
+    c = colours()
+    for ring in step.rings:
+        sketch.line(ring, pen(tint(c.conditional, 0.9 * stage(phase, 0, 0.5)), 1.5))
+    if axis is not None:
+        origin = sketch.pixels(before)
+        along = np.eye(2)[axis]
+        reach = stage(phase, 0, 0.25) * max(sketch.box.width(), sketch.box.height()) * 1.2
+        ends = np.clip(
+            [origin - reach * along, origin + reach * along],
+            -10,
+            10 + np.array([sketch.box.width(), sketch.box.height()]),
+        )
+        sketch.pixel_line(ends, pen(tint(c.conditional, 0.8), 1.0, Qt.PenStyle.DashLine))
+        if step.curve:
+            _draw_curve(sketch, step.curve, before, axis, stage(phase, 0.15, 0.5))
+    travelled = stage(phase, MOVE_BEGINS, 0.95)
+    if step.rejected is not None and axis is not None:
+        after = np.where(np.arange(2) == axis, step.rejected, before)
+    here = before + (after - before) * travelled
+    sketch.line(np.array([before, here]), pen(c.conditional, 1.2 if step.rejected is not None else 2.4))
+    if step.rejected is None:
+        return here
+    sketch.marker(here, 4, c.paper, c.conditional)
+    return before
+
+
+def _draw_curve(sketch: Sketch, curve: Curve, through: Array, axis: int, grown: float) -> None:
+    """It stands on the line, on whichever side has room."""
+    c = colours()
+    points = np.tile(through, (len(curve.points), 1))
+    points[:, axis] = curve.points
+    base = sketch.pixels(points)
+    height = min(90, 0.22 * min(sketch.box.width(), sketch.box.height()))
+    room = base[0, 1] if axis == 0 else sketch.box.width() - base[0, 0]
+    side = np.array([0, -1] if axis == 0 else [1, 0]) * (1 if room > height else -1)
+    peak = np.sort(curve.heights)[-1 if curve.integer else -3] or 1.0
+    top = base + np.outer(np.minimum(curve.heights / peak, 1.5) * height * grown, side)
+    if curve.integer and len(base) <= 80:
+        for foot, tip in zip(base, top, strict=True):
+            sketch.pixel_line(np.array([foot, tip]), pen(tint(c.conditional, 0.75), 4))
+    else:
+        sketch.pixel_line(np.vstack([base[:1], top, base[-1:]]), None, tint(c.conditional, 0.22))
+        sketch.pixel_line(top, pen(c.conditional, 1.8))

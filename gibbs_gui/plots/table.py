@@ -1,0 +1,218 @@
+"""A table model, shown as its table."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from core.algebra.evaluate import Array
+from core.model.model import Variable
+from core.summarise.snapshot import Snapshot
+from gibbs_gui.plots.layer import Colour, pen
+from gibbs_gui.plots.move import MOVE_BEGINS, stage
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.theme import colours, tint
+
+_LEAST_CELL = (84, 50)
+
+
+class TablePlot(QWidget):
+    """A table too large to fit is shown a page at a time, following the chain."""
+
+    clicked = Signal(dict)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("The table, with observed and exact shares")
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.frame: Frame | None = None
+        self._phase = 1.0
+        self._pages = [range(0), range(0)]
+        self._grid = QRectF()
+
+    def show_frame(self, frame: Frame) -> None:
+        self.frame = frame
+        self.update()
+
+    def animate(self, phase: float) -> None:
+        if phase != self._phase:
+            self._phase = phase
+            self.update()
+
+    def cell(self, row: float, column: float) -> QRectF:
+        """The labels are row and column -1 of the page, and the totals follow its last."""
+        rows, columns = self._pages
+        width, height = self._grid.width() / (len(columns) + 1), self._grid.height() / (len(rows) + 1)
+        return QRectF(
+            self._grid.left() + (column - columns.start) * width,
+            self._grid.top() + (row - rows.start) * height,
+            width,
+            height,
+        )
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self.frame and event.button() == Qt.MouseButton.LeftButton:
+            names = [self.frame.setup.model.names[i] for i in self.frame.snapshot.view.pair]
+            for row in self._pages[0]:
+                for column in self._pages[1]:
+                    if self.cell(row, column).contains(event.position()):
+                        self.clicked.emit({names[1]: float(column), names[0]: float(row)})
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(colours().paper))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if self.frame:
+                s = self.frame.snapshot
+                variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
+                self._lay_out(s)
+                self._draw_labels(painter, s, variables)
+                self._draw_shares(painter, s)
+                self._draw_chain(painter, s)
+
+    def _lay_out(self, s: Snapshot) -> None:
+        room = QRectF(self.rect()).adjusted(120, 64, -16, -34)
+        for axis, length in enumerate((room.height(), room.width())):
+            most = max(1, int(length / _LEAST_CELL[1 - axis]) - 1)
+            first = int(s.paths[0, -1, axis] if s.step else 0) // most * most
+            self._pages[axis] = range(first, min(first + most, s.shares.shape[axis] - 1))
+        width, height = (
+            min(length, most * (len(page) + 1))
+            for length, most, page in zip(
+                (room.width(), room.height()), (170, 92), self._pages[::-1], strict=True
+            )
+        )
+        self._grid = QRectF(room.center().x() - width / 2, room.center().y() - height / 2, width, height)
+
+    def _draw_labels(self, painter: QPainter, s: Snapshot, variables: list[Variable]) -> None:
+        c, grid, (rows, columns) = colours(), self._grid, self._pages
+        two = variables[0] is not variables[1]
+        right = Qt.AlignmentFlag.AlignRight
+        for row in (*rows, rows.stop):
+            box = self.cell(row, columns.start)
+            label = variables[0].labels[row] if row in rows else "total"
+            self._write(
+                painter,
+                QRectF(grid.left() - 112, box.top(), 100, box.height()),
+                label,
+                c.ink if row in rows else c.faint,
+                align=right,
+            )
+        for column in (*columns, columns.stop) if two else ():
+            box = self.cell(rows.start, column)
+            label = variables[1].labels[column] if column in columns else "total"
+            self._write(
+                painter,
+                QRectF(box.left(), grid.top() - 28, box.width(), 24),
+                label,
+                c.ink if column in columns else c.faint,
+            )
+        self._write(
+            painter,
+            QRectF(grid.left() - 112, grid.top() - 28, 100, 24),
+            variables[0].name,
+            c.ink,
+            bold=True,
+            align=right,
+        )
+        if two:
+            span = self.cell(0, columns.stop).left() - grid.left()
+            self._write(
+                painter, QRectF(grid.left(), grid.top() - 52, span, 24), variables[1].name, c.ink, bold=True
+            )
+        key = (
+            "Large: share of the burn-in so far."
+            if s.burning and s.count
+            else "Large: share of the kept draws."
+        )
+        if (len(rows) + 1, len(columns) + 1) != s.shares.shape:
+            key = f"Rows {rows.start + 1}–{rows.stop}, columns {columns.start + 1}–{columns.stop}. {key}"
+        self._write(painter, QRectF(0, grid.bottom() + 6, self.width(), 24), f"{key}  Small: exact.", c.faint)
+
+    def _draw_shares(self, painter: QPainter, s: Snapshot) -> None:
+        c, (rows, columns) = colours(), self._pages
+        ink, exact = c.burn_in if s.burning else c.draws, s.truth.table
+        top = max(s.shares[:-1, :-1].max(), 0 if exact is None else exact[:-1, :-1].max()) or 1.0
+        for row in (*rows, rows.stop):
+            for column in (*columns, columns.stop)[: 1 if s.view.pair[0] == s.view.pair[1] else None]:
+                at = row if row in rows else -1, column if column in columns else -1
+                box = self.cell(row, column).adjusted(2, 2, -2, -2)
+                painter.setPen(pen(c.line))
+                painter.setBrush(QColor(c.window) if -1 in at else tint(ink, 0.26 * s.shares[at] / top))
+                painter.drawRoundedRect(box, 5, 5)
+                upper = QRectF(box.left(), box.center().y() - 22, box.width(), 26)
+                self._write(
+                    painter,
+                    upper,
+                    _share(s.shares[at]) if s.count else "–",
+                    c.faint if s.burning else ink,
+                    1.35,
+                    bold=True,
+                )
+                self._write(
+                    painter, upper.translated(0, 21), "" if exact is None else _share(exact[at]), c.ink, 0.95
+                )
+
+    def _draw_chain(self, painter: QPainter, s: Snapshot) -> None:
+        c, step, pair = colours(), s.step, list(s.view.pair)
+        flat: Array = np.array([1, pair[0] != pair[1]])
+        here, phase = s.paths[0, -1] * flat, self._phase if s.view.in_flight else 1.0
+        painter.setClipRect(self._grid.adjusted(-4, -12, 4, 4))
+        chances: list[tuple[QRectF, float]] = []
+        if step:
+            before, after = step.before[pair] * flat, step.after[pair] * flat
+            here = before + (after - before) * stage(phase, MOVE_BEGINS, 0.95)
+            if step.curve and step.variables[0] in pair:
+                axis = pair.index(step.variables[0])
+                boxes = [self.cell(*np.where(np.arange(2) == axis, k, before)) for k in self._pages[axis]]
+                painter.setPen(pen(tint(c.conditional, stage(phase, 0, 0.25)), 1.5, Qt.PenStyle.DashLine))
+                painter.setBrush(tint(c.conditional, 0.07 * stage(phase, 0, 0.25)))
+                painter.drawRoundedRect(boxes[0].united(boxes[-1]), 6, 6)
+                chances = list(zip(boxes, step.curve.heights[self._pages[axis].start :], strict=False))
+        painter.setPen(pen(c.conditional, 3))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        box = self.cell(*here).adjusted(2, 2, -2, -2)
+        painter.drawRoundedRect(box, 5, 5)
+        painter.setPen(pen(c.paper, 1.5))
+        painter.setBrush(QColor(c.conditional))
+        painter.drawEllipse(QPointF(box.left() + 13, box.center().y()), 5.5, 5.5)
+        for box, chance in chances:
+            self._draw_chance(painter, box, chance, stage(phase, 0.15, 0.5))
+
+    def _draw_chance(self, painter: QPainter, box: QRectF, chance: float, grown: float) -> None:
+        c = colours()
+        painter.fillRect(
+            QRectF(box.left() + 6, box.bottom() - 9, (box.width() - 12) * chance * grown, 4),
+            QColor(c.conditional),
+        )
+        tag = QRectF(box.right() - 66, box.top() - (6 if box.height() < 80 else -5), 60, 17)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(tint(c.conditional, grown))
+        painter.drawRoundedRect(tag, 8, 8)
+        self._write(painter, tag, f"{chance:.4f}", tint(c.paper, grown), 0.9, bold=True)
+
+    def _write(
+        self,
+        painter: QPainter,
+        box: QRectF,
+        text: str,
+        colour: Colour,
+        scale: float = 1.0,
+        bold: bool = False,
+        align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignHCenter,
+    ) -> None:
+        font = QFont(self.font())
+        font.setPointSizeF(font.pointSizeF() * scale)
+        font.setBold(bold)
+        painter.setFont(font)
+        painter.setPen(QColor(colour))
+        fitted = painter.fontMetrics().elidedText(
+            " ".join(text.split("\n")), Qt.TextElideMode.ElideRight, int(box.width())
+        )
+        painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, fitted)
+
+
+def _share(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.001 or value == 0 else f"{value:.1e}"

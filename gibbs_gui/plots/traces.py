@@ -1,0 +1,159 @@
+"""Each variable against the sweep, with a burn-in line that can be dragged."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QObject, QRectF, Qt, Signal
+
+from core.summarise.trace import Trace
+from gibbs_gui.plots.canvas import Canvas, set_range
+from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen, rgb
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.theme import colours, tint
+
+
+class TraceRow(QObject):
+    def __init__(self, plot: pg.PlotItem) -> None:
+        super().__init__()
+        self.plot = plot
+        self.trace: Trace | None = None
+        self.burn_in = 0
+        self.captioned = False
+        self.layer = Layer(plot, self._draw)
+        self.line = pg.InfiniteLine(movable=True)
+        self.line.setCursor(Qt.CursorShape.SizeHorCursor)
+        self.line.setToolTip("Drag to change the burn-in")
+        self.line.addMarker("<|>", 0.5, 9)
+        plot.addItem(self.line, ignoreBounds=True)
+        plot.setMouseEnabled(True, False)
+        self.restyle()
+
+    def restyle(self) -> None:
+        self.line.setPen(colours().faint, width=2)
+        self.line.setHoverPen(colours().ink, width=3)
+
+    def _draw(self, sketch: Sketch) -> None:
+        c, trace = colours(), self.trace
+        if trace is None:
+            return
+        edge = float(np.clip(sketch.pixels(np.array([self.burn_in, 0]))[0], 0, sketch.box.width()))
+        sketch.painter.fillRect(QRectF(0, 0, edge, sketch.box.height()), tint(c.burn_in, 0.17))
+        if self.captioned and edge > 70:
+            sketch.text(edge - 12, 14, "burn-in", right=True)
+        if trace.lines is not None:
+            self._draw_lines(sketch, trace, trace.lines)
+        elif trace.shades is not None:
+            self._draw_shades(sketch, trace, trace.shades)
+
+    def _draw_lines(self, sketch: Sketch, trace: Trace, lines: np.ndarray) -> None:
+        c, sparse = colours(), lines.size <= 150
+        dropped = int(np.searchsorted(trace.sweeps, self.burn_in, side="right"))
+        for chain, values in enumerate(lines):
+            points = np.column_stack([trace.sweeps, values])
+            moves = pairs(points)
+            kept = tint(c.chain(chain), 1.0 if sparse else 0.7)
+            sketch.segments(
+                moves[:dropped],
+                pen(c.burn_in if not sparse else c.faint, 1.4 if sparse else 1.0),
+                smooth=lines.size < 1500,
+            )
+            sketch.segments(moves[dropped:], pen(kept, 1.4 if sparse else 1.0), smooth=lines.size < 1500)
+            if sparse:
+                sketch.dots(points[:dropped], tint(c.faint, 1.0), 5)
+                sketch.dots(points[dropped:], kept, 5)
+
+    def _draw_shades(self, sketch: Sketch, trace: Trace, shades: np.ndarray) -> None:
+        c, total = colours(), shades.sum(axis=0)
+        rgba = np.empty((*total.shape, 4), np.uint8)
+        if len(shades) == 1:
+            rgba[..., :3] = rgb(c.draws)
+        else:
+            inks = np.array([rgb(c.chain(chain)) for chain in range(len(shades))], np.float32)
+            rgba[..., :3] = (
+                np.tensordot(shades.astype(np.float32), inks, (0, 0)) / np.maximum(total, 1)[..., None]
+            )
+        rgba[np.linspace(*trace.sweeps, len(total)) < self.burn_in, :, :3] = rgb(c.burn_in)
+        rgba[..., 3] = 255 * np.sqrt(
+            total / np.maximum(total.max(axis=1, keepdims=True), 1), dtype=np.float32
+        )
+        sketch.image(
+            rgba, np.array([[trace.sweeps[0], trace.low], [trace.sweeps[1], trace.high]]), smooth=False
+        )
+
+
+class TracePlots(Canvas):
+    burn_in_dragged = Signal(int)
+    span_chosen = Signal(object)  # the range of sweeps to show, or None to leave it to the run
+
+    def __init__(self) -> None:
+        super().__init__("Traces of the draws")
+        self.rows: list[TraceRow] = []
+        self.frame: Frame | None = None
+        self._span_before_drag: object = None
+
+    def show_frame(self, frame: Frame) -> None:
+        self.frame, s = frame, frame.snapshot
+        self._resize(len(s.traces))
+        for row, trace in zip(self.rows, s.traces, strict=True):
+            variable, last = frame.setup.model.variables[trace.variable], row is self.rows[-1]
+            row.trace, row.burn_in, row.captioned = trace, frame.setup.settings.burn_in, row is self.rows[0]
+            row.plot.getAxis("left").describe(variable.name, variable.domain.integer, variable.labels)
+            if row.plot.getAxis("left").fixedWidth != (width := 84 if frame.setup.model.is_table else 58):
+                row.plot.getAxis("left").setWidth(width)
+            if row.plot.getAxis("bottom").isVisible() != last:
+                row.plot.showAxis("bottom", last)
+            margin = (s.span[1] - s.span[0]) * 0.012
+            set_range(
+                row.plot,
+                None if s.view.span else (s.span[0] - margin, s.span[1] + margin),
+                (trace.low, trace.high),
+            )
+            if not row.line.moving:
+                row.line.setValue(row.burn_in)
+            row.layer.update()
+
+    def restyle(self) -> None:
+        super().restyle()
+        for row in self.rows:
+            row.restyle()
+
+    def _resize(self, count: int) -> None:
+        if count == len(self.rows):
+            return
+        while len(self.rows) < count:
+            row = TraceRow(self.add_plot(len(self.rows), 0))
+            row.plot.getAxis("bottom").describe("", integer=True)
+            row.plot.getAxis("bottom").setHeight(22)
+            row.plot.vb.sigRangeChangedManually.connect(self._zoomed)
+            row.line.sigDragged.connect(self._dragged)
+            row.line.sigPositionChangeFinished.connect(self._dropped)
+            self.rows.append(row)
+        while len(self.rows) > count:
+            self.remove_plot(self.rows.pop().plot)
+        for i in range(self.ci.layout.rowCount()):
+            self.ci.layout.setRowPreferredHeight(i, 22 * (i == count - 1) + 1)
+            self.ci.layout.setRowStretchFactor(i, int(i < count))
+
+    def _zoomed(self) -> None:
+        span = self.sender().viewRange()[0]
+        for row in self.rows:
+            set_range(row.plot, x=span)
+        self.span_chosen.emit(tuple(span))
+
+    def _dragged(self, line: pg.InfiniteLine) -> None:
+        """In steps of the thinning, so that the stored sweeps still serve. The axis holds still meanwhile."""
+        if self.frame is None:
+            return
+        settings, s = self.frame.setup.settings, self.frame.snapshot
+        if self._span_before_drag is None:
+            self._span_before_drag = (s.view.span,)
+            self.span_chosen.emit(s.span)
+        phase = settings.burn_in % settings.thin
+        value = min(line.value(), s.span[1])
+        self.burn_in_dragged.emit(phase + settings.thin * max(0, round((value - phase) / settings.thin)))
+
+    def _dropped(self, line: pg.InfiniteLine) -> None:
+        if isinstance(self._span_before_drag, tuple):
+            self.span_chosen.emit(self._span_before_drag[0])
+        self._span_before_drag = None

@@ -1,0 +1,157 @@
+"""Keeps the diagnostics in step with the run, without slowing it."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from core.diagnose.plots import Plots, plots_of
+from core.diagnose.quantities import Quantity, estimate, quantities
+from core.diagnose.report import Report, live_stride, report
+from core.errors import Progress
+from core.exact.answer import Exact
+from gibbs_gui.state.player import Player
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.state.tasks import Task
+
+_REST = 5  # while the run moves, wait this many times as long as the last analysis took
+
+
+@dataclass(frozen=True)
+class Analysis:
+    frame: Frame
+    report: Report
+    exact_means: dict[str, float | None]
+    chosen: int
+    plots: Plots | None
+
+
+class Analyst(QObject):
+    """Quick figures, from a bounded part of the draws, while the run moves. Full ones when it stops."""
+
+    updated = Signal()
+
+    def __init__(self, player: Player) -> None:
+        super().__init__(player)
+        self.player = player
+        self.analysis: Analysis | None = None
+        self.estimates: tuple[str, ...] = ()
+        self.chosen = ""  # the quantity to make plots of
+        self.wants_plots = False
+        self.task = Task(self)
+        self.task.done.connect(self._done)
+        self._begun: tuple[object, bool] | None = None
+        self._began = self._rest_until = 0.0
+        self._timer = QTimer(self, interval=120, singleShot=True)
+        self._timer.timeout.connect(self._consider)
+        player.framed.connect(self._on_frame)
+        player.session.model_changed.connect(self._on_model)
+
+    @property
+    def current(self) -> bool:
+        """Whether the analysis is of the draws on screen, or of a moment ago in a run that is moving."""
+        frame = self.player.frame
+        if self.analysis is None or frame is None or self.analysis.frame.setup != frame.setup:
+            return False
+        return self.player.playing or frame.behind or self.analysis.report.draws == frame.draws.kept.shape[2]
+
+    def add_estimate(self, text: str) -> None:
+        """Raises InputError if the text is no expression of the model's variables."""
+        if (setup := self.player.session.setup) and text not in self.estimates:
+            estimate(setup.model, text)
+            self.estimates += (text,)
+            self.choose(text)
+
+    def clear_estimates(self) -> None:
+        self.estimates = ()
+        self.choose(self.chosen)
+
+    def choose(self, name: str) -> None:
+        self.chosen = name
+        self.updated.emit()
+        if self.player.frame:
+            self._on_frame(self.player.frame)
+
+    def close(self) -> None:
+        self._timer.stop()
+
+    def _subject(self, frame: Frame) -> object:
+        return (
+            frame.setup,
+            frame.draws.kept.shape[2],
+            frame.exact,
+            self.estimates,
+            self.wants_plots and self.chosen,
+        )
+
+    def _on_model(self) -> None:
+        setup = self.player.session.setup
+        if setup and self.analysis and self.analysis.frame.setup.prepared.source == setup.prepared.source:
+            return
+        self.estimates = ()
+        self._forget()
+
+    def _forget(self) -> None:
+        self.task.cancel()
+        self.analysis = self._begun = None
+        self.updated.emit()
+
+    def _on_frame(self, frame: Frame) -> None:
+        if frame.snapshot.burning:
+            if self.analysis or self._begun:
+                self._forget()
+            return
+        if self._begun and self._begun[1] and self._begun[0] != self._subject(frame):
+            self.task.cancel()
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _consider(self) -> None:
+        frame = self.player.frame
+        if (
+            frame is None
+            or frame.snapshot.burning
+            or frame.exact is None
+            or frame.setup != self.player.session.setup
+        ):
+            return
+        moving, subject = self.player.playing or frame.behind, self._subject(frame)
+        if self.task.busy or (moving and time.monotonic() < self._rest_until):
+            self._timer.start()
+            return
+        seen = self._begun is not None and self._begun[0] == subject
+        if seen and (
+            moving or self._begun == (subject, True) or not self.analysis or self.analysis.report.stride == 1
+        ):
+            return
+        self._begun, self._began = (subject, seen), time.monotonic()
+        work = partial(_analyse, frame, self.estimates, self.chosen if self.wants_plots else None, seen)
+        self.task.start(work, "Working out the full diagnostics" if seen else "")
+
+    def _done(self, analysis: Analysis) -> None:
+        now = time.monotonic()
+        self.analysis, self._rest_until = analysis, now + min(_REST * (now - self._began), 3)
+        self.updated.emit()
+        self._timer.start()
+
+
+def _analyse(
+    frame: Frame, estimates: tuple[str, ...], chosen: str | None, full: bool, progress: Progress
+) -> Analysis:
+    draws, exact = frame.draws, frame.exact
+    assert exact is not None
+    wanted = quantities(draws.target.model, estimates)
+    stride = 1 if full else live_stride(draws.kept, len(wanted))
+    found = report(draws.target, draws.settings, exact, draws.kept, wanted, stride, progress)
+    index = next((i for i, quantity in enumerate(wanted) if quantity.name == chosen), 0)
+    means = {q.name: _exact_mean(q, exact) for q in wanted if q.variable is None or q is wanted[index]}
+    plots = None if chosen is None else plots_of(wanted[index].draws(draws.target, draws.kept))
+    return Analysis(frame, found, means, index, plots)
+
+
+@lru_cache(maxsize=32)
+def _exact_mean(quantity: Quantity, exact: Exact) -> float | None:
+    return quantity.exact_mean(exact)

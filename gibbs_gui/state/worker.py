@@ -1,0 +1,137 @@
+"""The thread that samples, and sums up the run for the window."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+
+from PySide6.QtCore import QObject, QThread, Signal
+
+from core.errors import Cancelled
+from core.exact.answer import Exact
+from core.exact.solve import solve
+from core.export.draws import Draws
+from core.run.run import Run
+from core.summarise.snapshot import Summariser, View
+from core.target.target import Target
+from gibbs_gui.state.setup import Frame, Setup
+
+_SLICE = 0.012
+_FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
+_EXACT_WAIT = 0.3
+
+
+class SamplerThread(QThread):
+    """Only the latest request counts and only the latest frame is kept, so neither side can flood the other."""
+
+    framed = Signal()
+    refused = Signal(object, object)  # the setup, and the exception
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._changed = threading.Condition()
+        self._request: tuple[Setup, View] | None = None
+        self._pending = False
+        self._stopping = False
+        self._frame: Frame | None = None
+        self._setup: Setup | None = None
+        self._summariser: Summariser | None = None
+        self._solver = ThreadPoolExecutor(1, "exact")
+        self._solving: tuple[Target, Future[Exact]] | None = None
+        self._wanted: Target | None = None
+
+    def request(self, setup: Setup, view: View) -> None:
+        with self._changed:
+            self._request, self._pending = (setup, view), True
+            self._changed.notify()
+
+    def take(self) -> Frame | None:
+        with self._changed:
+            frame, self._frame = self._frame, None
+        return frame
+
+    def stop(self) -> None:
+        with self._changed:
+            self._stopping, self._wanted = True, None
+            self._changed.notify()
+        self.wait()
+        self._solver.shutdown(cancel_futures=True)
+        self._summariser = self._frame = self._solving = None
+
+    def run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._pending or self._stopping)
+                if self._stopping or self._request is None:
+                    return
+                (setup, view), self._pending = self._request, False
+            try:
+                frame = self._work(setup, view)
+            except Exception as error:
+                self.refused.emit(setup, error)
+                continue
+            with self._changed:
+                self._pending |= frame.behind
+                unseen, self._frame = self._frame, frame
+            if unseen is None:
+                self.framed.emit()
+
+    def _work(self, setup: Setup, view: View) -> Frame:
+        seconds = _SLICE if setup == self._setup else _FIRST_SLICE
+        summariser = self._configured(setup)
+        run, updates = summariser.run, setup.prepared.sampler.updates
+        run.advance(-(-(view.steps + view.in_flight) // updates), seconds)
+        reached = min(run.sweeps * updates, setup.total_steps)
+        short = reached < view.steps + view.in_flight
+        behind = short and not run.failure and reached < setup.total_steps
+        if short:
+            view = replace(view, steps=reached, in_flight=False, with_step=view.with_step and not behind)
+        assert self._solving is not None
+        future = self._solving[1]
+        exact = future.result() if future.done() and not self._stopping else None
+        snapshot = summariser.snapshot(view, exact)
+        return Frame(
+            setup,
+            snapshot,
+            Draws.of(run, snapshot.sweep),
+            exact,
+            behind,
+            run.seconds,
+            run.failure if short else None,
+        )
+
+    def _configured(self, setup: Setup) -> Summariser:
+        old, summariser = self._setup, self._summariser
+        if summariser and old and old.prepared is setup.prepared and old.parameters == setup.parameters:
+            target = summariser.run.target
+            if setup == old or summariser.run.adopt(setup.settings):
+                self._setup = setup
+                return summariser
+        else:
+            target = setup.prepared.target
+            if setup.parameters != target.parameters:
+                target = Target(setup.model, setup.parameters, target.conditionals)
+        self._summariser = Summariser(Run(target, setup.prepared.sampler, setup.settings))
+        self._setup = setup
+        if self._solving is None or self._solving[0] is not target:
+            self._solve(target)
+        return self._summariser
+
+    def _solve(self, target: Target) -> None:
+        """A quick answer goes out with the first frame. A slow one follows in a frame of its own."""
+
+        def progress(_: float | None) -> None:
+            if self._wanted is not target or self._stopping:
+                raise Cancelled
+
+        self._wanted = target
+        future = self._solver.submit(solve, target, progress)
+        self._solving = target, future
+        if not wait([future], _EXACT_WAIT).done:
+            future.add_done_callback(self._wake)
+
+    def _wake(self, _: object) -> None:
+        with self._changed:
+            self._pending = True
+            self._changed.notify()

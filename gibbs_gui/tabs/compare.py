@@ -1,0 +1,91 @@
+"""Two schemes side by side, on one target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QSlider
+
+from core.algebra.printing import figure
+from core.diagnose.contest import SHOWN_SWEEPS, Entry, enter
+from core.errors import Progress
+from gibbs_gui.plots.compare import ComparePlots
+from gibbs_gui.state.player import Player
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.tabs.experiment import ExperimentTab
+from gibbs_gui.widgets.choice import SchemeChoice
+from gibbs_gui.widgets.labels import Label, column, described, row
+
+_RIVALS = ("blocked", "direct", "metropolis")
+
+
+class CompareTab(ExperimentTab):
+    caption = "Comparing the schemes"
+
+    def __init__(self, player: Player) -> None:
+        super().__init__(player)
+        self.choices = SchemeChoice("Left scheme"), SchemeChoice("Right scheme")
+        self.scores = Label(wrap=True), Label(wrap=True)
+        self.plots = ComparePlots()
+        self.slider = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=SHOWN_SWEEPS, value=100)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        described(self.slider, "Sweeps shown", "How many sweeps of each path to show")
+        self.reading = Label(role="faint")
+        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("First 0000 sweeps"))
+        heads = QGridLayout(horizontalSpacing=24)
+        for side in (0, 1):
+            heads.addWidget(self.choices[side], 0, side)
+            heads.addWidget(self.scores[side], 1, side)
+            heads.setColumnStretch(side, 1)
+            self.choices[side].activated.connect(self.refresh)
+        layout = column(
+            column(heads, margin=8),
+            self.plots,
+            column(row(self.reading, self.slider), self.note, margin=8),
+            spacing=0,
+        )
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.slider.valueChanged.connect(self._show_sweeps)
+        player.session.model_changed.connect(self._offer_schemes)
+        self._show_sweeps(self.slider.value())
+
+    def options(self) -> tuple[str, ...]:
+        return tuple(choice.currentData() for choice in self.choices)
+
+    def work(self, frame: Frame) -> Callable[[Progress], list[Entry]]:
+        return partial(_compare, frame, self.options())
+
+    def show_result(self, frame: Frame, result: list[Entry] | None) -> None:
+        self.plots.show_entries(frame, result or [])
+        for side, score in enumerate(self.scores):
+            entry = result and result[side]
+            if entry and entry.ess_per_sweep and entry.ess_per_second:
+                score.setText(
+                    f"ESS per sweep: {figure(entry.ess_per_sweep, 2)}\nESS per second: {float(f'{entry.ess_per_second:.2g}'):,.0f}"
+                )
+            else:
+                score.setText("ESS is not defined\n" if entry else "\n")
+        self.note.say(
+            "Both leave the same start. ESS is how many independent draws a long run of one chain is worth.",
+            "faint",
+        )
+
+    def _offer_schemes(self) -> None:
+        assert self.player.session.setup is not None
+        obstacles = self.player.session.setup.prepared.obstacles
+        self.choices[0].show_scheme("systematic", obstacles)
+        self.choices[1].show_scheme(next(name for name in _RIVALS if name not in obstacles), obstacles)
+
+    def _show_sweeps(self, sweeps: int) -> None:
+        self.reading.setText(f"First {sweeps} sweep{'s' * (sweeps > 1)}")
+        self.plots.show_sweeps(sweeps)
+
+
+def _compare(frame: Frame, schemes: tuple[str, ...], progress: Progress) -> list[Entry]:
+    return [
+        enter(frame.draws.target, frame.setup.settings, scheme, frame.snapshot.view.pair, progress)
+        for scheme in schemes
+    ]

@@ -1,0 +1,161 @@
+"""The model's text or table, checked and typeset as it is edited."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from core.errors import InputError, Progress
+from core.read.cells import join_cells, split_cells
+from core.read.models import Source
+from core.target.guesses import Check, check_guesses
+from core.target.target import Target
+from gibbs_gui.panels.derivation import DerivationPanel
+from gibbs_gui.state.session import Session
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.widgets.code import CodeEditor
+from gibbs_gui.widgets.grid import GridEditor
+from gibbs_gui.widgets.labels import Label, button, clear, column, holding, row, scrolling
+
+_HINTS = {
+    "density": "To check a conditional of your own, add a line such as: guess x ~ normal(mean = y/2, var = 0.75)",
+    "table": "Type in the cells, or paste from a spreadsheet. The corner names the variables: rows/columns.",
+}
+
+
+@dataclass(frozen=True)
+class Reading:
+    target: Target
+    checks: list[Check]
+
+
+class ModelTab(QWidget):
+    """The draft here reaches the sampler only through Apply, so an error leaves the running model alone."""
+
+    applied = Signal()
+    edited = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.saved: Source | None = None  # what the draft would be again if it were opened afresh
+        self.editor, self.grid = CodeEditor(), GridEditor()
+        self.apply_button = button("Apply", "Derive, compile and use this model (Ctrl+Enter)", primary=True)
+        self.run_guess = button("Run my version", "Sample from your own conditionals, over the true contours")
+        self.status = Label(wrap=True)
+        self.derivation = DerivationPanel()
+        self.checks = column(spacing=3)
+        self.task = Task(self)
+        self._applying = False
+        self._editors = QStackedWidget()
+        self._editors.addWidget(self.editor)
+        self._editors.addWidget(self.grid)
+        bar = row(self.status, self.run_guess, self.apply_button)
+        bar.setStretch(0, 1)
+        upper = column(self._editors, bar, margin=8)
+        upper.setStretch(0, 1)
+        splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        splitter.addWidget(holding(upper))
+        splitter.addWidget(scrolling(column(self.checks, self.derivation, None, margin=10)))
+        splitter.setSizes([5200, 4800])
+        self.setLayout(column(splitter))
+        self.run_guess.hide()
+        self._timer = QTimer(self, interval=300, singleShot=True)
+        self._timer.timeout.connect(self._read)
+        self.editor.textChanged.connect(self._touch)
+        self.grid.cells.edited.connect(self._touch)
+        self.grid.refused.connect(self._show_error)
+        self.task.done.connect(self._show_reading)
+        self.task.failed.connect(self._show_error)
+        self.apply_button.clicked.connect(self.apply)
+        self.run_guess.clicked.connect(self._apply_guesses)
+        session.model_changed.connect(self._follow_session)
+        session.loader.failed.connect(self._not_applied)
+
+    @property
+    def draft(self) -> Source | None:
+        if self.saved is None:
+            return None
+        is_table = self.saved.kind == "table"
+        return replace(
+            self.saved, text=join_cells(self.grid.cells.rows, "\t") if is_table else self.editor.toPlainText()
+        )
+
+    @property
+    def modified(self) -> bool:
+        return self.draft != self.saved
+
+    def load(self, source: Source) -> None:
+        self.saved = source
+        self._editors.setCurrentWidget(self.grid if source.kind == "table" else self.editor)
+        if source.kind == "table":
+            self.grid.cells.load(split_cells(source.text, "\t"))
+        else:
+            self.editor.setPlainText(source.text)
+        self.saved = self.draft
+        self._touch()
+
+    def apply(self) -> None:
+        self._use(guessed=False)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._read()
+
+    def _apply_guesses(self) -> None:
+        self._use(guessed=True)
+
+    def _use(self, guessed: bool) -> None:
+        if draft := self.draft:
+            self._applying = True
+            self.session.use(draft, guessed)
+
+    def _follow_session(self) -> None:
+        if self._applying:
+            self._applying = False
+            self.applied.emit()
+
+    def _not_applied(self, error: InputError) -> None:
+        if self._applying:
+            self._applying = False
+            self._show_error(error)
+
+    def _touch(self) -> None:
+        self._timer.start()
+        self.edited.emit()
+
+    def _read(self) -> None:
+        if (draft := self.draft) and self.isVisible():
+            self.task.start(partial(_read, draft))
+
+    def _show_reading(self, reading: Reading) -> None:
+        assert self.saved is not None
+        self.editor.underline(None)
+        running = self.session.setup and self.session.setup.prepared.source == self.draft
+        self.status.say(
+            _HINTS[self.saved.kind] if running else "The model is valid. Apply it to sample from it.", "faint"
+        )
+        self.derivation.setEnabled(True)
+        self.derivation.show_target(reading.target)
+        self.run_guess.setVisible(bool(reading.checks))
+        clear(self.checks)
+        for check in reading.checks:
+            verdict = f"Your guess for {check.variable} is {'right' if check.right else 'wrong'}."
+            self.checks.addWidget(Label(verdict, "good" if check.right else "bad"))
+            self.checks.addWidget(Label(check.why, wrap=True))
+
+    def _show_error(self, error: InputError) -> None:
+        self.editor.underline(error.place)
+        self.status.say(
+            f"{str(error.place).capitalize()}: {error.cause}" if error.place else error.cause, "error"
+        )
+        self.derivation.setEnabled(False)
+        clear(self.checks)
+
+
+def _read(source: Source, progress: Progress) -> Reading:
+    target = Target(source.read())
+    return Reading(target, check_guesses(target, progress))

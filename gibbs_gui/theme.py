@@ -1,0 +1,98 @@
+"""Light and dark. A colour means one thing everywhere, and the hues are Okabe and Ito's, for colour-blind eyes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from PySide6.QtGui import QColor, QPalette
+from PySide6.QtWidgets import QApplication
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    paper: str
+    line: str
+    ink: str  # text, and whatever is exact
+    faint: str
+    burn_in: str
+    conditional: str
+    good: str
+    bad: str
+    chains: tuple[str, ...]  # the first is also that of kept draws in general
+
+    @property
+    def draws(self) -> str:
+        return self.chains[0]
+
+    def chain(self, number: int) -> str:
+        return self.chains[number % len(self.chains)]
+
+
+LIGHT = Colours(
+    *("#f3f4f6", "#ffffff", "#d5d9df", "#1d2530", "#5f6b7a", "#98a1ad", "#d55e00", "#007a5a", "#b3261e"),
+    chains=("#0072b2", "#009e73", "#cc79a7", "#c9a200", "#56b4e9", "#7a5195", "#6b8e23", "#8c6d52"),
+)
+DARK = Colours(
+    *("#20242b", "#15181d", "#3a414c", "#e6e9ee", "#9aa5b4", "#6f7987", "#ff9142", "#3ecf9e", "#ff8a80"),
+    chains=("#56b4e9", "#2fc79a", "#e294c0", "#e6d04a", "#6f8cff", "#b48ee0", "#a3c65a", "#c4a484"),
+)
+
+_STYLE = """
+QToolBar {{ border: 0; border-bottom: 1px solid {line}; padding: 2px 8px 4px; spacing: 3px; background: {window}; }}
+QToolBar QToolButton {{ padding: 3px 7px; border: 1px solid transparent; border-radius: 5px; }}
+QToolBar QToolButton:hover, QToolBar QToolButton:focus {{ border-color: {line}; background: {paper}; }}
+QToolButton#primary, QPushButton#primary {{ background: {draws}; color: {paper}; font-weight: bold;
+    border: 1px solid {draws}; border-radius: 5px; padding: 3px 12px; }}
+QToolButton#primary:hover, QToolButton#primary:focus, QPushButton#primary:hover, QPushButton#primary:focus {{
+    border-color: {ink}; background: {draws}; }}
+QPushButton#primary:disabled {{ background: {line}; border-color: {line}; color: {faint}; }}
+QTabWidget::pane {{ border: 1px solid {line}; background: {paper}; top: -1px; }}
+QTabBar::tab {{ padding: 6px 13px; color: {faint}; border: 0; border-bottom: 2px solid transparent; }}
+QTabBar::tab:selected {{ color: {ink}; border-bottom-color: {draws}; }}
+QTabBar::tab:hover, QTabBar::tab:focus {{ color: {draws}; }}
+QFrame#card {{ background: {paper}; border: 1px solid {line}; border-radius: 6px; }}
+QFrame#banner {{ background: {paper}; border: 1px solid {bad}; border-left-width: 5px; border-radius: 4px; }}
+QLabel[role="heading"] {{ font-weight: bold; }}
+QLabel[role="faint"] {{ color: {faint}; }}
+QLabel[role="conditional"] {{ color: {conditional}; font-weight: bold; }}
+QLabel[role="good"] {{ color: {good}; font-weight: bold; }}
+QLabel[role="bad"] {{ color: {bad}; font-weight: bold; }}
+QLabel[role="error"] {{ color: {bad}; }}
+Card QLineEdit {{ border: 1px solid {line}; border-radius: 3px; padding: 2px; background: {paper}; }}
+Card QLineEdit:focus {{ border-color: {draws}; }}
+QCheckBox::indicator:unchecked {{ border: 1px solid {burn_in}; border-radius: 2px; background: {paper}; }}
+QSplitter::handle {{ background: transparent; }}
+QStatusBar::item {{ border: 0; }}
+"""
+
+
+def colours() -> Colours:
+    """Widgets read this as they paint, and hear of a change through Qt's PaletteChange event."""
+    return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+
+
+def tint(colour: str, alpha: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(alpha)
+    return result
+
+
+def apply_theme(dark: bool) -> None:
+    c, role = DARK if dark else LIGHT, QPalette.ColorRole
+    palette = QPalette(QColor("#2c323b" if dark else "#fbfbfc"), QColor(c.window))
+    for roles, colour in (
+        ((role.Base, role.ToolTipBase, role.HighlightedText), c.paper),
+        ((role.AlternateBase,), c.window),
+        ((role.Text, role.WindowText, role.ButtonText, role.ToolTipText), c.ink),
+        ((role.Highlight, role.Link, role.Accent), c.draws),
+        ((role.PlaceholderText,), c.burn_in),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(c.burn_in))
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    application.setPalette(palette)
+    application.setStyleSheet(_STYLE.format(**vars(c), draws=c.draws))

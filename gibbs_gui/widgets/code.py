@@ -1,0 +1,115 @@
+"""A text editor with line numbers, highlighting, and an error underlined in place."""
+
+from __future__ import annotations
+
+import re
+
+from PySide6.QtCore import QEvent, QRect, Qt
+from PySide6.QtGui import (
+    QColor,
+    QFontDatabase,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+    QSyntaxHighlighter,
+    QTextCharFormat,
+    QTextCursor,
+)
+from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+
+from core.errors import Place
+from gibbs_gui.theme import colours, tint
+
+_TOKENS = re.compile(
+    r"(?P<comment>#.*)"
+    r"|(?P<keyword>^\s*(?:param|var|let|guess|density|log_density)\b|\b(?:in|start)\b(?=\s*[-\w(\[{.]))"
+    r"|(?P<function>[^\W\d][\w.]*(?=\())"
+    r"|[^\W\d]\w*"
+    r"|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)"
+)
+
+
+def _units(text: str) -> int:
+    """Qt counts in UTF-16 units."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+class Highlighter(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        c = colours()
+        inks = {"comment": c.faint, "keyword": c.draws, "function": c.chain(5), "number": c.good}
+        for token in _TOKENS.finditer(text[:2000]):
+            if token.lastgroup:
+                style = QTextCharFormat()
+                style.setForeground(QColor(inks[token.lastgroup]))
+                style.setFontWeight(700 if token.lastgroup == "keyword" else 400)
+                self.setFormat(_units(text[: token.start()]), _units(token[0]), style)
+
+
+class CodeEditor(QPlainTextEdit):
+    def __init__(self) -> None:
+        super().__init__(tabChangesFocus=True, acceptDrops=False)
+        self.setAccessibleName("Model text")
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font.setPointSizeF(self.font().pointSizeF() + 0.5)
+        self.setFont(font)
+        self.highlighter = Highlighter(self.document())
+        self._gutter = _Gutter(self)
+        self.setViewportMargins(self._gutter_width, 0, 0, 0)
+        self.updateRequest.connect(self._scrolled)
+
+    @property
+    def _gutter_width(self) -> int:
+        return self.fontMetrics().horizontalAdvance("0000") + 6
+
+    def underline(self, place: Place | None) -> None:
+        selections = []
+        block = self.document().findBlockByNumber(min(place.line, self.blockCount()) - 1) if place else None
+        if place and block and block.isValid():
+            text, cursor = block.text(), QTextCursor(block)
+            first = min(place.column - 1, max(len(text) - 1, 0))
+            cursor.setPosition(block.position() + _units(text[:first]))
+            cursor.setPosition(
+                block.position() + _units(text[: first + place.length]), QTextCursor.MoveMode.KeepAnchor
+            )
+            style = QTextCharFormat()
+            style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
+            style.setUnderlineColor(QColor(colours().bad))
+            style.setBackground(tint(colours().bad, 0.16))
+            selection = QTextEdit.ExtraSelection()
+            selection.cursor, selection.format = cursor, style
+            selections.append(selection)
+        self.setExtraSelections(selections)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and "highlighter" in vars(self):
+            self.blockSignals(True)
+            self.highlighter.rehighlight()
+            self.blockSignals(False)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._gutter.setGeometry(1, 1, self._gutter_width, self.height() - 2)
+
+    def _scrolled(self) -> None:
+        self._gutter.update()
+
+
+class _Gutter(QWidget):
+    def paintEvent(self, event: QPaintEvent) -> None:
+        editor = self.parent()
+        assert isinstance(editor, CodeEditor)
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(colours().paper))
+            painter.setPen(QColor(colours().burn_in))
+            painter.setFont(editor.font())
+            block = editor.firstVisibleBlock()
+            while (
+                block.isValid()
+                and (top := editor.blockBoundingGeometry(block).translated(editor.contentOffset()).top())
+                < self.height()
+            ):
+                box = QRect(0, int(top), self.width() - 6, editor.fontMetrics().height())
+                painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(block.blockNumber() + 1))
+                block = block.next()

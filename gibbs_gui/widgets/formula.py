@@ -1,0 +1,128 @@
+"""Typeset mathematics. A formula takes tens of milliseconds to set, so that is done on another thread, once."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from PySide6.QtCore import QByteArray, QRectF, QSize
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from core.errors import Progress
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.theme import colours
+
+_SIZE = 20
+_GAP = 5
+_INK = "#010203"  # stands for the colour until the formula is painted
+_SET: dict[str, str] = {}
+
+
+@lru_cache(maxsize=1)
+def _typesetter() -> type:
+    import ziamath
+
+    ziamath.config.svg2 = False  # Qt reads only SVG 1.1
+    return ziamath.Latex
+
+
+def _typeset(pieces: Sequence[str], progress: Progress) -> None:
+    for piece in pieces:
+        progress(None)
+        if piece not in _SET:
+            latex = piece.replace(r"\sim", "∼").replace(r"\mid", "∣").replace(r"\_", "_")
+            try:
+                _SET[piece] = _typesetter()(latex, size=_SIZE, color=_INK).svg()
+            except Exception:  # a name in a script that the maths font lacks
+                text = f'<text font-size="13" fill="{_INK}">{html.escape(piece)}</text>'
+                _SET[piece] = f'<svg viewBox="0 -15 {8 * len(piece)} 20">{text}</svg>'
+    for old in list(_SET)[:-3000]:
+        _SET.pop(old, None)
+
+
+class Formula(QWidget):
+    """Pieces of LaTeX, flowing onto new lines between pieces and shrinking if one alone is too wide."""
+
+    def __init__(self, scale: float = 1.0) -> None:
+        super().__init__()
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
+        self.pieces: tuple[str, ...] = ()
+        self._scale = scale
+        self._faint: tuple[bool, ...] = ()
+        self._drawn: list[QSvgRenderer] = []
+        self._ink = ""
+        self._task = Task(self)
+        self._task.done.connect(self._load)
+
+    @property
+    def ready(self) -> bool:
+        return len(self._drawn) == len(self.pieces)
+
+    def show_pieces(self, pieces: Sequence[str], faint: Sequence[bool] = ()) -> None:
+        wanted = tuple(pieces), tuple(faint) or (False,) * len(pieces)
+        if wanted != (self.pieces, self._faint):
+            self.pieces, self._faint = wanted
+            self.setAccessibleName(" ".join(pieces))
+            self._load()
+
+    def hasHeightForWidth(self) -> bool:
+        return True
+
+    def heightForWidth(self, width: int) -> int:
+        return int(max((box.bottom() for box in self._boxes(width)), default=0)) + 3
+
+    def sizeHint(self) -> QSize:
+        return QSize(100, self.heightForWidth(self.width()))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._ink != colours().ink and self._drawn:
+            self._load()
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for renderer, box in zip(self._drawn, self._boxes(self.width()), strict=True):
+            renderer.render(painter, box)
+
+    def _load(self, _: object = None) -> None:
+        c, images = colours(), [_SET.get(piece) for piece in self.pieces]
+        self._ink, self._drawn = c.ink, []
+        if None in images:
+            self._task.start(partial(_typeset, self.pieces))
+        else:
+            inks = (c.burn_in if faint else c.ink for faint in self._faint)
+            self._drawn = [
+                QSvgRenderer(QByteArray(str(svg).replace(_INK, ink).encode()))
+                for svg, ink in zip(images, inks, strict=True)
+            ]
+        self.updateGeometry()
+        self.update()
+
+    def _boxes(self, width: int) -> list[QRectF]:
+        """A piece's own box has its baseline at y = 0."""
+        own = [renderer.viewBoxF() for renderer in self._drawn]
+        scale = self._scale * self.fontMetrics().height() / 17
+        whole = sum(box.width() + _GAP for box in own) or 1
+        scale = min(
+            scale,
+            width / whole
+            if width / whole > 0.8 * scale
+            else width / max((box.width() for box in own), default=1),
+        )
+        lines: list[list[QRectF]] = [[]]
+        x = 0.0
+        for box in own:
+            if lines[-1] and x + box.width() * scale > width + 0.5:
+                lines.append([])
+                x = min(14, max(width - box.width() * scale, 0))
+            lines[-1].append(QRectF(x, box.top() * scale, box.width() * scale, box.height() * scale))
+            x += (box.width() + _GAP) * scale
+        placed, top = [], 0.0
+        for line in filter(None, lines):
+            baseline = top - min(box.top() for box in line)
+            placed += [box.translated(0, baseline) for box in line]
+            top = baseline + max(box.bottom() for box in line) + 3
+        return placed

@@ -1,0 +1,148 @@
+"""Fields for numbers of any size."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QValidator, QWheelEvent
+from PySide6.QtWidgets import QDoubleSpinBox, QSlider
+
+from gibbs_gui.widgets.labels import described
+
+_TICKS = 200
+
+
+class NumberBox(QDoubleSpinBox):
+    """Takes 0.5, 0,5 and 1e-6. It does not clamp: a value out of range gets the engine's own message."""
+
+    edited = Signal(float)
+
+    def __init__(self, name: str, tip: str = "", integer: bool = False) -> None:
+        super().__init__()
+        self.integer = integer
+        self.setKeyboardTracking(False)
+        self.setDecimals(0 if integer else 300)
+        self.setRange(-1e300, 1e300)
+        self.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setCorrectionMode(QDoubleSpinBox.CorrectionMode.CorrectToPreviousValue)
+        described(self, name, tip)
+        self.valueChanged.connect(self.edited)
+
+    def show_value(self, value: float) -> None:
+        if value != self.value():
+            self.blockSignals(True)
+            self.setValue(value)
+            self.blockSignals(False)
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:,.0f}" if self.integer and abs(value) < 1e16 else f"{value:.12g}"
+
+    def valueFromText(self, text: str) -> float:
+        return self._read(text) or 0.0
+
+    def validate(self, text: str, position: int) -> object:
+        whole = self._read(text) is not None
+        partial = re.fullmatch(r"[-+−\d.,eE\s]*", text)
+        state = (
+            QValidator.State.Acceptable
+            if whole
+            else QValidator.State.Intermediate
+            if partial
+            else QValidator.State.Invalid
+        )
+        return state, text, position
+
+    def fixup(self, text: str) -> str:
+        return text
+
+    def stepBy(self, steps: int) -> None:
+        self.setValue(float(f"{self.value() + steps * self.singleStep():.12g}"))
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().horizontalAdvance("0" * 7) + 26, self.fontMetrics().height() + 9)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.clearFocus()  # Space and the arrows then drive the run again
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling the panel must not change a value on the way."""
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+    def _read(self, text: str) -> float | None:
+        text = re.sub(r"\s", "", text).replace("−", "-")
+        grouped = re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
+        if grouped and not self.integer and text.count(",") == 1 and "." not in text:
+            return None  # 1,250 could be either
+        try:
+            value = float(text.replace(",", "" if self.integer or grouped else "."))
+        except ValueError:
+            return None
+        return value if abs(value) <= 1e300 and (value == round(value) or not self.integer) else None
+
+
+class ValueSlider(QSlider):
+    """Spans a parameter's range, or where that has no end, a useful stretch around its value."""
+
+    slid = Signal(float)
+
+    def __init__(self, name: str) -> None:
+        super().__init__(Qt.Orientation.Horizontal, pageStep=_TICKS // 10)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        described(self, f"{name} slider", f"Drag to change {name}. The same random numbers are replayed.")
+        self._stops: list[float] = []
+        self._range: object = None
+        self.valueChanged.connect(self._slide)
+
+    @property
+    def step(self) -> float:
+        """The gap between stops at the current value."""
+        at = min(self.value(), len(self._stops) - 2)
+        return self._stops[at + 1] - self._stops[at] if at >= 0 else 1.0
+
+    def show_value(
+        self, value: float, low: float, high: float, closed: tuple[bool, bool], integer: bool
+    ) -> None:
+        self.blockSignals(True)
+        if not self.isSliderDown():
+            if self._range != (low, high) or not self._stops[0] <= value <= self._stops[-1]:
+                self._range, self._stops = (low, high), stops(value, low, high, closed, integer)
+                self.setRange(0, len(self._stops) - 1)
+            self.setValue(min(range(len(self._stops)), key=lambda i: abs(self._stops[i] - value)))
+        self.blockSignals(False)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def _slide(self, position: int) -> None:
+        self.slid.emit(self._stops[position])
+
+
+def stops(value: float, low: float, high: float, closed: tuple[bool, bool], integer: bool) -> list[float]:
+    """Round values for a slider, all of them allowed."""
+    reach = (
+        4 * abs(value)
+        if value and (integer or low >= 0 or high <= 0)
+        else max(2 * abs(value), 5 * (not 0 < abs(value) < 0.1))
+    )
+    if high - low <= max(8 * reach, 20):
+        first, last = low, high
+    elif low == 0 and value > 0 and not integer:
+        first, last = 0.0, min(high, reach)
+    else:
+        first, last = max(low, value - reach), min(high, value + reach)
+    step = 10.0 ** math.floor(math.log10((last - first or 1) / _TICKS * 1.001))
+    step = max(step, 1) if integer else step
+    grid = (float(f"{k * step:.12g}") for k in range(math.ceil(first / step), math.floor(last / step) + 1))
+    allowed = {x for x in grid if low < x < high or (x == low and closed[0]) or (x == high and closed[1])}
+    return sorted(allowed | {value})
