@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from core.diagnose.crowd import release
+from core.diagnose.figures import figures_of
+from core.diagnose.plots import plots_of
+from core.errors import unwatched
+from core.exact.solve import solve
+from core.run.settings import Settings
+from core.run.walker import Sampler
+from tests.support import ERRORS, SEED, sample, target_of
+
+POSTERIOR = json.loads((Path(__file__).parent / "posterior.json").read_text())
+
+
+@pytest.mark.parametrize("case", POSTERIOR)
+def test_figures_agree_with_the_posterior_package(case):
+    found = figures_of(np.array(POSTERIOR[case]["draws"]))
+    for name, expected in POSTERIOR[case]["figures"].items():
+        assert getattr(found, name) == pytest.approx(expected, rel=1e-4 if name == "rhat" else 0.01)
+
+
+@pytest.mark.parametrize("rho", [0.2, 0.5, 0.9])
+def test_ess_and_autocorrelation_match_the_closed_forms(rho):
+    x = sample(target_of("bivariate-normal", rho=rho), draws=100_000, chains=4).kept()[0]
+    assert figures_of(x).ess_bulk / x.size == pytest.approx((1 - rho**2) / (1 + rho**2), rel=0.12)
+    np.testing.assert_allclose(plots_of(x).autocorrelation[:4], rho ** (2 * np.arange(4)), atol=0.05)
+
+
+def test_error_bands_cover_95_per_cent():
+    chains = sample(target_of("bivariate-normal", rho=0.8), draws=2000, chains=1000, burn_in=50).kept()[0]
+    bands = [plots_of(chain[None]) for chain in chains]
+    for at in (-1, -60):
+        assert np.mean([abs(p.means[at]) < p.errors[at] for p in bands]) == pytest.approx(0.95, abs=0.04)
+
+
+def test_what_is_not_defined_is_none():
+    noise = np.random.default_rng(SEED).normal(size=(4, 500))
+    constant, short, single = figures_of(0 * noise + 3), figures_of(noise[:, :5]), figures_of(noise[:1])
+    assert (constant.mean, constant.sd, constant.ess_bulk, constant.rhat, constant.mcse) == (3, 0, None, None, None)
+    assert (short.ess_bulk, short.rhat) == (None, None)
+    assert single.rhat is None
+    assert single.ess_bulk > 150
+    assert figures_of(noise[:1, :1]).sd is None
+    assert figures_of(1.0 * (noise > 0)).ess_tail is None
+    assert figures_of(noise * 1e-20).mcse == pytest.approx(figures_of(noise).mcse * 1e-20)
+
+
+def test_many_chains_match_the_closed_forms():
+    target, chains = target_of("bivariate-normal"), 3000
+    crowd = release(target, Sampler.of(target), Settings(seed=SEED), solve(target), (0, 1), chains, 12, unwatched)
+    for t in range(1, 13):
+        mean, sd = crowd.moments(t)
+        np.testing.assert_allclose(mean, -10 * 0.5 ** np.array([2 * t - 1, 2 * t]), atol=ERRORS / chains**0.5)
+        np.testing.assert_allclose(sd**2, 1 - 0.5 ** np.array([4 * t - 2, 4 * t]), atol=ERRORS * (2 / chains) ** 0.5)
+    np.testing.assert_allclose(crowd.distance[:3], [10, 5, 1.25], atol=0.12)
+    assert crowd.distance[-1] < 4 * crowd.noise

@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from core.exact.solve import solve
+from core.summarise.snapshot import Summariser, View
+from tests.support import sample, target_of
+
+
+def snapshots(name, *steps, parameters=None, **settings):
+    target = target_of(name, **(parameters or {}))
+    run, exact = sample(target, **{"chains": 1, "burn_in": 20, **settings}), solve(target)
+    summariser = Summariser(run)
+    return run, [summariser.snapshot(View(n), exact) for n in steps]
+
+
+def test_scrubbing_gives_the_figures_of_the_kept_draws_so_far():
+    run, found = snapshots(
+        "bivariate-normal", 140_000, 50, 90_001, 100_000, draws=70_000, chains=3, parameters={"mu_x": 1e9}
+    )
+    for s in found:
+        x, y = run.kept(s.sweep).reshape(2, -1)
+        assert s.count == len(x)
+        np.testing.assert_allclose(s.moments.means, [x.mean(), y.mean()], rtol=1e-14, atol=1e-12)
+        np.testing.assert_allclose(s.moments.sds, [x.std(ddof=1), y.std(ddof=1)], rtol=1e-6)
+        assert s.moments.correlation == pytest.approx(np.corrcoef(x, y)[0, 1], abs=1e-6)
+        histogram = s.histograms[1]
+        np.testing.assert_allclose(
+            histogram.heights * np.diff(histogram.edges), np.histogram(y, histogram.edges)[0] / len(y)
+        )
+
+
+def test_burn_in_is_marked_and_the_start_is_never_counted():
+    _, (start, during, last, first_kept) = snapshots("bivariate-normal", 0, 7, 40, 42)
+    assert [(s.burning, s.count) for s in (start, during, last, first_kept)] == [
+        (True, 0),
+        (True, 3),
+        (True, 20),
+        (False, 1),
+    ]
+
+
+def test_bins_fit_the_target_and_not_the_start():
+    _, (s,) = snapshots("bivariate-normal", 10_000, burn_in=0, inits={"x": -1e6, "y": -1e6})
+    assert -7 < s.histograms[0].edges[0] < -3
+
+
+def test_a_step_shows_the_conditional_that_was_drawn_from():
+    run, (first, second) = snapshots("bivariate-normal", 1, 2)
+    assert first.step.numbers[:2] == ("Given y = −10:", "mean = 0 + 0.5 × 1 × (−10 − 0)/1 = −5")
+    assert first.step.after.tolist() == [run.values[0, 0, 1], -10]
+    np.testing.assert_array_equal(second.step.after, run.values[:, 0, 1])
+    curve = second.step.curve
+    np.testing.assert_allclose(curve.heights, stats.norm.pdf(curve.points, run.values[0, 0, 1] / 2, 0.75**0.5), 1e-6)
+    assert (np.count_nonzero(np.diff(second.paths[0], axis=0), axis=1) == 1).all()
+
+
+def test_a_step_in_a_table():
+    _, (s,) = snapshots("vaccines", 1)
+    np.testing.assert_allclose(s.step.curve.heights, np.array([0.25, 0.10, 0.10]) / 0.45)
+    np.testing.assert_allclose(s.truth.table[-1], [0.45, 0.55, 1])
+
+
+def test_a_slice_step_says_so_and_has_two_humps():
+    _, (s,) = snapshots("banana", 1)
+    assert "slice" in s.step.method
+    heights = s.step.curve.heights
+    assert min(heights[:100].max(), heights[200:].max()) > 100 * heights[150]
+
+
+def test_rejected_proposals_are_shown():
+    _, found = snapshots("bivariate-normal", *range(1, 80), scheme="metropolis")
+    rejected = [s.step for s in found if s.step.rejected is not None]
+    assert rejected
+    assert all(np.array_equal(step.before, step.after) and "Rejected" in step.outcome for step in rejected)
+    assert len(found[39].rejections) == sum(s.step.rejected is not None for s in found[:40])

@@ -1,0 +1,71 @@
+import pytest
+from PySide6.QtCore import Qt
+
+from gibbs_gui.theme import LIGHT
+
+
+def test_the_verdict_offers_its_next_step_as_one_click(app):
+    app.session.set_parameter("rho", 0.99)
+    app.session.set_start({"x": 0, "y": 0})
+    app.session.set_settings(burn_in=1000)
+    app.settle()
+    app.finish()
+    for _ in range(3):
+        if app.analysis().report.verdict.ok:
+            break
+        assert app.window.verdict.heading.text() == "Not converged"
+        app.qtbot.mouseClick(app.window.verdict.remedy, Qt.MouseButton.LeftButton)
+        app.settle()
+    assert app.window.verdict.heading.text() == "Converged"
+    assert app.session.setup.settings.draws > 5000
+
+
+def test_an_estimate_settles_on_its_exact_value(app):
+    panel = app.window.estimates
+    app.type(panel.entry, "x*z")
+    assert "Unknown name 'z'" in panel.error.text()
+    app.type(panel.entry, "x*y")
+    app.finish()
+    app.until(lambda: "±" in panel.figures.rows[-1][1])
+    name, estimate, exact = panel.figures.rows[-1]
+    assert (name, exact) == ("x*y", "0.5")
+    assert float(estimate.split()[0]) == pytest.approx(0.5, abs=0.12)
+
+
+def test_the_diagnostics_tab(app):
+    tab = app.window.diagnostics_tab
+    app.session.set_settings(chains=3, draws=30_000)
+    app.window.tabs.setCurrentWidget(tab)
+    app.finish()
+    assert app.analysis().plots.ranks.shape[0] == 3
+    assert "all 30,000" in tab.note.text()
+    assert tab.summary.data(tab.summary.index(1, 9)).startswith("1.00")
+    assert all(app.inked(tab.plots, LIGHT.chain(chain)).sum() > 500 for chain in range(3))
+
+
+def test_many_chains_drift_onto_the_target(app):
+    tab = app.window.crowd_tab
+    app.window.tabs.setCurrentWidget(tab)
+    app.until(lambda: tab.plots.crowd)
+    at_start = app.inked(tab.plots, LIGHT.draws).sum()
+    tab.play.click()
+    app.until(lambda: tab.slider.value() > 0)
+    tab.slider.setValue(tab.slider.maximum())
+    assert app.inked(tab.plots, LIGHT.draws).sum() > at_start + 3000
+    assert "Sweep 20: distance from the target 0.0" in tab.reading.text()
+
+
+def test_the_ridge_opens_beside_its_cure(app):
+    tab = app.window.compare_tab
+    app.open("narrow-ridge")
+    assert app.window.tabs.currentWidget() is tab
+    app.until(lambda: tab.plots.entries)
+    plain, cured = tab.plots.entries
+    assert (plain.scheme, cured.scheme) == ("systematic", "blocked")
+    assert cured.ess_per_sweep > 40 * plain.ess_per_sweep
+    assert app.inked(tab.plots, LIGHT.draws).sum() > 1500
+
+    app.open("banana")
+    blocked = tab.choices[1].model().item(tab.choices[1].findData("blocked"))
+    assert not blocked.isEnabled()
+    assert "jointly normal" in blocked.text()

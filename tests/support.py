@@ -1,0 +1,88 @@
+"""What the tests share. Statistical tests must pass for any GIBBS_TEST_SEED."""
+
+import os
+
+import numpy as np
+from scipy import stats
+
+from core.algebra.evaluate import evaluate_all
+from core.diagnose.figures import figures_of
+from core.read.density import read_density
+from core.read.gallery import gallery
+from core.read.models import open_source
+from core.run.run import Run
+from core.run.settings import Settings
+from core.run.walker import Sampler
+from core.target.target import Target
+
+SEED = int(os.environ.get("GIBBS_TEST_SEED", "1"))
+ERRORS = 5.5  # standard errors: about one false alarm in ten million
+DENSITIES = [name for name, exhibit in gallery().items() if exhibit.file.endswith(".density")]
+
+
+def target_of(model, **parameters):
+    """From a gallery name, or from the text of a density with '; ' between its lines."""
+    read = open_source(model).read() if model in gallery() else read_density(model.replace("; ", "\n"))
+    return Target(read, parameters)
+
+
+def sample(target, sampler=None, **settings):
+    chosen = Settings(**{"seed": SEED, "draws": 20_000, "chains": 2, **settings})
+    return Run(target, sampler or Sampler.of(target, chosen.scheme), chosen).finish()
+
+
+def assert_mean(draws, expected, own_error=0.0):
+    found = figures_of(np.asarray(draws, float))
+    error = np.hypot(found.mcse or 0, own_error)
+    assert abs(found.mean - expected) <= ERRORS * error + 1e-13 * abs(expected), (found, expected)
+
+
+def assert_moments(draws, mean, sd):
+    assert_mean(draws, mean)
+    assert_mean(((draws - mean) / sd) ** 2, 1.0)
+
+
+SCIPY = {
+    "normal": lambda mean, variance: stats.norm(mean, np.sqrt(variance)),
+    "log-normal": lambda mean, variance: stats.lognorm(np.sqrt(variance), scale=np.exp(mean)),
+    "exponential": lambda rate: stats.expon(scale=1 / rate),
+    "gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
+    "inverse gamma": lambda shape, scale: stats.invgamma(shape, scale=scale),
+    "beta": stats.beta,
+    "uniform": lambda lower, upper: stats.uniform(lower, upper - lower),
+    "poisson": stats.poisson,
+    "binomial": stats.binom,
+    "negative binomial": stats.nbinom,
+}
+
+
+def ratio_check(target, conditionals=None):
+    """Moving one variable changes its conditional's log density as it changes the joint's (Grosse and Duvenaud).
+
+    A family's density is SciPy's, so this shares no code with what it tests. Returns how many moves were compared.
+    """
+    model, compared = target.model, 0
+    states = target.cloud[:, :10]
+    for i, c in enumerate(conditionals or target.conditionals):
+        for state in states.T:
+            values = model.at(target.values, state)
+            moved = np.repeat(state[:, None], target.cloud.shape[1], axis=1)
+            moved[i] = x = target.cloud[i]
+            joint = model.log_density(target.values, moved)
+            own = c.log_density(values, x)
+            assert np.array_equal(np.isfinite(own), np.isfinite(joint)), (c.name, state)
+            inside = np.isfinite(joint)
+            if c.holds(values):
+                shift, scale, *arguments = evaluate_all((c.match.shift, c.match.scale, *c.match.arguments), values)
+                w = (x - shift) / scale
+                if c.match.family.name == "exponential" and c.truncated:
+                    own = -arguments[0] * w
+                else:
+                    frozen = SCIPY[c.match.family.name](*arguments)
+                    own = frozen.logpmf(w) if c.match.family.integer else frozen.logpdf(w)
+            if inside.any():
+                gaps = own[inside] - joint[inside]
+                size = np.abs(own[inside]).max() + np.abs(joint[inside]).max()
+                assert np.ptp(gaps) <= 1e-6 + 1e-10 * size, (c.name, state)
+                compared += int(inside.sum())
+    return compared
