@@ -5,16 +5,20 @@ from __future__ import annotations
 import gc
 import signal
 import sys
+import time
 import traceback
 from importlib.resources import files
 from types import TracebackType
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from core.compile.build import COMPILER
+from core.diagnose.figures import arviz
+from core.errors import Progress
 from core.read.gallery import gallery
+from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import apply_theme
 from gibbs_gui.window import MainWindow
 
@@ -41,9 +45,21 @@ def run(application: QApplication, model: str | None) -> int:
     sys.excepthook = _show_crash
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     window = open_window(model)
-    gc.freeze()  # or else every full collection would walk all that has been imported, and drop a frame
-    QTimer.singleShot(2500, window, COMPILER.warm_up)
+    settle_in(window)
     return application.exec()
+
+
+def settle_in(window: MainWindow) -> None:
+    """Once the first picture is up, load what the first verdict and the first edited model will need."""
+
+    def load(_: Progress) -> None:
+        time.sleep(1)
+        arviz()
+        COMPILER.warm_up()
+        gc.freeze()  # or else every full collection would walk all that has been imported, and drop a frame
+
+    task = Task(window)
+    window.player.framed.connect(lambda _: task.start(load), Qt.ConnectionType.SingleShotConnection)
 
 
 def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

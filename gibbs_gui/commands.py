@@ -52,9 +52,7 @@ class Commands(QObject):
             "Ctrl+N",
             "Type a joint density of your own",
         )
-        self._add(
-            menu, "new table", "New &table", files.new_table, "", "Type or paste a joint table of your own"
-        )
+        self._add(menu, "new table", "New &table", files.new_table, "", "Type or paste a joint table of your own")
         self._add(menu, "open", "&Open…", files.ask_open, "Ctrl+O", "Open a model")
         self._add(menu, "save", "&Save model", files.save, "Ctrl+S", "Save the model")
         self._add(
@@ -90,13 +88,9 @@ class Commands(QObject):
 
         menu = window.menuBar().addMenu("&View")
         self._add(menu, "fit", "&Fit everything", window.plot_tab.fit, "F", "Fit the start and the target")
-        self._add(
-            menu, "target", "Zoom to the &target", window.plot_tab.zoom_to_target, "T", "Zoom to the target"
-        )
+        self._add(menu, "target", "Zoom to the &target", window.plot_tab.zoom_to_target, "T", "Zoom to the target")
         menu.addSeparator()
-        self._add(
-            menu, "dark", "&Dark", self._set_dark, "Ctrl+D", "Switch between light and dark", checkable=True
-        )
+        self._add(menu, "dark", "&Dark", self._set_dark, "Ctrl+D", "Switch between light and dark", checkable=True)
         self.actions["dark"].setChecked(colours() is DARK)
 
         menu = window.menuBar().addMenu("&Help")
@@ -120,11 +114,7 @@ class Commands(QObject):
                     and isinstance(watched, QAbstractButton | QComboBox | QAbstractItemView)
                 )
                 or (arrows and isinstance(watched, QSlider | QTabBar | QAbstractItemView))
-                or (
-                    isinstance(watched, QAbstractItemView)
-                    and event.text().isalnum()
-                    and not event.modifiers()
-                )
+                or (isinstance(watched, QAbstractItemView) and event.text().isalnum() and not event.modifiers())
             ):
                 event.accept()
         return False
@@ -192,9 +182,7 @@ class Commands(QObject):
 
     def _help(self) -> None:
         keyed = (a for a in self.actions.values() if not a.shortcut().isEmpty())
-        rows = "".join(
-            f"<tr><td><b>{a.shortcut().toString()}</b></td><td>{a.statusTip()}</td></tr>" for a in keyed
-        )
+        rows = "".join(f"<tr><td><b>{a.shortcut().toString()}</b></td><td>{a.statusTip()}</td></tr>" for a in keyed)
         QMessageBox.about(self.window, "Gibbs GUI help", _HELP.format(keys=rows))
 
     def _about(self) -> None:

@@ -89,9 +89,7 @@ class Files(QObject):
         frame = self.player.frame
         if frame is None or not (frame.draws.length or self.keep_burn_in):
             self.session.problem.emit(
-                InputError(
-                    "There are no kept draws to export yet. Press Start, and let the run pass its burn-in."
-                )
+                InputError("There are no kept draws to export yet. Press Start, and let the run pass its burn-in.")
             )
         elif self.task.busy:
             self.session.problem.emit(
@@ -107,9 +105,7 @@ class Files(QObject):
     def export_to(self, path: Path) -> None:
         """The draws up to the moment on screen."""
         assert self.player.frame is not None
-        self.task.start(
-            partial(_export, self.player.frame.draws, path, self.keep_burn_in), f"Writing {path.name}"
-        )
+        self.task.start(partial(_export, self.player.frame.draws, path, self.keep_burn_in), f"Writing {path.name}")
 
     def set_keep_burn_in(self, keep: bool) -> None:
         self.keep_burn_in = keep
@@ -129,8 +125,7 @@ class Files(QObject):
     def may_close(self) -> bool:
         question = "An export is still being written. Stop it and quit?"
         stop = (
-            not self.task.busy
-            or QMessageBox.question(self.window, "Quit", question) == QMessageBox.StandardButton.Yes
+            not self.task.busy or QMessageBox.question(self.window, "Quit", question) == QMessageBox.StandardButton.Yes
         )
         return stop and self.may_drop_edits()
 
@@ -147,20 +142,14 @@ class Files(QObject):
 
     def _opened(self, source: Source, name_or_path: str) -> None:
         """A table is never saved over its original, which may hold much that the reader passed over."""
-        self.path = (
-            Path(name_or_path).absolute()
-            if name_or_path not in gallery() and source.kind != "table"
-            else None
-        )
+        self.path = Path(name_or_path).absolute() if name_or_path not in gallery() and source.kind != "table" else None
         if name_or_path not in gallery():
             self.folder = Path(name_or_path).absolute().parent
         self.editor.load(source)
 
     def _ask_path(self, title: str, stem: str, kinds: dict[str, str]) -> Path | None:
         filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
-        text, chosen = QFileDialog.getSaveFileName(
-            self.window, title, str(self.folder / stem), ";;".join(filters)
-        )
+        text, chosen = QFileDialog.getSaveFileName(self.window, title, str(self.folder / stem), ";;".join(filters))
         if not text:
             return None
         path = Path(text)

@@ -34,7 +34,9 @@ from gibbs_gui.widgets.status import Banner, Busy
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(acceptDrops=True, windowTitle="Gibbs GUI")
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowTitle("Gibbs GUI")
         self.session = session = Session(self)
         self.player = player = Player(session)
         self.analyst = Analyst(player)
@@ -146,9 +148,7 @@ class MainWindow(QMainWindow):
         """The editor stays up while someone looks through the gallery for a model to start from."""
         wanted = gallery()[name_or_path].tab if name_or_path in gallery() else "Plot"
         if wanted != "Plot" or self.tabs.currentWidget() is not self.model_tab:
-            self.tabs.setCurrentIndex(
-                next(i for i in range(self.tabs.count()) if self.tabs.tabText(i) == wanted)
-            )
+            self.tabs.setCurrentIndex(next(i for i in range(self.tabs.count()) if self.tabs.tabText(i) == wanted))
 
     def _show_mistake(self, error: InputError) -> None:
         if self.model_tab.saved and error.source == self.model_tab.saved.name:

@@ -38,9 +38,7 @@ class Expr:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (
-            isinstance(other, Expr) and self._hash == other._hash and self._key == other._key
-        )
+        return self is other or (isinstance(other, Expr) and self._hash == other._hash and self._key == other._key)
 
     def __repr__(self) -> str:
         return f"{self.op}{self.args}" if self.value is None else str(self.value)

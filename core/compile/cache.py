@@ -20,9 +20,7 @@ MOST_KERNELS = 500
 
 
 def folder() -> Path:
-    return (
-        Path(os.environ.get("GIBBS_GUI_CACHE") or user_cache_path("gibbs-gui", appauthor=False)) / "kernels"
-    )
+    return Path(os.environ.get("GIBBS_GUI_CACHE") or user_cache_path("gibbs-gui", appauthor=False)) / "kernels"
 
 
 def key(source: str) -> str:

@@ -70,7 +70,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # numba makes millions of objects, and few of them become garbage
     if "--warm" in sys.argv:
         compile_source("@native\ndef run(s, p, a, rng, words, job, out, log):\n    return 0")
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):  # type: ignore[union-attr]
         answer: Any
         try:
             answer = compile_source(pickle.load(requests))

@@ -43,6 +43,4 @@ class Kernel:
                 raise RuntimeError(f"The kernel needs '{name}', which this process does not have.")
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 8)(
-            self._engine.get_function_address("kernel")
-        )
+        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 8)(self._engine.get_function_address("kernel"))

@@ -101,8 +101,6 @@ class KernelWriter:
         return name
 
     def _switch(self, name: str, arguments: str, cases: Sequence[str]) -> None:
-        body = [
-            f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])
-        ]
+        body = [f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])]
         if cases:
             self._define(name, f"which, {arguments}", [*body, f"    return {cases[-1]}({arguments})"])

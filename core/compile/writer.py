@@ -130,7 +130,6 @@ class Writer:
 def _is_tame(e: Expr) -> bool:
     """Whether e is finite at every finite state, short of overflow, so that plain multiplication serves."""
     return all(
-        node.op in _NEVER_NAN
-        or (node.op == "pow" and is_whole_number(node.args[1]) and node.args[1].value > 0)
+        node.op in _NEVER_NAN or (node.op == "pow" and is_whole_number(node.args[1]) and node.args[1].value > 0)
         for node in walk(e)
     )

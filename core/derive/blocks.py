@@ -33,9 +33,12 @@ class NormalBlock:
         precision = np.zeros((size, size))
         precision[np.tril_indices(size)] = evaluate_all((q for row in self.precision for q in row), values)
         try:
-            root = np.linalg.inv(np.linalg.cholesky(precision))
+            factor = np.linalg.cholesky(precision)
         except np.linalg.LinAlgError:
             return None
+        if not (np.diag(factor) ** 2 > 4e-15 * np.diag(precision)).all():  # singular, but for rounding
+            return None
+        root = np.linalg.inv(factor)
         covariance = root.T @ root
         here = np.array([values[member.name] for member in self.members])
         return here + covariance @ np.array(evaluate_all(self.gradient, values)), covariance

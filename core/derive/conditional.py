@@ -105,9 +105,7 @@ def with_family(unnamed: Conditional, match: Match, facts: Facts) -> Conditional
     if family is families.EXPONENTIAL and (low != ZERO or high != INFINITY):
         # On an interval, exp(-rate × v) is a density for a rate of either sign.
         (rate,) = match.arguments
-        conditions = [call(">", rate, ZERO)] * (high == INFINITY) + [call(">", ZERO, rate)] * (
-            low == -INFINITY
-        )
+        conditions = [call(">", rate, ZERO)] * (high == INFINITY) + [call(">", ZERO, rate)] * (low == -INFINITY)
         truncated = True
     elif not family.integer:  # a count's factorials are zero outside its support, but log|v| is not
         inside = ((low, first), (last, high))

@@ -48,11 +48,7 @@ def typeset_factor(e: Expr) -> str:
 
 def given(conditional: Conditional) -> str:
     """x | y, in LaTeX."""
-    others = (
-        r",\, ".join(map(latex_name, conditional.blanket))
-        if len(conditional.blanket) <= 5
-        else r"\text{rest}"
-    )
+    others = r",\, ".join(map(latex_name, conditional.blanket)) if len(conditional.blanket) <= 5 else r"\text{rest}"
     return latex_name(conditional.name) + (rf" \mid {others}" if others else "")
 
 
@@ -76,9 +72,7 @@ def as_latex(model: Model, conditional: Conditional, values: Values) -> list[str
         title = "N" if match.family is families.NORMAL else match.family.title
         inside = r",\; ".join(map(typeset, match.arguments))
         text = _moved(conditional, rf"\mathrm{{{title}}}{to_latex.brackets(inside)}", to_latex)
-        limits = (
-            rf"\text{{on}}\;{to_latex.brackets(f'{typeset(conditional.low)}, {typeset(conditional.high)}')}"
-        )
+        limits = rf"\text{{on}}\;{to_latex.brackets(f'{typeset(conditional.low)}, {typeset(conditional.high)}')}"
         return [rf"{given(conditional)} \sim", text, *[limits] * conditional.truncated]
     if model.is_table:
         others = r",\, ".join(map(latex_name, conditional.blanket))
@@ -94,11 +88,10 @@ def derivation(model: Model, conditional: Conditional, values: Values) -> Deriva
     factors = tuple((typeset_factor(f.shown), i in conditional.factors) for i, f in enumerate(model.factors))
     named = conditional.match is not None and conditional.holds(values)
     if conditional.match and named:
-        remark = f"As a function of {name}, that matches the {family} family. Read off its {listing(conditional.match.family.arguments)}."
+        arguments = listing(conditional.match.family.arguments)
+        remark = f"As a function of {name}, that matches the {family} family. Read off its {arguments}."
     elif family:
-        remark = (
-            f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
-        )
+        remark = f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
     else:
         remark = f"That matches no named family, so {name} is drawn by slice sampling, which needs only this formula."
     if model.is_table:

@@ -143,9 +143,7 @@ def _inverse_gamma(shape: Shape) -> Match | None:
 def _beta(shape: Shape) -> Match | None:
     roots, facts = shape.roots("log"), shape.facts
     outside = facts.range(shape.low)[1] < 0 or facts.range(shape.high)[0] > 1
-    if set(roots) == {ZERO, ONE} or (
-        set(roots) < {ZERO, ONE} and not outside and facts.at_most(shape.high, ONE)
-    ):
+    if set(roots) == {ZERO, ONE} or (set(roots) < {ZERO, ONE} and not outside and facts.at_most(shape.high, ONE)):
         left, right = ZERO, ONE
     else:
         lows = shape.low.args if shape.low.op == "max" else (shape.low,)
@@ -169,7 +167,7 @@ def _first_count(shape: Shape, others: int) -> Expr | None:
 
 def _poisson(shape: Shape) -> Match | None:
     shift = _first_count(shape, 0)
-    return shift and Match(families.POISSON, (exponentiate(shape.coefficient("v")),), shift)
+    return None if shift is None else Match(families.POISSON, (exponentiate(shape.coefficient("v")),), shift)
 
 
 def _binomial(shape: Shape) -> Match | None:

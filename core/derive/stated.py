@@ -81,26 +81,18 @@ def stated(model: Model, guess: Guess) -> Stated:
     name = spoken.removeprefix("truncated")
     if name not in _FAMILIES:
         known = [family.identifier for family in _SPELLINGS]
-        raise error(
-            f"Unknown family '{guess.family}'.{suggestion(name, known)} The families are {listing(known, 12)}."
-        )
+        raise error(f"Unknown family '{guess.family}'.{suggestion(name, known)} The families are {listing(known, 12)}.")
     family, arguments = _FAMILIES[name], dict(guess.arguments) | ({"n": ONE} if name == "bernoulli" else {})
     given = []
     for spellings in _SPELLINGS[family]:
         used = [key for key in spellings if key in arguments]
         if len(used) != 1:
-            raise error(
-                f"A {family.name} needs {'only one of ' * bool(used)}{' or '.join(used or spellings)}."
-            )
+            raise error(f"A {family.name} needs {'only one of ' * bool(used)}{' or '.join(used or spellings)}.")
         given.append((spellings[used[0]], arguments.pop(used[0])))
     match = Match(family, tuple(spelling.to_argument(e) for spelling, e in given))
     own = (variable.domain.low, variable.domain.high) if spoken != name else (-INFINITY, INFINITY)
     low, high = (
-        end
-        if limit in (INFINITY, -INFINITY)
-        else limit
-        if end in (INFINITY, -INFINITY)
-        else call(pick, end, limit)
+        end if limit in (INFINITY, -INFINITY) else limit if end in (INFINITY, -INFINITY) else call(pick, end, limit)
         for pick, end, limit in zip(
             ("max", "min"),
             match.support,

@@ -104,6 +104,5 @@ def _is_positive(e: Expr, facts: Facts) -> bool:
     """Strictly so. A continuous variable is never exactly 0."""
     bases = (base_and_exponent(factor)[0] for factor in factors_of(e))
     return facts.nonnegative(e) and all(
-        facts.range(base)[0] > 0 or base.op == "num" or (base.op == "sym" and not facts.integer(base))
-        for base in bases
+        facts.range(base)[0] > 0 or base.op == "num" or (base.op == "sym" and not facts.integer(base)) for base in bases
     )

@@ -47,9 +47,7 @@ def obstacles(target: Target) -> dict[str, str]:
     return found
 
 
-def enter(
-    target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress
-) -> Entry:
+def enter(target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress) -> Entry:
     sampler = Sampler.of(target, scheme, progress)
     sweeps = max(2_000, min(SWEEPS, 2_000_000 // len(target.model.variables)))
     run = Run(

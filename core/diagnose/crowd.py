@@ -67,19 +67,14 @@ def release(
     if exact.diverges:
         return Crowd(points, np.full(sweeps + 1, np.nan), np.nan, False)
     long_run = (
-        None
-        if known
-        else Run(target, sampler, replace(settings, draws=20_000, burn_in=5_000, thin=1, chains=4), False)
+        None if known else Run(target, sampler, replace(settings, draws=20_000, burn_in=5_000, thin=1, chains=4), False)
     )
     reference = long_run.finish(progress).kept() if long_run else None
     distances = []
     for axis, (i, marginal) in enumerate(zip(pair, marginals, strict=True)):
         if marginal and target.model.variables[i].labels:
             true = np.diff(marginal.cumulative, prepend=0)
-            seen = (
-                np.array([np.bincount(row.astype(int), minlength=len(true)) for row in points[:, :, axis]])
-                / chains
-            )
+            seen = np.array([np.bincount(row.astype(int), minlength=len(true)) for row in points[:, :, axis]]) / chains
             distances.append(np.abs(seen - true).sum(axis=1) / 2)
         else:
             quantiles = marginal.quantile(_LEVELS) if marginal else np.quantile(reference[i], _LEVELS)  # type: ignore[index]

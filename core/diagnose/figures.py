@@ -66,5 +66,5 @@ def figures_of(draws: Array) -> Figures:
 
 
 def _rhat(draws: Array) -> float | None:
-    """The folded half of R-hat is undefined for two values that are equally common. The other half then stands alone."""
+    """For two equally common values the folded R-hat is undefined, and the unfolded one stands alone."""
     return finite(arviz().rhat(draws, method="rank")) or finite(arviz().rhat(draws, method="z_scale"))

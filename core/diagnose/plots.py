@@ -33,7 +33,7 @@ def plots_of(draws: Array) -> Plots | None:
 
 def autocorrelation(draws: Array, lags: int | None = None) -> Array:
     """Averaged over the chains that moved, from lag 0 to a little beyond where it dies away."""
-    recent = draws[:MOST_CHAINS_SHOWN, -_MOST_DRAWS // min(len(draws), MOST_CHAINS_SHOWN) :]
+    recent = draws[:MOST_CHAINS_SHOWN, -10 * _MOST_DRAWS // min(len(draws), MOST_CHAINS_SHOWN) :]
     moving = recent[np.ptp(recent, axis=1) > 0]
     if not moving.size:
         return np.ones(2)

@@ -45,7 +45,8 @@ def report(
     progress: Progress = unwatched,
 ) -> Report:
     """One quantity at a time, so that the memory needed is that of one."""
-    used, figures = kept[:, :, ::stride], []
+    used = kept[:, :, ::stride]
+    figures: list[Figures] = []
     for quantity in quantities:
         progress(len(figures) / len(quantities))
         found = figures_of(quantity.draws(target, used))

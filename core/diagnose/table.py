@@ -45,9 +45,7 @@ def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, str, str]]:
     axes = range(len(set(s.view.pair)))
     variables, seen, true = [model.variables[s.view.pair[axis]] for axis in axes], s.moments, s.truth.moments
 
-    def row(
-        name: str, estimate: float | None, exact: float | None, spread: float | None
-    ) -> tuple[str, str, str]:
+    def row(name: str, estimate: float | None, exact: float | None, spread: float | None) -> tuple[str, str, str]:
         return name, rounded(estimate, spread, 4), "" if exact is None else rounded(exact, spread, 4)
 
     if model.is_table:

@@ -65,11 +65,7 @@ class Verdict:
 def judge(e: Evidence) -> Verdict:
     findings = [finding for check in _CHECKS if (finding := check(e))]
     # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
-    if (
-        (findings or isinstance(e.exact, SummedExact))
-        and e.settings.scheme != "direct"
-        and e.exact.pieces() > 1
-    ):
+    if (findings or isinstance(e.exact, SummedExact)) and e.settings.scheme != "direct" and e.exact.pieces() > 1:
         reason = (
             f"The support is in {e.exact.pieces()} pieces that share no row or column, so no chain can ever cross "
             "between them. Running longer will not help."
@@ -85,36 +81,27 @@ def judge(e: Evidence) -> Verdict:
     )
     known = all(q.variable is not None and e.exact.marginal(q.variable) for q, _ in e.rows)
     if e.settings.chains > 1:
-        return Verdict(
-            True, Finding(f"The chains agree with each other{' and with the exact answer' * known}{worth}.")
-        )
+        return Verdict(True, Finding(f"The chains agree with each other{' and with the exact answer' * known}{worth}."))
     if known:
         return Verdict(
             True,
-            Finding(
-                f"The chain matches the exact answer{worth}. {_ONE_CHAIN}; here the exact answer rules that out."
-            ),
+            Finding(f"The chain matches the exact answer{worth}. {_ONE_CHAIN}; here the exact answer rules that out."),
         )
     return Verdict(None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.", "Run 4 chains", {"chains": 4}))
 
 
 def _diverges(e: Evidence) -> Finding | None:
     if e.exact.diverges:
-        reason = (
-            "The density has no finite integral, so there is no distribution for the chains to settle on."
-        )
+        reason = "The density has no finite integral, so there is no distribution for the chains to settle on."
         return Finding(reason, "Bound the variables, or add a factor that makes the tails fall")
     for quantity, figures in e.rows:
         if figures.ess and figures.ess < 50 and not e.exact.marginal(quantity.variable or 0):
             sizes = np.abs(e.draws(quantity))
             early, late = (
-                np.median(part, axis=1) + 1e-300
-                for part in (sizes[:, : 1 + sizes.shape[1] // 10], sizes[:, -5:])
+                np.median(part, axis=1) + 1e-300 for part in (sizes[:, : 1 + sizes.shape[1] // 10], sizes[:, -5:])
             )
             if (np.log10(late) - np.log10(early)).max() > 6 and late.max() > 1e9:
-                reason = (
-                    f"{quantity.name} drifts by many powers of ten. The density may have no finite integral."
-                )
+                reason = f"{quantity.name} drifts by many powers of ten. The density may have no finite integral."
                 return Finding(reason, "Check that its tails fall in every direction")
     return None
 
@@ -156,26 +143,20 @@ def _misses_exact(e: Evidence) -> Finding | None:
             continue
         draws = np.sort(e.draws(quantity).ravel())
         if quantity.label is None:
-            at = np.minimum(
-                np.searchsorted(marginal.cumulative, np.arange(1, 20) / 20 - 1e-3), len(marginal.cuts) - 1
-            )
+            at = np.minimum(np.searchsorted(marginal.cumulative, np.arange(1, 20) / 20 - 1e-3), len(marginal.cuts) - 1)
             cuts, true = marginal.cuts[at], marginal.cumulative[at]
         else:
             cuts, true = np.zeros(1), np.array([1 - (quantity.exact_mean(e.exact) or 0.0)])
         seen = np.searchsorted(draws, cuts, side="right") / len(draws)
         effective = min(figures.ess or len(draws), len(draws))
-        gap = (
-            np.abs(seen - true) - bar * np.sqrt(np.abs(true * (1 - true)) / effective) - 0.004 - 4 / effective
-        )
+        gap = np.abs(seen - true) - bar * np.sqrt(np.abs(true * (1 - true)) / effective) - 0.004 - 4 / effective
         k = int(gap.argmax())
         if gap[k] > 0 and (worst is None or gap[k] > worst[0]):
             worst = gap[k], _describe_miss(e, quantity, figures, cuts[k], true[k], seen[k])
     return worst and worst[1]
 
 
-def _describe_miss(
-    e: Evidence, quantity: Quantity, figures: Figures, cut: float, true: float, seen: float
-) -> Finding:
+def _describe_miss(e: Evidence, quantity: Quantity, figures: Figures, cut: float, true: float, seen: float) -> Finding:
     below = seen < true
     true, seen = (true, seen) if below else (1 - true, 1 - seen)
     if quantity.label is None:
@@ -187,9 +168,7 @@ def _describe_miss(
         return Finding(f"The draws do not match the exact answer: {fact}.")
     one = e.settings.chains == 1
     looks = (
-        f"R-hat is {figures.rhat:.2f}"
-        if figures.rhat and figures.rhat <= MOST_RHAT
-        else "the trace may look settled"
+        f"R-hat is {figures.rhat:.2f}" if figures.rhat and figures.rhat <= MOST_RHAT else "the trace may look settled"
     )
     reason = f"The {'chain is' if one else 'chains are'} stuck in one mode, although {looks}: {fact}."
     return (
@@ -203,22 +182,17 @@ def _disagreement(e: Evidence) -> Finding | None:
     for quantity, figures in e.rows:
         continuous = not e.target.model.variables[quantity.variable or 0].domain.integer
         if figures.frozen and e.kept.shape[2] >= FEWEST_DRAWS and (figures.sd or continuous):
-            return Finding(
-                f"{quantity.name} never moved from where each chain started.", "Try another scheme or start"
-            )
+            return Finding(f"{quantity.name} never moved from where each chain started.", "Try another scheme or start")
     failed = [(f.rhat, q, f) for q, f in e.rows if f.rhat and f.rhat > _most_rhat(e, f)]
     if not failed:
         return None
     rhat, quantity, figures = max(failed, key=lambda row: row[0])
-    reason = f"The chains disagree about {quantity.name}: R-hat is {rhat:.{2 if rhat > 1.015 else 3}f}, and should be at most {MOST_RHAT}."
+    shown = f"{rhat:.2f}" if rhat > 1.015 else f"{rhat:.3f}"
+    reason = f"The chains disagree about {quantity.name}: R-hat is {shown}, and should be at most {MOST_RHAT}."
     each = np.quantile(e.draws(quantity), [0.01, 0.99], axis=1)
     if each[0].max() > each[1].min() and _mixes_alone(e.draws(quantity)):
-        return Finding(
-            f"{reason} Each has settled in a mode of its own.", "Running longer is unlikely to help"
-        )
-    return Finding(
-        reason, *_longer(e, e.kept.shape[2] * max(3, 1.5 * LEAST_ESS / (figures.ess or 1) / e.stride))
-    )
+        return Finding(f"{reason} Each has settled in a mode of its own.", "Running longer is unlikely to help")
+    return Finding(reason, *_longer(e, e.kept.shape[2] * max(3, 1.5 * LEAST_ESS / (figures.ess or 1) / e.stride)))
 
 
 def _too_few(e: Evidence) -> Finding | None:
@@ -227,7 +201,9 @@ def _too_few(e: Evidence) -> Finding | None:
     least = min(((f.ess, q.name) for q, f in e.rows if f.ess), default=None)
     if least is None or least[0] >= LEAST_ESS * math.exp(-0.12 * luck):
         return None
-    reason = f"The draws of {least[1]} are worth only about {least[0]:.0f} independent ones, and {LEAST_ESS} are needed."
+    reason = (
+        f"The draws of {least[1]} are worth only about {least[0]:.0f} independent ones, and {LEAST_ESS} are needed."
+    )
     return Finding(reason, *_longer(e, e.kept.shape[2] * 1.5 * LEAST_ESS / least[0]))
 
 
@@ -237,9 +213,7 @@ def _most_rhat(e: Evidence, figures: Figures) -> float:
         return MOST_RHAT
     m = 2 * e.settings.chains
     x = math.log(200 * len(e.rows))
-    chi_square = (
-        (m - 1) + 1.6 * math.sqrt((m - 1) * x) + 1.5 * x
-    )  # a tail bound in Laurent and Massart's form
+    chi_square = (m - 1) + 1.6 * math.sqrt((m - 1) * x) + 1.5 * x  # a tail bound in Laurent and Massart's form
     return max(MOST_RHAT, 1 + m / (m - 1) * chi_square / (2 * max(figures.ess_bulk or 0, LEAST_ESS)))
 
 
@@ -251,11 +225,7 @@ def _mixes_alone(draws: Array) -> bool:
 
 def _longer(e: Evidence, draws: float) -> tuple[str, dict[str, int]]:
     wanted = _round_up(draws)
-    return (
-        ("Let the run go on", {})
-        if wanted <= e.settings.draws
-        else (f"Run {wanted:,} draws", {"draws": wanted})
-    )
+    return ("Let the run go on", {}) if wanted <= e.settings.draws else (f"Run {wanted:,} draws", {"draws": wanted})
 
 
 def _round_up(n: float) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import final
 
 import numpy as np
 
@@ -14,6 +15,7 @@ CONTOUR_MASSES = (0.5, 0.8, 0.95, 0.99)
 TAIL = 0.0005
 
 
+@final
 @dataclass(frozen=True)
 class Marginal:
     """`heights` at `points` is the density, or an integer's probabilities, over all but the far tails.
@@ -78,9 +80,7 @@ class Unknown(Exact):
 
 def bulk(cuts: Array, cumulative: Array) -> tuple[float, float]:
     """The range to plot: all but the far tails, and less of a heavy tail."""
-    low, lower, upper, high = cuts[
-        np.minimum(np.searchsorted(cumulative, [TAIL, 0.05, 0.95, 1 - TAIL]), len(cuts) - 1)
-    ]
+    low, lower, upper, high = cuts[np.minimum(np.searchsorted(cumulative, [TAIL, 0.05, 0.95, 1 - TAIL]), len(cuts) - 1)]
     reach = 1.5 * (upper - lower) or np.inf
     return float(max(low, lower - reach)), float(min(high, upper + reach))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from core.algebra.evaluate import Array
@@ -19,15 +21,11 @@ from core.target.target import Target
 def integrated(target: Target, progress: Progress) -> Exact:
     names = target.model.names
     offsets = [symbol(name) - target.axis(i).centre for i, name in enumerate(names)]
-    rules = [
-        Nested(target, i, offsets[1 - i] if len(names) == 2 else ZERO, progress) for i in range(len(names))
-    ]
+    rules = [Nested(target, i, offsets[1 - i] if len(names) == 2 else ZERO, progress) for i in range(len(names))]
     try:
-        lines = []
-        for rule in rules:
-            lines.append(rule.line())
-            if lines[-1].diverges:
-                return Unknown(diverges=True)
+        if any(rule.diverges() for rule in rules):
+            return Unknown(diverges=True)
+        lines = [rule.line() for rule in rules]
         sound = all(
             np.isfinite(line.log_total)
             and line.mean(line.share * 0 + 1)
@@ -68,6 +66,10 @@ class IntegratedExact(Exact):
         return outlines(x, y, density, (self.lines[i].integer, self.lines[j].integer))
 
     def pieces(self) -> int:
+        return self._pieces
+
+    @cached_property
+    def _pieces(self) -> int:
         return count_pieces(self._on_grid(0, 1)[2] > -np.inf) if len(self.lines) == 2 else 1
 
     def _on_grid(self, i: int, j: int) -> tuple[Array, Array, Array]:
@@ -103,6 +105,4 @@ def _grid(marginal: Marginal) -> Array:
         return marginal.points[:: 1 + len(marginal.points) // 400]
     low, high = marginal.points[[0, -1]]
     dense = marginal.quantile(np.concatenate([np.linspace(0.002, 0.998, 120), [2e-4, 1 - 2e-4]]))
-    return np.unique(
-        np.concatenate([np.linspace(low - (high - low) / 10, high + (high - low) / 10, 300), dense])
-    )
+    return np.unique(np.concatenate([np.linspace(low - (high - low) / 10, high + (high - low) / 10, 300), dense]))

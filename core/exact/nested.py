@@ -33,6 +33,10 @@ class Nested:
         extra = corner_values(fixed, target.values, 1)[0]
         return self.axis.line(self._integrand, *own.variable.domain.ends(target.values), extra)
 
+    def diverges(self) -> bool:
+        ends = self.target.model.variables[self.outer].domain.ends(self.target.values)
+        return self.axis.diverges(lambda x: self.at(x)[0], *ends)
+
     def at(self, x: Array) -> tuple[Array, Array]:
         """The log of the unnormalised marginal at each x, and the conditional mean of f."""
         target, model = self.target, self.target.model
@@ -53,9 +57,7 @@ class Nested:
 
         typical = float(np.median(model.log_density(target.values, target.cloud)))
         # Far out, a small mass still counts: it stands for a wide stretch, and is squared in the variance.
-        floor = (
-            typical + np.log(axis.scale) - 35 - 3 * np.log1p(np.abs(x - self.axis.centre) / self.axis.scale)
-        )
+        floor = typical + np.log(axis.scale) - 35 - 3 * np.log1p(np.abs(x - self.axis.centre) / self.axis.scale)
         nodes = axis.nodes(along, low, high, extra, floor)
         return nodes.log_total, nodes.average()
 

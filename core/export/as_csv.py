@@ -18,9 +18,7 @@ def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
     model, chains, phases = draws.target.model, draws.settings.chains, bool(draws.front.size)
     own = ("chain", "sweep", *["phase"] * phases)
     names = [unclaimed(name, (*own, *model.names)) if name in own else name for name in model.names]
-    labels = [
-        np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables
-    ]
+    labels = [np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables]
     written = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(join_cells([[*own[:2], *map(as_text, names), *own[2:]]]))
@@ -30,9 +28,7 @@ def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
                 columns += map(_cells, model.variables, labels, values)
                 if phases:
                     columns.append(
-                        np.select(
-                            [sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept"
-                        )
+                        np.select([sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept")
                     )
                 file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
                 written += len(sweeps)

@@ -137,8 +137,7 @@ class Model:
     def index(self, name: str) -> int:
         if name not in self.names:
             raise InputError(
-                f"There is no variable '{name}'.{suggestion(name, self.names)} "
-                f"The variables are {listing(self.names)}."
+                f"There is no variable '{name}'.{suggestion(name, self.names)} The variables are {listing(self.names)}."
             )
         return self.names.index(name)
 
@@ -153,8 +152,7 @@ class Model:
         for p in self.parameters:
             if not p.domain.holds(values[p.name], values):
                 raise InputError(
-                    f"{p.name} = {figure(values[p.name], 10)} is not allowed: "
-                    f"it must be {p.domain.in_words(values)}.",
+                    f"{p.name} = {figure(values[p.name], 10)} is not allowed: it must be {p.domain.in_words(values)}.",
                     None if p.name in (settings or {}) else p.place,
                 )
         return values | dict(self.arrays)

@@ -69,9 +69,7 @@ class Amounts:
         step = min((s for s in steps if s), default=0.0)
         if abs(stated - added) > step * min(len(steps) / 2, 1 + math.sqrt(len(cells))) + 1e-9 * added:
             scale, unit = (100, "%") if "%" in total else (1, "")
-            raise InputError(
-                f"{what} add up to {figure(added * scale, 10)}{unit}, but their total says {total}."
-            )
+            raise InputError(f"{what} add up to {figure(added * scale, 10)}{unit}, but their total says {total}.")
 
     def _last_place(self, cell: str) -> float:
         decimals = re.search(rf"[{self.decimal}](\d+)", cell)

@@ -31,9 +31,7 @@ def split_cells(text: str, separator: str | None = None) -> Rows:
     sample = text[:20_000]
     separator = max("\t;|,", key=lambda s: sum(len(row) > 1 for row in _split(sample, s)))
     if separator not in sample:
-        return [
-            re.split(r"\s{2,}" if "  " in line.strip() else r"\s", line.strip()) for line in text.split("\n")
-        ]
+        return [re.split(r"\s{2,}" if "  " in line.strip() else r"\s", line.strip()) for line in text.split("\n")]
     return _split(text, separator)
 
 
@@ -85,10 +83,6 @@ def _workbook_cells(path: Path) -> Rows:
                 return sheets[-1]
     except InputError:
         raise
-    except (
-        Exception
-    ) as error:  # a damaged workbook fails in many ways, in zipfile, the XML parser or openpyxl
-        raise InputError(
-            f"This is not a workbook that can be read ({error}). Save it again as .xlsx."
-        ) from None
+    except Exception as error:  # a damaged workbook fails in many ways, in zipfile, the XML parser or openpyxl
+        raise InputError(f"This is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
     return sheets[0] if sheets else []

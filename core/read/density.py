@@ -31,17 +31,13 @@ def read_density(text: str, name: str = "untitled") -> Model:
     openings = list(_OPENING.finditer(code))
     stray = re.search(r"\S+", code[: openings[0].start() if openings else None])
     if stray:
-        raise InputError(
-            f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span())
-        )
+        raise InputError(f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span()))
     declared = {m["name"]: whole.place(*m.span()).line for m in reversed(openings) if m[1] != "guess"}
     reader = _Reader(Builder({}, declared))
     statements = []
     for opening, end in zip(openings, [*(m.start() for m in openings[1:]), len(code)], strict=False):
         start = whole.place(opening.end(), end)
-        statements.append(
-            (opening[1] or opening[3], Passage(code[opening.end() : end], start.line, start.column))
-        )
+        statements.append((opening[1] or opening[3], Passage(code[opening.end() : end], start.line, start.column)))
     # The joint and the guesses may use any name, wherever it is declared.
     for keyword, passage in sorted(statements, key=lambda s: s[0] not in ("param", "var", "let")):
         getattr(reader, keyword)(passage)
@@ -78,11 +74,9 @@ class _Reader:
     def var(self, passage: Passage) -> None:
         token, range_tree, start = passage.parse("var").children
         if len(self.variables) == MOST_VARIABLES:
-            raise InputError(
-                f"A density may have at most {MOST_VARIABLES} variables.", passage.place_of(token)
-            )
+            raise InputError(f"A density may have at most {MOST_VARIABLES} variables.", passage.place_of(token))
         domain = self._domain(range_tree, passage)
-        begin = start and self._fixed(start, passage, "A start")
+        begin = None if start is None else self._fixed(start, passage, "A start")
         name = self._declare(token, passage)
         for end in (domain.low, domain.high) if domain.integer else ():
             if end.op == "sym" and end.value in self.parameters:
@@ -144,9 +138,7 @@ class _Reader:
         joint = mul(self.joint, *self.cuts)
         factors, flaws = factorise(joint, self.variables.keys(), facts, self.builder.places, self.place)
         guesses = tuple(self.guesses.values())
-        return Model(
-            name, variables, factors, parameters, flaws, guesses, {}, self.definitions, text, self.place
-        )
+        return Model(name, variables, factors, parameters, flaws, guesses, {}, self.definitions, text, self.place)
 
     def _declare(self, token: Any, passage: Passage, value: Expr | None = None) -> str:
         name = str(token)

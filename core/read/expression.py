@@ -146,8 +146,8 @@ def read_formula(text: str, model: Model) -> Expr:
     """An expression of a model's variables and parameters. `sex == male` and `sex[male]` both test a label."""
     if len(text) > 10_000:
         raise InputError("An expression may have at most 10,000 characters.")
-    numeric = [*model.parameters, *(v for v in model.variables if not v.labels)]
-    scope = {item.name: symbol(item.name) for item in numeric}
+    names = [*(p.name for p in model.parameters), *(v.name for v in model.variables if not v.labels)]
+    scope = {name: symbol(name) for name in names}
     for v in model.variables:
         for k, label in sorted(enumerate(v.labels), key=lambda item: -len(item[1])):
             word = rf"""["']?{re.escape(label)}["']?"""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import cache
+from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -82,7 +83,7 @@ class Passage:
         span = node if isinstance(node, Token) else node.meta
         return self.place(span.start_pos or 0, span.end_pos or 0)
 
-    def parse(self, rule: str) -> Tree[Token]:
+    def parse(self, rule: str) -> Tree[Any]:
         self._check_brackets(mixed=rule in ("param", "var"))
         try:
             return _parser().parse(self.text.replace("∼", "~"), start=rule)
@@ -104,15 +105,11 @@ class Passage:
             else:
                 pair = opened.pop()[0] + bracket[0]
                 fits = pair in ("()", "[]", "{}") or (mixed and pair in ("(]", "[)"))
-                problem = (
-                    not fits and f"This '{pair[1]}' does not match the bracket '{pair[0]}' that is open."
-                )
+                problem = not fits and f"This '{pair[1]}' does not match the bracket '{pair[0]}' that is open."
             if problem:
                 raise InputError(problem, self.place(*bracket.span()))
         if opened:
-            raise InputError(
-                f"This bracket '{opened[-1][0]}' is never closed.", self.place(*opened[-1].span())
-            )
+            raise InputError(f"This bracket '{opened[-1][0]}' is never closed.", self.place(*opened[-1].span()))
 
     def _about_token(self, error: UnexpectedToken, rule: str) -> InputError:
         token, form = error.token, _FORMS[rule]
@@ -121,11 +118,7 @@ class Passage:
             return InputError(f"This ends too soon. {form}", self.place(max(end - 1, 0), end))
         place = self.place_of(token)
         before = self.text[: token.start_pos].rstrip(" \t")
-        if (
-            before.endswith("\n")
-            and token.type == "NAME"
-            and "=" in self.text[token.start_pos :].split("\n")[0]
-        ):
+        if before.endswith("\n") and token.type == "NAME" and "=" in self.text[token.start_pos :].split("\n")[0]:
             return InputError(f"A line cannot begin with '{token}'. {STATEMENTS}", place)
         if token.type in _OPERANDS and "TIMES" in error.expected:
             return InputError(f"An operator is missing before '{token}'. To multiply, write '*'.", place)

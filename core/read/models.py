@@ -56,9 +56,7 @@ def save_source(source: Source, path: Path) -> None:
         raise InputError(f"Cannot write {path}: its name must end in {SUFFIXES[source.kind]}.")
     text = source.text
     if source.kind == "table":
-        rows = [
-            [cell if is_amount(cell) else as_text(cell) for cell in row] for row in split_cells(text, "\t")
-        ]
+        rows = [[cell if is_amount(cell) else as_text(cell) for cell in row] for row in split_cells(text, "\t")]
         text = join_cells(rows, "\t" if path.suffix.lower() == ".tsv" else ",")
     with replacing(path) as partial:
         # The byte-order mark tells spreadsheets, and our own reader, that this is UTF-8.

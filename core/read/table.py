@@ -29,12 +29,8 @@ def read_table(rows: Rows) -> Table:
     (line, header), *body = _block(rows)
     last = header[-1].casefold()
     two_way = re.search(r"[/\\]", header[0]) and len(header) > 2 and is_amount(body[0][1][1])
-    table = (
-        _long(header, body)
-        if last in _WEIGHT_HEADINGS and header[0] and not two_way
-        else _two_way(header, body)
-    )
-    for name, labels in zip(table.names, table.labels, strict=True):
+    table = _long(header, body) if last in _WEIGHT_HEADINGS and header[0] and not two_way else _two_way(header, body)
+    for name in table.names:
         if not name:
             raise InputError(f"Row {line}: a column has no heading.")
         if table.names.count(name) > 1:
@@ -47,17 +43,13 @@ def read_table(rows: Rows) -> Table:
 def _block(rows: Rows) -> Numbered:
     """The table's own rows and columns, without titles, notes, comments and empty rows or columns."""
     filled = [(n, row) for n, row in enumerate(rows, 1) if any(row) and not row[0].startswith("# ")]
-    data = [
-        i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row[1:]))
-    ]
+    data = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row[1:]))]
     wide = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1]
     if not data or len(wide) < 2:
         raise InputError("No table was found. It needs a row of headings, then rows of labels and numbers.")
     # A title may spill into a second cell, but is still shorter than the rows of numbers.
     width = Counter(_width(filled[i][1]) for i in data).most_common(1)[0][0]
-    first = next(
-        (i for i in wide[:-1] if _width(filled[i][1]) >= width - 1 and _width(filled[i][1]) > 2), wide[0]
-    )
+    first = next((i for i in wide[:-1] if _width(filled[i][1]) >= width - 1 and _width(filled[i][1]) > 2), wide[0])
     block = filled[first : wide[-1] + 1]
     used = sorted({k for _, row in block for k, cell in enumerate(row) if cell})
     if len(used) * len(block) > 4 * MOST_TABLE_CELLS:

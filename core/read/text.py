@@ -22,9 +22,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(read_bytes(path), preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError("This is not a text file. Save it as UTF-8 text.")
-    return re.sub(r"\r\n?", "\n", str(match).lstrip("\ufeff"))
+    content = read_bytes(path)
+    encoding = chardet.detect(
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MOST_BYTES, prefer_superset=True
+    )["encoding"]
+    try:
+        return re.sub(r"\r\n?", "\n", content.decode(encoding or "").lstrip("\ufeff"))
+    except (LookupError, UnicodeError):
+        raise InputError("This is not a text file. Save it as UTF-8 text.") from None

@@ -40,15 +40,9 @@ class Rows:
 class Run:
     """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on."""
 
-    def __init__(
-        self, target: Target, sampler: Sampler, settings: Settings, store_burn_in: bool = True
-    ) -> None:
+    def __init__(self, target: Target, sampler: Sampler, settings: Settings, store_burn_in: bool = True) -> None:
         self.target, self.sampler, self.settings = target, sampler, settings
-        first = (
-            settings.burn_in % settings.thin or settings.thin
-            if store_burn_in
-            else settings.burn_in + settings.thin
-        )
+        first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
         self.rows = Rows(first, settings.thin)
         self.values = _allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
         self.sweeps = 0
@@ -68,14 +62,12 @@ class Run:
 
     def adopt(self, settings: Settings) -> bool:
         """Take on other draws or burn-in, if the stored rows still serve. Returns whether they do."""
-        same_path = (
-            replace(settings, draws=self.settings.draws, burn_in=self.settings.burn_in) == self.settings
-        )
+        same_path = replace(settings, draws=self.settings.draws, burn_in=self.settings.burn_in) == self.settings
         if not same_path or (settings.burn_in - self.rows.first) % settings.thin:
             return False
         needed, filled = self.rows.upto(settings.sweeps), self.rows.upto(self.sweeps)
         if needed > self.values.shape[2]:
-            larger = _allocate(*self.values.shape[:2], needed)
+            larger = _allocate(len(self.values), settings.chains, needed)
             larger[:, :, :filled] = self.values[:, :, :filled]
             self.values = larger
         self.settings = settings
@@ -130,9 +122,7 @@ class Run:
             failure = None
             for chain in chains:
                 try:
-                    self._walkers[chain].advance(
-                        last, self.values[:, chain], row, next_stored, self.rows.thin
-                    )
+                    self._walkers[chain].advance(last, self.values[:, chain], row, next_stored, self.rows.thin)
                 except InputError as error:
                     failure = failure or error
             return failure

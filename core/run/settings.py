@@ -27,9 +27,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, least in (("draws", 1), ("burn_in", 0), ("thin", 1), ("chains", 1), ("seed", 0)):
             if getattr(self, name) < least:
-                raise InputError(
-                    f"{name.replace('_', '-')} must be at least {least}, not {getattr(self, name)}."
-                )
+                raise InputError(f"{name.replace('_', '-')} must be at least {least}, not {getattr(self, name)}.")
         if self.chains > MOST_CHAINS:
             raise InputError(f"chains must be at most {MOST_CHAINS:,}.")
         if self.sweeps > MOST_SWEEPS:

@@ -28,9 +28,7 @@ def _is_valid_with(target: Target, given: Mapping[str, float]) -> bool:
     return all(name in target.model.names for name in given) and bool(target.states_with(given).size)
 
 
-def _completed(
-    target: Target, given: Mapping[str, float], rng: np.random.Generator | None, chain: int = 0
-) -> Array:
+def _completed(target: Target, given: Mapping[str, float], rng: np.random.Generator | None, chain: int = 0) -> Array:
     model = target.model
     for name, value in given.items():
         variable = model.variables[model.index(name)]
@@ -42,7 +40,7 @@ def _completed(
     if len(given) == len(model.names):
         candidates = np.zeros((len(given), 1))
     else:
-        candidates = target.cloud[:, :8].copy() if rng is None else _scattered(target, rng, chain)
+        candidates = _typical(target) if rng is None else _scattered(target, rng, chain)
     for name, value in given.items():
         candidates[model.index(name)] = value
     target.check_flaws(candidates)
@@ -57,16 +55,23 @@ def _completed(
     return valid[:, 0].copy()
 
 
+def _typical(target: Target) -> Array:
+    """A few walkers of the rough sample, rounded where the support allows."""
+    states = target.cloud[:, :8]
+    rounded = [np.round(x, 1 - int(np.floor(np.log10(target.axis(i).scale)))) for i, x in enumerate(states)]
+    return np.hstack([rounded, states])
+
+
 def _scattered(target: Target, rng: np.random.Generator, chain: int) -> Array:
     """Candidates, best first: far-apart walkers of the rough sample, each thrown further out if the support allows."""
     cloud = target.cloud
     centre = np.median(cloud, axis=1, keepdims=True)
     scale = np.array([[target.axis(i).scale] for i in range(len(cloud))])
     standard = np.clip((cloud - centre) / scale, -3, 3)
-    nearest = np.linalg.norm(standard, axis=0)
-    for _ in range(1 + (chain - 1) % cloud.shape[1]):
-        pick = int(nearest.argmax())
+    pick, nearest = int(np.linalg.norm(standard, axis=0).argmax()), np.inf
+    for _ in range((chain - 1) % cloud.shape[1]):
         nearest = np.minimum(nearest, np.linalg.norm(standard - standard[:, [pick]], axis=0))
+        pick = int(np.argmax(nearest))
     throw = standard[:, [pick]] * 0.5 + 0.5 * rng.normal(size=(len(cloud), 12))
     candidates = cloud[:, [pick]] + scale * throw * np.append(0.6 ** np.arange(11), 0)
     integer = [[variable.domain.integer] for variable in target.model.variables]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import final
 
 import numpy as np
 
@@ -77,6 +78,7 @@ def fit_bins(variable: Variable, low: float, high: float, old: Bins | None) -> B
     return Bins(first * step, step / 12, 12 * (last - first))
 
 
+@final
 class Tally:
     """Counts of a pair of variables. Moving the range costs only the rows that enter and leave it."""
 
@@ -109,9 +111,7 @@ class Tally:
         """Neighbouring bins are pooled until there are enough draws for a smooth picture."""
         counts = self.counts[1:-1, 1:-1].astype(np.float32)
         for axis, bins in enumerate(self.bins):
-            pool = (
-                1 if bins.integer else 2 if len(self.rows) > 400_000 else 3 if len(self.rows) > 50_000 else 4
-            )
+            pool = 1 if bins.integer else 2 if len(self.rows) > 400_000 else 3 if len(self.rows) > 50_000 else 4
             counts = np.add.reduceat(counts, np.arange(0, bins.count, pool), axis)
         return (counts / max(counts.max(), 1)) ** 0.6
 
@@ -120,6 +120,4 @@ class Tally:
         for at in range(start, stop, step):
             part = slice(at, min(at + step, stop))
             cells = self.bins[0].index(x[:, part]) * self.counts.shape[1] + self.bins[1].index(y[:, part])
-            self.counts += sign * np.bincount(cells.ravel(), minlength=self.counts.size).reshape(
-                self.counts.shape
-            )
+            self.counts += sign * np.bincount(cells.ravel(), minlength=self.counts.size).reshape(self.counts.shape)

@@ -41,9 +41,7 @@ class PairMoments:
                 new = [_sums(x, y, b * size, (b + 1) * size) for b in range(len(self._blocks), last)]
                 self._blocks = np.vstack([self._blocks, *new])
             ends = (
-                [(rows.start, first * size), (last * size, rows.stop)]
-                if first <= last
-                else [(rows.start, rows.stop)]
+                [(rows.start, first * size), (last * size, rows.stop)] if first <= last else [(rows.start, rows.stop)]
             )
             parts = np.vstack([self._blocks[first:last], *(_sums(x, y, a, b) for a, b in ends if b > a)])
             n, centres = parts[:, 0], parts[:, 1:3]
@@ -52,9 +50,7 @@ class PairMoments:
             xx, yy, xy = parts[:, 3:].sum(axis=0) + np.array([dx * dx, dy * dy, dx * dy]) @ n
             sd = np.sqrt(np.array([xx, yy]) / (n.sum() - 1))
             correlation = xy / np.sqrt(xx) / np.sqrt(yy) if n.sum() > 2 and np.isfinite(xx + yy) else None
-        return Moments(
-            (finite(mean[0]), finite(mean[1])), (finite(sd[0]), finite(sd[1])), finite(correlation)
-        )
+        return Moments((finite(mean[0]), finite(mean[1])), (finite(sd[0]), finite(sd[1])), finite(correlation))
 
 
 def _sums(x: Array, y: Array, start: int, stop: int) -> list[float]:

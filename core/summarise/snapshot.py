@@ -142,8 +142,7 @@ class Summariser:
             rejections,
             span,
             tuple(
-                trace(run, i, sweep, span, dict(zip(pair, truth.marginals, strict=True)).get(i))
-                for i in view.traces
+                trace(run, i, sweep, span, dict(zip(pair, truth.marginals, strict=True)).get(i)) for i in view.traces
             ),
             self._replayed(view),
         )

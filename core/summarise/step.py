@@ -76,13 +76,12 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int], with_curve: bool = 
             ratio = np.exp(np.diff(conditional.log_density(values, np.array([here, proposal])))[0])
         rejected = None if after[variables[0]] == proposal else float(proposal)
         shown = f"{conditional.name} = {conditional.variable.show(proposal)}"
-        outcome = f"{'Accepted' if rejected is None else 'Rejected'} {shown}, with a chance of {figure(min(ratio, 1), 2)} to accept"
+        fate = "Accepted" if rejected is None else "Rejected"
+        outcome = f"{fate} {shown}, with a chance of {figure(min(ratio, 1), 2)} to accept"
     formula = tuple(as_latex(model, conditional, values))
     curve = curve_of(target, conditional, before) if with_curve else None
     numbers = _numbers(target, conditional, before, curve)
-    return Step(
-        done + 1, variables, before, after, method, formula, numbers, outcome, curve, rejected=rejected
-    )
+    return Step(done + 1, variables, before, after, method, formula, numbers, outcome, curve, rejected=rejected)
 
 
 def curve_of(target: Target, conditional: Conditional, state: Array) -> Curve | None:
@@ -106,22 +105,16 @@ def _numbers(target: Target, conditional: Conditional, state: Array, curve: Curv
     lines = [f"Given {model.describe(state, conditional.blanket)}:"] if conditional.blanket else []
     if conditional.match and conditional.holds(values):
         match = conditional.match
-        lines += [
-            _worked(name, e, values) for name, e in zip(match.family.arguments, match.arguments, strict=True)
-        ]
+        lines += [_worked(name, e, values) for name, e in zip(match.family.arguments, match.arguments, strict=True)]
         if conditional.truncated or match.shift != ZERO:
             low, high = evaluate_all((conditional.low, conditional.high), values)
             lines.append(f"between {figure(low)} and {figure(high)}")
     elif curve and curve.integer:
         likeliest = np.sort(np.argsort(-curve.heights, kind="stable")[:5])
-        lines += [
-            f"P({conditional.variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in likeliest
-        ]
+        lines += [f"P({conditional.variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in likeliest]
     elif sum(model.factors[i].shown.size for i in conditional.factors) < 60:
         printer = FilledPrinter({name: value for name, value in values.items() if name != conditional.name})
-        lines.append(
-            "∝ " + " × ".join(printer.operand(model.factors[i].shown, 2) for i in conditional.factors)
-        )
+        lines.append("∝ " + " × ".join(printer.operand(model.factors[i].shown, 2) for i in conditional.factors))
     return tuple(lines)
 
 

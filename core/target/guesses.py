@@ -20,7 +20,7 @@ from core.derive.stated import Stated, stated
 from core.errors import InputError, Progress, listing, unwatched
 from core.target.target import Target
 
-_ROUND = (1.0, 2.0, 0.5, 0.25, -1.0, 3.0, 0.0)
+_ROUND = (1.0, -1.0, 2.0, 0.5, 0.25, 3.0, 0.0)
 _STATES = 30
 _SETTINGS = 8
 
@@ -38,7 +38,7 @@ def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]
     checks = []
     for guess in guesses:
         why = None
-        for other, state in ((other, state) for other in targets for state in _states(other)):
+        for other, state in ((t, state) for t in targets for state in _states(t)):
             progress(None)
             if why := _fault(other, guess, state, other is not target):
                 break
@@ -57,13 +57,8 @@ def with_guesses(target: Target) -> tuple[Conditional, ...]:
     theirs = {}
     for guess in target.model.guesses:
         own = stated(target.model, guess)
-        if (
-            own.match.family.integer != own.conditional.variable.domain.integer
-            or own.conditional.match is None
-        ):
-            raise InputError(
-                f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name
-            )
+        if own.match.family.integer != own.conditional.variable.domain.integer or own.conditional.match is None:
+            raise InputError(f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name)
         theirs[guess.variable] = own.conditional
     return tuple(theirs.get(c.name, c) for c in target.conditionals)
 
@@ -94,10 +89,7 @@ def _states(target: Target) -> Array:
     size = len(target.model.variables)
     pairs = itertools.product(_ROUND, repeat=2)
     plain = np.array(
-        [
-            [pair[i % 2] for i in range(size)]
-            for pair in sorted(pairs, key=lambda p: max(map(_ROUND.index, p)))
-        ]
+        [[pair[i % 2] for i in range(size)] for pair in sorted(pairs, key=lambda p: max(map(_ROUND.index, p)))]
     ).T
     plain = plain[:, np.isfinite(target.model.log_density(target.values, plain))]
     probes = target.valid_states[:, :: 1 + target.valid_states.shape[1] // 40]
@@ -145,7 +137,8 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     if apart.size:
         x = apart[np.abs(apart - state[index]).argmin()]
         allows = bool(np.isfinite(theirs.log_density(values, x)))
-        return f"{where} {family.name} {'allows' if allows else 'rules out'} {theirs.name} = {figure(x)}, but the joint does not.{should}"
+        verb = "allows" if allows else "rules out"
+        return f"{where} {family.name} {verb} {theirs.name} = {figure(x)}, but the joint does not.{should}"
     k = int(np.argmax(np.abs(gaps) >= min(0.2, np.abs(gaps).max())))
     with np.errstate(over="ignore"):
         ratios = [figure(np.exp(logs[both][k] - logs[both][0]), 6) for logs in (mine, true)]
@@ -166,9 +159,7 @@ def _points(target: Target, ours: Conditional, theirs: Conditional, state: Array
     ]
     points = np.concatenate([*spread, state[[target.model.index(ours.name)]]])
     # The ends of the two supports may differ by rounding.
-    ends = np.array(
-        evaluate_all((ours.low, ours.high, theirs.low, theirs.high), target.model.at(target.values, state))
-    )
+    ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), target.model.at(target.values, state)))
     on_end = np.isclose(points[:, None], ends, rtol=1e-11, atol=0).any(axis=1)
     return points[~on_end | ours.variable.domain.integer]
 

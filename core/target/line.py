@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -32,9 +33,7 @@ class Axis:
         """Far from zero, rounding the nodes themselves limits the accuracy."""
         return max(1e-8, 1e-15 * abs(self.centre) / self.scale)
 
-    def nodes(
-        self, f: Integrand, low: Array, high: Array, extra: Array, floor: Array | float = -np.inf
-    ) -> Nodes:
+    def nodes(self, f: Integrand, low: Array, high: Array, extra: Array, floor: Array | float = -np.inf) -> Nodes:
         """One integral or sum for each pair of limits. Each row of `extra` holds further panel edges."""
         count = len(low)
         if self.integer:
@@ -49,55 +48,44 @@ class Axis:
 
     def line(self, f: Integrand, low: float, high: float, extra: Array) -> Line:
         """The single integral of f, with its ends examined closely."""
-        anchor = float(np.clip(self.centre, low, high))
-        ladders = [
-            anchor + side * self.scale * _REACH if np.isinf(end) else end + (anchor - end) / _REACH
-            for side, end in ((-1, low), (1, high))
-        ]
-        ladders = [
-            r[np.abs(r - end) > 1e-9 * abs(end)] if np.isfinite(end) else r
-            for r, end in zip(ladders, (low, high), strict=True)
-        ]
+        ladders = [self._ladder(end, low, high, _REACH) for end in (low, high)]
         nodes = self.nodes(f, np.array([low]), np.array([high]), np.concatenate([extra, *ladders])[None])
         order = np.argsort(nodes.x.ravel(), kind="stable")
         x, width, share, value = (a.ravel()[order] for a in (nodes.x, nodes.width, nodes.share, nodes.value))
         if self.integer:
             margin = len(x) // 10
             remote = ((x < x[margin]) & (x[0] > low)) | ((x > x[-1 - margin]) & (x[-1] < high))
-            diverges = (
-                bool(share[remote].sum() > 0.099)
-                and np.isinf(high - low)
-                and share[remote].max() >= share.max() * (1 - 1e-9)
-            )
         else:
             remote = np.abs(x - self.centre) > self.scale * _REACH[-3]
             remote &= np.isinf(np.where(x > self.centre, high, low))
-            diverges = any(_grows(x, share, ladder) for ladder in ladders)
-        return Line(
-            x,
-            width,
-            share,
-            value,
-            remote,
-            self.integer,
-            float(nodes.log_total[0]),
-            float(nodes.error[0]),
-            bool(diverges),
-        )
+        return Line(x, width, share, value, remote, self.integer, float(nodes.log_total[0]), float(nodes.error[0]))
+
+    def diverges(self, log_f: Callable[[Array], Array], low: float, high: float, furthest: int = 18) -> bool:
+        """Whether the mass in each power of ten fails to fall towards one of the ends, out to 4^`furthest`."""
+        reach = 4.0 ** np.array([8, 13, 18, 18 if self.integer else furthest])
+        for end in (low, high):
+            x = self._ladder(end, low, high, reach)
+            if len(x) >= 2 and not (self.integer and np.isfinite(end)):
+                with np.errstate(all="ignore"):
+                    x = np.floor(x) if self.integer else x
+                    mass = np.minimum(log_f(x) + np.log(np.abs(x - (end if np.isfinite(end) else self.centre))), 1e308)
+                    if (np.diff(mass) > -1e-4).all():
+                        return True
+        return False
+
+    def _ladder(self, end: float, low: float, high: float, reach: Array) -> Array:
+        """Points that approach an end geometrically, as near as rounding allows."""
+        anchor = float(np.clip(self.centre, low, high))
+        if np.isinf(end):
+            return anchor + np.sign(end) * self.scale * reach
+        points = end + np.clip(anchor - end, -max(abs(end), 1), max(abs(end), 1)) / reach
+        return points[np.abs(points - end) > 1e-9 * abs(end)]
 
     def _integers(self, low: float, high: float, count: int) -> Array:
         most = _MOST_INTEGERS if count > 1 else 50 * _MOST_INTEGERS
         reach = high - low if high - low < 500 else min(200 + 40 * self.scale, most // 2)
         centre = np.floor(np.clip(self.centre, low, high))
         return np.arange(max(low, centre - np.ceil(reach)), min(high, centre + reach) + 1)
-
-
-def _grows(x: Array, share: Array, ladder: Array) -> bool:
-    """Whether each fourfold step towards an end still holds as much mass as the one before."""
-    if len(ladder) < 6:
-        return False
-    steps = np.abs(np.diff(np.concatenate([[0], share.cumsum()])[np.searchsorted(x, ladder[-5:-1])]))
-    return bool(steps[-1] > 1e-6 and (steps[1:] > steps[:-1] * (1 - 1e-4)).all())
 
 
 @dataclass(frozen=True)
@@ -112,18 +100,13 @@ class Line:
     integer: bool
     log_total: float
     error: float
-    diverges: bool
 
     def mean(self, values: Array) -> float | None:
         """None where the tails are too heavy for the mean to exist, or to be found."""
         with np.errstate(all="ignore"):
             terms = np.where(self.share > 0, self.share * values, 0.0)
             size = np.abs(terms).sum()
-            return (
-                float(terms.sum())
-                if np.isfinite(size) and np.abs(terms[self.remote]).sum() <= 1e-7 * size
-                else None
-            )
+            return float(terms.sum()) if np.isfinite(size) and np.abs(terms[self.remote]).sum() <= 1e-7 * size else None
 
     @cached_property
     def cuts(self) -> Array:
@@ -147,16 +130,24 @@ def corners_of(logs: tuple[Expr, ...], name: str) -> list[Expr]:
     return list(dict.fromkeys(corner for log in logs for corner in corners(log, name)))[:40]
 
 
-def conditional_line(conditional: Conditional, values: Values, scale: float) -> Line:
-    """A conditional at one state, normalised numerically. `scale` need be right only to a few powers of ten."""
-    here = float(values[conditional.name])
-    low, high = map(float, evaluate_all((conditional.low, conditional.high), values))
-    integer = conditional.variable.domain.integer
-    centre = _climb(conditional, values, here) if integer else here
-    scale = max(scale, 1e-12 * abs(here), integer * abs(centre) ** 0.5)
-    axis = Axis(centre, scale, integer, np.array([here]))
+def conditional_line(conditional: Conditional, values: Values) -> Line:
+    """A conditional at one state, normalised numerically."""
+    axis, low, high = _conditional_axis(conditional, values)
     extra = corner_values(corners_of(conditional.logs, conditional.name), values, 1)[0]
     return axis.line(lambda _, x: (conditional.log_density(values, x), np.zeros(x.shape)), low, high, extra)
+
+
+def conditional_diverges(conditional: Conditional, values: Values) -> bool:
+    axis, low, high = _conditional_axis(conditional, values)
+    return axis.diverges(lambda x: conditional.log_density(values, x), low, high, furthest=70)
+
+
+def _conditional_axis(conditional: Conditional, values: Values) -> tuple[Axis, float, float]:
+    """The scale is a guess. Quadrature needs it only to within several powers of ten."""
+    here, integer = float(values[conditional.name]), conditional.variable.domain.integer
+    low, high = map(float, evaluate_all((conditional.low, conditional.high), values))
+    centre = _climb(conditional, values, here) if integer else here
+    return Axis(centre, max(1.0, 1e-12 * abs(here), integer * abs(centre) ** 0.5), integer, np.array([here])), low, high
 
 
 def _climb(conditional: Conditional, values: Values, x: float) -> float:

@@ -50,9 +50,7 @@ def moves(x: Array, integer: bool, rng: np.random.Generator) -> tuple[Array, Arr
     return x[:, None] + offsets, np.gradient(offsets, axis=1) + 1e-300
 
 
-def seek_support(
-    model: Model, values: Values, states: Array, free: list[int], rng: np.random.Generator
-) -> Array:
+def seek_support(model: Model, values: Values, states: Array, free: list[int], rng: np.random.Generator) -> Array:
     """Move the `free` variables so as to satisfy the comparisons that make the density zero."""
     states = states.copy()
     shortfalls = [s for factor in model.factors if (s := _shortfall(factor.shown)) != ZERO]

@@ -12,7 +12,7 @@ from core.algebra.printing import figure
 from core.derive.conditional import Conditional, derive
 from core.errors import InputError, Place, listing
 from core.model.model import Model
-from core.target.line import Axis, Line, conditional_line
+from core.target.line import Axis, Line, conditional_diverges, conditional_line
 from core.target.probes import WALKERS, moves, probes, seek_support
 from core.target.quadrature import Intractable
 
@@ -36,7 +36,8 @@ class Target:
         self.valid_states = self.states_with({})
         if not self.valid_states.size:
             raise self.error(
-                "The density is zero everywhere that was searched. Check the ranges and comparisons, or give each variable a start"
+                "The density is zero everywhere that was searched. "
+                "Check the ranges and comparisons, or give each variable a start"
             )
         self._check_integrals()
 
@@ -102,7 +103,7 @@ class Target:
     def line(self, conditional: Conditional, state: Array) -> Line | None:
         """A conditional at one state, or None where it resists quadrature."""
         try:
-            return conditional_line(conditional, self.model.at(self.values, state), 1.0)
+            return conditional_line(conditional, self.model.at(self.values, state))
         except Intractable:
             return None
 
@@ -130,9 +131,7 @@ class Target:
             if flaw.condition.names.isdisjoint(model.names) and evaluate(flaw.condition, self.values) > 0:
                 raise self.error(f"The density is {flaw.what}", flaw.place)
         for factor in model.factors:
-            if factor.log.names.isdisjoint(model.names) and not np.isfinite(
-                log := evaluate(factor.log, self.values)
-            ):
+            if factor.log.names.isdisjoint(model.names) and not np.isfinite(log := evaluate(factor.log, self.values)):
                 raise self.error(
                     "The density is zero everywhere"
                     if log < 0
@@ -142,11 +141,9 @@ class Target:
     def _check_integrals(self) -> None:
         """Gibbs sampling cannot even begin where a conditional has no finite integral."""
         state = self.valid_states[:, min(1, self.valid_states.shape[1] - 1)]
+        values = self.model.at(self.values, state)
         for conditional in self.conditionals:
-            if conditional.finite or conditional.holds(self.model.at(self.values, state)):
-                continue
-            line = self.line(conditional, state)
-            if line is not None and line.diverges:
+            if not conditional.holds(values) and conditional_diverges(conditional, values):
                 raise self.improper(conditional, state)
 
     def improper(self, conditional: Conditional, state: Array) -> InputError:

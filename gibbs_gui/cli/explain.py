@@ -33,9 +33,8 @@ def main(options: Namespace) -> int:
         for c in target.conditionals:
             entry = described[c.name]
             say(f"{c.name}{' | ' * bool(c.blanket)}{', '.join(c.blanket)} ~ {entry['formula']}")
-            say(
-                f"    {entry['family'] or 'no named family, so it is slice-sampled'}; depends on {listing(c.blanket) or 'no other variable'}"
-            )
+            family = entry["family"] or "no named family, so it is slice-sampled"
+            say(f"    {family}; depends on {listing(c.blanket) or 'no other variable'}")
         for check in checks:
             say(f"\nYour guess for {check.variable} is {'right' if check.right else 'wrong'}. {check.why}")
     return int(not all(check.right for check in checks))

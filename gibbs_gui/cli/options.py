@@ -57,9 +57,7 @@ def _add_run_options(parser: ArgumentParser) -> None:
 
 
 def _repeatable(parser: ArgumentParser, flag: str, metavar: str, meaning: str, convert: object = str) -> None:
-    parser.add_argument(
-        flag, action="append", default=[], type=convert, metavar=metavar, help=f"{meaning}; repeatable"
-    )  # type: ignore[arg-type]
+    parser.add_argument(flag, action="append", default=[], type=convert, metavar=metavar, help=f"{meaning}; repeatable")  # type: ignore[arg-type]
 
 
 def _assignment(text: str) -> tuple[str, str]:

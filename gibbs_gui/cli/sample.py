@@ -54,10 +54,7 @@ def main(options: Namespace) -> int:
 def _as_json(found: Report, run: Run) -> dict[str, object]:
     summary = {
         quantity.name: {
-            **{
-                name: getattr(figures, name)
-                for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")
-            },
+            **{name: getattr(figures, name) for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")},
             "quantiles": figures.quantiles
             and {f"{100 * level:g}%": q for level, q in zip(LEVELS, figures.quantiles, strict=True)},
         }

@@ -52,9 +52,7 @@ class DerivationPanel(QWidget):
         d = self.derivation = derivation(
             model, self.target.conditionals[self.variable.currentIndex()], self.target.values
         )
-        factors = (
-            d.factors if len(d.factors) <= _MOST_FACTORS else (*d.factors[:_MOST_FACTORS], (r"\cdots", True))
-        )
+        factors = d.factors if len(d.factors) <= _MOST_FACTORS else (*d.factors[:_MOST_FACTORS], (r"\cdots", True))
         self.first.setText(
             f"Start from the joint. Factors without {d.variable} are constants here, and are greyed out."
         )

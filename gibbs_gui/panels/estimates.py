@@ -116,7 +116,9 @@ class EstimatesPanel(Card):
 
     def _show_frame(self, frame: Frame) -> None:
         s = frame.snapshot
-        caption = f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
+        caption = (
+            f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
+        )
         rows = pair_rows(frame.setup.model, s) + [self._own_row(text) for text in self.analyst.estimates]
         self.figures.show_rows(caption if s.count else "No draws yet", rows, s.burning)
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from gibbs_gui.state.session import Session
-from gibbs_gui.widgets.labels import Label, clear, column, rich_name
+from gibbs_gui.widgets.labels import Label, clear, column, grid, rich_name
 from gibbs_gui.widgets.numbers import NumberBox, ValueSlider
 
 
@@ -15,7 +15,7 @@ class ParametersPanel(QWidget):
         self.session = session
         self.boxes: dict[str, NumberBox] = {}
         self.sliders: dict[str, ValueSlider] = {}
-        self._grid = QGridLayout(verticalSpacing=3)
+        self._grid = grid()
         self._grid.setColumnStretch(1, 1)
         self.setLayout(column(Label("Parameters", "heading"), self._grid, spacing=4))
         self.hide()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.choice import Choice
-from gibbs_gui.widgets.labels import Label, clear, column, rich_name, row
+from gibbs_gui.widgets.labels import Label, clear, column, grid, rich_name, row
 from gibbs_gui.widgets.numbers import NumberBox
 
 
@@ -18,7 +18,7 @@ class StartPanel(QWidget):
         super().__init__()
         self.session = player.session
         self.fields: dict[str, NumberBox | Choice] = {}
-        self._grid = QGridLayout(verticalSpacing=3)
+        self._grid = grid()
         self._shown: Frame | None = None
         self.setLayout(
             column(
@@ -48,7 +48,8 @@ class StartPanel(QWidget):
         variables = [frame.setup.model.variables[i] for i in dict.fromkeys(frame.snapshot.view.pair)]
         across = all(len(v.name) <= 5 and not v.labels for v in variables)
         for k, v in enumerate(variables):
-            name, field = f"Start of {v.name}", None
+            name = f"Start of {v.name}"
+            field: NumberBox | Choice
             if v.labels:
                 field = Choice(name)
                 field.addItems(v.labels)

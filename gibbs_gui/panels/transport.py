@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QSlider, QWidget
+from PySide6.QtWidgets import QWidget
 
 from gibbs_gui.state.player import FLAT_OUT, Player
 from gibbs_gui.state.setup import Frame
-from gibbs_gui.widgets.labels import Label, described, row
+from gibbs_gui.widgets.labels import Label, check_box, row, slider
 
 _PER_DECADE = 10
 _FASTEST = 6 * _PER_DECADE
@@ -20,20 +19,17 @@ class SpeedControl(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.player = player
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_FASTEST, pageStep=_PER_DECADE)
+        self.slider = slider("Speed", "From one conditional draw a second to flat out", _FASTEST)
         self.slider.setFixedWidth(140)
-        described(self.slider, "Speed", "From one conditional draw a second to flat out")
-        self.automatic = QCheckBox("Auto", checked=True)
-        described(self.automatic, "Automatic speed", "Begin slowly, then gather speed")
+        self.automatic = check_box("Auto", "Automatic speed", "Begin slowly, then gather speed")
         self.reading = Label(role="faint")
         self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("800,000 draws/s "))
-        for widget in (self.slider, self.automatic):
-            widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setLayout(row(Label("  Speed"), self.slider, self.automatic, self.reading))
         self.slider.valueChanged.connect(self._slide)
         self.automatic.clicked.connect(self._switch)
         player.state_changed.connect(self._refresh)
         player.framed.connect(self._refresh)
+        self._refresh()
 
     def _slide(self, position: int) -> None:
         self.player.set_speed(FLAT_OUT if position == _FASTEST else 10 ** (position / _PER_DECADE))
@@ -55,9 +51,7 @@ class Timeline(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.player = player
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        described(self.slider, "Timeline", "Drag to any moment of the run")
+        self.slider = slider("Timeline", "Drag to any moment of the run")
         self.reading = Label(role="faint")
         self.setLayout(row(self.slider, self.reading))
         self.slider.valueChanged.connect(self._seek)

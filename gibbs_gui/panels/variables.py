@@ -17,14 +17,13 @@ class VariablesPanel(QWidget):
         super().__init__()
         self.session = session
         self.axes = Choice("First plotted variable"), Choice("Second plotted variable")
-        self.traces = QListWidget(uniformItemSizes=True)
+        self.traces = QListWidget()
+        self.traces.setUniformItemSizes(True)
         described(self.traces, "Traces to show", f"Tick up to {MOST_TRACES} variables to trace")
         pair = row(self.axes[0], Label("and"), self.axes[1])
         pair.setStretch(0, 1)
         pair.setStretch(2, 1)
-        self.setLayout(
-            column(Label("Plot", "heading"), pair, Label("Traces", "faint"), self.traces, spacing=4)
-        )
+        self.setLayout(column(Label("Plot", "heading"), pair, Label("Traces", "faint"), self.traces, spacing=4))
         self.hide()
         for axis in self.axes:
             axis.activated.connect(self._choose_pair)

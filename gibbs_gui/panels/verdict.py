@@ -31,9 +31,7 @@ class VerdictPanel(Card):
         verdict, current = analysis.report.verdict, self.analyst.current
         unfinished = analysis.report.draws < analysis.frame.setup.settings.draws
         early = verdict.ok is False and unfinished and player.playing
-        role = (
-            "heading" if early or not current else {True: "good", False: "bad", None: "heading"}[verdict.ok]
-        )
+        role = "heading" if early or not current else {True: "good", False: "bad", None: "heading"}[verdict.ok]
         self.heading.say("Checking…" if not current else "Not yet" if early else verdict.heading, role)
         clickable = bool(verdict.lead.changes) and not early
         self.text.say(verdict.lead.reason if clickable or early else verdict.text, "" if current else "faint")

@@ -29,9 +29,7 @@ class Axis(pg.AxisItem):
         self.labels: Sequence[str] = ()
         self._title = ""
 
-    def describe(
-        self, name: str, integer: bool = False, labels: Sequence[str] = (), plain: bool = False
-    ) -> None:
+    def describe(self, name: str, integer: bool = False, labels: Sequence[str] = (), plain: bool = False) -> None:
         title = html.escape(name) if plain else name and rich_name(name)
         if (title, integer, labels) != (self._title, self.integer, self.labels):
             self._title, self.integer, self.labels, self.picture = title, integer, labels, None
@@ -46,7 +44,7 @@ class Axis(pg.AxisItem):
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
         if self.logMode:
             return [(1.0, 0.0)]
-        room = 26 if self.orientation == "left" and size < 200 else 48 if self.orientation == "left" else 75
+        room = 26 if self.orientation == "left" and size < 200 else 48 if self.orientation == "left" else 58
         wanted = abs(high - low) * (16 if self.labels and self.orientation == "left" else room) / max(size, 1)
         unit = 10.0 ** int(f"{wanted or 1:e}".partition("e")[2])
         step = next(k * unit for k in (1, 2, 5, 10) if k * unit >= wanted)
@@ -60,10 +58,7 @@ class Axis(pg.AxisItem):
         if self.logMode:
             return [_short(10.0**v) for v in values]
         if self.labels:
-            return [
-                shortened(self.labels[round(v)], 8) if 0 <= round(v) < len(self.labels) else ""
-                for v in values
-            ]
+            return [shortened(self.labels[round(v)], 8) if 0 <= round(v) < len(self.labels) else "" for v in values]
         return [_short(0.0 if abs(v) < spacing * 1e-6 else v) for v in values]
 
 

@@ -89,8 +89,6 @@ class ComparePlots(Canvas):
         if self.entries:
             c, correlation = colours(), self.entries[side].autocorrelation
             curve = np.column_stack([np.arange(len(correlation)), correlation])
-            sketch.pixel_line(
-                sketch.pixels(np.vstack([[0, 0], curve, [len(curve) - 1, 0]])), None, tint(c.draws, 0.2)
-            )
+            sketch.pixel_line(sketch.pixels(np.vstack([[0, 0], curve, [len(curve) - 1, 0]])), None, tint(c.draws, 0.2))
             sketch.line(curve, pen(c.draws, 1.6))
             draw_level(sketch, 0, c.faint)

@@ -74,9 +74,7 @@ class CrowdPlots(Canvas):
             sketch.text(12, 24, "There is no target to measure the distance from.")
             return
         c = colours()
-        curve = np.column_stack(
-            [np.arange(len(self.crowd.distance)), np.log10(np.maximum(self.crowd.distance, 1e-9))]
-        )
+        curve = np.column_stack([np.arange(len(self.crowd.distance)), np.log10(np.maximum(self.crowd.distance, 1e-9))])
         done = min(int(self.sweep), len(curve) - 1)
         draw_level(sketch, np.log10(self.crowd.noise), c.faint, "chance alone")
         sketch.line(curve, pen(tint(c.draws, 0.25), 1.0))

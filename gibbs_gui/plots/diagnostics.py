@@ -60,7 +60,7 @@ class DiagnosticPlots(Canvas):
         titled(self.ranks, "Ranks: flat if chains agree")
         if analysis and (p := analysis.plots):
             later = slice(len(p.counts) // 3, None)
-            reach = np.nan_to_num(p.errors[later])
+            reach = np.nan_to_num(np.minimum(p.errors[later], 6 * p.errors[-1]))
             values = [
                 *(p.means[later] - reach),
                 *(p.means[later] + reach),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 
@@ -114,17 +116,15 @@ class JointPlot(Canvas):
     def _leave_range(self) -> None:
         self.fit = None
 
-    def _click(self, event: object) -> None:
-        position = event.scenePos()  # type: ignore[attr-defined]
+    def _click(self, event: Any) -> None:
+        position = event.scenePos()
         if (
             self.frame
             and event.button() == Qt.MouseButton.LeftButton
             and self.main.vb.sceneBoundingRect().contains(position)
-        ):  # type: ignore[attr-defined]
+        ):
             point, start = self.main.vb.mapSceneToView(position), {}
-            values = zip(
-                self.frame.snapshot.view.pair, (point.x(), point.y()), self.main.vb.viewRange(), strict=True
-            )
+            values = zip(self.frame.snapshot.view.pair, (point.x(), point.y()), self.main.vb.viewRange(), strict=True)
             for i, value, (low, high) in reversed(list(values)):
                 variable = self.frame.setup.model.variables[i]
                 start[variable.name] = float(
@@ -146,9 +146,7 @@ class JointPlot(Canvas):
             rgba = np.empty((*s.shading.shape, 4), np.uint8)
             rgba[...] = *rgb(c.burn_in if s.burning else c.draws), 0
             rgba[..., 3] = s.shading * (235 * min(np.log10(s.count / _SHADED_FROM) / 1.3, 1))
-            sketch.image(
-                rgba, np.array([[x.low, y.low], [x.high, y.high]]), smooth=not (x.integer or y.integer)
-            )
+            sketch.image(rgba, np.array([[x.low, y.low], [x.high, y.high]]), smooth=not (x.integer or y.integer))
 
     def _draw_still(self, sketch: Sketch) -> None:
         if self.frame is None:
@@ -178,11 +176,7 @@ class JointPlot(Canvas):
         marks.draw_rejections(sketch, self._on_plot(s.rejections))
         here = paths[0, -1]
         if step := s.step:
-            axis = (
-                pair.index(step.variables[0])
-                if len(step.variables) == 1 and step.variables[0] in pair
-                else None
-            )
+            axis = pair.index(step.variables[0]) if len(step.variables) == 1 and step.variables[0] in pair else None
             before, after = (self._on_plot(state[pair]) for state in (step.before, step.after))
             here = draw_move(sketch, step, before, after, axis, self._phase if s.view.in_flight else 1.0)
         if s.view.steps or s.step:

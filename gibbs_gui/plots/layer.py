@@ -37,9 +37,7 @@ class Sketch:
     def line(self, points: Array, stroke: QPen, smooth: bool = True) -> None:
         self.pixel_line(self.pixels(points), stroke, smooth=smooth)
 
-    def pixel_line(
-        self, pixels: Array, stroke: QPen | None, fill: Colour | None = None, smooth: bool = True
-    ) -> None:
+    def pixel_line(self, pixels: Array, stroke: QPen | None, fill: Colour | None = None, smooth: bool = True) -> None:
         polygon = _polygon(pixels)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, smooth)
         if fill is not None:
@@ -79,7 +77,7 @@ class Sketch:
         fragments.ndarray()[:, 2:] = 0, 0, stamp.width(), stamp.height(), 1 / ratio, 1 / ratio, 0, 1
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         if len(pixels):
-            self.painter.drawPixmapFragments(*fragments.drawargs(), stamp)
+            self.painter.drawPixmapFragments(*fragments.drawargs(), stamp)  # type: ignore[call-arg]
 
     def marker(self, point: Array, radius: float, fill: Colour, edge: Colour, width: float = 1.5) -> None:
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -91,9 +89,7 @@ class Sketch:
         """`rgba` is shaped (x, y, 4), with y upwards."""
         (left, bottom), (right, top) = self.pixels(corners)
         rows = np.ascontiguousarray(rgba.transpose(1, 0, 2)[::-1], np.uint8)
-        picture = QImage(
-            rows.data, rows.shape[1], rows.shape[0], 4 * rows.shape[1], QImage.Format.Format_RGBA8888
-        )
+        picture = QImage(rows.data, rows.shape[1], rows.shape[0], 4 * rows.shape[1], QImage.Format.Format_RGBA8888)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
         if max(abs(left), abs(right), abs(top), abs(bottom)) < 30_000:
@@ -127,7 +123,7 @@ class Layer(QGraphicsItem):
     def boundingRect(self) -> QRectF:
         return self._box
 
-    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+    def paint(self, painter: QPainter, *_: object) -> None:
         self._draw(Sketch(painter, self._box, self._view.viewRange()))
 
     def _follow(self, *_: object) -> None:

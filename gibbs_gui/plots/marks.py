@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,9 +31,7 @@ def jittered(points: Array, variables: Iterable[Variable]) -> Array:
     return points + np.resize(_JITTER, points.shape) * integer if any(integer) else points
 
 
-def draw_histogram(
-    sketch: Sketch, histogram: Histogram, marginal: Marginal | None, burning: bool, flip: bool
-) -> None:
+def draw_histogram(sketch: Sketch, histogram: Histogram, marginal: Marginal | None, burning: bool, flip: bool) -> None:
     """Upright, or on its side if `flip`."""
     c, order = colours(), slice(None, None, -1 if flip else 1)
     edges, heights = histogram.edges, histogram.heights
@@ -63,11 +62,9 @@ def draw_path(sketch: Sketch, path: Array, colour: str, burn_in: int = 0, width:
     """Older moves are fainter, and the first `burn_in` of them are grey."""
     moves = pairs(path)
     cuts = sorted({0, burn_in, len(moves), *(max(len(moves) - k, 0) for k in (4, 14))})
-    for start, stop in zip(cuts, cuts[1:], strict=False):
+    for start, stop in pairwise(cuts):
         alpha = 1.0 if len(moves) - start <= 4 else 0.75 if len(moves) - start <= 14 else 0.5
-        sketch.segments(
-            moves[start:stop], pen(tint(colours().faint if stop <= burn_in else colour, alpha), width)
-        )
+        sketch.segments(moves[start:stop], pen(tint(colours().faint if stop <= burn_in else colour, alpha), width))
 
 
 def draw_rejections(sketch: Sketch, rejections: Array) -> None:

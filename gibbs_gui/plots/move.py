@@ -19,9 +19,7 @@ def stage(phase: float, start: float, stop: float) -> float:
     return t * t * (3 - 2 * t)
 
 
-def draw_move(
-    sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float
-) -> Array:
+def draw_move(sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float) -> Array:
     """`axis` is that of the variable being drawn, if it is plotted. Returns where the chain now appears."""
     c = colours()
     for ring in step.rings:

@@ -80,9 +80,7 @@ class TablePlot(QWidget):
             self._pages[axis] = range(first, min(first + most, s.shares.shape[axis] - 1))
         width, height = (
             min(length, most * (len(page) + 1))
-            for length, most, page in zip(
-                (room.width(), room.height()), (170, 92), self._pages[::-1], strict=True
-            )
+            for length, most, page in zip((room.width(), room.height()), (170, 92), self._pages[::-1], strict=True)
         )
         self._grid = QRectF(room.center().x() - width / 2, room.center().y() - height / 2, width, height)
 
@@ -119,14 +117,8 @@ class TablePlot(QWidget):
         )
         if two:
             span = self.cell(0, columns.stop).left() - grid.left()
-            self._write(
-                painter, QRectF(grid.left(), grid.top() - 52, span, 24), variables[1].name, c.ink, bold=True
-            )
-        key = (
-            "Large: share of the burn-in so far."
-            if s.burning and s.count
-            else "Large: share of the kept draws."
-        )
+            self._write(painter, QRectF(grid.left(), grid.top() - 52, span, 24), variables[1].name, c.ink, bold=True)
+        key = "Large: share of the burn-in so far." if s.burning and s.count else "Large: share of the kept draws."
         if (len(rows) + 1, len(columns) + 1) != s.shares.shape:
             key = f"Rows {rows.start + 1}–{rows.stop}, columns {columns.start + 1}–{columns.stop}. {key}"
         self._write(painter, QRectF(0, grid.bottom() + 6, self.width(), 24), f"{key}  Small: exact.", c.faint)
@@ -151,9 +143,7 @@ class TablePlot(QWidget):
                     1.35,
                     bold=True,
                 )
-                self._write(
-                    painter, upper.translated(0, 21), "" if exact is None else _share(exact[at]), c.ink, 0.95
-                )
+                self._write(painter, upper.translated(0, 21), "" if exact is None else _share(exact[at]), c.ink, 0.95)
 
     def _draw_chain(self, painter: QPainter, s: Snapshot) -> None:
         c, step, pair = colours(), s.step, list(s.view.pair)

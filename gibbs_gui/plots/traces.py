@@ -70,16 +70,10 @@ class TraceRow(QObject):
             rgba[..., :3] = rgb(c.draws)
         else:
             inks = np.array([rgb(c.chain(chain)) for chain in range(len(shades))], np.float32)
-            rgba[..., :3] = (
-                np.tensordot(shades.astype(np.float32), inks, (0, 0)) / np.maximum(total, 1)[..., None]
-            )
-        rgba[np.linspace(*trace.sweeps, len(total)) < self.burn_in, :, :3] = rgb(c.burn_in)
-        rgba[..., 3] = 255 * np.sqrt(
-            total / np.maximum(total.max(axis=1, keepdims=True), 1), dtype=np.float32
-        )
-        sketch.image(
-            rgba, np.array([[trace.sweeps[0], trace.low], [trace.sweeps[1], trace.high]]), smooth=False
-        )
+            rgba[..., :3] = np.tensordot(shades.astype(np.float32), inks, (0, 0)) / np.maximum(total, 1)[..., None]
+        rgba[np.linspace(trace.sweeps[0], trace.sweeps[1], len(total)) < self.burn_in, :, :3] = rgb(c.burn_in)
+        rgba[..., 3] = 255 * np.sqrt(total / np.maximum(total.max(axis=1, keepdims=True), 1), dtype=np.float32)
+        sketch.image(rgba, np.array([[trace.sweeps[0], trace.low], [trace.sweeps[1], trace.high]]), smooth=False)
 
 
 class TracePlots(Canvas):
@@ -88,6 +82,7 @@ class TracePlots(Canvas):
 
     def __init__(self) -> None:
         super().__init__("Traces of the draws")
+        self.ci.setSpacing(10)
         self.rows: list[TraceRow] = []
         self.frame: Frame | None = None
         self._span_before_drag: object = None

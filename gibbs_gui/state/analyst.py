@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import final
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -20,6 +21,7 @@ from gibbs_gui.state.tasks import Task
 _REST = 5  # while the run moves, wait this many times as long as the last analysis took
 
 
+@final
 @dataclass(frozen=True)
 class Analysis:
     frame: Frame
@@ -111,21 +113,14 @@ class Analyst(QObject):
 
     def _consider(self) -> None:
         frame = self.player.frame
-        if (
-            frame is None
-            or frame.snapshot.burning
-            or frame.exact is None
-            or frame.setup != self.player.session.setup
-        ):
+        if frame is None or frame.snapshot.burning or frame.exact is None or frame.setup != self.player.session.setup:
             return
         moving, subject = self.player.playing or frame.behind, self._subject(frame)
         if self.task.busy or (moving and time.monotonic() < self._rest_until):
             self._timer.start()
             return
         seen = self._begun is not None and self._begun[0] == subject
-        if seen and (
-            moving or self._begun == (subject, True) or not self.analysis or self.analysis.report.stride == 1
-        ):
+        if seen and (moving or self._begun == (subject, True) or not self.analysis or self.analysis.report.stride == 1):
             return
         self._begun, self._began = (subject, seen), time.monotonic()
         work = partial(_analyse, frame, self.estimates, self.chosen if self.wants_plots else None, seen)
@@ -138,9 +133,7 @@ class Analyst(QObject):
         self._timer.start()
 
 
-def _analyse(
-    frame: Frame, estimates: tuple[str, ...], chosen: str | None, full: bool, progress: Progress
-) -> Analysis:
+def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full: bool, progress: Progress) -> Analysis:
     draws, exact = frame.draws, frame.exact
     assert exact is not None
     wanted = quantities(draws.target.model, estimates)

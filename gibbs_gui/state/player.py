@@ -68,9 +68,7 @@ class Player(QObject):
     @property
     def running(self) -> bool:
         """Playing, or sampling to catch up with the playhead."""
-        return self.playing or bool(
-            self.frame and self.frame.behind and self.position > self.frame.snapshot.view.steps
-        )
+        return self.playing or bool(self.frame and self.frame.behind and self.position > self.frame.snapshot.view.steps)
 
     def toggle(self) -> None:
         if self.running:
@@ -128,7 +126,6 @@ class Player(QObject):
 
     def close(self) -> None:
         self.playing = False
-        self.worker.framed.disconnect(self._wake)
         self.worker.stop()
         self._timer.stop()
 

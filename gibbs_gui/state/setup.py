@@ -87,6 +87,4 @@ def prepare(
         raise error.within(source.name) from None
     sampler = Sampler.of(target, plan_for(settings.scheme, model, conditionals), progress)
     formulas = tuple(tuple(as_latex(model, c, target.values)) for c in conditionals)
-    return Setup(
-        Prepared(source, exhibit, target, sampler, guessed, unfit, formulas), target.parameters, settings
-    )
+    return Setup(Prepared(source, exhibit, target, sampler, guessed, unfit, formulas), target.parameters, settings)

@@ -5,9 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QSlider
-
 from core.algebra.printing import figure
 from core.diagnose.contest import SHOWN_SWEEPS, Entry, enter
 from core.errors import Progress
@@ -16,7 +13,7 @@ from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import SchemeChoice
-from gibbs_gui.widgets.labels import Label, column, described, row
+from gibbs_gui.widgets.labels import Label, column, grid, row, slider
 
 _RIVALS = ("blocked", "direct", "metropolis")
 
@@ -29,12 +26,12 @@ class CompareTab(ExperimentTab):
         self.choices = SchemeChoice("Left scheme"), SchemeChoice("Right scheme")
         self.scores = Label(wrap=True), Label(wrap=True)
         self.plots = ComparePlots()
-        self.slider = QSlider(Qt.Orientation.Horizontal, minimum=1, maximum=SHOWN_SWEEPS, value=100)
-        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        described(self.slider, "Sweeps shown", "How many sweeps of each path to show")
+        self.slider = slider("Sweeps shown", "How many sweeps of each path to show", SHOWN_SWEEPS)
+        self.slider.setValue(100)
         self.reading = Label(role="faint")
         self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("First 0000 sweeps"))
-        heads = QGridLayout(horizontalSpacing=24)
+        heads = grid()
+        heads.setHorizontalSpacing(24)
         for side in (0, 1):
             heads.addWidget(self.choices[side], 0, side)
             heads.addWidget(self.scores[side], 1, side)
@@ -64,7 +61,8 @@ class CompareTab(ExperimentTab):
             entry = result and result[side]
             if entry and entry.ess_per_sweep and entry.ess_per_second:
                 score.setText(
-                    f"ESS per sweep: {figure(entry.ess_per_sweep, 2)}\nESS per second: {float(f'{entry.ess_per_second:.2g}'):,.0f}"
+                    f"ESS per sweep: {figure(entry.ess_per_sweep, 2)}\n"
+                    f"ESS per second: {float(f'{entry.ess_per_second:.2g}'):,.0f}"
                 )
             else:
                 score.setText("ESS is not defined\n" if entry else "\n")
@@ -80,7 +78,7 @@ class CompareTab(ExperimentTab):
         self.choices[1].show_scheme(next(name for name in _RIVALS if name not in obstacles), obstacles)
 
     def _show_sweeps(self, sweeps: int) -> None:
-        self.reading.setText(f"First {sweeps} sweep{'s' * (sweeps > 1)}")
+        self.reading.setText(f"First {sweeps} sweep{'s' * (sweeps != 1)}")
         self.plots.show_sweeps(sweeps)
 
 

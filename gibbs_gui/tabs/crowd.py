@@ -7,7 +7,6 @@ from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QSlider
 
 from core.algebra.printing import figure
 from core.diagnose.crowd import Crowd, release
@@ -17,7 +16,7 @@ from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import Choice
-from gibbs_gui.widgets.labels import Label, button, column, described, row
+from gibbs_gui.widgets.labels import Label, button, column, row, slider
 
 CHAINS = 3000
 _FRAMES = 24  # to a sweep, so that the cloud glides
@@ -31,9 +30,7 @@ class CrowdTab(ExperimentTab):
         self.plots = CrowdPlots()
         self.play = button("Release", f"Release {CHAINS:,} chains from the start", primary=True)
         self.play.setFixedWidth(self.fontMetrics().horizontalAdvance("Release") + 44)
-        self.slider = QSlider(Qt.Orientation.Horizontal, singleStep=_FRAMES, pageStep=5 * _FRAMES)
-        self.slider.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        described(self.slider, "Sweep of the many chains")
+        self.slider = slider("Sweep of the many chains", step=_FRAMES)
         self.length = Choice("Sweeps to follow", "How many sweeps to follow the chains for")
         self.length.setMinimumContentsLength(9)
         for sweeps in (20, 100, 500):
@@ -77,9 +74,7 @@ class CrowdTab(ExperimentTab):
         self.plots.show_crowd(frame, result)
         self.play.setEnabled(result is not None)
         stand_in = (
-            " No exact answer is known, so a long run stands in for the target."
-            if result and not result.exact
-            else ""
+            " No exact answer is known, so a long run stands in for the target." if result and not result.exact else ""
         )
         self.note.say(
             f"{CHAINS:,} chains leave the same start. After each sweep, their cloud is the distribution of a single "
@@ -128,6 +123,5 @@ class CrowdTab(ExperimentTab):
             if not v.labels
         ]
         self.reading.setText(
-            f"Sweep {sweep}: distance from the target {figure(crowd.distance[sweep], 2)}\n"
-            + "      ".join(moments)
+            f"Sweep {sweep}: distance from the target {figure(crowd.distance[sweep], 2)}\n" + "      ".join(moments)
         )

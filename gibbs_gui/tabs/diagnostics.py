@@ -48,14 +48,10 @@ class SummaryModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.TextAlignmentRole and index.column():
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == Qt.ItemDataRole.DisplayRole and self.report:
-            return cells(self.report.quantities[index.row()], self.report.figures[index.row()])[
-                index.column()
-            ]
+            return cells(self.report.quantities[index.row()], self.report.figures[index.row()])[index.column()]
         return None
 
-    def headerData(
-        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
-    ) -> Any:
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if orientation != Qt.Orientation.Horizontal:
             return None
         return {
@@ -69,7 +65,8 @@ class DiagnosticsTab(QWidget):
         super().__init__()
         self.analyst = analyst
         self.summary = SummaryModel(self)
-        self.table = QTableView(showGrid=False, tabKeyNavigation=False, wordWrap=False)
+        self.table = QTableView(showGrid=False, wordWrap=False)
+        self.table.setTabKeyNavigation(False)
         self.table.setAccessibleName("Summary of each variable")
         self.table.setModel(self.summary)
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
@@ -118,9 +115,8 @@ class DiagnosticsTab(QWidget):
             if report.stride > 1
             else "the first" * (report.draws < analysis.frame.setup.settings.draws) or "all"
         )
-        later = " ESS is therefore a lower bound; the full figures follow when the run stops." * (
-            report.stride > 1
-        )
+        later = " ESS is therefore a lower bound; the full figures follow when the run stops." * (report.stride > 1)
         self.note.setText(
-            f"From {part} {report.draws:,} kept draws of each chain.{later} {UNDEFINED} means not defined. Click a row to plot it."
+            f"From {part} {report.draws:,} kept draws of each chain.{later} "
+            f"{UNDEFINED} means not defined. Click a row to plot it."
         )

@@ -149,9 +149,7 @@ class ModelTab(QWidget):
 
     def _show_error(self, error: InputError) -> None:
         self.editor.underline(error.place)
-        self.status.say(
-            f"{str(error.place).capitalize()}: {error.cause}" if error.place else error.cause, "error"
-        )
+        self.status.say(f"{str(error.place).capitalize()}: {error.cause}" if error.place else error.cause, "error")
         self.derivation.setEnabled(False)
         clear(self.checks)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from gibbs_gui.panels.transport import Timeline
 from gibbs_gui.plots.joint import JointPlot
@@ -12,7 +12,7 @@ from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.plots.traces import TracePlots
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
-from gibbs_gui.widgets.labels import button, column, described, row
+from gibbs_gui.widgets.labels import button, check_box, column, row
 
 LATEST_SWEEPS = 200
 
@@ -23,12 +23,8 @@ class PlotTab(QWidget):
         self.player = player
         self.joint, self.table, self.traces = JointPlot(), TablePlot(), TracePlots()
         self.timeline = Timeline(player)
-        self.latest = QCheckBox("Latest")
-        self.latest.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        described(
-            self.latest,
-            "Trace only the latest draws",
-            f"Trace only the latest {LATEST_SWEEPS} draws, as lines",
+        self.latest = check_box(
+            "Latest", "Trace only the latest draws", f"Trace only the latest {LATEST_SWEEPS} draws, as lines"
         )
         self.fit_button = button("Fit", "Show the start, the target and the whole of the traces (F)")
         self.zoom_button = button("Target", "Zoom in on the target (T)")

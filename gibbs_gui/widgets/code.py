@@ -48,7 +48,8 @@ class Highlighter(QSyntaxHighlighter):
 
 class CodeEditor(QPlainTextEdit):
     def __init__(self) -> None:
-        super().__init__(tabChangesFocus=True, acceptDrops=False)
+        super().__init__(tabChangesFocus=True)
+        self.setAcceptDrops(False)
         self.setAccessibleName("Model text")
         font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
         font.setPointSizeF(self.font().pointSizeF() + 0.5)
@@ -69,9 +70,7 @@ class CodeEditor(QPlainTextEdit):
             text, cursor = block.text(), QTextCursor(block)
             first = min(place.column - 1, max(len(text) - 1, 0))
             cursor.setPosition(block.position() + _units(text[:first]))
-            cursor.setPosition(
-                block.position() + _units(text[: first + place.length]), QTextCursor.MoveMode.KeepAnchor
-            )
+            cursor.setPosition(block.position() + _units(text[: first + place.length]), QTextCursor.MoveMode.KeepAnchor)
             style = QTextCharFormat()
             style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
             style.setUnderlineColor(QColor(colours().bad))

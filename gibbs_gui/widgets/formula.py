@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
@@ -19,6 +20,7 @@ _SIZE = 20
 _GAP = 5
 _INK = "#010203"  # stands for the colour until the formula is painted
 _SET: dict[str, str] = {}
+_TYPESETTING = threading.Lock()  # ziamath reads its glyphs from one shared file
 
 
 @lru_cache(maxsize=1)
@@ -35,7 +37,8 @@ def _typeset(pieces: Sequence[str], progress: Progress) -> None:
         if piece not in _SET:
             latex = piece.replace(r"\sim", "∼").replace(r"\mid", "∣").replace(r"\_", "_")
             try:
-                _SET[piece] = _typesetter()(latex, size=_SIZE, color=_INK).svg()
+                with _TYPESETTING:
+                    _SET[piece] = _typesetter()(latex, size=_SIZE, color=_INK).svg()
             except Exception:  # a name in a script that the maths font lacks
                 text = f'<text font-size="13" fill="{_INK}">{html.escape(piece)}</text>'
                 _SET[piece] = f'<svg viewBox="0 -15 {8 * len(piece)} 20">{text}</svg>'
@@ -108,9 +111,7 @@ class Formula(QWidget):
         whole = sum(box.width() + _GAP for box in own) or 1
         scale = min(
             scale,
-            width / whole
-            if width / whole > 0.8 * scale
-            else width / max((box.width() for box in own), default=1),
+            width / whole if width / whole > 0.8 * scale else width / max((box.width() for box in own), default=1),
         )
         lines: list[list[QRectF]] = [[]]
         x = 0.0

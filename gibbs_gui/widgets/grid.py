@@ -110,9 +110,5 @@ class GridEditor(QTableView):
             self.refused.emit(error)
             return
         whole = (top, left) == (0, 0) and len(rows) > 1 and max(map(len, rows)) > 1
-        blanks = (
-            {(r, p): "" for r, row in enumerate(self.cells.rows) for p in range(len(row))} if whole else {}
-        )
-        self.cells.put(
-            blanks | {(top + r, left + p): cell for r, row in enumerate(rows) for p, cell in enumerate(row)}
-        )
+        blanks = {(r, p): "" for r, row in enumerate(self.cells.rows) for p in range(len(row))} if whole else {}
+        self.cells.put(blanks | {(top + r, left + p): cell for r, row in enumerate(rows) for p, cell in enumerate(row)})

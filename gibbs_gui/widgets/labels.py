@@ -7,12 +7,15 @@ import html
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QCheckBox,
     QFrame,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
     QLayout,
     QPushButton,
     QScrollArea,
+    QSlider,
     QVBoxLayout,
     QWidget,
 )
@@ -66,9 +69,30 @@ def button(text: str, tip: str, primary: bool = False) -> QPushButton:
     return made
 
 
-def _filled(
-    layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], margin: int, spacing: int
-) -> None:
+def slider(name: str, tip: str = "", maximum: int = 0, step: int = 1) -> QSlider:
+    made = QSlider(Qt.Orientation.Horizontal)
+    made.setMaximum(maximum)
+    made.setSingleStep(step)
+    made.setPageStep(10 * step)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    described(made, name, tip)
+    return made
+
+
+def check_box(text: str, name: str, tip: str) -> QCheckBox:
+    made = QCheckBox(text)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    described(made, name, tip)
+    return made
+
+
+def grid() -> QGridLayout:
+    layout = QGridLayout()
+    layout.setVerticalSpacing(3)
+    return layout
+
+
+def _filled(layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...], margin: int, spacing: int) -> None:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for item in items:
@@ -119,4 +143,5 @@ def clear(layout: QLayout) -> None:
 
 class Card(QFrame):
     def __init__(self) -> None:
-        super().__init__(objectName="card")
+        super().__init__()
+        self.setObjectName("card")

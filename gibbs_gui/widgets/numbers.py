@@ -43,7 +43,7 @@ class NumberBox(QDoubleSpinBox):
     def valueFromText(self, text: str) -> float:
         return self._read(text) or 0.0
 
-    def validate(self, text: str, position: int) -> object:
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
         whole = self._read(text) is not None
         partial = re.fullmatch(r"[-+−\d.,eE\s]*", text)
         state = (
@@ -97,7 +97,7 @@ class ValueSlider(QSlider):
     slid = Signal(float)
 
     def __init__(self, name: str) -> None:
-        super().__init__(Qt.Orientation.Horizontal, pageStep=_TICKS // 10)
+        super().__init__(Qt.Orientation.Horizontal)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         described(self, f"{name} slider", f"Drag to change {name}. The same random numbers are replayed.")
         self._stops: list[float] = []
@@ -110,9 +110,7 @@ class ValueSlider(QSlider):
         at = min(self.value(), len(self._stops) - 2)
         return self._stops[at + 1] - self._stops[at] if at >= 0 else 1.0
 
-    def show_value(
-        self, value: float, low: float, high: float, closed: tuple[bool, bool], integer: bool
-    ) -> None:
+    def show_value(self, value: float, low: float, high: float, closed: tuple[bool, bool], integer: bool) -> None:
         self.blockSignals(True)
         if not self.isSliderDown():
             if self._range != (low, high) or not self._stops[0] <= value <= self._stops[-1]:

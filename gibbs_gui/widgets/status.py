@@ -16,7 +16,8 @@ class Banner(QFrame):
     """It does not block the window, so the user can read it while putting things right."""
 
     def __init__(self) -> None:
-        super().__init__(objectName="banner")
+        super().__init__()
+        self.setObjectName("banner")
         self.label = Label(wrap=True)
         dismiss = button("Dismiss", "Hide this message")
         dismiss.clicked.connect(self.hide)
@@ -37,9 +38,10 @@ class Busy(QWidget):
         super().__init__()
         self.tasks = tasks
         self.caption = Label(role="faint")
-        self.bar = QProgressBar(textVisible=False, maximumWidth=120, maximumHeight=10)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setMaximumSize(120, 10)
         self.stop = button("Stop", "Stop this work")
-        self.stop.setMaximumHeight(self.fontMetrics().height() + 4)
+        self.stop.setFixedSize(64, self.fontMetrics().height() + 4)
         self.stop.clicked.connect(self._cancel)
         self.setLayout(row(self.caption, self.bar, self.stop))
         self._since = 0.0

@@ -88,12 +88,13 @@ def draw_normal_block(rng: Pointer, size: int, s: Pointer, q: int, g: int) -> bo
     """
     for i in range(size):
         row = q + i * size
+        floor = math.sqrt(4e-15 * s[row + i])
         for j in range(i + 1):
             total = s[row + j]
             for k in range(j):
                 total -= s[row + k] * s[q + j * size + k]
             s[row + j] = math.sqrt(total) if j == i else total / s[q + j * size + j]
-        if not s[row + i] > 0.0:
+        if not s[row + i] > floor:
             return False
         for k in range(i):
             s[g + i] -= s[row + k] * s[g + k]

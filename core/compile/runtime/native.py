@@ -8,7 +8,7 @@ from typing import Any
 from numba import njit, types
 
 # Division by zero gives inf or NaN, as in NumPy, so that nothing in a kernel can raise.
-OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 native: Callable[[Callable[..., Any]], Any] = njit(**OPTIONS)
 
 Pointer = Any
@@ -21,6 +21,4 @@ numpy_normal: Compiled = types.ExternalFunction("random_standard_normal", _real(
 numpy_gamma: Compiled = types.ExternalFunction("random_standard_gamma", _real(_address, _real))
 numpy_beta: Compiled = types.ExternalFunction("random_beta", _real(_address, _real, _real))
 numpy_poisson: Compiled = types.ExternalFunction("random_poisson", _count(_address, _real))
-numpy_binomial: Compiled = types.ExternalFunction(
-    "random_binomial", _count(_address, _real, _count, _address)
-)
+numpy_binomial: Compiled = types.ExternalFunction("random_binomial", _count(_address, _real, _count, _address))

@@ -35,9 +35,7 @@ def _reach(h: Compiled, a: float, b: float, m: float, limit: float, d: float, in
 
 
 @native
-def _offset(
-    rng: Pointer, h: Compiled, a: float, b: float, m: float, low: float, high: float, integer: bool
-) -> float:
+def _offset(rng: Pointer, h: Compiled, a: float, b: float, m: float, low: float, high: float, integer: bool) -> float:
     left, right = _reach(h, a, b, m, low, -1.0, integer), _reach(h, a, b, m, high, 1.0, integer)
     h_left = h(left, a, b, m) if left > low else -math.inf
     h_right = h(right, a, b, m) if right < high else -math.inf

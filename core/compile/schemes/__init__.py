@@ -20,17 +20,11 @@ class Scheme:
 
 
 SCHEMES = {
-    "systematic": Scheme(
-        "Systematic scan", "Draw each variable in turn from its conditional.", gibbs.systematic
-    ),
+    "systematic": Scheme("Systematic scan", "Draw each variable in turn from its conditional.", gibbs.systematic),
     "random": Scheme("Random scan", "Pick the variable to draw at random.", gibbs.random),
-    "overrelaxed": Scheme(
-        "Overrelaxed", "Jump to the far side of each normal conditional.", overrelaxed.overrelaxed
-    ),
+    "overrelaxed": Scheme("Overrelaxed", "Jump to the far side of each normal conditional.", overrelaxed.overrelaxed),
     "blocked": Scheme("Blocked", "Draw jointly normal variables together.", blocked.blocked),
-    "metropolis": Scheme(
-        "Metropolis", "Propose a random step, and accept or reject it.", metropolis.metropolis
-    ),
+    "metropolis": Scheme("Metropolis", "Propose a random step, and accept or reject it.", metropolis.metropolis),
     "direct": Scheme("Direct", "Draw from the joint itself, independently each time.", direct.direct),
 }
 

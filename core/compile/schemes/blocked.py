@@ -36,9 +36,7 @@ class DrawBlock(Update):
             w.line(f"s[{gradient + i}] = {w.value(self.block.gradient[i])}")
             for j, entry in enumerate(row):
                 w.line(f"s[{precision + i * size + j}] = {w.value(entry)}")
-        with w.block(
-            f"if not draw_normal_block(rng, {index(size)}, s, {index(precision)}, {index(gradient)})"
-        ):
+        with w.block(f"if not draw_normal_block(rng, {index(size)}, s, {index(precision)}, {index(gradient)})"):
             w.line(f"return {IMPROPER}")
         for i, c in enumerate(self.conditionals):
             store(w, kernel, c, w.assign(f"{kernel.places[c.name]} + s[{gradient + i}]"))

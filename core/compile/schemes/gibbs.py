@@ -61,10 +61,9 @@ class Draw(Update):
         low, high = w.value(c.low), w.value(c.high)
         common = f"log_conditional, {index(kernel.log_density(c))}, s, p, a, rng"
         integer = flag(c.variable.domain.integer)
-        by_slice = f"x = draw_slice({common}, sweep, {kernel.places[c.name]}, {low}, {high}, {integer}, {index(kernel.tuning(c))})"
-        by_weighing = (
-            f"x = draw_finite({common}, {low}, {high}, {index(kernel.scratch(MOST_ENUMERATED * c.finite))})"
-        )
+        here, tuning = kernel.places[c.name], index(kernel.tuning(c))
+        by_slice = f"x = draw_slice({common}, sweep, {here}, {low}, {high}, {integer}, {tuning})"
+        by_weighing = f"x = draw_finite({common}, {low}, {high}, {index(kernel.scratch(MOST_ENUMERATED * c.finite))})"
         if not c.finite:
             w.line(by_slice)
         elif kernel.model.facts.range(c.high - c.low)[1] < MOST_ENUMERATED:

@@ -32,8 +32,6 @@ class Walk(Update):
         w.line("ratio = -math.inf")
         below = "<=" if integer else "<"
         with w.block(f"if {w.value(c.low)} {below} x {below} {w.value(c.high)}"):
-            w.line(
-                f"ratio = log_conditional({which}, x, s, p, a) - log_conditional({which}, {here}, s, p, a)"
-            )
+            w.line(f"ratio = log_conditional({which}, x, s, p, a) - log_conditional({which}, {here}, s, p, a)")
         with w.block(f"if accept(rng, s, sweep, ratio, {index(tuning)})"):
             store(w, kernel, c, "x")

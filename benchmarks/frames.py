@@ -1,0 +1,86 @@
+"""How smooth the real window stays, with live diagnostics on."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from benchmarks.common import judge
+from core.exact.solve import solve
+from core.run.run import Run
+from core.summarise.snapshot import Summariser, View
+from gibbs_gui.app import configure, open_window, settle_in
+from gibbs_gui.state.player import FLAT_OUT
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.window import MainWindow
+
+
+def wait(until: Callable[[], object], each_tick: Callable[[], None] = lambda: None) -> None:
+    loop, timer = QEventLoop(), QTimer(interval=16, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(each_tick)
+    timer.timeout.connect(lambda: loop.quit() if until() else None)
+    timer.start()
+    loop.exec()
+
+
+def wait_seconds(seconds: float, each_tick: Callable[[], None] = lambda: None) -> None:
+    end = time.perf_counter() + seconds
+    wait(lambda: time.perf_counter() > end, each_tick)
+
+
+def intervals(window: MainWindow) -> None:
+    ticks: list[float] = []
+    wait_seconds(3, lambda: ticks.append(time.perf_counter()))
+    idle = np.percentile(np.diff(ticks), 95)
+
+    shown: list[float] = []
+    window.player.framed.connect(lambda _: shown.append(time.perf_counter()))
+    window.session.set_settings(draws=100_000_000)
+    window.player.set_speed(FLAT_OUT)
+    window.player.toggle()
+    wait(lambda: not window.player.playing)
+    busy, seconds = np.percentile(np.diff(shown), 95), shown[-1] - shown[0]
+    print(f"95th-percentile interval: {1000 * idle:.1f} ms idle, {1000 * busy:.1f} ms between new frames flat out")
+    print(f"Flat out in the window: {100 / seconds:.1f} million sweeps a second, {len(shown) / seconds:.0f} frames")
+    judge("Flat out against idle", busy / idle, most=1.5)
+    window.player.reset()
+
+
+def frame_cost(window: MainWindow, draws: int) -> float:
+    """Summing up the run as it grows by 50 sweeps, showing that, and painting it."""
+    window.session.set_settings(draws=draws)
+    wait(lambda: window.player.settled)
+    assert window.player.frame is not None
+    first = window.player.frame
+    run = Run(first.draws.target, first.draws.sampler, first.setup.settings).finish()
+    summariser, exact, costs = Summariser(run), solve(run.target), []
+    for back in range(60, -1, -1):
+        began = time.perf_counter()
+        snapshot = summariser.snapshot(View(first.setup.total_steps - 100 * back, with_step=False), exact)
+        window.player.framed.emit(Frame(first.setup, snapshot, first.draws, exact, False, 0, None))
+        for _ in range(2):
+            QApplication.processEvents()
+        costs.append(time.perf_counter() - began)
+    print(f"A frame at {draws:,} draws: {1000 * np.median(costs):.1f} ms")
+    return float(np.median(costs))
+
+
+def main() -> None:
+    configure(QApplication([]))
+    window = open_window("gamma-gaussian")
+    window.resize(1400, 900)
+    settle_in(window)
+    wait(lambda: window.player.settled)
+    wait_seconds(5)
+    intervals(window)
+    small, large = frame_cost(window, 10_000), frame_cost(window, 10_000_000)
+    judge("10 million draws against 10 thousand", large / small, most=1.25)
+    window.close()
+
+
+if __name__ == "__main__":
+    main()
