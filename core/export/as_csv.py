@@ -9,7 +9,7 @@ import numpy as np
 
 from core.algebra.evaluate import Array
 from core.errors import Progress
-from core.export.draws import Draws, unclaimed
+from core.export.draws import Draws, claim
 from core.model.model import Variable
 from core.read.cells import as_text, join_cells
 
@@ -17,7 +17,8 @@ from core.read.cells import as_text, join_cells
 def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
     model, chains, phases = draws.target.model, draws.settings.chains, bool(draws.front.size)
     own = ("chain", "sweep", *["phase"] * phases)
-    names = [unclaimed(name, (*own, *model.names)) if name in own else name for name in model.names]
+    taken = {*own, *model.names}
+    names = [claim(name, taken) if name in own else name for name in model.names]
     labels = [np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables]
     written = 0
     with path.open("w", encoding="utf-8", newline="") as file:

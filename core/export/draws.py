@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -55,14 +55,29 @@ class Draws:
         return {
             "model": self.target.model.name,
             "parameters": self.target.parameters,
-            **asdict(self.settings),
+            **plain_settings(self.settings),
             "draws": self.kept.shape[2],
             "keep_burn_in": bool(self.front.size),
         }
 
 
-def unclaimed(name: str, taken: set[str] | tuple[str, ...]) -> str:
-    """A variable may have any name, even `chain` or `settings`."""
+def plain_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that a user chooses, fit for JSON."""
+    return {
+        **{name: getattr(settings, name) for name in ("draws", "burn_in", "thin", "chains", "seed", "scheme")},
+        "inits": {name: float(value) for name, value in settings.inits.items()},
+        "first_start": {name: float(value) for name, value in settings.first_start.items()},
+    }
+
+
+def unslashed(name: str) -> str:
+    """A table's heading must not become a path, in an archive or when someone unzips it."""
+    return name.replace("/", "∕").replace("\\", "∖").replace("\0", "")
+
+
+def claim(name: str, taken: set[str]) -> str:
+    """A variable may have any name, even `chain` or `settings`. The name that is given joins `taken`."""
     while name in taken:
         name += "_"
+    taken.add(name)
     return name

@@ -56,7 +56,7 @@ def test_users_text_stays_text(tmp_path):
 
 
 @pytest.mark.parametrize("failure", [Cancelled(), OSError(28, "No space left on device")])
-@pytest.mark.parametrize("name", ["d.csv", "d.npz"])
+@pytest.mark.parametrize("name", ["d.csv", "d.npz", "d.nc"])
 def test_a_failed_write_leaves_the_old_file(tmp_path, failure, name):
     def fail(_):
         raise failure
