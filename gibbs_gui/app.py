@@ -8,6 +8,7 @@ import sys
 import time
 import traceback
 from importlib.resources import files
+from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import Qt
@@ -18,6 +19,7 @@ from core.compile.build import COMPILER
 from core.diagnose.figures import arviz
 from core.errors import Progress
 from core.read.gallery import gallery
+from gibbs_gui.share.store import state_folder
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import apply_theme
 from gibbs_gui.window import MainWindow
@@ -33,9 +35,11 @@ def configure(application: QApplication) -> None:
     sys.setswitchinterval(0.0001)
 
 
-def open_window(model: str | None) -> MainWindow:
-    window = MainWindow()
-    window.session.open(model or next(iter(gallery())))
+def open_window(model: str | None, state: Path | None = None) -> MainWindow:
+    """Without a `state` folder, as in a script, the window remembers nothing and recovers nothing."""
+    window = MainWindow(state)
+    if not window.recovery.offer():
+        window.session.open(model or next(iter(gallery())))
     window.show()
     return window
 
@@ -44,7 +48,7 @@ def run(application: QApplication, model: str | None) -> int:
     configure(application)
     sys.excepthook = _show_crash
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    window = open_window(model)
+    window = open_window(model, state_folder())
     settle_in(window)
     return application.exec()
 

@@ -41,7 +41,7 @@ class Commands(QObject):
         super().__init__(window)
         self.window, self.player = window, window.player
         self.actions: dict[str, QAction] = {}
-        player, files = window.player, window.files
+        player, files, exports = window.player, window.files, window.exports
 
         menu = window.menuBar().addMenu("&File")
         self._add(
@@ -54,6 +54,7 @@ class Commands(QObject):
         )
         self._add(menu, "new table", "New &table", files.new_table, "", "Type or paste a joint table of your own")
         self._add(menu, "open", "&Open…", files.ask_open, "Ctrl+O", "Open a model")
+        menu.addMenu(window.memory.recent_menu)
         self._add(menu, "save", "&Save model", files.save, "Ctrl+S", "Save the model")
         self._add(
             menu,
@@ -66,6 +67,14 @@ class Commands(QObject):
         menu.addSeparator()
         self._add(menu, "export", "&Export draws…", files.ask_export, "Ctrl+E", "Export the draws so far")
         self._add(menu, "keep burn-in", "Include &burn-in in exports", files.set_keep_burn_in, checkable=True)
+        summary = menu.addMenu("Su&mmary table")
+        self._add(summary, "summary", "Save as &CSV…", exports.ask_summary, "", "Save the summary with every digit")
+        self._add(summary, "markdown", "Copy as &Markdown", exports.copy_markdown)
+        self._add(summary, "latex", "Copy as &LaTeX", exports.copy_latex)
+        menu.addMenu(exports.plot_menu)
+        self._add(
+            menu, "animation", "Save an&imation…", exports.ask_animation, "", "Save the first sweeps, step by step"
+        )
         menu.addSeparator()
         self._add(menu, "quit", "&Quit", window.close, "Ctrl+Q", "Quit")
 
@@ -81,7 +90,7 @@ class Commands(QObject):
             menu,
             "apply",
             "&Apply the edited model",
-            window.model_tab.apply,
+            files.apply,
             "Ctrl+Return",
             "Use the edited model",
         )
@@ -92,6 +101,9 @@ class Commands(QObject):
         menu.addSeparator()
         self._add(menu, "dark", "&Dark", self._set_dark, "Ctrl+D", "Switch between light and dark", checkable=True)
         self.actions["dark"].setChecked(colours() is DARK)
+        self._add(menu, "present", "&Presentation", self._present, "F5", "Present in large type", checkable=True)
+        self._add(menu, "leave", "&Leave the presentation", self._leave, "Esc", "Leave the presentation")
+        self.actions["leave"].setEnabled(False)
 
         menu = window.menuBar().addMenu("&Help")
         self._add(menu, "help", "&Reading the plot, and keys", self._help, "F1", "Show this help")
@@ -140,6 +152,7 @@ class Commands(QObject):
             action.setToolTip(f"{tip} ({keys})" if keys else tip)
         (action.toggled if checkable else action.triggered).connect(slot)
         menu.addAction(action)
+        self.window.addAction(action)  # so that its key works while the menu bar is hidden
 
     def _toolbar(self) -> QToolBar:
         bar = QToolBar("Run", movable=False, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -179,6 +192,13 @@ class Commands(QObject):
         if dark != (colours() is DARK):
             apply_theme(dark)
             self._restyle()
+
+    def _present(self, active: bool) -> None:
+        self.actions["leave"].setEnabled(active)
+        self.window.presentation.set_active(active)
+
+    def _leave(self) -> None:
+        self.actions["present"].setChecked(False)
 
     def _help(self) -> None:
         keyed = (a for a in self.actions.values() if not a.shortcut().isEmpty())

@@ -23,12 +23,14 @@ _NEW = {
     "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
     "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
 }
+LONG_RUN = 60  # seconds of sampling
 
 
 class Files(QObject):
     """`keep_burn_in` is whether exports include the start and the burn-in."""
 
     said = Signal(str)
+    used = Signal(object)  # the Path of a file that was opened or saved
     editing = Signal()  # the model's text wants to be seen
 
     def __init__(self, window: QWidget, player: Player, editor: ModelTab) -> None:
@@ -38,12 +40,18 @@ class Files(QObject):
         self.folder = Path.cwd()
         self.keep_burn_in = False
         self.task = Task(self)
-        self.task.done.connect(self._say)
-        self.task.failed.connect(self.session.problem)
+        self.writers: list[Task] = []
+        self.watch(self.task)
         self.session.opened.connect(self._opened)
 
+    def watch(self, task: Task) -> None:
+        """Take on a task that writes a file, and ends with a message for the user."""
+        self.writers.append(task)
+        task.done.connect(self._say)
+        task.failed.connect(self.session.problem)
+
     def open(self, name_or_path: str) -> None:
-        if self.may_drop_edits():
+        if self.may_drop_run("Opening another model") and self.may_drop_edits():
             self.session.open(name_or_path)
         else:
             self.session.changed.emit()
@@ -62,12 +70,28 @@ class Files(QObject):
     def new_table(self) -> None:
         self._new("table")
 
+    def apply(self) -> None:
+        if self.may_drop_run("Applying the model"):
+            self.editor.apply()
+
+    def apply_guesses(self) -> None:
+        if self.may_drop_run("Running your version"):
+            self.editor._apply_guesses()
+
+    def resume(self, draft: Source, saved: Source, path: Path | None) -> None:
+        """Put unsaved edits back in the editor."""
+        self.editor.load(draft)
+        self.path, self.editor.saved = path, saved
+        self.editor.edited.emit()
+        if self.editor.modified:
+            self.editing.emit()
+
     def save(self) -> bool:
         return self.save_to(self.path) if self.path else self.save_as()
 
     def save_as(self) -> bool:
         draft = self.editor.draft
-        path = draft and self._ask_path(
+        path = draft and self.ask_path(
             "Save the model", Path(draft.name).stem, {SUFFIXES[draft.kind]: draft.kind.title()}
         )
         return bool(path and self.save_to(path))
@@ -82,6 +106,7 @@ class Files(QObject):
             return False
         self.path, self.editor.saved = path, replace(draft, name=path.name)
         self.editor.edited.emit()
+        self.used.emit(path.absolute())
         self.said.emit(f"Saved {path}")
         return True
 
@@ -91,16 +116,10 @@ class Files(QObject):
             self.session.problem.emit(
                 InputError("There are no kept draws to export yet. Press Start, and let the run pass its burn-in.")
             )
-        elif self.task.busy:
-            self.session.problem.emit(
-                InputError("An export is still being written. Wait for it, or stop it in the status bar.")
-            )
-        elif path := self._ask_path(
-            "Export the draws",
-            f"{Path(frame.setup.model.name).stem}-draws",
-            {k: f.title for k, f in FORMATS.items()},
-        ):
-            self.export_to(path)
+        elif self.may_write():
+            kinds = {suffix: kind.title for suffix, kind in FORMATS.items()}
+            if path := self.ask_path("Export the draws", self.stem("draws"), kinds):
+                self.export_to(path)
 
     def export_to(self, path: Path) -> None:
         """The draws up to the moment on screen."""
@@ -110,44 +129,7 @@ class Files(QObject):
     def set_keep_burn_in(self, keep: bool) -> None:
         self.keep_burn_in = keep
 
-    def may_drop_edits(self) -> bool:
-        if not self.editor.modified:
-            return True
-        buttons = QMessageBox.StandardButton
-        answer = QMessageBox.question(
-            self.window,
-            "Unsaved model",
-            "Save your changes to the model?",
-            buttons.Save | buttons.Discard | buttons.Cancel,
-        )
-        return self.save() if answer == buttons.Save else answer == buttons.Discard
-
-    def may_close(self) -> bool:
-        question = "An export is still being written. Stop it and quit?"
-        stop = (
-            not self.task.busy or QMessageBox.question(self.window, "Quit", question) == QMessageBox.StandardButton.Yes
-        )
-        return stop and self.may_drop_edits()
-
-    def _say(self, message: str) -> None:
-        self.said.emit(message)
-
-    def _new(self, kind: str) -> None:
-        if self.may_drop_edits():
-            source = Source(f"untitled{SUFFIXES[kind]}", kind, _NEW[kind])
-            self.path = None
-            self.editor.load(source)
-            self.session.use(source)
-            self.editing.emit()
-
-    def _opened(self, source: Source, name_or_path: str) -> None:
-        """A table is never saved over its original, which may hold much that the reader passed over."""
-        self.path = Path(name_or_path).absolute() if name_or_path not in gallery() and source.kind != "table" else None
-        if name_or_path not in gallery():
-            self.folder = Path(name_or_path).absolute().parent
-        self.editor.load(source)
-
-    def _ask_path(self, title: str, stem: str, kinds: dict[str, str]) -> Path | None:
+    def ask_path(self, title: str, stem: str, kinds: dict[str, str]) -> Path | None:
         filters = {f"{name} (*{suffix})": suffix for suffix, name in kinds.items()}
         text, chosen = QFileDialog.getSaveFileName(self.window, title, str(self.folder / stem), ";;".join(filters))
         if not text:
@@ -163,6 +145,68 @@ class Files(QObject):
                 return None
         self.folder = path.parent
         return path
+
+    def stem(self, what: str) -> str:
+        return f"{Path(self.session.setup.model.name).stem}-{what}" if self.session.setup else what
+
+    @property
+    def writing(self) -> bool:
+        return any(task.busy for task in self.writers)
+
+    def may_write(self) -> bool:
+        if self.writing:
+            self.session.problem.emit(
+                InputError("An export is still being written. Wait for it, or stop it in the status bar.")
+            )
+        return not self.writing
+
+    def may_drop_run(self, action: str = "This change") -> bool:
+        """Asks, if the run took long to sample. `action` begins the sentence."""
+        frame = self.player.frame
+        if frame is None or frame.seconds <= LONG_RUN:
+            return True
+        buttons, (minutes, seconds) = QMessageBox.StandardButton, divmod(round(frame.seconds), 60)
+        question = f"{action} will drop a run that took {minutes:,} min {seconds} s to sample. Discard its draws?"
+        answer = QMessageBox.question(
+            self.window, "Long run", question, buttons.Discard | buttons.Cancel, buttons.Cancel
+        )
+        return answer == buttons.Discard
+
+    def may_drop_edits(self) -> bool:
+        if not self.editor.modified:
+            return True
+        buttons = QMessageBox.StandardButton
+        answer = QMessageBox.question(
+            self.window,
+            "Unsaved model",
+            "Save your changes to the model?",
+            buttons.Save | buttons.Discard | buttons.Cancel,
+        )
+        return self.save() if answer == buttons.Save else answer == buttons.Discard
+
+    def may_close(self) -> bool:
+        question = "An export is still being written. Stop it and quit?"
+        stop = not self.writing or QMessageBox.question(self.window, "Quit", question) == QMessageBox.StandardButton.Yes
+        return stop and self.may_drop_run("Quitting") and self.may_drop_edits()
+
+    def _say(self, message: str) -> None:
+        self.said.emit(message)
+
+    def _new(self, kind: str) -> None:
+        if self.may_drop_run("Starting a new model") and self.may_drop_edits():
+            source = Source(f"untitled{SUFFIXES[kind]}", kind, _NEW[kind])
+            self.path = None
+            self.editor.load(source)
+            self.session.use(source)
+            self.editing.emit()
+
+    def _opened(self, source: Source, name_or_path: str) -> None:
+        """A table is never saved over its original, which may hold much that the reader passed over."""
+        self.path = Path(name_or_path).absolute() if name_or_path not in gallery() and source.kind != "table" else None
+        if name_or_path not in gallery():
+            self.folder = Path(name_or_path).absolute().parent
+            self.used.emit(Path(name_or_path).expanduser().absolute())
+        self.editor.load(source)
 
 
 def _export(draws: Draws, path: Path, keep_burn_in: bool, progress: Progress) -> str:

@@ -78,6 +78,17 @@ def tint(colour: str, alpha: float) -> QColor:
     return result
 
 
+def large_type(scale: float) -> str:
+    """A style sheet for presenting. Tables and controls have less room to grow in than the step does."""
+    size = QApplication.font().pointSizeF()
+    return (
+        f"QLabel, QTabBar, QPlainTextEdit, QTableView {{ font-size: {size * min(scale, 1.5):.1f}pt; }}"
+        f"TablePlot {{ font-size: {size * min(scale, 1.3):.1f}pt; }}"
+        f"Timeline QLabel {{ font-size: {size:.1f}pt; }}"
+        f"Formula, StepPanel QLabel {{ font-size: {size * scale * 1.1:.1f}pt; }}"
+    )
+
+
 def apply_theme(dark: bool) -> None:
     c, role = DARK if dark else LIGHT, QPalette.ColorRole
     palette = QPalette(QColor("#2c323b" if dark else "#fbfbfc"), QColor(c.window))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget
@@ -19,6 +21,10 @@ from gibbs_gui.panels.start import StartPanel
 from gibbs_gui.panels.step import StepPanel
 from gibbs_gui.panels.variables import VariablesPanel
 from gibbs_gui.panels.verdict import VerdictPanel
+from gibbs_gui.share.exports import Exports
+from gibbs_gui.share.memory import Memory
+from gibbs_gui.share.presentation import Presentation
+from gibbs_gui.share.recovery import Recovery
 from gibbs_gui.state.analyst import Analyst
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.session import Session
@@ -33,7 +39,7 @@ from gibbs_gui.widgets.status import Banner, Busy
 
 
 class MainWindow(QMainWindow):
-    def __init__(self) -> None:
+    def __init__(self, state: Path | None = None) -> None:
         super().__init__()
         self.setAcceptDrops(True)
         self.setWindowTitle("Gibbs GUI")
@@ -60,8 +66,13 @@ class MainWindow(QMainWindow):
         )
         self.banner = Banner()
         self.files = Files(self, player, self.model_tab)
+        self.tabs = QTabWidget()
+        self.exports = Exports(self.files, self.analyst, self.tabs, self.plot_tab.joint)
+        self.memory, self.recovery = Memory(self, state), Recovery(self.files, state)
         self.commands = Commands(self)
         self._lay_out()
+        self.presentation = Presentation(self)
+        self.memory.restore()
 
         self.picker.chosen.connect(self.files.open)
         session.problem.connect(self.banner.show_problem)
@@ -71,10 +82,15 @@ class MainWindow(QMainWindow):
         self.files.editing.connect(self._show_editor)
         self.model_tab.applied.connect(self._show_plot)
         self.model_tab.edited.connect(self._retitle)
+        for button, guarded in (
+            (self.model_tab.apply_button, self.files.apply),
+            (self.model_tab.run_guess, self.files.apply_guesses),
+        ):
+            button.clicked.disconnect()
+            button.clicked.connect(guarded)
         self.plot_tab.setFocus()
 
     def _lay_out(self) -> None:
-        self.tabs = QTabWidget()
         self.tabs.tabBar().setAccessibleName("Views")
         for title, tab in (
             ("Plot", self.plot_tab),
@@ -109,7 +125,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.splitter)
         self.busy = Busy(
             [
-                self.files.task,
+                *self.files.writers,
                 self.session.loader,
                 self.crowd_tab.task,
                 self.compare_tab.task,
@@ -131,6 +147,7 @@ class MainWindow(QMainWindow):
         if not self.files.may_close():
             event.ignore()
             return
+        self.presentation.set_active(False)  # so that the ordinary layout is the one remembered
         self.analyst.close()
         self.player.close()
         tasks = self.findChildren(Task)
@@ -138,6 +155,8 @@ class MainWindow(QMainWindow):
             task.cancel()
         for task in tasks:
             task.wait(5)
+        self.recovery.close()
+        self.memory.close()
 
     def _retitle(self) -> None:
         if source := self.model_tab.saved:

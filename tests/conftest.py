@@ -11,5 +11,6 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
-    """Tests never touch the user's own cache. GIBBS_TEST_CACHE keeps kernels between runs."""
+    """Tests never touch the user's own cache or state. GIBBS_TEST_CACHE keeps kernels between runs."""
     os.environ["GIBBS_GUI_CACHE"] = os.environ.get("GIBBS_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
+    os.environ["GIBBS_GUI_STATE"] = str(tmp_path_factory.mktemp("state"))

@@ -1,0 +1,134 @@
+"""A plot as a file. Its strokes are recorded on the GUI thread, and any thread may then write them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPaintDevice, QPainter, QPdfWriter, QPicture
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QGraphicsItem, QWidget
+
+from core.algebra.evaluate import Array
+from core.atomic import replacing
+from core.errors import InputError
+from gibbs_gui.plots.canvas import Canvas
+from gibbs_gui.plots.layer import Layer, Sketch
+from gibbs_gui.plots.table import TablePlot
+from gibbs_gui.theme import colours
+
+PICTURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF page"}
+_PNG_SCALE = 3
+_MARGIN = 8
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    size: QSize
+    strokes: QPicture
+
+
+def plots_in(tab: QWidget) -> list[QWidget]:
+    """Those on show, from the top down."""
+    plots = [w for w in (tab, *tab.findChildren(QWidget)) if isinstance(w, Canvas | TablePlot) and w.isVisible()]
+    return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).y())
+
+
+def record(plot: QWidget) -> Picture:
+    strokes, size = QPicture(), plot.size() + QSize(2 * _MARGIN, 2 * _MARGIN)
+    with QPainter(strokes) as painter:
+        painter.fillRect(QRect(QPoint(), size), QColor(colours().paper))
+        painter.translate(_MARGIN, _MARGIN)
+        if isinstance(plot, Canvas):
+            painter.setFont(plot.font())
+            with _as_vectors(plot):
+                plot.render(painter, QRectF(plot.rect()), plot.rect())
+        else:
+            plot.render(painter, QPoint())
+    return Picture(plot.accessibleName(), size, strokes)
+
+
+def save_picture(picture: Picture, path: Path) -> None:
+    """Through memory, because Qt's writers do not report a full disk."""
+    write = {".png": _png, ".svg": _svg, ".pdf": _pdf}.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"Cannot write {path}: its name must end in {' or '.join(PICTURES)}.")
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    write(picture, buffer)
+    with replacing(path) as file:
+        file.write_bytes(buffer.data().data())
+
+
+def _png(picture: Picture, buffer: QBuffer) -> None:
+    image = QImage(picture.size * _PNG_SCALE, QImage.Format.Format_ARGB32_Premultiplied)
+    image.fill(0)
+    _play(picture, image, _PNG_SCALE)
+    QImageWriter(buffer, b"png").write(image)
+
+
+def _svg(picture: Picture, buffer: QBuffer) -> None:
+    drawing = QSvgGenerator(QSvgGenerator.SvgVersion.Svg11)  # the default version cannot clip
+    drawing.setOutputDevice(buffer)
+    drawing.setResolution(picture.strokes.logicalDpiX())
+    drawing.setSize(picture.size)
+    drawing.setViewBox(QRect(QPoint(), picture.size))
+    drawing.setTitle(picture.title)
+    drawing.setDescription("Made with Gibbs GUI")
+    _play(picture, drawing)
+
+
+def _pdf(picture: Picture, buffer: QBuffer) -> None:
+    page, resolution = QPdfWriter(buffer), picture.strokes.logicalDpiX()
+    page.setResolution(resolution)
+    points = QSizeF(picture.size) * (72 / resolution)
+    page.setPageSize(QPageSize(points, QPageSize.Unit.Point, "", QPageSize.SizeMatchPolicy.ExactMatch))
+    page.setPageMargins(QMarginsF())
+    page.setTitle(picture.title)
+    _play(picture, page)
+
+
+def _play(picture: Picture, device: QPaintDevice, scale: float = 1) -> None:
+    with QPainter(device) as painter:
+        painter.scale(scale, scale)
+        painter.drawPicture(0, 0, picture.strokes)
+
+
+class _VectorSketch(Sketch):
+    """Dots as circles. On screen they are stamped from a pixmap, which is quicker but blurs when enlarged."""
+
+    def __init__(self, sketch: Sketch) -> None:
+        vars(self).update(vars(sketch))
+
+    def dots(self, points: Array, colour: QColor, size: float) -> None:
+        pixels = self.pixels(points).reshape(-1, 2)
+        inside = ((pixels > -size) & (pixels < np.array([self.box.width(), self.box.height()]) + size)).all(axis=1)
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(colour)
+        for x, y in pixels[inside].tolist():
+            self.painter.drawEllipse(QPointF(x, y), size / 2, size / 2)
+
+
+def _draw_vectors(draw: Callable[[Sketch], None], sketch: Sketch) -> None:
+    draw(_VectorSketch(sketch))
+
+
+@contextmanager
+def _as_vectors(canvas: Canvas) -> Iterator[None]:
+    layers = [(item, item.cacheMode(), item._draw) for item in canvas.scene().items() if isinstance(item, Layer)]
+    for layer, _, draw in layers:
+        layer.setCacheMode(QGraphicsItem.CacheMode.NoCache)
+        layer._draw = partial(_draw_vectors, draw)
+    try:
+        yield
+    finally:
+        for layer, mode, draw in layers:
+            layer.setCacheMode(mode)
+            layer._draw = draw

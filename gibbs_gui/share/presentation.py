@@ -1,0 +1,95 @@
+"""Presentation mode: the whole screen, large type, and only the step beside the picture."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import pyqtgraph as pg
+from PySide6.QtCore import QByteArray, QEvent, QObject, QRectF, Qt, QTimer
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QWidget
+
+from gibbs_gui.plots.canvas import Canvas
+from gibbs_gui.theme import large_type
+
+if TYPE_CHECKING:
+    from gibbs_gui.window import MainWindow
+
+_STEP_SHARE = 0.34  # of the window's width
+
+
+class Presentation(QObject):
+    """Plots are magnified whole, so that lines and margins grow with their type."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self.window = window
+        self.active = False
+        self.scale = 1.0
+        self._hidden: list[QWidget] = []
+        self._sizes = QByteArray()
+        self._state = Qt.WindowState.WindowNoState
+        self._size = window.size()
+        self._timer = QTimer(self, interval=0, singleShot=True)
+        self._timer.timeout.connect(self._fit)
+        window.tabs.currentChanged.connect(self._fit)
+
+    def set_active(self, active: bool) -> None:
+        if active != self.active:
+            self.active = active
+            (self._enter if active else self._leave)()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            if watched is self.window:
+                self._timer.start()
+            elif isinstance(canvas := watched.parent(), Canvas):
+                _magnify(canvas, self.scale)
+        return False
+
+    def _enter(self) -> None:
+        w = self.window
+        self._sizes, self._state, self._size = w.splitter.saveState(), w.windowState(), w.size()
+        beside_step = w.right.findChildren(QWidget)
+        others = [part for part in beside_step if part.parent() is w.step.parent() and part is not w.step]
+        self._hidden = [part for part in (w.left, w.menuBar(), w.statusBar(), *others) if not part.isHidden()]
+        for part in self._hidden:
+            part.hide()
+        w.installEventFilter(self)
+        w.showFullScreen()
+        self._fit()
+
+    def _leave(self) -> None:
+        w = self.window
+        w.removeEventFilter(self)
+        w.setWindowState(self._state)
+        self._rescale(1.0)
+        for part in (*self._hidden, w.right):
+            part.show()
+        if self._state == Qt.WindowState.WindowNoState:
+            w.resize(self._size)
+        w.splitter.restoreState(self._sizes)
+
+    def _fit(self) -> None:
+        if self.active:
+            w = self.window
+            self._rescale(round(max(1.3, min(w.width() / 860, w.height() / 480)), 1))
+            w.right.setVisible(w.tabs.currentWidget() is w.plot_tab)
+            step = round(_STEP_SHARE * w.width())
+            w.splitter.setSizes([0, w.width() - step, step])
+
+    def _rescale(self, scale: float) -> None:
+        if scale != self.scale:
+            self.scale = scale
+            self.window.splitter.setStyleSheet(large_type(scale) if self.active else "")
+        for canvas in self.window.tabs.findChildren(Canvas):
+            viewport = canvas.viewport()
+            (viewport.installEventFilter if self.active else viewport.removeEventFilter)(self)
+            _magnify(canvas, scale)
+
+
+def _magnify(canvas: Canvas, scale: float) -> None:
+    canvas.autoPixelRange = scale == 1
+    canvas.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, scale != 1)
+    scene = QRectF(0, 0, canvas.width() / scale, canvas.height() / scale)
+    pg.GraphicsView.setRange(canvas, scene, padding=0, disableAutoPixel=False)

@@ -1,0 +1,91 @@
+"""A picture and a step panel off screen, on which an animation is played for the camera."""
+
+from __future__ import annotations
+
+from concurrent.futures import Future, wait
+from typing import cast
+
+import numpy as np
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QWidget
+
+from core.algebra.evaluate import Array
+from core.errors import Progress
+from gibbs_gui.panels.step import StepPanel
+from gibbs_gui.plots.joint import JointPlot
+from gibbs_gui.plots.table import TablePlot
+from gibbs_gui.state.player import Player
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.widgets.formula import Formula
+from gibbs_gui.widgets.labels import row
+
+SIZE = (900, 480)
+
+
+class Stage(QWidget):
+    """It has the player's signals, so the step panel follows it. The picture is zoomed as `like` is."""
+
+    framed = Signal(object)
+    animated = Signal(float)
+    _asked = Signal(object, float, object)
+
+    def __init__(self, parent: QWidget | None, first: Frame, like: JointPlot | None) -> None:
+        super().__init__(parent, Qt.WindowType.Tool)
+        self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        self.picture = TablePlot() if first.setup.model.is_table else JointPlot()
+        self.step = StepPanel(cast(Player, self))
+        self.step.setFixedWidth(320)
+        self.setLayout(row(self.picture, self.step, margin=6))
+        self.setFixedSize(*SIZE)
+        self.show()
+        self.picture.show_frame(first)
+        if like and isinstance(self.picture, JointPlot):
+            self.picture.fit = like.fit
+            self.picture.main.vb.setRange(like.main.vb.viewRect(), padding=0)
+        self._frame: Frame | None = None
+        self._shot: Future[QImage] = Future()
+        self._timer = QTimer(self, interval=5, singleShot=True)
+        self._timer.timeout.connect(self._take)
+        self._asked.connect(self._pose)
+
+    def shoot(self, frame: Frame, phase: float, progress: Progress, done: float) -> Array:
+        """Called from another thread, which waits while the GUI thread paints."""
+        shot: Future[QImage] = Future()
+        progress(done)
+        self._asked.emit(frame, phase, shot)
+        while not wait([shot], 0.05).done:
+            progress(done)
+        image = shot.result().convertToFormat(QImage.Format.Format_RGBX8888)
+        return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3]
+
+    def strike(self) -> None:
+        self._timer.stop()
+        for task in self.findChildren(Task):
+            task.cancel()
+        self.deleteLater()
+
+    def _pose(self, frame: Frame, phase: float, shot: Future[QImage]) -> None:
+        self._shot = shot
+        try:
+            if frame is not self._frame:
+                self._frame = frame
+                self.picture.show_frame(frame)
+                self.framed.emit(frame)
+                self.step.method.setVisible(frame.snapshot.step is not None)  # or it would say which key to press
+            self.picture.animate(phase)
+            self.animated.emit(phase)
+        except Exception as error:  # or else the other thread would wait for ever
+            shot.set_exception(error)
+        else:
+            self._timer.start()
+
+    def _take(self) -> None:
+        if not all(formula.ready for formula in self.findChildren(Formula) if formula.isVisible()):
+            self._timer.start()
+            return
+        QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        image = QImage(self.size(), QImage.Format.Format_RGB32)
+        self.render(image)
+        self._shot.set_result(image)

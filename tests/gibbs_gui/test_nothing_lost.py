@@ -1,0 +1,142 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from gibbs_gui.app import configure, open_window
+from gibbs_gui.share.store import state_folder
+from gibbs_gui.theme import DARK, apply_theme, colours
+
+Buttons = QMessageBox.StandardButton
+CRASH = """
+import os
+from PySide6.QtWidgets import QApplication
+from gibbs_gui.app import open_window
+from gibbs_gui.share.store import state_folder
+
+application = QApplication()
+window = open_window(None, state_folder())
+while not window.player.frame:
+    application.processEvents()
+window.session.set_settings(seed=77)
+window.session.set_parameter("rho", 0.25)
+window.model_tab.editor.appendPlainText("let unfinished = (")
+while not list(state_folder().glob("recovery/*.json")):
+    application.processEvents()
+os._exit(0)
+"""
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """The answers to give, in order. A question beyond them fails the test."""
+    waiting = []
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: waiting.pop(0))
+    return waiting
+
+
+@pytest.fixture
+def start(qapp, qtbot, answers, monkeypatch, tmp_path):
+    monkeypatch.setenv("GIBBS_GUI_STATE", str(tmp_path / "state"))
+    configure(qapp)
+    windows = []
+
+    def started(model=None):
+        windows.append(window := open_window(model, state_folder()))
+        qtbot.waitUntil(lambda: window.player.settled, timeout=90_000)
+        return window
+
+    yield started
+    for window in windows:
+        answers[:] = [Buttons.Discard]
+        assert window.close()
+        window.deleteLater()
+
+
+def copies():
+    return list(state_folder().glob("recovery/*.json"))
+
+
+def test_a_long_run_is_dropped_only_by_consent(start, answers):
+    window = start()
+    window.player.frame = replace(window.player.frame, seconds=61)
+    for action in (
+        lambda: window.files.open("vaccines"),
+        window.files.new_table,
+        window.commands.actions["apply"].trigger,
+        window.model_tab.apply_button.click,
+        window.model_tab.run_guess.click,
+        window.close,
+    ):
+        answers.append(Buttons.Cancel)
+        action()
+        assert not answers and not window.session.loader.busy and window.isVisible()
+    answers.append(Buttons.Discard)
+    window.files.open("vaccines")
+    assert window.session.loader.busy
+
+
+def test_work_comes_back_after_a_crash(start, answers):
+    subprocess.run([sys.executable, "-c", CRASH], check=True, timeout=120)
+    answers.append(Buttons.Cancel)
+    assert start().close()
+    answers.append(Buttons.Yes)
+    window = start("vaccines")
+    assert window.model_tab.draft.text.endswith("let unfinished = (") and window.isWindowModified()
+    assert (window.session.setup.settings.seed, window.session.setup.parameters["rho"]) == (77, 0.25)
+    answers.append(Buttons.Discard)
+    assert window.close()
+    assert not list(state_folder().glob("recovery/*"))
+
+
+def test_live_work_is_never_offered_and_saved_work_is_not_kept(start, qtbot, tmp_path):
+    first = start()
+    first.model_tab.editor.appendPlainText("# mine")
+    qtbot.waitUntil(lambda: len(copies()) == 1)
+    second = start()
+    assert not second.model_tab.modified
+    assert second.close() and len(copies()) == 1
+    first.files.save_to(tmp_path / "m.density")
+    qtbot.waitUntil(lambda: not copies())
+
+
+def test_the_layout_theme_and_recent_files_are_remembered(start, qtbot, tmp_path):
+    first, other = start(), start()
+    first.resize(first.width(), 600)
+    first.plot_tab.splitter.setSizes([200, 300])
+    first.commands.actions["dark"].setChecked(True)
+    first.files.save_to(tmp_path / "a.density")
+    other.files.save_to(tmp_path / "b.density")
+    assert other.close() and first.close()
+    apply_theme(dark=False)
+    window = start()
+    assert colours() is DARK and window.height() == 600
+    upper, lower = window.plot_tab.splitter.sizes()
+    assert upper / lower == pytest.approx(2 / 3, abs=0.05)
+    window.memory.recent_menu.aboutToShow.emit()
+    recent = window.memory.recent_menu.actions()
+    assert [action.data() for action in recent] == [str(tmp_path / name) for name in ("a.density", "b.density")]
+    recent[1].trigger()
+    qtbot.waitUntil(lambda: window.session.setup.model.name == "b.density", timeout=90_000)
+
+
+@pytest.mark.parametrize(
+    "damage", ["\0{", "[]", json.dumps({"geometry": 3, "splitter": "é", "recent": [1], "draft": 1}), None]
+)
+def test_a_damaged_state_folder_does_not_matter(start, qtbot, tmp_path, damage):
+    if damage is None:
+        state_folder().write_text("not a folder")
+    else:
+        (state_folder() / "recovery").mkdir(parents=True)
+        for name in ("window.json", "recovery/1-a.json"):
+            (state_folder() / name).write_text(damage)
+    window = start()
+    window.session.set_settings(seed=5)
+    qtbot.wait(1200)
+    assert window.files.save_to(tmp_path / "m.density")
+    window.memory.recent_menu.aboutToShow.emit()
+    assert len(window.memory.recent_menu.actions()) == 1
+    assert not window.banner.isVisible() and window.close()
