@@ -48,6 +48,7 @@ SCIPY = {
     "exponential": lambda rate: stats.expon(scale=1 / rate),
     "gamma": lambda shape, rate: stats.gamma(shape, scale=1 / rate),
     "inverse gamma": lambda shape, scale: stats.invgamma(shape, scale=scale),
+    "root inverse gamma": lambda shape, scale: stats.gengamma(shape, -2, scale=np.sqrt(scale)),
     "beta": stats.beta,
     "uniform": lambda lower, upper: stats.uniform(lower, upper - lower),
     "poisson": stats.poisson,

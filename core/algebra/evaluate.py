@@ -17,6 +17,12 @@ from core.algebra.functions import FUNCTIONS
 Array = NDArray[Any]
 Values = Mapping[str, Any]
 
+# Over the children of a node. The second argument has a 1 for each child.
+OVER: dict[str, tuple[Any, float]] = {
+    "sum_over": (np.add, 0.0),
+    "max_over": (np.maximum, -math.inf),
+    "min_over": (np.minimum, math.inf),
+}
 _COMPARE = {
     "<": operator.lt,
     "<=": operator.le,
@@ -70,6 +76,16 @@ def _apply(node: Expr, args: list[Any], values: Values) -> Any:
             return reduce(np.maximum, args)
         case "cell":
             return values[node.value].take(np.asarray(args[0]).astype(np.intp), mode="clip")
+        case "pick":
+            state, address = args[0], args[1]
+            for (stride, size), index in zip(node.value[1], args[2:], strict=True):
+                address = address + stride * (np.clip(np.nan_to_num(index), 1, size) - 1)
+            address = np.asarray(address).astype(np.intp)
+            return state[address] if state.ndim == 1 else state[address, np.arange(state.shape[1])]
+        case "after":
+            return args[0]
+        case op if op in OVER:
+            return OVER[op][0].reduce(args[0] * args[1], axis=-1, initial=OVER[op][1])
         case op if op in _COMPARE:
             return _COMPARE[op](*args) * np.float64(1)
     return FUNCTIONS[node.op].evaluate(*args)

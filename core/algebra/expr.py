@@ -8,7 +8,7 @@ were written, although order plays no part in equality.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from fractions import Fraction
 from typing import Any
 
@@ -249,6 +249,25 @@ def substitute(e: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
     def visit(node: Expr) -> Expr:
         if node not in done:
             done[node] = rebuild(node, tuple(map(visit, node.args)))
+        return done[node]
+
+    return visit(e)
+
+
+def hoist(e: Expr, varying: Set[str], stand_in: Callable[[Expr], Expr]) -> Expr:
+    """Replace each largest part that mentions none of `varying`. Such operands of one sum or product are one part."""
+    done: dict[Expr, Expr] = {}
+
+    def visit(node: Expr) -> Expr:
+        if node not in done:
+            fixed = tuple(arg for arg in node.args if arg.names.isdisjoint(varying))
+            if node.names.isdisjoint(varying):
+                done[node] = stand_in(node) if node.args and node.names else node
+            elif node.op in ("add", "mul") and len(fixed) > 1:
+                parts = (Expr(node.op, fixed), *(arg for arg in node.args if arg not in fixed))
+                done[node] = (add if node.op == "add" else mul)(*map(visit, parts))
+            else:
+                done[node] = rebuild(node, tuple(map(visit, node.args)))
         return done[node]
 
     return visit(e)

@@ -75,10 +75,13 @@ FUNCTIONS: dict[str, Function] = {
     "max": Function(_fold(np.maximum), "max", arity=None, increasing=True),
     "min": Function(_fold(np.minimum), "min", arity=None, increasing=True),
     "ifelse": Function(lambda c, a, b: np.where(c != 0, a, b), "ifelse", arity=3),
-    # What rewriting in logs produces. A user cannot type these.
+    # For logs and for distribution functions. A user cannot type these.
     "_sign": Function(np.sign, "np.sign", increasing=True),
     "_gamma_sign": Function(_gamma_sign, "gamma_sign", range=(-1, 1)),
     "_log_phi": Function(_special("log_ndtr"), "log_phi", range=(-INF, 0)),
+    "_gammainc": Function(_special("gammainc"), "gammainc", arity=2, range=(0, 1)),
+    "_gammaincc": Function(_special("gammaincc"), "gammaincc", arity=2, range=(0, 1)),
+    "_betainc": Function(_special("betainc"), "betainc", arity=3, range=(0, 1)),
     "_log_add": Function(np.logaddexp, "log_add", arity=2, increasing=True),
 }
 

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from fractions import Fraction
 
-from core.algebra.evaluate import Values
+from core.algebra.evaluate import OVER, Values
 from core.algebra.expr import (
     COMPARISONS,
     HALF,
@@ -45,7 +45,10 @@ def figure(value: float, digits: int = 4) -> str:
 
 
 def name_parts(name: str) -> tuple[str, str]:
-    """`mu_x` is (μ, x), `x1` is (x, 1) and `rate` is (rate, '')."""
+    """`mu_x` is (μ, x), `x1` is (x, 1) and `rate` is (rate, ''). `theta[2]` is (θ, 2)."""
+    if element := re.fullmatch(r"([\w.]+)\[(.+)\]", name):
+        stem, subscript = name_parts(element[1])
+        return stem, ",".join(filter(None, (subscript, element[2].replace(" ", ""))))
     stem, subscript = re.fullmatch(r"(.+?)(?:_(.+)|(\d*))", name, re.S).group(1, 2)  # type: ignore[union-attr]
     subscript = subscript or name[len(stem) :]
     if len(stem) > 1 and stem not in _GREEK:
@@ -151,6 +154,12 @@ class TextPrinter:
     def function(self, e: Expr) -> Piece:
         if e.op == "cell":
             return "table", _ATOM
+        if e.op == "after":
+            return self.piece(e.args[0])
+        if e.op == "pick":
+            return f"{self.symbol(e.value[0])[0]}[{', '.join(map(self, e.args[2:]))}]", _ATOM
+        if e.op in OVER:
+            return f"{e.op[:3]}({self(e.args[0])})", _ATOM
         return (f"{e.op.lstrip('_')}({', '.join(map(self, e.args))})" if e.args else e.op), _ATOM
 
 
@@ -194,7 +203,7 @@ def latex_name(name: str) -> str:
     def word(text: str) -> str:
         if text in _LATEX_GREEK:
             return _LATEX_GREEK[text]
-        if text.isalnum() and (len(text) == 1 or text.isdigit()):
+        if re.fullmatch(r"(\w|\d+)(,(\w|\d+))*", text) and "_" not in text:
             return text
         return r"\text{" + re.sub(r"[\\{}$&#^~%<>\n]", " ", text).replace("_", r"\_") + "}"
 
@@ -235,6 +244,10 @@ class LatexPrinter(TextPrinter):
         return rf"\mathbf{{1}}[{inside}]", _ATOM
 
     def function(self, e: Expr) -> Piece:
+        if e.op == "sum_over":
+            return rf"{{\textstyle\sum}}\, {self.operand(e.args[0], _PRODUCT)}", _PRODUCT
+        if e.op in ("after", "pick", *OVER):
+            return super().function(e)
         args = [self(arg) for arg in e.args]
         match e.op:
             case "pi" | "inf":

@@ -56,6 +56,10 @@ class Facts:
     def integer(self, e: Expr) -> bool:
         if e.op == "sym":
             return e.value in self.integers
+        if e.op == "pick":
+            return e.value[0] in self.integers
+        if e.op in ("after", "sum_over", "max_over", "min_over"):
+            return self.integer(e.args[0])
         if e.op in ("add", "mul", "abs", "max", "min", "ifelse"):
             return all(map(self.integer, e.args))
         if e.op == "pow":
@@ -82,6 +86,12 @@ class Facts:
                 return product
             case "pow":
                 return _power(args[0], args[1], e.args[1])
+            case "pick":
+                return self.ranges.get(e.value[0], ANYTHING)
+            case "after":
+                return args[0]
+            case "sum_over":
+                return (0.0 if args[0][0] >= 0 else -INF), (0.0 if args[0][1] <= 0 else INF)
             case "abs":
                 return _absolute(args[0])
             case "ifelse":

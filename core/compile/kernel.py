@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import re
 from functools import cache
 from typing import Any
 
@@ -32,12 +33,29 @@ def link_samplers() -> None:
         llvm.add_symbol(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
 
 
+@cache
+def link_special_functions() -> None:
+    """The same for SciPy's incomplete gamma and beta, from its Cython interface."""
+    from scipy.special import cython_special
+
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    for exported, capsule in cython_special.__pyx_capi__.items():
+        name = re.sub(r"^__pyx_fuse_\d+", "", exported)
+        if name in ("gammainc", "gammaincc", "betainc") and name_of(capsule).startswith(b"double (double"):
+            llvm.add_symbol(f"scipy_{name}", pointer(capsule, name_of(capsule)))
+
+
 class Kernel:
     """See `protocol` for the arguments of `run`."""
 
     def __init__(self, code: bytes, needed: list[str]) -> None:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         link_samplers()
+        if any(name.startswith("scipy_") for name in needed):
+            link_special_functions()
         for name in needed:
             if not llvm.address_of_symbol(name):  # LLVM would abort
                 raise RuntimeError(f"The kernel needs '{name}', which this process does not have.")

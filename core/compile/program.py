@@ -3,104 +3,164 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from core.algebra.expr import Expr, add
-from core.compile.protocol import FLAWED, OK
-from core.compile.writer import Constants, Writer
-from core.derive.conditional import Conditional
-from core.model.model import Model
+import numpy as np
+from numpy.typing import ArrayLike
+
+from core.algebra.evaluate import Array
+from core.compile.constants import Constants
+from core.compile.protocol import OK
+from core.compile.writer import Places, Writer
+
+
+def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:
+    """The moves of an update with one instance."""
+    return np.zeros(np.size(addresses), np.int64), np.ravel(addresses)
 
 
 class Update(ABC):
-    """One move of a sweep. It changes the variables of `conditionals`, and no others."""
+    """One kind of move. It has `count` instances, each of which is one step of a sweep."""
 
-    conditionals: tuple[Conditional, ...]
+    count = 1
 
     @abstractmethod
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        """The body of `update(s, p, a, rng, sweep)`. It may return early with a status."""
+        """The code for instance `k`. It may return early with a status."""
+
+    @abstractmethod
+    def moves(self) -> tuple[Array, Array]:
+        """Pairs of an instance and an address that it moves."""
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a scheme makes of a model. If `shuffled`, each update of a sweep is picked at random."""
+    """What a scheme makes of a model. If `shuffled`, each step of a sweep is picked at random.
+
+    `order` has a row for each stage of a sweep: an update's number, its first instance, and the one
+    after its last. By default each update runs whole, in turn.
+    """
 
     updates: tuple[Update, ...]
     shuffled: bool = False
+    order: Array | None = None
+
+    @cached_property
+    def stages(self) -> Array:
+        """The rows of `order`, each with the number of its first step."""
+        order = np.array([(i, 0, u.count) for i, u in enumerate(self.updates)]) if self.order is None else self.order
+        lengths = order[:, 2] - order[:, 1]
+        return np.column_stack([order, lengths.cumsum() - lengths])
+
+    @cached_property
+    def steps(self) -> int:
+        return int((self.stages[:, 2] - self.stages[:, 1]).sum())
+
+    @cached_property
+    def moves(self) -> tuple[Array, Array]:
+        """Pairs of a step and an address that it moves."""
+        steps = [np.zeros(update.count, np.int64) for update in self.updates]
+        for number, first, last, begins in self.stages.tolist():
+            steps[number][first:last] = begins + np.arange(last - first)
+        pairs = [update.moves() for update in self.updates]
+        return np.concatenate([own[k] for own, (k, _) in zip(steps, pairs, strict=True)]), np.concatenate(
+            [at for _, at in pairs]
+        )
+
+    def moved_by(self, step: int) -> Array:
+        addresses = self.moves[1][self.moves[0] == step]
+        return addresses[np.sort(np.unique(addresses, return_index=True)[1])]
+
+    def locate(self, step: int) -> tuple[Update, int]:
+        number, first, _, begins = self.stages[np.searchsorted(self.stages[:, 3], step, side="right") - 1]
+        return self.updates[number], int(first + step - begins)
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """`s` holds the variables, a tuning value for each, the last proposal, and `scratch` spare numbers."""
+    """`s` holds `cells` numbers of state, the last proposal, `tuning` tuned values, and `scratch` spare numbers."""
 
-    model: Model
     plan: Plan
     source: str
     constants: Constants
+    cells: int
+    tuning: int
     scratch: int
-
-    @property
-    def proposal(self) -> int:
-        return 2 * len(self.model.variables)
+    recorded: Array
 
 
 class KernelWriter:
-    """What updates share: addresses in the state, the constants, and the conditionals' log densities."""
+    """What updates share: the layout of `s`, the constants, and the functions written so far."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, cells: int, places: Places) -> None:
+        self.cells, self.places = cells, places
         self.constants = Constants()
-        self.places = {name: f"s[{i}]" for i, name in enumerate(model.names)}
-        self.proposal = f"s[{2 * len(model.names)}]"
-        self._scratch = 0
+        self._tuning: dict[object, int] = {}
+        self._tuned = self._scratch = self._reserved = self._shared = 0
         self._functions: list[str] = []
         self._densities: list[str] = []
 
-    def tuning(self, conditional: Conditional) -> int:
-        return len(self.places) + self.model.index(conditional.name)
+    def writer(self) -> Writer:
+        return Writer(self.constants, self.places)
 
-    def scratch(self, size: int) -> int:
-        self._scratch = max(self._scratch, size)
-        return 2 * len(self.places) + 1
+    def tuning(self, key: object, count: int = 1) -> int:
+        """The address of values that start at 1, and that may change only while tuning lasts."""
+        if key not in self._tuning:
+            self._tuning[key], self._tuned = self.cells + 1 + self._tuned, self._tuned + count
+        return self._tuning[key]
 
-    def log_density(self, conditional: Conditional) -> int:
-        """The `which` for which `log_conditional(which, v, s, p, a)` is this conditional's log density."""
-        w = Writer(self.constants, self.places | {conditional.name: "v"})
-        w.line(f"return {w.value(add(*conditional.logs))}")
-        self._densities.append(self._define(f"log_{len(self._densities)}", "v, s, p, a", w.lines))
-        return len(self._densities) - 1
+    def reserve(self, size: int) -> Callable[[], int]:
+        """Scratch space for the update being written. Its address is known only at the end."""
+        offset, self._reserved = self._reserved, self._reserved + size
+        self._scratch = max(self._scratch, self._reserved)
+        return lambda: self.cells + 1 + self._tuned + offset
 
-    def program(self, plan: Plan) -> Program:
-        arguments = "s, p, a, rng, sweep"
-        names = []
-        for i, update in enumerate(plan.updates):
-            w = Writer(self.constants, self.places)
-            update.write(w, self)
-            w.line(f"return {OK}")
-            names.append(self._define(f"update_{i}", arguments, w.lines))
-        w = Writer(self.constants, self.places)
-        for flaw in self.model.flaws:
-            self._return_if(w, flaw.condition, FLAWED)
-        w.line(f"return {OK}")
-        names.append(self._define("check", arguments, w.lines))
-        self._switch("log_conditional", "v, s, p, a", self._densities)
-        self._switch("update", arguments, names)
-        arguments = "s, p, a, rng, words, job, out, log"
-        self._define("run", arguments, [f"    return sweeps(update, {arguments})"])
-        return Program(self.model, plan, "\n\n".join(self._functions), self.constants, self._scratch)
+    def shared_scratch(self, size: int) -> Callable[[], int]:
+        """Space for a function that any update may call, and that calls no other."""
+        self._shared = max(self._shared, size)
+        return lambda: self.cells + 1 + self._tuned + self._scratch
 
-    def _return_if(self, w: Writer, condition: Expr, status: int) -> None:
-        if not condition.names.isdisjoint(self.places):
-            with w.block(f"if {w.value(condition)} > 0.0"):
-                w.line(f"return {status}")
-
-    def _define(self, name: str, arguments: str, body: list[str]) -> str:
-        self._functions.append("\n".join(["@native", f"def {name}({arguments}):", *body, ""]))
+    def define(self, arguments: str, lines: list[str], name: str = "") -> str:
+        name = name or f"f{len(self._functions)}"
+        self._functions.append("\n".join(["@native", f"def {name}({arguments}):", *lines, ""]))
         return name
 
-    def _switch(self, name: str, arguments: str, cases: Sequence[str]) -> None:
+    def add_density(self, w: Writer) -> str:
+        """The `which` for which `log_conditional(which, v, s, p, a)` runs this body."""
+        self._densities.append(self.define("v, s, p, a", w.lines))
+        return f"np.int64({len(self._densities) - 1})"
+
+    def program(self, plan: Plan, recorded: Array, write_check: Callable[[Writer], None]) -> Program:
+        """`write_check` writes what runs after each sweep."""
+        self.constants.addresses(np.concatenate([recorded, plan.stages.ravel()]))
+        arguments, names = "s, p, a, rng, sweep, first, last", []
+        for update in plan.updates:
+            self._reserved, w = 0, self.writer()
+            with w.block("for k in range(first, last)"):
+                update.write(w, self)
+            w.line(f"return {OK}")
+            names.append(self.define(arguments, w.lines))
+        self._reserved, w = 0, self.writer()
+        write_check(w)
+        w.line(f"return {OK}")
+        self.define("s, p, a", w.lines, "check")
+        self.switch("log_conditional", "v, s, p, a", self._densities)
+        self.switch("update", arguments, names)
+        arguments = "s, p, a, rng, words, job, out, log"
+        self.define(arguments, [f"    return sweeps(update, check, {arguments})"], "run")
+        return Program(
+            plan,
+            "\n\n".join(self._functions),
+            self.constants,
+            self.cells,
+            self._tuned,
+            self._scratch + self._shared,
+            recorded,
+        )
+
+    def switch(self, name: str, arguments: str, cases: Sequence[str]) -> None:
         body = [f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])]
         if cases:
-            self._define(name, f"which, {arguments}", [*body, f"    return {cases[-1]}({arguments})"])
+            self.define(f"which, {arguments}", [*body, f"    return {cases[-1]}({arguments})"], name)

@@ -2,9 +2,9 @@
 
 A kernel is `run(s, p, a, rng, words, job, out, log)`, and every argument is a pointer:
 
-    s      the chain's state: its variables, then tuning, then scratch space
-    p      constants: whatever the parameters alone decide
-    a      addresses: first those in `s` of the recorded variables
+    s      the chain's state, the last proposal, tuned values, and scratch space
+    p      constants: the data, and whatever the parameters alone decide
+    a      addresses: those in `s` of the recorded variables, the plan's stages, and then the updates' own
     rng    the addresses of NumPy's bit generator and of its binomial workspace
     words  the bit generator's state
     job    the fields below
@@ -31,7 +31,7 @@ A kernel is `run(s, p, a, rng, words, job, out, log)`, and every argument is a p
     WATCH_0,
     WATCH_1,
     PROPOSAL,  # where in `s` an update leaves the value that it proposed
-    FAILED_UPDATE,
+    FAILED_STEP,
 ) = range(JOB_SIZE := 18)
 
 LOG_WIDTH = 4  # which update it was, what it proposed, and the two watched variables after it

@@ -1,7 +1,7 @@
 """Writing expressions as Python source for numba.
 
 Nothing that a user typed reaches the source: variables become addresses, and every part that
-mentions no variable, even a bare number, becomes a slot in the constants. So changing a parameter
+mentions no variable, even a bare number, becomes one of the constants. So changing a parameter
 never recompiles, and nor does editing a number.
 """
 
@@ -9,79 +9,90 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
-import numpy as np
+from numpy.typing import ArrayLike
 
-from core.algebra.evaluate import Array, Values, evaluate_all
 from core.algebra.expr import COMPARISONS, HALF, Expr, is_whole_number, walk
 from core.algebra.functions import FUNCTIONS
+from core.compile.constants import Constants, Maker
 
-_NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", *COMPARISONS)
-
-
-@dataclass
-class Constants:
-    """What `p` holds: scalars, and after them arrays, each with a scalar that says where it starts."""
-
-    slots: dict[Expr | str, int] = field(default_factory=dict)
-    arrays: dict[str, Callable[[Values], Array]] = field(default_factory=dict)
-
-    def scalar(self, e: Expr) -> str:
-        return f"p[{self.slots.setdefault(e, len(self.slots))}]"
-
-    def array(self, key: str, make: Callable[[Values], Array]) -> str:
-        self.arrays[key] = make
-        return f"int(p[{self.slots.setdefault(key, len(self.slots))}])"
-
-    def bind(self, values: Values) -> Array:
-        scalars = np.zeros(len(self.slots))
-        expressions = {e: slot for e, slot in self.slots.items() if isinstance(e, Expr)}
-        scalars[list(expressions.values())] = evaluate_all(expressions, values)
-        parts = [scalars]
-        for key, make in self.arrays.items():
-            scalars[self.slots[key]] = sum(map(len, parts))
-            parts.append(make(values))
-        return np.concatenate(parts)
+_NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
+Places = Mapping[str, str | Callable[[], str]]
 
 
 class Writer:
-    """The body of one function. `places` maps each variable to the source that reads it."""
+    """The body of one function. `places` maps each variable to the source that reads it, or to a maker of that."""
 
-    def __init__(self, constants: Constants, places: Mapping[str, str]) -> None:
+    def __init__(self, constants: Constants, places: Places) -> None:
         self.constants = constants
         self.places = dict(places)
-        self.lines: list[str] = []
-        self._known: dict[Expr, str] = {}
+        self.known: dict[Expr, str] = {}
+        self._head: dict[str, str] = {}  # constants are read once, since a loop cannot know that `s` is not `p`
+        self._lines: list[str] = []
         self._indent = 1
         self._temporaries = 0
 
+    @property
+    def lines(self) -> list[str]:
+        return [*self._head.values(), *self._lines]
+
     def line(self, text: str) -> None:
-        self.lines.append("    " * self._indent + text)
+        self._lines.append("    " * self._indent + text)
 
     @contextmanager
-    def block(self, header: str) -> Iterator[None]:
+    def block(self, header: str, places: Places | None = None) -> Iterator[None]:
         self.line(header + ":")
-        known = dict(self._known)
+        before = dict(self.known), dict(self.places)
+        self.places |= places or {}
         self._indent += 1
         yield
         self._indent -= 1
-        self._known = known
+        self.known, self.places = before
 
     def assign(self, text: str) -> str:
+        name = self.name()
+        self.line(f"{name} = {text}")
+        return name
+
+    def name(self) -> str:
         self._temporaries += 1
-        self.line(f"t{self._temporaries} = {text}")
         return f"t{self._temporaries}"
+
+    def mark(self) -> int:
+        """A place at which `insert` can later put a line."""
+        return len(self._lines)
+
+    def insert(self, mark: int, text: str) -> None:
+        self._lines.insert(mark, "    " * self._indent + text)
+
+    def integer(self, value: int | Callable[[], int]) -> str:
+        return self._constant(self.constants.integer(value if callable(value) else lambda: value), "int")
+
+    def array(self, make: Maker) -> str:
+        """Where in `p` the array starts."""
+        return self._constant(self.constants.array(make), "int")
+
+    def addresses(self, array: ArrayLike) -> str:
+        """Where in `a` the array starts."""
+        return self.integer(self.constants.addresses(array))
 
     def value(self, e: Expr) -> str:
         """Write the lines that work out e, and return the name that then holds it."""
-        if e.op == "sym" and e.value in self.places:
-            return self.places[e.value]
-        if e.names.isdisjoint(self.places):
-            return self.constants.scalar(e)
-        if e not in self._known:
-            self._known[e] = self.assign(self._source(e))
-        return self._known[e]
+        if e not in self.known:
+            if e.op == "sym" and e.value in self.places:
+                place = self.places[e.value]
+                if not callable(place):
+                    return place
+                self.known[e] = self.assign(place())
+            elif e.names.isdisjoint(self.places):
+                return self._constant(self.constants.scalar(e), "")
+            else:
+                self.known[e] = self.assign(self._source(e))
+        return self.known[e]
+
+    def _constant(self, place: int, kind: str) -> str:
+        self._head[f"c{place}"] = f"    c{place} = {kind}(p[{place}])"
+        return f"c{place}"
 
     def _source(self, e: Expr) -> str:
         match e.op:
@@ -89,14 +100,20 @@ class Writer:
                 return self._chain("{} + {}", [self.value(part) for part in self._parts(e)])
             case "mul":
                 parts = self._parts(e)
-                if len(parts) > 1 and all(map(_is_tame, parts)):
-                    return self._chain("{} * {}", [self.value(part) for part in parts])
-                return self._chain("times({}, {})", [self.value(part) for part in parts])
+                tame = sum(not _is_tame(part) for part in parts) == 0 or (len(parts) == 2 and parts[0].op == "num")
+                return self._chain("{} * {}" if tame else "times({}, {})", [self.value(part) for part in parts])
             case "pow":
                 return self._power(*e.args)
             case "cell":
-                start = self.constants.array(e.value, lambda values: values[e.value])
-                return f"p[{start} + int({self.value(e.args[0])})]"
+                return f"p[{self.array(lambda values: values[e.value])} + int({self.value(e.args[0])})]"
+            case "after":
+                return self.value(e.args[0])
+            case "pick":
+                steps = (
+                    f"{self.integer(stride)} * within({self.value(index)}, {self.integer(size)})"
+                    for (stride, size), index in zip(e.value[1], e.args[2:], strict=True)
+                )
+                return f"s[int({self.value(e.args[1])}) + {' + '.join(steps)}]"
         args = [self.value(arg) for arg in e.args]
         if e.op in COMPARISONS:
             return f"1.0 * ({args[0]} {e.op} {args[1]})"

@@ -89,10 +89,22 @@ def _derive(model: Model, variable: Variable) -> Conditional:
             highs.append(cut[1])
         else:
             logs.append(factor.log)
-    low, high = tightest(lows, "max", facts), tightest(highs, "min", facts)
+    return conclude(variable, mine, blanket, logs, lows, highs, facts)
 
-    unnamed = Conditional(variable, mine, blanket, tuple(logs), low, high)
-    match = recognise(add(*logs), name, low, high, facts)
+
+def conclude(
+    variable: Variable,
+    factors: tuple[int, ...],
+    blanket: tuple[str, ...],
+    logs: list[Expr],
+    lows: list[Expr],
+    highs: list[Expr],
+    facts: Facts,
+) -> Conditional:
+    """From the logs of the factors that mention the variable, and the limits on it, to its family."""
+    low, high = tightest(lows, "max", facts), tightest(highs, "min", facts)
+    unnamed = Conditional(variable, factors, blanket, tuple(logs), low, high)
+    match = recognise(add(*logs), variable.name, low, high, facts)
     return (match and with_family(unnamed, match, facts)) or unnamed
 
 

@@ -69,6 +69,13 @@ INVERSE_GAMMA = Family(
     _half_line,
     _positive,
 )
+ROOT_INVERSE_GAMMA = Family(  # a standard deviation, whose square is an inverse gamma
+    "root inverse gamma",
+    ("shape", "scale"),
+    lambda x, shape, scale: -(2 * shape + 1) * _log(x) - scale / x**2,
+    _half_line,
+    _positive,
+)
 BETA = Family(
     "beta",
     ("a", "b"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.algebra.evaluate import Values
@@ -38,49 +39,70 @@ class Derivation:
         return "\\begin{aligned}\n" + " \\\\\n".join(filter(None, lines)) + "\n\\end{aligned}"
 
 
-def typeset(e: Expr) -> str:
-    return to_latex(e) if e.size <= MOST_TYPESET else _TOO_LONG
+def typeset(e: Expr, printer: TextPrinter = to_latex, least: int = 0) -> str:
+    return printer.operand(e, least) if e.size <= MOST_TYPESET else _TOO_LONG
 
 
 def typeset_factor(e: Expr) -> str:
-    return to_latex.operand(e, 2) if e.size <= MOST_TYPESET else _TOO_LONG
+    return typeset(e, least=2)
 
 
-def given(conditional: Conditional) -> str:
+def listed_latex(names: Sequence[str]) -> str:
+    shown = [latex_name(name) for name in names[:5]]
+    return r",\, ".join(shown if len(names) <= 5 else [*shown[:2], r"\ldots", latex_name(names[-1])])
+
+
+def given(name: str, blanket: Sequence[str]) -> str:
     """x | y, in LaTeX."""
-    others = r",\, ".join(map(latex_name, conditional.blanket)) if len(conditional.blanket) <= 5 else r"\text{rest}"
-    return latex_name(conditional.name) + (rf" \mid {others}" if others else "")
+    others = listed_latex(blanket) if len(blanket) <= 4 else r"\text{rest}"
+    return latex_name(name) + (rf" \mid {others}" if others else "")
+
+
+def family_text(conditional: Conditional, printer: TextPrinter = to_text) -> str:
+    """Gamma(shape = 3, rate = y^2 + 4)."""
+    assert conditional.match is not None
+    family = conditional.match.family
+    arguments = (
+        f"{name} = {printer(e)}" for name, e in zip(family.arguments, conditional.match.arguments, strict=True)
+    )
+    limits = f" truncated to ({printer(conditional.low)}, {printer(conditional.high)})"
+    return _moved(conditional, f"{family.title}({', '.join(arguments)})", printer) + limits * conditional.truncated
+
+
+def family_latex(conditional: Conditional, printer: TextPrinter = to_latex) -> list[str]:
+    """In pieces between which a line may break. A long one has a piece for each argument."""
+    assert conditional.match is not None
+    match = conditional.match
+    title = rf"\mathrm{{{'N' if match.family is families.NORMAL else match.family.title}}}"
+    arguments = [typeset(argument, printer) for argument in match.arguments]
+    ends = printer.brackets(f"{typeset(conditional.low, printer)}, {typeset(conditional.high, printer)}")
+    if sum(argument.size for argument in match.arguments) > 34 or len(title) > 22:
+        pieces = [
+            _moved(conditional, title, printer),
+            *(rf"\text{{{name}}} = {text}" for name, text in zip(match.family.arguments, arguments, strict=True)),
+        ]
+    else:
+        pieces = [_moved(conditional, title + printer.brackets(r",\; ".join(arguments)), printer)]
+    return pieces + [rf"\text{{on}}\;{ends}"] * conditional.truncated
 
 
 def as_text(model: Model, conditional: Conditional, values: Values) -> str:
-    """Gamma(shape = 3, rate = y^2 + 4)."""
-    match = conditional.match
-    if match and conditional.holds(values):
-        arguments = zip(match.family.arguments, match.arguments, strict=True)
-        text = f"{match.family.title}({', '.join(f'{name} = {to_text(e)}' for name, e in arguments)})"
-        limits = f" truncated to ({to_text(conditional.low)}, {to_text(conditional.high)})"
-        return _moved(conditional, text, to_text) + limits * conditional.truncated
+    if conditional.holds(values):
+        return family_text(conditional)
     if model.is_table:
         return f"Categorical(the table's cells at the current {listing(conditional.blanket)}, rescaled)"
-    return f"proportional to {to_text(mul(*(model.factors[i].shown for i in conditional.factors)))}"
+    return f"proportional to {to_text.operand(mul(*(model.factors[i].shown for i in conditional.factors)), 1)}"
 
 
 def as_latex(model: Model, conditional: Conditional, values: Values) -> list[str]:
     """The conditional, in pieces between which a line may break."""
-    match = conditional.match
-    if match and conditional.holds(values):
-        title = "N" if match.family is families.NORMAL else match.family.title
-        inside = r",\; ".join(map(typeset, match.arguments))
-        text = _moved(conditional, rf"\mathrm{{{title}}}{to_latex.brackets(inside)}", to_latex)
-        limits = rf"\text{{on}}\;{to_latex.brackets(f'{typeset(conditional.low)}, {typeset(conditional.high)}')}"
-        return [rf"{given(conditional)} \sim", text, *[limits] * conditional.truncated]
+    left = given(conditional.name, conditional.blanket)
+    if conditional.holds(values):
+        return [rf"{left} \sim", *family_latex(conditional)]
     if model.is_table:
-        others = r",\, ".join(map(latex_name, conditional.blanket))
-        return [
-            rf"p({given(conditional)}) =",
-            rf"\frac{{{_joint(model)}}}{{{f'p({others})' if others else 1}}}",
-        ]
-    return [rf"p({given(conditional)}) \propto", *_remainder(model, conditional)]
+        others = listed_latex(conditional.blanket)
+        return [f"p({left}) =", rf"\frac{{{_joint(model)}}}{{{f'p({others})' if others else 1}}}"]
+    return [rf"p({left}) \propto", *_remainder(model, conditional)]
 
 
 def derivation(model: Model, conditional: Conditional, values: Values) -> Derivation:
@@ -100,7 +122,7 @@ def derivation(model: Model, conditional: Conditional, values: Values) -> Deriva
         name,
         _joint(model),
         factors,
-        f"p({given(conditional)})",
+        f"p({given(name, conditional.blanket)})",
         (_joint(model),) if model.is_table else _remainder(model, conditional),
         tuple(as_latex(model, conditional, values)) if named else (),
         remark,
@@ -108,8 +130,7 @@ def derivation(model: Model, conditional: Conditional, values: Values) -> Deriva
 
 
 def _joint(model: Model) -> str:
-    names = [latex_name(name) for name in model.names]
-    return "p(" + r",\, ".join(names if len(names) <= 6 else [*names[:2], r"\ldots", names[-1]]) + ")"
+    return f"p({listed_latex(model.names)})"
 
 
 def _remainder(model: Model, conditional: Conditional) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ class Match:
 class Shape:
     """A log density in v, sorted by statistic. Each entry maps a statistic's root r to its coefficient.
 
-    "v", "v²", "1/v" and "log² v" have the root 0. "log" is log|v - r|, "rising" is log Γ(v - r + 1)
+    "v", "v²", "1/v", "1/v²" and "log² v" have the root 0. "log" is log|v - r|, "rising" is log Γ(v - r + 1)
     and "falling" is log Γ(r - v + 1).
     """
 
@@ -76,7 +76,7 @@ def recognise(log_density: Expr, name: str, low: Expr, high: Expr, facts: Facts)
     shape = Shape(log_density, name, low, high, facts)
     for statistic, coefficient in collect(log_density, name).items():
         if statistic != ONE:
-            kind, root = _classify(statistic, name)
+            kind, root = classify(statistic, name)
             shape.statistics.setdefault(kind, {})[root] = shape.coefficient(kind, root) + coefficient
     present = set(shape.statistics)
     for needs, allows, rule in _INTEGER_RULES if name in facts.integers else _CONTINUOUS_RULES:
@@ -85,9 +85,9 @@ def recognise(log_density: Expr, name: str, low: Expr, high: Expr, facts: Facts)
     return None
 
 
-def _classify(statistic: Expr, name: str) -> tuple[str, Expr]:
+def classify(statistic: Expr, name: str) -> tuple[str, Expr]:
     v = symbol(name)
-    plain = {v: "v", v**2: "v²", v**-1: "1/v", call("log", v) ** 2: "log² v"}
+    plain = {v: "v", v**2: "v²", v**-1: "1/v", v**-2: "1/v²", call("log", v) ** 2: "log² v"}
     if statistic in plain:
         return plain[statistic], ZERO
     if statistic.op == "log":
@@ -138,6 +138,11 @@ def _gamma(shape: Shape) -> Match | None:
 def _inverse_gamma(shape: Shape) -> Match | None:
     arguments = -shape.coefficient("log") - 1, -shape.coefficient("1/v")
     return Match(families.INVERSE_GAMMA, arguments) if shape.roots("log") == [ZERO] else None
+
+
+def _root_inverse_gamma(shape: Shape) -> Match | None:
+    arguments = (-shape.coefficient("log") - 1) / 2, -shape.coefficient("1/v²")
+    return Match(families.ROOT_INVERSE_GAMMA, arguments) if shape.roots("log") == [ZERO] else None
 
 
 def _beta(shape: Shape) -> Match | None:
@@ -210,6 +215,7 @@ _CONTINUOUS_RULES: Rules = [
     ({"v"}, set(), _exponential),
     ({"log", "v"}, set(), _gamma),
     ({"log", "1/v"}, set(), _inverse_gamma),
+    ({"log", "1/v²"}, set(), _root_inverse_gamma),
     ({"log"}, set(), _beta),
     ({"log² v"}, {"log"}, _log_normal),
 ]

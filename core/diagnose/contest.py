@@ -41,7 +41,8 @@ def obstacles(target: Target) -> dict[str, str]:
     found = {}
     for name, scheme in SCHEMES.items():
         try:
-            scheme.plan(target.model, target.conditionals)
+            if target.model.is_density or name != "blocked":  # which always applies to a graph, and is slow to plan
+                scheme.plan(target)
         except InputError as error:
             found[name] = error.cause
     return found

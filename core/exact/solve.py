@@ -14,6 +14,8 @@ from core.target.target import Target
 
 def solve(target: Target, progress: Progress = unwatched) -> Exact:
     model = target.model
+    if not model.is_density:
+        return Unknown()
     if cells := cell_probabilities(model, target.values):
         return SummedExact(target, *cells)
     if block := normal_block(target.conditionals):

@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -122,6 +122,8 @@ class Model:
     text: str = ""
     place: Place | None = None  # of the joint, for errors about it as a whole
 
+    is_density: ClassVar[bool] = True  # or a table: its variables are all of its unknowns
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables)
@@ -130,16 +132,20 @@ class Model:
     def facts(self) -> Facts:
         return facts_about([*self.parameters, *self.variables])
 
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self.names)}
+
     @property
     def is_table(self) -> bool:
         return all(variable.labels for variable in self.variables)
 
     def index(self, name: str) -> int:
-        if name not in self.names:
+        if name not in self._indices:
             raise InputError(
-                f"There is no variable '{name}'.{suggestion(name, self.names)} The variables are {listing(self.names)}."
+                f"There is no variable '{name}'.{suggestion(name, self.names[:2000])} The variables are {listing(self.names)}."
             )
-        return self.names.index(name)
+        return self._indices[name]
 
     def bind(self, settings: Mapping[str, float] | None = None) -> dict[str, Any]:
         """The value of every name that is not a variable. Refuses a parameter outside its range."""

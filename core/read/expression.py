@@ -44,6 +44,7 @@ class Builder:
     def __init__(self, scope: Mapping[str, Expr], later: Mapping[str, int] | None = None) -> None:
         self.scope = dict(scope)
         self.later = later or {}  # names that the file declares, and on which line
+        self.arrays = {name[: name.index("[") + 1] for name in scope if "[" in name}
         self.places: dict[Expr, Place] = {}
 
     def build(self, tree: Tree[Token], passage: Passage, depth: int = 0) -> Expr:
@@ -93,7 +94,12 @@ class Builder:
 
     def _call(self, token: Token, *args: Expr) -> Expr:
         name = str(token)
-        if name not in CALLABLE:
+        if name not in CALLABLE or f"{name}[" in self.arrays:
+            element = f"{name}[{','.join(str(arg.value) for arg in args)}]"
+            if element in self.scope:
+                return self.scope[element]
+            if f"{name}[" in self.arrays:
+                raise InputError(f"{element} is not among the recorded nodes.")
             if name in self.scope or name in _CONSTANTS:
                 raise InputError(f"'{name}' is not a function. To multiply, write '{name}*(...)'.")
             raise InputError(f"Unknown function '{name}'.{suggestion(name, CALLABLE)}")

@@ -18,6 +18,7 @@ class Exhibit:
     group: str
     file: str
     lesson: str
+    data: str = ""  # a file beside it
     tab: str = "Plot"  # the one that it opens on
     window: Mapping[str, Any] = field(default_factory=dict)  # settings that it opens with
 

@@ -84,7 +84,7 @@ class Passage:
         return self.place(span.start_pos or 0, span.end_pos or 0)
 
     def parse(self, rule: str) -> Tree[Any]:
-        self._check_brackets(mixed=rule in ("param", "var"))
+        self.check_brackets(mixed=rule in ("param", "var"))
         try:
             return _parser().parse(self.text.replace("∼", "~"), start=rule)
         except UnexpectedCharacters as error:
@@ -93,7 +93,7 @@ class Passage:
         except UnexpectedToken as error:
             raise self._about_token(error, rule) from None
 
-    def _check_brackets(self, mixed: bool) -> None:
+    def check_brackets(self, mixed: bool = False) -> None:
         """`mixed` allows (0, 1], as a range does."""
         opened: list[re.Match[str]] = []
         for bracket in re.finditer(r"[][(){}]", self.text):

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from core.atomic import replacing
-from core.errors import InputError, suggestion
+from core.errors import InputError, listing, suggestion
+from core.graph.graph import Graph
+from core.graph.model import GraphModel, unknown_arrays
 from core.model.model import Model
 from core.read.amounts import is_amount
+from core.read.attachments import Attachment, data_from
+from core.read.bugs import read_script
 from core.read.cells import as_text, join_cells, read_cells, split_cells
+from core.read.data import merge
 from core.read.density import read_density
 from core.read.gallery import gallery
 from core.read.table import read_table
 from core.read.text import read_text
 
-KINDS = {".density": "density", ".csv": "table", ".tsv": "table", ".xlsx": "table"}
-SUFFIXES = {"density": ".density", "table": ".csv"}
+KINDS = {
+    ".density": "density",
+    **dict.fromkeys((".csv", ".tsv", ".xlsx"), "table"),
+    **dict.fromkeys((".bug", ".bugs", ".jags", ".txt"), "bugs"),
+}
+SUFFIXES = {"density": ".density", "table": ".csv", "bugs": ".bug"}
 
 
 @dataclass(frozen=True)
@@ -26,14 +37,39 @@ class Source:
     name: str
     kind: str
     text: str
+    data: tuple[Attachment, ...] = ()
+    inits: tuple[Attachment, ...] = ()
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Source:
+        """The reverse of `dataclasses.asdict`, after a trip through JSON."""
+        data, inits = (
+            tuple(Attachment(str(a["name"]), str(a["content"]), tuple(a["notes"])) for a in fields[key])
+            for key in ("data", "inits")
+        )
+        return cls(str(fields["name"]), str(fields["kind"]), str(fields["text"]), data, inits)
 
     def read(self) -> Model:
         try:
             if self.kind == "table":
                 return read_table(split_cells(self.text, "\t")).model(self.name, self.text)
-            return read_density(self.text, self.name)
+            return self._read_bugs() if self.kind == "bugs" else read_density(self.text, self.name)
         except InputError as error:
             raise error.within(self.name) from None
+
+    def _read_bugs(self) -> Model:
+        data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
+        graph = Graph(read_script(self.text), merge(data))
+        notes = [f"{file.name}: {note}" for file in (*data, *inits) for note in file.notes]
+        for files, used in ((data, graph.cells.arrays), (inits, unknown_arrays(graph))):
+            spare = dict.fromkeys(name for file in files for name in file.arrays if name not in used)
+            what = (
+                "data holds {}, which the model does not use"
+                if files is data
+                else "inits hold {}, which the model does not draw"
+            )
+            notes += [f"The {what.format(listing(spare))}."] * bool(spare)
+        return GraphModel.of(self.name, self.text, graph, (), tuple(file.arrays for file in inits), tuple(notes))
 
 
 def open_source(name_or_path: str) -> Source:
@@ -46,7 +82,9 @@ def open_source(name_or_path: str) -> Source:
         )
     name = name_or_path if name_or_path in gallery() else path.name
     try:
-        return Source(name, kind, join_cells(read_cells(path), "\t") if kind == "table" else read_text(path))
+        text = join_cells(read_cells(path), "\t") if kind == "table" else read_text(path)
+        data = gallery()[name].data if name_or_path in gallery() else ""
+        return Source(name, kind, text, data_from(path.with_name(data)) if data else ())
     except InputError as error:
         raise error.within(str(path)) from None
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import psutil
 
 from core.algebra.evaluate import Array
-from core.compile.protocol import TUNING_SWEEPS
 from core.errors import InputError, Progress, unwatched
+from core.run.checkpoints import Checkpoints
 from core.run.settings import Settings
 from core.run.starts import start_of
 from core.run.walker import Sampler, Walker, key_of
@@ -55,7 +56,8 @@ class Run:
         self._batch = 8
         for chain, walker in enumerate(self._walkers):
             walker.place(self._keys[chain], start_of(target, settings, chain))
-            self.values[:, chain, 0] = walker.state
+            self.values[:, chain, 0] = walker.recorded
+        self._checkpoints = Checkpoints(target, self._walkers)
 
     def walker(self) -> Walker:
         return Walker(self.sampler, self.target, self._constants)
@@ -107,10 +109,7 @@ class Run:
         """A spare walker, placed where this chain was after this sweep. It is reused by the next call."""
         row, walker = self.rows.upto(sweep) - 1, self._replayer
         stored = int(self.rows.sweeps(np.array(row)))
-        if stored >= TUNING_SWEEPS:  # the tuning is then the chain's final one
-            walker.place(self._keys[chain], self.values[:, chain, row], stored, self._walkers[chain].tuning)
-        else:
-            walker.place(self._keys[chain], self.values[:, chain, 0])
+        walker.place(self._keys[chain], *self._checkpoints.before(chain, sweep, stored, self.values[:, chain, row]))
         walker.skip(sweep * self.sampler.updates)
         return walker
 
@@ -133,17 +132,21 @@ class Run:
         failures = [advance(groups[0]), *(helper.result() for helper in helpers)]
         self.failure = next(filter(None, failures), None)
         self.sweeps = min(walker.sweep for walker in self._walkers)
+        if not self.failure:
+            self._checkpoints.note()
+
+
+def fits_in_memory(variables: int, chains: int, rows: int) -> bool:
+    return bool(8 * variables * chains * rows < 0.7 * psutil.virtual_memory().available)
 
 
 def _allocate(variables: int, chains: int, rows: int) -> Array:
     """With room to grow by an eighth. Pages cost nothing until they are written."""
-    needed, free = 8 * variables * chains * rows, psutil.virtual_memory().available
-    try:
-        if needed < 0.7 * free:
-            return np.empty((variables, chains, (rows + rows // 8 + 64) | 1))
-    except MemoryError:
-        pass
+    if fits_in_memory(variables, chains, rows):
+        with suppress(MemoryError):
+            return np.empty((variables, chains, (rows + rows // 8 + 8) | 1))
+    needed, free = 8e-9 * variables * chains * rows, 1e-9 * psutil.virtual_memory().available
     raise InputError(
-        f"This run would store {needed / 1e9:,.1f} GB of draws, which is too much for the {free / 1e9:,.1f} GB of "
-        "free memory. Lower the draws or the chains. To run as long in less memory, raise the thinning as well."
+        f"This run would store {needed:,.1f} GB of draws, which is too much for the {free:,.1f} GB of free memory. "
+        "Lower the draws or the chains. To run as long in less memory, raise the thinning as well."
     )

@@ -21,6 +21,7 @@ class Settings:
     chains: int = 4
     seed: int = 1234
     scheme: str = "systematic"
+    monitor: tuple[str, ...] = ()  # the nodes of a BUGS model to record, if not every unknown
     inits: Mapping[str, float] = field(default_factory=dict)
     first_start: Mapping[str, float] = field(default_factory=dict)
 

@@ -9,11 +9,14 @@ import numpy as np
 from core.algebra.evaluate import Array
 from core.errors import InputError
 from core.run.settings import Settings
+from core.target.graph import GraphTarget
 from core.target.target import Target
 
 
 def start_of(target: Target, settings: Settings, chain: int) -> Array:
     """Chains count from 0. A start depends on the seed and on its chain's number, but not on how many there are."""
+    if isinstance(target, GraphTarget):
+        return target.start({**(settings.first_start if chain == 0 else {}), **settings.inits}, settings.seed, chain)
     given = dict(settings.inits)
     if chain == 0:
         declared = target.model.declared_start(target.values)

@@ -10,9 +10,11 @@ from core.algebra.evaluate import Array
 from core.compile import protocol as at
 from core.compile.build import COMPILER
 from core.compile.kernel import Kernel
-from core.compile.program import KernelWriter, Plan, Program
+from core.compile.program import Plan, Program
 from core.compile.schemes import plan_for
-from core.errors import InputError, Progress, unwatched
+from core.compile.writing import write_program
+from core.errors import Progress, unwatched
+from core.run.failures import failure
 from core.target.target import Target
 
 
@@ -25,14 +27,18 @@ class Sampler:
 
     @classmethod
     def of(cls, target: Target, scheme: str | Plan = "systematic", progress: Progress = unwatched) -> Sampler:
-        plan = scheme if isinstance(scheme, Plan) else plan_for(scheme, target.model, target.conditionals)
-        program = KernelWriter(target.model).program(plan)
+        program = write_program(target.model, scheme if isinstance(scheme, Plan) else plan_for(scheme, target))
         return cls(program, COMPILER.kernel(program.source, progress))
 
     @property
     def updates(self) -> int:
         """In one sweep."""
-        return len(self.program.plan.updates)
+        return self.program.plan.steps
+
+    def steps_of(self, variable: int) -> Array:
+        """The steps of a sweep that move a recorded variable."""
+        steps, addresses = self.program.plan.moves
+        return steps[addresses == self.program.recorded[variable]]
 
 
 def key_of(seed: int, chain: int) -> Array:
@@ -42,36 +48,24 @@ def key_of(seed: int, chain: int) -> Array:
 class Walker:
     """Not to be shared between threads."""
 
-    def __init__(self, sampler: Sampler, target: Target, constants: Array) -> None:
+    def __init__(self, sampler: Sampler, target: Target, constants: tuple[Array, Array]) -> None:
         program = sampler.program
         self.sampler, self.target = sampler, target
-        self.size = len(target.model.variables)
         # The padding keeps walkers on different cores out of each other's cache lines.
-        self.s = np.zeros(program.proposal + 1 + program.scratch + 16)
+        self.s = np.zeros(program.cells + 1 + program.tuning + program.scratch + 16)
+        self.state, self.tuning = self.s[: program.cells], self.s[program.cells + 1 :][: program.tuning]
         self.job = np.zeros(at.JOB_SIZE + 16, np.int64)
-        self.job[[at.UPDATES, at.SHUFFLED, at.RECORDED, at.PROPOSAL]] = (
-            sampler.updates,
-            program.plan.shuffled,
-            self.size,
-            program.proposal,
-        )
+        self.job[[at.UPDATES, at.SHUFFLED]] = sampler.updates, program.plan.shuffled
+        self.job[[at.RECORDED, at.PROPOSAL]] = len(program.recorded), program.cells
         generator, binomial = np.random.SFC64(0), np.zeros(32)
         rng = np.array([generator.ctypes.bit_generator.value, binomial.ctypes.data], np.uint64)
-        arrays = (self.s, constants, np.arange(self.size, dtype=np.int64), rng)
-        self._pointers = (
-            *(a.ctypes.data for a in arrays),
-            generator.ctypes.state_address,
-            self.job.ctypes.data,
-        )
+        arrays = (self.s, *constants, rng)
+        self._pointers = (*(a.ctypes.data for a in arrays), generator.ctypes.state_address, self.job.ctypes.data)
         self._owners = (arrays, generator, binomial)
 
     @property
-    def state(self) -> Array:
-        return self.s[: self.size]
-
-    @property
-    def tuning(self) -> Array:
-        return self.s[self.size : 2 * self.size]
+    def recorded(self) -> Array:
+        return self.state[self.sampler.program.recorded]
 
     @property
     def sweep(self) -> int:
@@ -81,6 +75,7 @@ class Walker:
         self.job[at.KEY_0 : at.KEY_2 + 1] = key
         self.job[at.SWEEP] = sweep
         self.state[:], self.tuning[:] = state, tuning
+        self.skip(sweep * self.sampler.updates)
 
     def advance(self, last: int, out: Array, row: int, next_stored: int, thin: int) -> None:
         """Run to the end of sweep `last`. `out` is shaped (variable, row), and filled from `row` on."""
@@ -97,7 +92,7 @@ class Walker:
     def trace(self, steps: int, watched: tuple[int, int]) -> Array:
         """As `skip`, giving a row for each update: which it was, its proposal, and the watched variables."""
         log = np.empty((max(steps - self.sweep * self.sampler.updates, 0), at.LOG_WIDTH))
-        self.job[[at.NEXT_STORED, at.WATCH_0, at.WATCH_1]] = -1, *watched
+        self.job[[at.NEXT_STORED, at.WATCH_0, at.WATCH_1]] = -1, *self.sampler.program.recorded[list(watched)]
         self._call(steps, None, log.ctypes.data)
         return log
 
@@ -110,28 +105,5 @@ class Walker:
             log is not None,
         )
         if status := self.sampler.kernel.run(*self._pointers, out, log):
-            raise self._failure(status)
-
-    def _failure(self, status: int) -> Exception:
-        target, state = self.target, self.state.copy()
-        conditional = self.sampler.program.plan.updates[self.job[at.FAILED_UPDATE]].conditionals[0]
-        where = f"In sweep {self.sweep + 1:,}, at {target.model.describe(state)},"
-        runaway = np.abs(state).max() > 1e100 or np.abs(state[state != 0]).min(initial=1) < 1e-100
-        if status == at.FLAWED:
-            try:
-                target.check_flaws(state[:, None])
-            except InputError as error:
-                return error
-            return target.error(f"{where} the density is negative or undefined")
-        if status == at.OVERFLOW or (status == at.IMPROPER and runaway):
-            return target.error(
-                f"{where} {conditional.name} left the range of numbers. A chain drifts off like this when the "
-                "density has no finite integral"
-            )
-        if status == at.IMPROPER:
-            return target.improper(conditional, state)
-        if status == at.STUCK:
-            return target.error(
-                f"{where} the density of {conditional.name} is zero, infinite or undefined. Try another start"
-            )
-        return RuntimeError(f"The kernel failed with status {status}.")
+            plan, step = self.sampler.program.plan, int(self.job[at.FAILED_STEP])
+            raise failure(self.target, plan, status, step, self.sweep + 1, self.state.copy())

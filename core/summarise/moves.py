@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.algebra.evaluate import Array
-from core.compile.schemes.metropolis import Walk
 from core.run.run import Run
 
 
@@ -23,10 +22,13 @@ class Moves:
 def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]) -> Moves:
     """From the end of `sweep` until `steps` updates have been made in all."""
     walker = run.rewound(chain, sweep)
-    origin = walker.state[list(pair)]
+    origin = walker.recorded[list(pair)]
     log = walker.trace(steps, pair)
-    which, proposal, points = log[:, 0], log[:, 1], log[:, 2:]
-    refused = (which[:, None] == pair) & (proposal[:, None] != points)
-    at = np.flatnonzero(refused.any(axis=1) & isinstance(run.sampler.program.plan.updates[0], Walk))
+    proposal, points = log[:, 1], log[:, 2:]
+    refused = np.zeros(points.shape, bool)
+    if run.settings.scheme == "metropolis":
+        own = np.column_stack([np.isin(log[:, 0], run.sampler.steps_of(i)) for i in pair])
+        refused = own & (proposal[:, None] != points)
+    at = np.flatnonzero(refused.any(axis=1))
     tips = np.where(refused[at], proposal[at, None], points[at])
     return Moves(np.vstack([origin, points]), np.stack([points[at], tips], axis=1), at)

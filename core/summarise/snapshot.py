@@ -176,11 +176,14 @@ class Summariser:
     def _paths(self, view: View) -> tuple[Array, int, Array]:
         """The latest moves of the first few chains, update by update."""
         run, updates = self.run, self.run.sampler.updates
-        first = max(0, -(-view.steps // updates) - max(1, min(PATH_SWEEPS, 4000 // updates)))
+        first = max(0, -(-view.steps // updates) - max(2, min(PATH_SWEEPS, 8000 // updates)))
         chains = range(min(run.settings.chains, MOST_CHAINS_SHOWN))
         moves = [moves_of(run, chain, first, view.steps, view.pair) for chain in chains]
-        burn_in = int(np.clip((run.settings.burn_in - first) * updates, 0, len(moves[0].path) - 1))
-        return np.array([m.path for m in moves]), burn_in, moves[0].rejections
+        paths = np.array([m.path for m in moves])
+        # Among many variables, most updates leave the plotted two where they are.
+        moving = np.flatnonzero((paths[:, 1:] != paths[:, :-1]).any(axis=(0, 2)))
+        burn_in = int(np.searchsorted(moving, (run.settings.burn_in - first) * updates))
+        return paths[:, np.append(0, moving + 1)], burn_in, moves[0].rejections
 
     def _replayed(self, view: View) -> Step | None:
         key = (view.steps + view.in_flight, view.pair)

@@ -6,6 +6,7 @@ That is tested at round states first, so that a counterexample is easy to check 
 
 from __future__ import annotations
 
+import copy
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -52,15 +53,17 @@ def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]
     return checks
 
 
-def with_guesses(target: Target) -> tuple[Conditional, ...]:
-    """The conditionals, with the user's own in place of the derived ones."""
+def with_guesses(target: Target) -> Target:
+    """For compiling a sampler that has the user's own conditionals in place of the derived ones."""
     theirs = {}
     for guess in target.model.guesses:
         own = stated(target.model, guess)
         if own.match.family.integer != own.conditional.variable.domain.integer or own.conditional.match is None:
             raise InputError(f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name)
         theirs[guess.variable] = own.conditional
-    return tuple(theirs.get(c.name, c) for c in target.conditionals)
+    guessed = copy.copy(target)
+    guessed.conditionals = tuple(theirs.get(c.name, c) for c in target.conditionals)
+    return guessed
 
 
 def _other_settings(target: Target) -> Iterator[Target]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -130,6 +130,13 @@ def corners_of(logs: tuple[Expr, ...], name: str) -> list[Expr]:
     return list(dict.fromkeys(corner for log in logs for corner in corners(log, name)))[:40]
 
 
+def line_through(log_density: Callable[[Array], Array], here: float, low: float, high: float, integer: bool) -> Line:
+    """For a log density that is known only by its values."""
+    return _axis_at(log_density, here, integer).line(
+        lambda _, x: (log_density(x), np.zeros(x.shape)), low, high, np.zeros(0)
+    )
+
+
 def conditional_line(conditional: Conditional, values: Values) -> Line:
     """A conditional at one state, normalised numerically."""
     axis, low, high = _conditional_axis(conditional, values)
@@ -143,19 +150,21 @@ def conditional_diverges(conditional: Conditional, values: Values) -> bool:
 
 
 def _conditional_axis(conditional: Conditional, values: Values) -> tuple[Axis, float, float]:
-    """The scale is a guess. Quadrature needs it only to within several powers of ten."""
-    here, integer = float(values[conditional.name]), conditional.variable.domain.integer
     low, high = map(float, evaluate_all((conditional.low, conditional.high), values))
-    centre = _climb(conditional, values, here) if integer else here
-    return Axis(centre, max(1.0, 1e-12 * abs(here), integer * abs(centre) ** 0.5), integer, np.array([here])), low, high
+    axis = _axis_at(
+        partial(conditional.log_density, values), float(values[conditional.name]), conditional.variable.domain.integer
+    )
+    return axis, low, high
 
 
-def _climb(conditional: Conditional, values: Values, x: float) -> float:
-    """An integer near the mode. A sum, unlike an integral, covers only a window of values."""
-    jumps = np.concatenate([[0], np.outer([-1, 1], 2.0 ** np.arange(40)).ravel()])
-    for _ in range(40):
-        best = jumps[np.argmax(np.nan_to_num(conditional.log_density(values, x + jumps), nan=-np.inf))]
-        if best == 0:
+def _axis_at(log_density: Callable[[Array], Array], here: float, integer: bool) -> Axis:
+    """The scale is a guess, which quadrature needs only to within several powers of ten.
+
+    A sum covers only a window of values, so for an integer the centre first climbs to near the mode.
+    """
+    centre, jumps = here, np.concatenate([[0], np.outer([-1, 1], 2.0 ** np.arange(40)).ravel()])
+    for _ in range(40 * integer):
+        if (best := jumps[np.argmax(np.nan_to_num(log_density(centre + jumps), nan=-np.inf))]) == 0:
             break
-        x += best
-    return x
+        centre += best
+    return Axis(centre, max(1.0, 1e-12 * abs(here), integer * abs(centre) ** 0.5), integer, np.array([here]))

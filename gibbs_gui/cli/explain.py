@@ -3,38 +3,27 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from dataclasses import asdict
 
-from core.derive.formulas import as_text
 from core.errors import listing
+from core.summarise.explain import explain
 from core.target.guesses import check_guesses
 from gibbs_gui.cli.output import say, say_json
-from gibbs_gui.cli.target import open_target
+from gibbs_gui.cli.target import source_of, target_of
 
 
 def main(options: Namespace) -> int:
-    target = open_target(options)
+    target = target_of(source_of(options), options)
     checks = check_guesses(target)
-    described = {
-        c.name: {
-            "family": c.family(target.values),
-            "formula": as_text(target.model, c, target.values),
-            "depends_on": list(c.blanket),
-        }
-        for c in target.conditionals
-    }
+    explained = explain(target)
     if options.json:
-        say_json(
-            {
-                "conditionals": described,
-                "guesses": {c.variable: {"right": c.right, "why": c.why} for c in checks},
-            }
-        )
+        guesses = {check.variable: {"right": check.right, "why": check.why} for check in checks}
+        say_json({"conditionals": {name: asdict(entry) for name, entry in explained.items()}, "guesses": guesses})
     else:
-        for c in target.conditionals:
-            entry = described[c.name]
-            say(f"{c.name}{' | ' * bool(c.blanket)}{', '.join(c.blanket)} ~ {entry['formula']}")
-            family = entry["family"] or "no named family, so it is slice-sampled"
-            say(f"    {family}; depends on {listing(c.blanket) or 'no other variable'}")
+        for name, entry in explained.items():
+            say(f"{name}{' | ' * bool(entry.depends_on)}{', '.join(entry.depends_on)} ~ {entry.formula}")
+            family = entry.family or "no named family, so it is slice-sampled"
+            say(f"    {family}; depends on {listing(entry.depends_on) or 'no other variable'}")
         for check in checks:
             say(f"\nYour guess for {check.variable} is {'right' if check.right else 'wrong'}. {check.why}")
     return int(not all(check.right for check in checks))

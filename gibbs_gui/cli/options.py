@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
-_MODEL = "a gallery name, a .density file, or a table (.csv, .tsv, .xlsx)"
+_MODEL = "a gallery name, a .density file, a table (.csv, .tsv, .xlsx) or a BUGS model (.bug, .bugs, .jags, .txt)"
 _COMMANDS = """commands:
   gibbs-gui sample MODEL     run chains with no window, and summarise or save the draws
   gibbs-gui explain MODEL    print each variable's conditional, and check any guesses
@@ -31,6 +31,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     if command in ("sample", "explain"):
         parser.add_argument("model", metavar="MODEL", help=_MODEL)
         _repeatable(parser, "--set", "NAME=VALUE", "a model parameter", _assignment)
+        _repeatable(parser, "--data", "FILE", "data for a BUGS model")
+        _repeatable(parser, "--inits", "FILE", "starting values for a BUGS model: one file a chain, or one for all")
     if command == "sample":
         _add_run_options(parser)
     return parser.parse_args(argv[command != "window" :], Namespace(command=command))
@@ -49,9 +51,10 @@ def _add_run_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--scheme",
         metavar="NAME",
-        help="systematic (the default), random, overrelaxed, blocked, metropolis or direct",
+        help="systematic (the default), blocked (the default for BUGS), random, overrelaxed, metropolis or direct",
     )
     _repeatable(parser, "--estimate", "EXPR", "also report the mean of an expression of the variables")
+    _repeatable(parser, "--monitor", "NAME", "record theta or theta[2], in place of every unknown")
     parser.add_argument("--out", metavar="FILE", help="write the draws, as .csv or .npz")
     parser.add_argument("--keep-burn-in", action="store_true", help="also write the start and the burn-in")
 

@@ -40,12 +40,10 @@ class StepPanel(Card):
         self._all.setVisible(step is None)
         whose = "Your guess. " * prepared.guessed
         if step:
-            self.heading.setText(
-                f"Sweep {step.sweep:,}: drawing {listing((frame.setup.model.names[i] for i in step.variables), 4)}"
-            )
-            self.method.setText(whose + step.method)
-            self.formula.show_pieces(step.formula)
-            self.numbers.setText("\n".join(step.numbers))
+            self.heading.setText(f"Sweep {step.sweep:,}: drawing {listing(step.view.names, 4)}")
+            self.method.setText(whose + step.view.method)
+            self.formula.show_pieces(step.view.formula)
+            self.numbers.setText("\n".join(step.view.numbers))
             self._animate(0.0 if self._in_flight else 1.0)
             return
         self.heading.setText("Your conditionals" if prepared.guessed else "The conditionals")
@@ -63,4 +61,4 @@ class StepPanel(Card):
 
     def _animate(self, phase: float) -> None:
         if self._step:
-            self.outcome.setText(self._step.outcome if phase >= MOVE_BEGINS else "…")
+            self.outcome.setText(self._step.view.outcome if phase >= MOVE_BEGINS else "…")

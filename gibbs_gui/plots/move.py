@@ -6,7 +6,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 
 from core.algebra.evaluate import Array
-from core.summarise.step import Curve, Step
+from core.summarise.step import Step
+from core.summarise.step_view import Curve
 from gibbs_gui.plots.layer import Sketch, pen
 from gibbs_gui.theme import colours, tint
 
@@ -22,7 +23,7 @@ def stage(phase: float, start: float, stop: float) -> float:
 def draw_move(sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float) -> Array:
     """`axis` is that of the variable being drawn, if it is plotted. Returns where the chain now appears."""
     c = colours()
-    for ring in step.rings:
+    for ring in step.view.rings:
         sketch.line(ring, pen(tint(c.conditional, 0.9 * stage(phase, 0, 0.5)), 1.5))
     if axis is not None:
         origin = sketch.pixels(before)
@@ -34,14 +35,14 @@ def draw_move(sketch: Sketch, step: Step, before: Array, after: Array, axis: int
             10 + np.array([sketch.box.width(), sketch.box.height()]),
         )
         sketch.pixel_line(ends, pen(tint(c.conditional, 0.8), 1.0, Qt.PenStyle.DashLine))
-        if step.curve:
-            _draw_curve(sketch, step.curve, before, axis, stage(phase, 0.15, 0.5))
+        if step.view.curve:
+            _draw_curve(sketch, step.view.curve, before, axis, stage(phase, 0.15, 0.5))
     travelled = stage(phase, MOVE_BEGINS, 0.95)
-    if step.rejected is not None and axis is not None:
-        after = np.where(np.arange(2) == axis, step.rejected, before)
+    if step.view.rejected is not None and axis is not None:
+        after = np.where(np.arange(2) == axis, step.view.rejected, before)
     here = before + (after - before) * travelled
-    sketch.line(np.array([before, here]), pen(c.conditional, 1.2 if step.rejected is not None else 2.4))
-    if step.rejected is None:
+    sketch.line(np.array([before, here]), pen(c.conditional, 1.2 if step.view.rejected is not None else 2.4))
+    if step.view.rejected is None:
         return here
     sketch.marker(here, 4, c.paper, c.conditional)
     return before

@@ -154,13 +154,13 @@ class TablePlot(QWidget):
         if step:
             before, after = step.before[pair] * flat, step.after[pair] * flat
             here = before + (after - before) * stage(phase, MOVE_BEGINS, 0.95)
-            if step.curve and step.variables[0] in pair:
+            if step.view.curve and step.variables[0] in pair:
                 axis = pair.index(step.variables[0])
                 boxes = [self.cell(*np.where(np.arange(2) == axis, k, before)) for k in self._pages[axis]]
                 painter.setPen(pen(tint(c.conditional, stage(phase, 0, 0.25)), 1.5, Qt.PenStyle.DashLine))
                 painter.setBrush(tint(c.conditional, 0.07 * stage(phase, 0, 0.25)))
                 painter.drawRoundedRect(boxes[0].united(boxes[-1]), 6, 6)
-                chances = list(zip(boxes, step.curve.heights[self._pages[axis].start :], strict=False))
+                chances = list(zip(boxes, step.view.curve.heights[self._pages[axis].start :], strict=False))
         painter.setPen(pen(c.conditional, 3))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         box = self.cell(*here).adjusted(2, 2, -2, -2)

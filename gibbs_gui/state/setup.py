@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from core.compile.schemes import plan_for
-from core.derive.formulas import as_latex
+from core.compile.schemes import default_scheme
 from core.diagnose.contest import obstacles
 from core.errors import InputError, Progress
 from core.exact.answer import Exact
@@ -17,11 +16,13 @@ from core.read.models import Source
 from core.run.settings import Settings
 from core.run.starts import start_of
 from core.run.walker import Sampler
+from core.summarise.explain import first_formulas
 from core.summarise.snapshot import Snapshot
 from core.target.guesses import with_guesses
+from core.target.opening import open_target
 from core.target.target import Target
 
-WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1)
+WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1, scheme="")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,15 +77,15 @@ def prepare(
     progress: Progress,
 ) -> Setup:
     """Slow. A scheme that does not apply to the model gives way to the systematic scan."""
-    target = Target(source.read(), parameters)
-    model, unfit = target.model, obstacles(target)
-    if guessed or settings.scheme in unfit:
-        settings = replace(settings, scheme="systematic")
-    conditionals = with_guesses(target) if guessed else target.conditionals
+    target = open_target(source, parameters, settings.monitor)
+    unfit = obstacles(target)
+    if guessed or settings.scheme in unfit or not settings.scheme:
+        settings = replace(settings, scheme="systematic" if guessed else default_scheme(target))
+    drawing = with_guesses(target) if guessed else target
     try:
         start_of(target, settings, 0)
     except InputError as error:
         raise error.within(source.name) from None
-    sampler = Sampler.of(target, plan_for(settings.scheme, model, conditionals), progress)
-    formulas = tuple(tuple(as_latex(model, c, target.values)) for c in conditionals)
+    sampler = Sampler.of(drawing, settings.scheme, progress)
+    formulas = first_formulas(drawing)
     return Setup(Prepared(source, exhibit, target, sampler, guessed, unfit, formulas), target.parameters, settings)

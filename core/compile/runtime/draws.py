@@ -48,6 +48,11 @@ def draw_inverse_gamma(rng: Pointer, shape: float, scale: float) -> float:
 
 
 @native
+def draw_root_inverse_gamma(rng: Pointer, shape: float, scale: float) -> float:
+    return 1.0 / math.sqrt(draw_gamma(rng, shape, scale))
+
+
+@native
 def draw_beta(rng: Pointer, a: float, b: float) -> float:
     return clamp(numpy_beta(rng[0], a, b), TINY, ALMOST_ONE)
 
@@ -78,33 +83,6 @@ def inside(x: float, low: float, high: float) -> float:
     if x <= low:
         return low + abs(low) * 2.3e-16 + TINY
     return high - abs(high) * 2.3e-16 - TINY if x >= high else x
-
-
-@native
-def draw_normal_block(rng: Pointer, size: int, s: Pointer, q: int, g: int) -> bool:
-    """Replace the vector at s[g] by Q⁻¹g + noise of precision Q. Row i of Q is at s[q + i × size].
-
-    Returns whether Q is positive definite. Only its lower triangle is read, and it is overwritten.
-    """
-    for i in range(size):
-        row = q + i * size
-        floor = math.sqrt(4e-15 * s[row + i])
-        for j in range(i + 1):
-            total = s[row + j]
-            for k in range(j):
-                total -= s[row + k] * s[q + j * size + k]
-            s[row + j] = math.sqrt(total) if j == i else total / s[q + j * size + j]
-        if not s[row + i] > floor:
-            return False
-        for k in range(i):
-            s[g + i] -= s[row + k] * s[g + k]
-        s[g + i] /= s[row + i]
-    for i in range(size - 1, -1, -1):
-        total = s[g + i] + numpy_normal(rng[0])
-        for k in range(i + 1, size):
-            total -= s[q + k * size + i] * s[g + k]
-        s[g + i] = total / s[q + i * size + i]
-    return True
 
 
 @native

@@ -2,7 +2,7 @@
 
 import math
 
-from core.compile.runtime.native import native
+from core.compile.runtime.native import native, reordering, scipy_betainc, scipy_gammainc, scipy_gammaincc
 
 
 @native
@@ -19,6 +19,17 @@ def ifelse(condition: float, then: float, otherwise: float) -> float:
 @native
 def clamp(x: float, low: float, high: float) -> float:
     return low if x < low else high if x > high else x
+
+
+@native
+def within(index: float, size: int) -> int:
+    """An index from 1 as an offset from 0 that is safe to read. The check after the sweep reports one out of range."""
+    return int(index) - 1 if (index >= 1.0) & (index <= size) else 0
+
+
+@reordering
+def plus(total: float, term: float) -> float:
+    return total + term
 
 
 @native
@@ -75,3 +86,18 @@ def gamma(x: float) -> float:
 def choose(n: float, k: float) -> float:
     size = math.exp(math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0))
     return size * gamma_sign(n + 1.0) * gamma_sign(k + 1.0) * gamma_sign(n - k + 1.0)
+
+
+@native
+def gammainc(shape: float, x: float) -> float:
+    return scipy_gammainc(shape, x, 0)
+
+
+@native
+def gammaincc(shape: float, x: float) -> float:
+    return scipy_gammaincc(shape, x, 0)
+
+
+@native
+def betainc(a: float, b: float, x: float) -> float:
+    return scipy_betainc(a, b, x, 0)

@@ -10,6 +10,7 @@ from numba import njit, types
 # Division by zero gives inf or NaN, as in NumPy, so that nothing in a kernel can raise.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 native: Callable[[Callable[..., Any]], Any] = njit(**OPTIONS)
+reordering: Callable[[Callable[..., Any]], Any] = njit(fastmath={"reassoc", "nsz"}, **OPTIONS)  # so that sums vectorise
 
 Pointer = Any
 Compiled = Any
@@ -22,3 +23,6 @@ numpy_gamma: Compiled = types.ExternalFunction("random_standard_gamma", _real(_a
 numpy_beta: Compiled = types.ExternalFunction("random_beta", _real(_address, _real, _real))
 numpy_poisson: Compiled = types.ExternalFunction("random_poisson", _count(_address, _real))
 numpy_binomial: Compiled = types.ExternalFunction("random_binomial", _count(_address, _real, _count, _address))
+scipy_gammainc: Compiled = types.ExternalFunction("scipy_gammainc", _real(_real, _real, types.int32))
+scipy_gammaincc: Compiled = types.ExternalFunction("scipy_gammaincc", _real(_real, _real, types.int32))
+scipy_betainc: Compiled = types.ExternalFunction("scipy_betainc", _real(_real, _real, _real, types.int32))

@@ -13,6 +13,7 @@ _30, _27, _31 = np.uint64(30), np.uint64(27), np.uint64(31)
 @native
 def sweeps(
     update: Compiled,
+    check: Compiled,
     s: Pointer,
     p: Pointer,
     a: Pointer,
@@ -22,40 +23,50 @@ def sweeps(
     out: Pointer,
     log: Pointer,
 ) -> int:
-    """The update numbered one past the last checks the state after a sweep.
+    """`check` brings the derived nodes up to date and looks the state over, at first and after each sweep.
 
     Each sweep seeds NumPy's SFC64 afresh from the chain's key and its own number, through the
     SplitMix64 hash. So any sweep can be replayed from the state before it, and a change of
     parameter meets the same random numbers in every sweep.
     """
-    updates, logged = job[at.UPDATES], 0
-    for sweep in range(job[at.SWEEP] + 1, job[at.LAST_SWEEP] + 1):
+    updates, recorded, shuffled, logging = job[at.UPDATES], job[at.RECORDED], job[at.SHUFFLED], job[at.LOGGING]
+    sweep, last_sweep, stride, logged = job[at.SWEEP], job[at.LAST_SWEEP], job[at.STRIDE], 0
+    while True:
+        status = check(s, p, a)
+        if status:
+            return status
+        if sweep == job[at.NEXT_STORED]:
+            for i in range(recorded):
+                out[i * stride + job[at.ROW]] = s[a[i]]
+            job[at.ROW] += 1
+            job[at.NEXT_STORED] += job[at.THIN]
+        job[at.SWEEP] = sweep
+        if sweep >= last_sweep:
+            return at.OK
+        sweep += 1
         for i in range(3):
             z = np.uint64(job[at.KEY_0 + i]) + np.uint64(sweep) * _GOLDEN
             z = (z ^ (z >> _30)) * _MIX_1
             z = (z ^ (z >> _27)) * _MIX_2
             words[i] = z ^ (z >> _31)
         words[3] = sweep
-        count = job[at.LAST_UPDATES] if sweep == job[at.LAST_SWEEP] else updates
-        for k in range(count):
-            which = np.int64(numpy_uniform(rng[0]) * updates) if job[at.SHUFFLED] else k
-            status = update(which, s, p, a, rng, sweep)
+        count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
+        while done < count:
+            step = done
+            if shuffled:
+                step, stage = np.int64(numpy_uniform(rng[0]) * updates), recorded
+            while step >= a[stage + 3] + a[stage + 2] - a[stage + 1]:
+                stage += 4
+            first = a[stage + 1] + step - a[stage + 3]
+            last = first + 1 if shuffled | logging else min(a[stage + 2], first + count - done)
+            status = update(a[stage], s, p, a, rng, sweep, first, last)
             if status:
-                job[at.FAILED_UPDATE] = which
+                job[at.FAILED_STEP] = step
                 return status
-            if job[at.LOGGING]:
-                log[logged] = which
+            done += last - first
+            if logging:
+                log[logged] = step
                 log[logged + 1] = s[job[at.PROPOSAL]]
                 log[logged + 2] = s[job[at.WATCH_0]]
                 log[logged + 3] = s[job[at.WATCH_1]]
                 logged += at.LOG_WIDTH
-        status = update(updates, s, p, a, rng, sweep)
-        if status:
-            return status
-        if sweep == job[at.NEXT_STORED]:
-            for i in range(job[at.RECORDED]):
-                out[i * job[at.STRIDE] + job[at.ROW]] = s[a[i]]
-            job[at.ROW] += 1
-            job[at.NEXT_STORED] += job[at.THIN]
-        job[at.SWEEP] = sweep
-    return at.OK

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from core.compile.runtime.draws import TINY, draw_negative_binomial
+from core.compile.runtime.draws import TINY, draw_gamma, draw_negative_binomial
 from core.compile.runtime.maths import clamp, ilogit, log_add
 from core.compile.runtime.native import Compiled, Pointer, native, numpy_exponential, numpy_uniform
 
@@ -92,6 +92,9 @@ def _h_gamma(d: float, shape: float, rate: float, m: float) -> float:
 
 @native
 def truncated_gamma(rng: Pointer, shape: float, rate: float, low: float, high: float) -> float:
+    x = draw_gamma(rng, shape, rate)  # most limits are far from the mass
+    if low < x < high:
+        return x
     m = clamp(shape / rate, low, high)
     d = _offset(rng, _h_gamma, shape, rate, m, math.log(low / m), math.log(high / m), False)
     return m * math.exp(d) + TINY
@@ -100,6 +103,11 @@ def truncated_gamma(rng: Pointer, shape: float, rate: float, low: float, high: f
 @native
 def truncated_inverse_gamma(rng: Pointer, shape: float, scale: float, low: float, high: float) -> float:
     return 1.0 / truncated_gamma(rng, shape, scale, 1.0 / high, 1.0 / abs(low))
+
+
+@native
+def truncated_root_inverse_gamma(rng: Pointer, shape: float, scale: float, low: float, high: float) -> float:
+    return math.sqrt(truncated_inverse_gamma(rng, shape, scale, low * low, high * high))
 
 
 @native

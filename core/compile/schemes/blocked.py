@@ -1,42 +1,57 @@
-"""Jointly normal variables are drawn together."""
+"""Linked variables are drawn together."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from core.compile.program import KernelWriter, Plan, Update
+from core.algebra.evaluate import Array
+from core.compile import rules
+from core.compile.plated.plans import plated_blocks
+from core.compile.program import KernelWriter, Plan, Update, all_at_once
 from core.compile.protocol import IMPROPER
-from core.compile.schemes.gibbs import Draw, index, store
+from core.compile.single import Single, store
 from core.compile.writer import Writer
 from core.derive.blocks import NormalBlock, normal_blocks
-from core.derive.conditional import Conditional
 from core.errors import InputError
 from core.model.model import Model
+from core.target.graph import GraphTarget
+from core.target.target import Target
 
 
-def blocked(model: Model, conditionals: Sequence[Conditional]) -> Plan:
-    blocks = normal_blocks(conditionals)
-    if not blocks:
+def blocked(target: Target) -> Plan:
+    if isinstance(target, GraphTarget):
+        return plated_blocks(target)
+    draws = [DrawBlock(block, target.model) for block in normal_blocks(target.conditionals)]
+    if not draws:
         raise InputError("it needs two or more linked variables that are jointly normal.")
-    by_name = {c.name: DrawBlock(block.members, block) for block in blocks for c in block.members}
-    return Plan(tuple(dict.fromkeys(by_name.get(c.name) or Draw((c,)) for c in conditionals)))
+    by_name = {c.name: draw for draw in draws for c in draw.block.members}
+    return Plan(
+        tuple(dict.fromkeys(by_name.get(c.name) or Single(c, target.model, rules.draw) for c in target.conditionals))
+    )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class DrawBlock(Update):
-    conditionals: tuple[Conditional, ...]
+    """A dense matrix is a profile whose rows all start at 0."""
+
     block: NormalBlock
+    model: Model
+
+    def moves(self) -> tuple[Array, Array]:
+        return all_at_once([self.model.index(c.name) for c in self.block.members])
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        size = len(self.conditionals)
-        gradient = kernel.scratch(size + size * size)
-        precision = gradient + size
+        size = len(self.block.members)
+        offsets = [i * (i + 1) // 2 for i in range(size + 1)]
+        vector, matrix = (w.integer(kernel.reserve(length)) for length in (2 * size, offsets[-1]))
         for i, row in enumerate(self.block.precision):
-            w.line(f"s[{gradient + i}] = {w.value(self.block.gradient[i])}")
+            w.line(f"s[{vector} + {i}] = {w.value(self.block.gradient[i])}")
             for j, entry in enumerate(row):
-                w.line(f"s[{precision + i * size + j}] = {w.value(entry)}")
-        with w.block(f"if not draw_normal_block(rng, {index(size)}, s, {index(precision)}, {index(gradient)})"):
+                w.line(f"s[{matrix} + {offsets[i] + j}] = {w.value(entry)}")
+        layout = f"s, a, {w.integer(size)}, {w.addresses([0] * size)}, {w.addresses(offsets)}, {matrix}, {vector}"
+        with w.block(f"if not factorise({layout})"):
             w.line(f"return {IMPROPER}")
-        for i, c in enumerate(self.conditionals):
-            store(w, kernel, c, w.assign(f"{kernel.places[c.name]} + s[{gradient + i}]"))
+        w.line(f"draw_step({layout}, rng)")
+        for i, c in enumerate(self.block.members):
+            place = str(kernel.places[c.name])
+            store(w, place, w.assign(f"{place} + s[{vector} + {size + i}]"))

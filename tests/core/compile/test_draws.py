@@ -11,6 +11,7 @@ NORMAL = "param m = 0; param s = 1 in (0, inf); var x {}; log_density = -((x - m
 AB = "param a = 1 in (0, inf); param b = 1 in (0, inf); "
 GAMMA = AB + "var x {}; density = x^(a - 1) * exp(-b*x)"
 INVERSE = AB + "var x {}; density = x^(-a - 1) * exp(-b/x)"
+ROOT = AB + "var x {}; density = x^(-2*a - 1) * exp(-b/x^2)"
 BETA = AB + "var x {}; density = x^(a - 1) * (1 - x)^(b - 1)"
 LOG_NORMAL = AB + "var x {}; density = exp(-(log(x) - a)^2/(2*b^2))/x"
 POISSON = AB + "var x {}; density = a^x/x!"
@@ -38,6 +39,7 @@ def assert_follows(target, cdf):
         (GAMMA.format(HALF), {"a": 0.05, "b": 1e6}, stats.gamma(0.05, scale=1e-6)),
         (GAMMA.format(HALF), {"a": 1e8, "b": 1}, stats.gamma(1e8)),
         (INVERSE.format(HALF), {"a": 0.5, "b": 3}, stats.invgamma(0.5, scale=3)),
+        (ROOT.format(HALF), {"a": 4, "b": 9}, stats.gengamma(4, -2, scale=3)),
         (BETA.format("in (0, 1)"), {"a": 3001, "b": 7001}, stats.beta(3001, 7001)),
         (BETA.format("in (0, 1)"), {"a": 0.1, "b": 0.5}, stats.beta(0.1, 0.5)),
         (LOG_NORMAL.format(HALF), {"a": 2, "b": 3}, stats.lognorm(3, scale=np.exp(2))),
@@ -65,6 +67,7 @@ def test_families(text, parameters, expected):
         (GAMMA, 500, 1, 0.5, 2, stats.gamma(500)),
         (GAMMA, 0.3, 2, 0.01, 3, stats.gamma(0.3, scale=0.5)),
         (INVERSE, 2, 50, 0.01, 0.04, stats.invgamma(2, scale=50)),
+        (ROOT, 4, 9, 0.1, 1.5, stats.gengamma(4, -2, scale=3)),
         (BETA, 300, 7000, 0.5, 0.9, stats.beta(300, 7000)),
         (BETA, 0.5, 0.5, 0.1, 0.95, stats.beta(0.5, 0.5)),
         (LOG_NORMAL, 1, 0.1, 100, 200, stats.lognorm(0.1, scale=np.e)),

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from core.compile.program import Plan, Update
-from core.compile.schemes import SCHEMES, plan_for
+from core.compile.program import Plan, Update, all_at_once
+from core.compile.schemes import SCHEMES
 from core.diagnose.contest import obstacles
 from core.diagnose.figures import figures_of
 from core.errors import InputError
@@ -85,7 +85,7 @@ def test_blocking_cures_the_ridge():
 def test_the_variance_slips_are_caught(spread):
     guesses = f"guess x ~ normal(mean = rho*y, {spread}); guess y ~ normal(mean = rho*x, {spread})"
     target = target_of(target_of("bivariate-normal").model.text + guesses)
-    kept = sample(target, Sampler.of(target, plan_for("systematic", target.model, with_guesses(target)))).kept()
+    kept = sample(target, Sampler.of(with_guesses(target))).kept()
     assert_moments(kept[0], 0, (1 / 3 if "var" in spread else 0.75) ** 0.5)
     with pytest.raises(AssertionError):
         assert_bivariate_normal(kept)
@@ -94,6 +94,9 @@ def test_the_variance_slips_are_caught(spread):
 @dataclass(frozen=True)
 class FromTheOldState(Update):
     conditionals: tuple
+
+    def moves(self):
+        return all_at_once([0, 1])
 
     def write(self, w, kernel):
         arguments = [", ".join(map(w.value, c.match.arguments)) for c in self.conditionals]

@@ -47,30 +47,30 @@ def test_bins_fit_the_target_and_not_the_start():
 
 def test_a_step_shows_the_conditional_that_was_drawn_from():
     run, (first, second) = snapshots("bivariate-normal", 1, 2)
-    assert first.step.numbers[:2] == ("Given y = −10:", "mean = 0 + 0.5 × 1 × (−10 − 0)/1 = −5")
+    assert first.step.view.numbers[:2] == ("Given y = −10:", "mean = 0 + 0.5 × 1 × (−10 − 0)/1 = −5")
     assert first.step.after.tolist() == [run.values[0, 0, 1], -10]
     np.testing.assert_array_equal(second.step.after, run.values[:, 0, 1])
-    curve = second.step.curve
+    curve = second.step.view.curve
     np.testing.assert_allclose(curve.heights, stats.norm.pdf(curve.points, run.values[0, 0, 1] / 2, 0.75**0.5), 1e-6)
     assert (np.count_nonzero(np.diff(second.paths[0], axis=0), axis=1) == 1).all()
 
 
 def test_a_step_in_a_table():
     _, (s,) = snapshots("vaccines", 1)
-    np.testing.assert_allclose(s.step.curve.heights, np.array([0.25, 0.10, 0.10]) / 0.45)
+    np.testing.assert_allclose(s.step.view.curve.heights, np.array([0.25, 0.10, 0.10]) / 0.45)
     np.testing.assert_allclose(s.truth.table[-1], [0.45, 0.55, 1])
 
 
 def test_a_slice_step_says_so_and_has_two_humps():
     _, (s,) = snapshots("banana", 1)
-    assert "slice" in s.step.method
-    heights = s.step.curve.heights
+    assert "slice" in s.step.view.method
+    heights = s.step.view.curve.heights
     assert min(heights[:100].max(), heights[200:].max()) > 100 * heights[150]
 
 
 def test_rejected_proposals_are_shown():
     _, found = snapshots("bivariate-normal", *range(1, 80), scheme="metropolis")
-    rejected = [s.step for s in found if s.step.rejected is not None]
+    rejected = [s.step for s in found if s.step.view.rejected is not None]
     assert rejected
-    assert all(np.array_equal(step.before, step.after) and "Rejected" in step.outcome for step in rejected)
-    assert len(found[39].rejections) == sum(s.step.rejected is not None for s in found[:40])
+    assert all(np.array_equal(step.before, step.after) and "Rejected" in step.view.outcome for step in rejected)
+    assert len(found[39].rejections) == sum(s.step.view.rejected is not None for s in found[:40])

@@ -1,0 +1,112 @@
+"""A graphical model's posterior, as something to sample."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from core.algebra.evaluate import Array
+from core.algebra.printing import figure
+from core.derive.plated.forward import forward_nodes
+from core.derive.plated.nodes import Nodes, derive_nodes
+from core.derive.plated.vectors import is_whole, natural_parameter
+from core.errors import InputError, Place
+from core.graph.cells import UNKNOWN
+from core.graph.graph import Graph
+from core.graph.model import GraphModel, addresses_named
+from core.graph.start import Descent
+from core.target.repair import Repairer
+from core.target.target import Target
+
+
+class GraphTarget(Target):
+    """Making one derives the conditionals and finds a start, so it raises whatever is wrong with the model or its data."""
+
+    model: GraphModel
+
+    def __init__(
+        self, model: GraphModel, parameters: Mapping[str, float] | None = None, monitor: Sequence[str] = ()
+    ) -> None:
+        self.values, self.parameters = model.bind(parameters), {}
+        graph = model.graph
+        while True:
+            self.nodes = derive_nodes(graph, np.zeros(graph.cells.size, bool))
+            awkward = {
+                nodes.owner.statement for nodes in self.nodes if is_whole(nodes) and natural_parameter(nodes) is None
+            }
+            if not awkward:
+                break
+            graph = Graph(graph.script, graph.data, graph.split | awkward)
+        same = graph is model.graph and not monitor
+        self.model = model if same else GraphModel.of(model.name, model.text, graph, monitor, model.inits, model.notes)
+        self.conditionals = tuple(nodes.conditional for nodes in self.nodes)
+        self._descent, self.repairer = Descent(graph), Repairer(graph, self.nodes)
+        self._first_start = self._search({}, 0, np.random.default_rng(0))
+
+    @cached_property
+    def with_forward(self) -> tuple[Array, list[Nodes]]:
+        """The nodes that can be simulated forward, and the conditionals once their factors are left out."""
+        forward = forward_nodes(self.model.graph)
+        return forward, derive_nodes(self.model.graph, forward) if forward.any() else self.nodes
+
+    def error(self, what: str, place: Place | None = None) -> InputError:
+        return InputError(f"{what}.", place, self.model.name)
+
+    def start(self, given: Mapping[str, float], seed: int, chain: int) -> Array:
+        """The whole state."""
+        if chain == 0:
+            return self._search(given, 0, np.random.default_rng(0)) if given else self._first_start
+        return self._search(given, chain, np.random.default_rng([seed, chain]))
+
+    def _search(self, given: Mapping[str, float], chain: int, rng: np.random.Generator) -> Array:
+        """The chains are spread as widely as leaves the density within sight of its value at the middle."""
+        inits = self._inits(given, chain)
+        noise = rng.normal(size=len(inits))
+        middle = self.repairer.logs(self._descent.state(inits, noise, 0))
+        for boldness in (1, 0.3, 0.1, 0.01, 1e-4):
+            state = self._descent.state(inits, noise, boldness * (1 if chain else 0.3))
+            logs, both = self.repairer.logs(state), np.isfinite(middle)
+            with np.errstate(all="ignore"):
+                if np.where(logs == -np.inf, middle - 30, logs)[both].sum() > -(4 * np.abs(middle[both]) + 30).sum():
+                    break
+        try:
+            return self.repairer.repaired(state, ~np.isnan(inits), rng)
+        except InputError as error:
+            blame = f" The inits of chain {chain + 1} may be at fault." if not np.isnan(inits).all() else ""
+            raise InputError(error.cause + blame, error.place, self.model.name) from None
+
+    def _inits(self, given: Mapping[str, float], chain: int) -> Array:
+        """For each address. NaN means not given."""
+        graph, sets = self.model.graph, self.model.inits
+        inits = np.full(graph.cells.size, np.nan)
+        for name, values in sets[chain % len(sets)].items() if sets else ():
+            if array := graph.cells.arrays.get(name):
+                if [n for n in values.shape if n != 1] != [n for n in array.shape if n != 1]:
+                    shapes = [" × ".join(map(str, shape)) or "1" for shape in (values.shape, array.shape)]
+                    raise self.error(f"The inits give {name} as {shapes[0]}, but in the model it is {shapes[1]}")
+                inits[array.addresses] = values.ravel()
+        for name, value in given.items():
+            addresses = addresses_named(graph, name)
+            if not (graph.kind[addresses] == UNKNOWN).any():
+                raise self.error(f"{name} cannot be given a start, because it is not drawn on its own")
+            inits[addresses] = value
+        inits[graph.kind != UNKNOWN] = np.nan
+        ranges = graph.ranges
+        inside = np.where(
+            ranges.integer,
+            (inits >= ranges.low) & (inits <= ranges.high) & (inits == np.round(inits)),
+            (inits > ranges.low) & (inits < ranges.high),
+        )
+        for at in np.flatnonzero(~inside & ~np.isnan(inits))[:1]:
+            statement, kind = (
+                graph.statement_at(at),
+                "a whole number from {} to {}" if ranges.integer[at] else "between {} and {}",
+            )
+            allowed = kind.format(figure(ranges.low[at]), figure(ranges.high[at]))
+            raise self.error(
+                f"The start {graph.cells.label(at)} = {figure(inits[at])} is outside the support: it must be {allowed}",
+                statement and statement.place,
+            )
+        return inits
