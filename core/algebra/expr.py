@@ -263,6 +263,8 @@ def hoist(e: Expr, varying: Set[str], stand_in: Callable[[Expr], Expr]) -> Expr:
             fixed = tuple(arg for arg in node.args if arg.names.isdisjoint(varying))
             if node.names.isdisjoint(varying):
                 done[node] = stand_in(node) if node.args and node.names else node
+            elif node.op == "after":  # what it holds changes with the variable, though it does not mention it
+                done[node] = node
             elif node.op in ("add", "mul") and len(fixed) > 1:
                 parts = (Expr(node.op, fixed), *(arg for arg in node.args if arg not in fixed))
                 done[node] = (add if node.op == "add" else mul)(*map(visit, parts))

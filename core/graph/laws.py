@@ -131,11 +131,20 @@ def _around(z: Any, mean: Any, precision: Any, *_: Any) -> Any:
 
 
 def _scaled(z: Any, middle: Any, spread: Any = 1.0) -> Any:
-    return middle * np.exp(z * np.minimum(spread, 1) / 2)
+    """A vague prior allows a start nearer to 1 than its middle is."""
+    leeway = np.where(spread >= 0.7, 30.0, 1.0)
+    return np.clip(1, middle / leeway, middle * leeway**0.3) * np.exp(z * np.minimum(spread, 1) / 2)
 
 
 def _between(z: Any, low: Any, high: Any, middle: Any = 0.5, spread: Any = 1.0) -> Any:
     return low + (high - low) / (1 + (1 / middle - 1) * np.exp(-z * np.minimum(spread, 1)))
+
+
+def _in_range(z: Any, low: Any, high: Any) -> Any:
+    """A wide range about 0 usually holds a coefficient, and one from 0 a standard deviation."""
+    reach = np.where(low < 0, 3, 4 + (high - low) / 50)
+    wide = (low <= 0) & (high > 3)
+    return _between(z, np.where(wide, np.maximum(low, -3), low), np.where(wide, np.minimum(high, reach), high))
 
 
 def _count(z: Any, mean: Any, most: Any = np.inf) -> Any:
@@ -203,7 +212,7 @@ LAWS: dict[str, Law] = {
         lambda x, v, rate: v * rate * x ** (v - 1) * _exp(-rate * x**v),
         _positive,
         _half_line,
-        lambda z, v, rate: _scaled(z, rate ** (-1 / v), 1 / v),
+        lambda z, v, rate: _scaled(z, rate ** (-1 / v), np.minimum(1 / v, 0.6)),
         lambda x, v, rate: _from_survival(_exp(-rate * _above(x) ** v)),
         named=False,
     ),
@@ -237,7 +246,7 @@ LAWS: dict[str, Law] = {
         lambda _, low, high: 1 / (high - low),
         lambda low, high: [call("<", low, high)],
         lambda low, high: (low, high),
-        lambda z, low, high: np.where((low < -3) & (high > 3), np.clip(z, -2.9, 2.9), _between(z, low, high)),
+        _in_range,
         lambda x, low, high: _from_survival(call("min", _above((high - x) / (high - low)), ONE)),
     ),
     "dflat": Law((), lambda _: ONE, list, _line, lambda z: z, named=False),

@@ -23,7 +23,7 @@ from core.graph.cells import ragged, starts_of
 
 _ACCUMULATE = {"sum_over": ("0.0", "plus"), "max_over": ("-math.inf", "max"), "min_over": ("math.inf", "min")}
 RESCUE_EVERY = 16
-WELL_ACCEPTED = 0.55  # the share of rejections below which a Newton step can do without its slice updates
+WELL_ACCEPTED = 0.4  # the share of rejections below which a Newton step can do without its slice updates
 
 
 def enter(w: Writer, nodes: Nodes, k: str) -> None:

@@ -17,6 +17,7 @@ from core.compile.runtime.native import (
 
 _DOUBLINGS = 100
 _SHRINKS = 5000
+_CAUTIOUS = 20
 
 
 @native
@@ -82,7 +83,8 @@ def draw_slice(
     """Slice sampling with doubling (Neal 2003, figures 4 to 6). NaN if the density is zero at x.
 
     Doubling finds any scale in a few steps, so the width at s[tuning] decides only the speed.
-    One update in eight starts far wider, which lets it cross gaps and valleys.
+    One update in eight starts far wider, which lets it cross gaps and valleys. The first sweeps
+    reach less far: from a very poor start the slice is vast, and a leap across it lands somewhere worse.
     """
     if integer:
         x, high = x + 1e-6 + 0.999998 * numpy_uniform(rng[0]), high + 1.0
@@ -90,14 +92,14 @@ def draw_slice(
     if level == -math.inf:
         return math.nan
     u = numpy_uniform(rng[0])
-    width = s[tuning] * math.exp(56.0 * u) if u < 0.125 else s[tuning]
+    width = s[tuning] * math.exp(56.0 * u) if u < 0.125 and sweep > _CAUTIOUS else s[tuning]
     first, last, doublings = low, high, 0
     if high - low > 4.0 * width:
         first = x - width * numpy_uniform(rng[0])
         last = first + width
         at_first = _height(f, which, s, p, a, first, low, high, integer)
         at_last = _height(f, which, s, p, a, last, low, high, integer)
-        while doublings < _DOUBLINGS and (at_first >= level or at_last >= level):
+        while doublings < min(sweep + 1, _DOUBLINGS) and (at_first >= level or at_last >= level):
             doublings += 1
             if numpy_uniform(rng[0]) < 0.5:
                 first -= last - first
