@@ -104,6 +104,7 @@ def _alias(name: str) -> Callable[..., Expr]:
 CALLABLE: dict[str, tuple[int | None, Callable[..., Expr]]] = {
     **{name: (f.arity, _alias(name)) for name, f in FUNCTIONS.items() if not name.startswith("_")},
     **{f"arc{name}": (1, _alias(f"a{name}")) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    "I": (1, truth),
     "ln": (1, _alias("log")),
     "loggam": (1, _alias("lgamma")),
     "Γ": (1, _alias("gamma")),

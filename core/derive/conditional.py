@@ -122,7 +122,8 @@ def with_family(unnamed: Conditional, match: Match, facts: Facts) -> Conditional
     elif not family.integer:  # a count's factorials are zero outside its support, but log|v| is not
         inside = ((low, first), (last, high))
         conditions += [call(">=", a, b) for a, b in inside if not facts.at_most(b, a)]
-    if any(map(facts.never, conditions)):
+    baffling = truncated and not family.integer and match.shift != ZERO  # as x + y on a square would be
+    if baffling or any(map(facts.never, conditions)):
         return None
     return replace(unnamed, match=match, valid=mul(*conditions), truncated=truncated)
 

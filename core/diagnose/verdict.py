@@ -12,6 +12,7 @@ from core.algebra.evaluate import Array
 from core.algebra.printing import figure
 from core.diagnose.figures import FEWEST_DRAWS, Figures
 from core.diagnose.quantities import Quantity
+from core.errors import listing
 from core.exact.answer import Exact
 from core.exact.summed import SummedExact
 from core.run.settings import Settings
@@ -80,12 +81,21 @@ def judge(e: Evidence) -> Verdict:
         else ""
     )
     known = all(q.variable is not None and e.exact.marginal(q.variable) for q, _ in e.rows)
+    heavy = [q.name for q, _ in e.rows if (marginal := e.exact.marginal(q.variable or 0)) and marginal.sd is None]
+    caution = f" The tails of {listing(heavy)} are too heavy for a mean and sd to settle: go by the quantiles." * bool(
+        heavy
+    )
     if e.settings.chains > 1:
-        return Verdict(True, Finding(f"The chains agree with each other{' and with the exact answer' * known}{worth}."))
+        caution += " A mode that no chain came near would not show." * (not known and e.target.model.is_density)
+        return Verdict(
+            True, Finding(f"The chains agree with each other{' and with the exact answer' * known}{worth}.{caution}")
+        )
     if known:
         return Verdict(
             True,
-            Finding(f"The chain matches the exact answer{worth}. {_ONE_CHAIN}; here the exact answer rules that out."),
+            Finding(
+                f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none.{caution}"
+            ),
         )
     return Verdict(None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.", "Run 4 chains", {"chains": 4}))
 
@@ -93,7 +103,7 @@ def judge(e: Evidence) -> Verdict:
 def _diverges(e: Evidence) -> Finding | None:
     if e.exact.diverges:
         reason = "The density has no finite integral, so there is no distribution for the chains to settle on."
-        return Finding(reason, "Bound the variables, or add a factor that makes the tails fall")
+        return Finding(reason, "Look for a tail that does not fall, or a pole at the end of a range")
     for quantity, figures in e.rows:
         if figures.ess and figures.ess < 50 and not e.exact.marginal(quantity.variable or 0):
             sizes = np.abs(e.draws(quantity))

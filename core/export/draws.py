@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -38,6 +39,11 @@ class Draws:
         last = min(self.settings.burn_in, self.sweep)
         replay = Run(self.target, self.sampler, replace(self.settings, draws=max(last, 1), burn_in=0, thin=1))
         return replace(self, front=(replay.finish(progress) if last else replay).values[:, :, : last + 1])
+
+    def only(self, variables: list[int]) -> Draws:
+        target = copy.copy(self.target)
+        target.model = replace(target.model, variables=tuple(target.model.variables[i] for i in variables))
+        return replace(self, target=target, kept=self.kept[variables], front=self.front[variables])
 
     @property
     def length(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,12 +21,11 @@ TOP_LEVEL = 100  # the most elements that an array may have and still be recorde
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GraphModel(Model):
-    """`inits` has a set of starting values for each chain, or one for all. `notes` say how the input was taken."""
+    """`inits` has a set of starting values for each chain, or one for all."""
 
     graph: Graph
     recorded: Array
     inits: tuple[Mapping[str, Array], ...] = ()
-    notes: tuple[str, ...] = field(default=())
 
     is_density = False
 

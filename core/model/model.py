@@ -122,6 +122,8 @@ class Model:
     text: str = ""
     place: Place | None = None  # of the joint, for errors about it as a whole
 
+    notes: tuple[str, ...] = ()  # how the input was taken, where the user might not expect it
+
     is_density: ClassVar[bool] = True  # or a table: its variables are all of its unknowns
 
     @cached_property

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from core.algebra.evaluate import Array
 from core.algebra.expr import ZERO, Expr, add, call, number, symbol
-from core.model.model import Domain, Factor, Model, Variable
+from core.algebra.printing import figure
+from core.errors import InputError
+from core.model.model import Domain, Factor, Model, Variable, parse_number
 
 # No variable can have this name, because names are stripped of spaces.
-LOG_CELLS = " log cells"
+LOG_CELLS = "  log cells"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,4 +38,22 @@ class Table:
         log = Expr("cell", (position,), LOG_CELLS)
         with np.errstate(divide="ignore"):
             cells = np.log(self.weights).ravel()
-        return Model(name, variables, (Factor(call("exp", log), log),), arrays={LOG_CELLS: cells}, text=text)
+        arrays, definitions = {LOG_CELLS: cells}, {}
+        for variable in variables:  # labels that are all numbers can be used as numbers in an estimate
+            with suppress(InputError):
+                arrays[f" {variable.name}"] = np.array([parse_number(label, "") for label in variable.labels])
+                definitions[variable.name] = Expr("cell", (symbol(variable.name),), f" {variable.name}")
+        total = float(self.weights.sum())
+        doubtful = self.weights.max() < 1 and abs(total - 1) > 0.015
+        notes = (f"The cells add up to {figure(total)}, not 1. They are rescaled, as weights would be.",) * bool(
+            doubtful
+        )
+        return Model(
+            name,
+            variables,
+            (Factor(call("exp", log), log),),
+            arrays=arrays,
+            definitions=definitions,
+            text=text,
+            notes=notes,
+        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -68,6 +69,8 @@ class Builder:
         return e
 
     def _number(self, token: Token) -> Expr:
+        if token in "½⅓⅔¼¾":
+            return number(Fraction(unicodedata.numeric(token)).limit_denominator(4))
         text = token.translate(_PLAIN)
         rounded = float(text)
         if math.isinf(rounded):
@@ -102,6 +105,10 @@ class Builder:
                 raise InputError(f"{element} is not among the recorded nodes.")
             if name in self.scope or name in _CONSTANTS:
                 raise InputError(f"'{name}' is not a function. To multiply, write '{name}*(...)'.")
+            if re.fullmatch("d(norm|gamma|beta|exp|pois|bin|binom|unif)", name):
+                raise InputError(
+                    f"'{name}' is not a function here. Write the density's own formula, or use a BUGS model."
+                )
             raise InputError(f"Unknown function '{name}'.{suggestion(name, CALLABLE)}")
         arity, build = CALLABLE[name]
         if arity not in (None, len(args)):
@@ -158,7 +165,7 @@ def read_formula(text: str, model: Model) -> Expr:
         for k, label in sorted(enumerate(v.labels), key=lambda item: -len(item[1])):
             word = rf"""["']?{re.escape(label)}["']?"""
             for op, form in (
-                ("==", rf"==\s*{word}(?!\w)|\[\s*{word}\s*\]"),
+                ("==", rf"==\s*{word}(?![\w.])|\[\s*{word}\s*\]"),
                 ("!=", rf"!=\s*{word}(?!\w)"),
             ) * (label in text):
                 stand_in = f"_label{len(scope)}"
@@ -166,7 +173,11 @@ def read_formula(text: str, model: Model) -> Expr:
                 text = re.sub(rf"(?<!\w){re.escape(v.name)}\s*(?:{form})", stand_in, text)
     passage = Passage(text)
     for v in model.variables:
-        if v.labels and (found := re.search(rf"(?<!\w){re.escape(v.name)}(?!\w)", text)):
+        if (
+            v.labels
+            and v.name not in model.definitions
+            and (found := re.search(rf"(?<!\w){re.escape(v.name)}(?!\w)", text))
+        ):
             cause = f"Compare {v.name} with one of its labels ({listing(v.labels)}), as in {v.name} == {v.labels[0]}."
             raise InputError(cause, passage.place(*found.span()))
     return Builder(scope | dict(model.definitions)).build(passage.parse("formula"), passage)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from functools import cache
 from typing import Any
 
@@ -15,8 +16,8 @@ SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 NAME = rf"(?![{SUPERSCRIPTS}])[^\W\d](?:(?![{SUPERSCRIPTS}])\w|\.(?=[^\W{SUPERSCRIPTS}]))*"
 
 _GRAMMAR = rf"""
-param: NAME "=" expr ["in" domain]
-var: NAME ["in" domain] ["start" "="? expr]
+param: NAME "=" expr [("in" | "∈") domain]
+var: NAME [("in" | "∈") domain] ["start" "="? expr]
 let: NAME "=" expr
 joint: "=" expr
 guess: NAME ["|" NAME ("," NAME)*] "~" NAME+ "(" [argument ("," argument)*] ")"
@@ -53,7 +54,7 @@ COMPARE.2: /<=|>=|==|!=|[<>≤≥≠]/
 SIGN: /[-+−–]/
 TIMES: /[*\/×·⋅∗÷]/
 SUPERSCRIPT: /⁻?[{SUPERSCRIPTS}]+/
-NUMBER: /([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?/
+NUMBER.1: /[½⅓⅔¼¾]|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?/
 NAME: /{NAME}/
 %ignore /[\s\u200b\ufeff]+/
 """
@@ -86,7 +87,7 @@ class Passage:
     def parse(self, rule: str) -> Tree[Any]:
         self.check_brackets(mixed=rule in ("param", "var"))
         try:
-            return _parser().parse(self.text.replace("∼", "~"), start=rule)
+            return _parser().parse(_respelled(self.text), start=rule)
         except UnexpectedCharacters as error:
             at = error.pos_in_stream or 0
             raise InputError(_about_character(self.text[at]), self.place(at, at + 1)) from None
@@ -140,6 +141,14 @@ _FORMS = {
     "guess": "The form is: guess x ~ normal(mean = 0, sd = 1)",
     "formula": "Write an expression such as x*y or x > 1.",
 }
+
+
+def _respelled(text: str) -> str:
+    """Signs and italic letters from notes, as their plain forms. Every character keeps its column."""
+    text = re.sub("[\U0001d400-\U0001d7ff]", lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
+    return re.sub(
+        r"(?<=[\s)])(and|or)(?=[\s(])", lambda word: {"and": "&& ", "or": "||"}[word[0]], text.replace("∼", "~")
+    )
 
 
 def _about_character(character: str) -> str:

@@ -19,7 +19,7 @@ MOST_LABELS = 1_000
 
 _WEIGHT_HEADINGS = {"p", "prob", "probability", "count", "n", "freq", "frequency", "weight"}
 _TOTAL = re.compile(
-    r"((row|col|column|grand) )?(totals?|sums?)|marginal|margin|Σ|∑|合計|合计|總計|总计|gesamt|summe|итого",
+    r"((row|col|column|grand) )?(totals?|sums?)|marginal|margin|(p|pr|f)[ _]?\w?\(.+\)|Σ|∑|合計|合计|總計|总计|gesamt|summe|итого",
     re.I,
 )
 Numbered = list[tuple[int, list[str]]]
@@ -27,6 +27,13 @@ Numbered = list[tuple[int, list[str]]]
 
 def read_table(rows: Rows) -> Table:
     (line, header), *body = _block(rows)
+    weights = [k for k, heading in enumerate(header) if heading.casefold() in _WEIGHT_HEADINGS]
+    if len(weights) == 1 and weights[0] < len(header) - 1 and not all(map(is_amount, body[0][1][1:])):
+        if weights[0]:
+            raise InputError(
+                f"Row {line}: the column '{header[weights[0]]}' must be the last. Move or remove those after it."
+            )
+        header, body = [*header[1:], header[0]], [(n, [*row[1:], row[0]]) for n, row in body]
     last = header[-1].casefold()
     two_way = re.search(r"[/\\]", header[0]) and len(header) > 2 and is_amount(body[0][1][1])
     table = _long(header, body) if last in _WEIGHT_HEADINGS and header[0] and not two_way else _two_way(header, body)
@@ -43,7 +50,7 @@ def read_table(rows: Rows) -> Table:
 def _block(rows: Rows) -> Numbered:
     """The table's own rows and columns, without titles, notes, comments and empty rows or columns."""
     filled = [(n, row) for n, row in enumerate(rows, 1) if any(row) and not row[0].startswith("# ")]
-    data = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row[1:]))]
+    data = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row))]
     wide = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1]
     if not data or len(wide) < 2:
         raise InputError("No table was found. It needs a row of headings, then rows of labels and numbers.")
@@ -117,6 +124,15 @@ def _two_way(header: list[str], body: Numbered) -> Table:
             for label, row in zip(rows[:height], grid, strict=False)
         ]
     )
+    if (
+        min(weights.shape) > 2
+        and not (has_row_totals or has_column_totals)
+        and all(np.allclose(w[:-1].sum(axis=0), w[-1]) for w in (weights, weights.T))
+    ):
+        raise InputError(
+            f"Row {rows[-1]} and column {columns[-1]} equal the sums of the others. If they are totals, label them "
+            "'total'. If not, move one of them so that it is not the last."
+        )
     if has_row_totals:
         for label, row in zip(rows[:height], grid, strict=False):
             amounts.check_total(row[-1], row[:-1], f"The cells of row {label}")

@@ -37,18 +37,32 @@ class Checkpoints:
         if self._rows_serve and sweep >= TUNING_SWEEPS:
             return
         self.sweeps.append(sweep)
-        self.states.append(self.current())
+        self.states.append(np.array([self.packed(walker) for walker in self._walkers]))
         if len(self.sweeps) > self._most:
             older = slice(1, len(self.sweeps) // 2 + 1, 2)
             del self.sweeps[older], self.states[older]
 
-    def current(self) -> Array:
-        return np.array([np.concatenate([walker.state[self._unknowns], walker.tuning]) for walker in self._walkers])
+    def packed(self, walker: Walker) -> Array:
+        return np.concatenate([walker.state[self._unknowns], walker.tuning])
+
+    def are_possible(self, states: Array, values: Array) -> bool:
+        """Whether saved states, and the stored rows of the unknowns, are all in range."""
+        target, recorded = self._walkers[0].target, self._walkers[0].sampler.program.recorded
+        if isinstance(target.model, GraphModel):
+            low, high = target.model.graph.ranges.low, target.model.graph.ranges.high
+        else:
+            low, high = np.array([variable.domain.ends(target.values) for variable in target.model.variables]).T
+        unknown = np.isin(recorded, self._unknowns)
+        extremes = [(self._unknowns, f(states, axis=(0, 1))[: len(self._unknowns)]) for f in (np.min, np.max)]
+        extremes += [(recorded[unknown], f(values, axis=(1, 2))[unknown]) for f in (np.min, np.max)]
+        return bool(np.isfinite(states).all()) and all(
+            ((low[at] <= x) & (x <= high[at]) & np.isfinite(x)).all() for at, x in extremes
+        )
 
     def before(self, chain: int, sweep: int, stored: int, row: Array) -> tuple[Array, int, Array]:
         """The state, sweep and tuning to replay from. `row` is the last one stored up to `sweep`, from sweep `stored`."""
         walker = self._walkers[chain]
-        if self._rows_serve and stored >= TUNING_SWEEPS:
+        if self._rows_serve and (stored >= TUNING_SWEEPS or not walker.tuning.size):
             state = walker.state.copy()
             state[walker.sampler.program.recorded] = row
             return state, stored, walker.tuning

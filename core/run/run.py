@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import psutil
@@ -38,14 +39,35 @@ class Rows:
         return np.where(rows > 0, self.first + (rows - 1) * self.thin, 0)
 
 
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    """`states[k]` holds each chain's unknowns and tuning after sweep `checkpoints[k]`. The last is where the run stands."""
+
+    variables: tuple[str, ...]
+    first_row: int
+    seconds: float
+    checkpoints: tuple[int, ...]
+    states: Array
+    values: Array
+
+
 class Run:
     """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on."""
 
-    def __init__(self, target: Target, sampler: Sampler, settings: Settings, store_burn_in: bool = True) -> None:
+    def __init__(
+        self,
+        target: Target,
+        sampler: Sampler,
+        settings: Settings,
+        store_burn_in: bool = True,
+        saved: SavedRun | None = None,
+    ) -> None:
         self.target, self.sampler, self.settings = target, sampler, settings
         first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
         self.rows = Rows(first, settings.thin)
-        self.values = _allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
+        self.values = _allocate(
+            len(target.model.variables), settings.chains, 1 if saved else self.rows.upto(settings.sweeps)
+        )
         self.sweeps = 0
         self.seconds = 0.0
         self.failure: Exception | None = None
@@ -58,14 +80,51 @@ class Run:
             walker.place(self._keys[chain], start_of(target, settings, chain))
             self.values[:, chain, 0] = walker.recorded
         self._checkpoints = Checkpoints(target, self._walkers)
+        if saved:
+            self._restore(saved)
+
+    def saved(self) -> SavedRun:
+        kept = bisect.bisect_left(self._checkpoints.sweeps, self.sweeps)
+        now = [self._checkpoints.packed(self.rewound(chain, self.sweeps)) for chain in range(self.settings.chains)]
+        checkpoints, states = (
+            (*self._checkpoints.sweeps[:kept], self.sweeps),
+            np.array([*self._checkpoints.states[:kept], now]),
+        )
+        return SavedRun(
+            self.target.model.names,
+            self.rows.first,
+            self.seconds,
+            checkpoints,
+            states,
+            self.values[:, :, : self.rows.upto(self.sweeps)],
+        )
+
+    def _restore(self, saved: SavedRun) -> None:
+        """A kernel checks no bounds, so every number that it could be given is checked here."""
+        settings, sweeps, rows = self.settings, saved.checkpoints, Rows(saved.first_row, self.settings.thin)
+        fitting = (
+            saved.variables == self.target.model.names
+            and sweeps[:1] == (0,)
+            and list(sweeps) == sorted(set(sweeps))
+            and rows.first > 0
+            and (settings.burn_in - rows.first) % settings.thin == 0
+            and saved.values.shape == (len(saved.variables), settings.chains, rows.upto(sweeps[-1]))
+            and saved.states.shape == (len(sweeps), *self._checkpoints.states[0].shape)
+        )
+        if not (fitting and self._checkpoints.are_possible(saved.states, saved.values)):
+            raise InputError("The saved draws do not fit the saved model, so the file is damaged.")
+        self.rows, self.values, self.sweeps, self.seconds = rows, saved.values, sweeps[-1], saved.seconds
+        self._checkpoints.sweeps, self._checkpoints.states = list(sweeps), list(saved.states)
+        for chain, walker in enumerate(self._walkers):
+            walker.place(self._keys[chain], *self._checkpoints.unpacked(chain, self.sweeps, saved.states[-1]))
+        self.adopt(settings)
 
     def walker(self) -> Walker:
         return Walker(self.sampler, self.target, self._constants)
 
     def adopt(self, settings: Settings) -> bool:
         """Take on other draws or burn-in, if the stored rows still serve. Returns whether they do."""
-        same_path = replace(settings, draws=self.settings.draws, burn_in=self.settings.burn_in) == self.settings
-        if not same_path or (settings.burn_in - self.rows.first) % settings.thin:
+        if not settings.same_path_as(self.settings) or (settings.burn_in - self.rows.first) % settings.thin:
             return False
         needed, filled = self.rows.upto(settings.sweeps), self.rows.upto(self.sweeps)
         if needed > self.values.shape[2]:

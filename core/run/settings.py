@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from core.errors import InputError
 
@@ -35,6 +35,10 @@ class Settings:
             raise InputError(
                 "That run is too long for any machine's memory or time. Lower the draws, thinning or burn-in."
             )
+
+    def same_path_as(self, other: Settings) -> bool:
+        """Whether they differ in no more than the draws and the burn-in."""
+        return replace(self, draws=other.draws, burn_in=other.burn_in) == other
 
     @property
     def sweeps(self) -> int:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from core.algebra.evaluate import Array, evaluate
+from core.algebra.logs import log_size
 from core.algebra.printing import figure
 from core.derive.conditional import Conditional, derive
 from core.errors import InputError, Place, listing
@@ -76,19 +78,43 @@ class Target:
         Each walker makes coarse Gibbs draws among candidates at every scale. It is not a right
         sample, and serves only to place starts and quadrature panels.
         """
-        model, rng = self.model, np.random.default_rng(0)
-        states = self.valid_states[:, np.arange(WALKERS) % self.valid_states.shape[1]]
+        rng, found = np.random.default_rng(0), self.valid_states
+        sizes = np.abs(found - found[:, [min(1, found.shape[1] - 1)]]).max(axis=0)
+        far = np.flatnonzero((sizes > 8) & (sizes < 60))[: WALKERS // 4]
+        states = found[:, np.append(np.arange(WALKERS - len(far)) % found.shape[1], far)]
         work = sum(40 + sum(log.size for log in c.logs) for c in self.conditionals)
-        for _ in range(int(np.clip(1e5 // work, 3, 48))):
-            for i, conditional in enumerate(self.conditionals):
+        rounds = int(np.clip(1e5 // work, 3, 48))
+        for k, term in enumerate(self._mixture_terms):
+            own = slice(k, WALKERS // 2, len(self._mixture_terms))
+            states[:, own] = self._wander(states[:, own].copy(), term, rounds // 3, rng)
+        self.check_flaws(self._wander(states, self.conditionals, rounds, rng))
+        return states
+
+    @cached_property
+    def _mixture_terms(self) -> list[tuple[Conditional, ...]]:
+        """The conditionals under each term of a sum alone, which lead to a mode however narrow or far off it is."""
+        sums = [
+            f for f in self.model.factors if f.shown.op == "add" and f.log.op == "_log_add" and len(f.shown.args) <= 8
+        ]
+        return [
+            tuple(
+                replace(c, logs=tuple(log_size(term, self.model.facts) if log == factor.log else log for log in c.logs))
+                for c in self.conditionals
+            )
+            for factor in sums[:1]
+            for term in factor.shown.args
+        ]
+
+    def _wander(
+        self, states: Array, conditionals: tuple[Conditional, ...], rounds: int, rng: np.random.Generator
+    ) -> Array:
+        for _ in range(rounds):
+            for i, conditional in enumerate(conditionals):
                 candidates, stretch = moves(states[i], conditional.variable.domain.integer, rng)
-                logs = conditional.log_density(model.at(self.values, states[:, :, None]), candidates)
+                logs = conditional.log_density(self.model.at(self.values, states[:, :, None]), candidates)
                 usable = np.isfinite(logs) & (np.abs(candidates) < 1e30)
-                scores = np.where(usable, logs + np.log(stretch) + rng.gumbel(size=logs.shape), -np.inf)
-                states[i] = np.where(
-                    usable.any(axis=1), candidates[np.arange(WALKERS), scores.argmax(axis=1)], states[i]
-                )
-        self.check_flaws(states)
+                best = np.where(usable, logs + np.log(stretch) + rng.gumbel(size=logs.shape), -np.inf).argmax(axis=1)
+                states[i] = np.where(usable.any(axis=1), candidates[np.arange(len(best)), best], states[i])
         return states
 
     def axis(self, index: int) -> Axis:
@@ -98,7 +124,7 @@ class Target:
             self.model.variables[index].domain.integer,
         )
         scale = max((quartiles[2] - quartiles[0]) / 1.35, 1e-15 * abs(quartiles[1]), float(integer), 1e-200)
-        return Axis(float(quartiles[1]), float(scale), integer, x[:: WALKERS // 8 - 1])
+        return Axis(float(quartiles[1]), float(scale), integer, x if self._mixture_terms else x[::3])
 
     def line(self, conditional: Conditional, state: Array) -> Line | None:
         """A conditional at one state, or None where it resists quadrature."""

@@ -9,11 +9,11 @@ from core.errors import listing
 from core.summarise.explain import explain
 from core.target.guesses import check_guesses
 from gibbs_gui.cli.output import say, say_json
-from gibbs_gui.cli.target import source_of, target_of
+from gibbs_gui.cli.target import target_of, work_of
 
 
 def main(options: Namespace) -> int:
-    target = target_of(source_of(options), options)
+    target = target_of(work_of(options)[1])
     checks = check_guesses(target)
     explained = explain(target)
     if options.json:

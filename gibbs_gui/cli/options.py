@@ -6,7 +6,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
-_MODEL = "a gallery name, a .density file, a table (.csv, .tsv, .xlsx) or a BUGS model (.bug, .bugs, .jags, .txt)"
+_MODEL = "a gallery name, saved work (.gibbs), a .density file, a table (.csv, .tsv, .xlsx) or a BUGS model (.bug, .bugs, .jags, .txt)"
 _COMMANDS = """commands:
   gibbs-gui sample MODEL     run chains with no window, and summarise or save the draws
   gibbs-gui explain MODEL    print each variable's conditional, and check any guesses
@@ -55,7 +55,9 @@ def _add_run_options(parser: ArgumentParser) -> None:
     )
     _repeatable(parser, "--estimate", "EXPR", "also report the mean of an expression of the variables")
     _repeatable(parser, "--monitor", "NAME", "record theta or theta[2], in place of every unknown")
-    parser.add_argument("--out", metavar="FILE", help="write the draws, as .csv or .npz")
+    parser.add_argument(
+        "--out", metavar="FILE", help="write the draws, as .csv, .npz, .nc or .coda, or all the work as .gibbs"
+    )
     parser.add_argument("--keep-burn-in", action="store_true", help="also write the start and the burn-in")
 
 

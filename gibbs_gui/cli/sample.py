@@ -2,63 +2,90 @@
 
 from __future__ import annotations
 
-import textwrap
+import itertools
+import signal
 from argparse import Namespace
-from dataclasses import fields
+from dataclasses import replace
 from pathlib import Path
 
-from core.diagnose.figures import LEVELS
+from core.atomic import check_writable
 from core.diagnose.quantities import quantities
-from core.diagnose.report import Report, report
-from core.diagnose.table import HEADINGS, cells
+from core.diagnose.report import report
+from core.errors import Cancelled
 from core.exact.solve import solve
 from core.export import check_destination, export
 from core.export.draws import Draws
 from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from gibbs_gui.cli.output import progress_line, say, say_json, say_table
-from gibbs_gui.cli.target import open_target
+from core.work import SUFFIX, Work, save_work
+from gibbs_gui.cli.output import progress_line
+from gibbs_gui.cli.plan import plan_run
+from gibbs_gui.cli.summary import print_summary
+from gibbs_gui.cli.target import note
+
+INTERRUPTED = 130
 
 
 def main(options: Namespace) -> int:
-    target = open_target(options)
-    model = target.model
-    given = {f.name: value for f in fields(Settings) if (value := getattr(options, f.name, None)) is not None}
-    settings = Settings(
-        **given, inits={name: model.variables[model.index(name)].parse(text) for name, text in options.init}
-    )
-    wanted = quantities(model, options.estimate)
     out = options.out and Path(options.out).expanduser()
     if out:
-        check_destination(out)
-    run = Run(target, Sampler.of(target, settings.scheme), settings, store_burn_in=False)
-    with progress_line("Sampling") as progress:
-        run.finish(progress)
+        (check_writable if _is_work(out) else check_destination)(out)
+    work, run, complete = plan_run(options, store_burn_in=bool(out) and _is_work(out))
+    model = run.target.model
+    shown = [model.index(name) for name in dict.fromkeys(options.monitor)] if model.is_density else []
+    wanted = [q for q in quantities(model, options.estimate) if not shown or q.variable in (None, *shown)]
+
+    interrupted = not complete and not _sample(run)
+    if interrupted:
+        note(
+            f"Stopped after sweep {run.sweeps:,} of {run.settings.sweeps:,}, with {run.kept().shape[2]:,} kept draws a chain."
+        )
+        if not run.kept().size:
+            return INTERRUPTED
+        out = out and _unused(out)
     if out:
-        with progress_line("Writing") as progress:
-            draws = Draws.of(run)
-            export(draws.with_burn_in() if options.keep_burn_in else draws, out, progress)
+        _write(work, run, out, options.keep_burn_in, shown)
+        if interrupted:
+            note(f"The draws so far are in {out}.")
     with progress_line("Summarising") as progress:
-        found = report(target, settings, solve(target), run.kept(), wanted, progress=progress)
-    if options.json:
-        say_json(_as_json(found, run))
-    else:
-        chains = f"{settings.chains} chain{'s' * (settings.chains > 1)}"
-        say(f"{model.name}: {chains} of {settings.draws:,} draws, after a burn-in of {settings.burn_in:,}\n")
-        say_table([HEADINGS, *map(cells, found.quantities, found.figures)])
-        say("\n" + textwrap.fill(f"{found.verdict.heading}. {found.verdict.text}", 100))
-    return 0
+        found = report(run.target, run.settings, solve(run.target), run.kept(), wanted, progress=progress)
+    print_summary(found, run, options.json)
+    return INTERRUPTED if interrupted else 0
 
 
-def _as_json(found: Report, run: Run) -> dict[str, object]:
-    summary = {
-        quantity.name: {
-            **{name: getattr(figures, name) for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")},
-            "quantiles": figures.quantiles
-            and {f"{100 * level:g}%": q for level, q in zip(LEVELS, figures.quantiles, strict=True)},
-        }
-        for quantity, figures in zip(found.quantities, found.figures, strict=True)
-    }
-    verdict = {"ok": found.verdict.ok, "reasons": found.verdict.reasons, "text": found.verdict.text}
-    return {"summary": summary, "verdict": verdict, "sampling_seconds": run.seconds}
+def _is_work(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def _sample(run: Run) -> bool:
+    """Returns whether it finished. Ctrl+C stops it between two sweeps, so that the draws so far are whole."""
+    stopping: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: stopping.append(number))
+    try:
+        with progress_line("Sampling") as show:
+
+            def progress(done: float | None) -> None:
+                if stopping and run.sweeps < run.settings.sweeps:
+                    raise Cancelled
+                show(done)
+
+            run.finish(progress)
+    except Cancelled:
+        return False
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    return True
+
+
+def _unused(path: Path) -> Path:
+    """Part of a run never takes the place of an existing file."""
+    names = (path.with_stem(f"{path.stem}-partial{f'-{n}' * (n > 1)}") if n else path for n in itertools.count())
+    return next(name for name in names if not name.exists())
+
+
+def _write(work: Work, run: Run, path: Path, keep_burn_in: bool, shown: list[int]) -> None:
+    with progress_line("Writing") as progress:
+        if _is_work(path):
+            save_work(replace(work, run=run.saved()), path, progress)
+            return
+        draws = Draws.of(run).with_burn_in() if keep_burn_in else Draws.of(run)
+        export(draws.only(shown) if shown else draws, path, progress)

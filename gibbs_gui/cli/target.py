@@ -9,30 +9,36 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.errors import InputError
-from core.graph.model import GraphModel
 from core.model.model import parse_number
 from core.read.attachments import data_from, inits_from
-from core.read.models import Source, open_source
+from core.read.models import open_source
+from core.run.settings import Settings
 from core.target.opening import open_target
 from core.target.target import Target
+from core.work import SUFFIX, Work, open_work
 
 
-def source_of(options: Namespace) -> Source:
-    """Data named here takes the place of a gallery model's own."""
-    source = open_source(options.model)
+def work_of(options: Namespace) -> tuple[Work | None, Work]:
+    """The saved work that is named, if it is, and the work once the options have changed its model."""
+    path = Path(options.model).expanduser()
+    saved = open_work(path) if path.suffix.lower() == SUFFIX else None
+    work = saved or Work(open_source(options.model), {}, Settings(scheme=""))
+    source = work.source
     if (options.data or options.inits) and source.kind != "bugs":
         raise InputError(
             f"--data and --inits are for BUGS models, and {source.name} is a {source.kind}. Use --set or --init."
         )
-    data = tuple(file for path in options.data for file in data_from(Path(path)))
-    return replace(
-        source, data=data or source.data, inits=tuple(file for path in options.inits for file in inits_from(Path(path)))
+    data = tuple(file for name in options.data for file in data_from(Path(name)))
+    inits = tuple(file for name in options.inits for file in inits_from(Path(name)))
+    parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in options.set}}
+    return saved, replace(
+        work, source=replace(source, data=data or source.data, inits=inits or source.inits), parameters=parameters
     )
 
 
-def target_of(source: Source, options: Namespace, monitor: Sequence[str] = ()) -> Target:
-    target = open_target(source, {name: parse_number(text, name) for name, text in options.set}, monitor)
-    for text in target.model.notes if isinstance(target.model, GraphModel) else ():
+def target_of(work: Work, monitor: Sequence[str] = ()) -> Target:
+    target = open_target(work.source, work.parameters, monitor)
+    for text in target.model.notes:
         note(text)
     return target
 

@@ -85,6 +85,7 @@ def test_substitution_does_not_search_what_it_puts_in():
         ("x > 0 && y > 5 || !y", 0),
         ("3! + choose(5, 2) + choose(2, 5)", 16),
         ("−3 × x² ÷ 2 + √4", 0.5),
+        ("½*I(𝑥 < y and y < 3 or x > 5)", 0.5),
         ("e^{-x} * exp[x]", 1),
         ("round(2.5) + trunc(-1.5)", 2),
         ("ilogit(logit(0.3)) + phi(probit(0.2))", 0.5),

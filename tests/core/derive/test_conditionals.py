@@ -67,6 +67,7 @@ def test_the_ratio_check_catches_a_wrong_variance():
         ("var n in {3..inf}; density = 2^n/(n - 3)!", "shifted poisson", "3 + Poisson(mean = 2)"),
         ("var k in {1..6}; density = k^2", "categorical", None),
         ("var x; density = exp(-(x^2)^0.5)", None, None),  # |x|, not x
+        ("var x in (0, 1); var y in (0, 1); density = x + y", None, None),
         ("var x; density = x^2 * exp(-x^2)", None, None),
         ("var x in (-1, 5); density = x^2 * exp(-x)", None, None),  # not a gamma left of 0
         ("var x in (0, 1); density = exp(x^2)", None, None),  # no normal has a negative variance

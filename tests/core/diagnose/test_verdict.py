@@ -43,6 +43,15 @@ def test_spread_starts_find_modes_with_no_exact_answer():
     assert "mode of its own" in found.text
 
 
+def test_a_far_mode_among_three_variables():
+    far = "exp(-((x - 30)^2 + (y - 30)^2 + (z - 30)^2)/2)"
+    assert verdict(target_of(f"var x; var y; var z; density = exp(-(x^2 + y^2 + z^2)/2) + {far}")).ok is False
+
+
+def test_a_mean_that_does_not_exist_is_pointed_out():
+    assert "go by the quantiles" in verdict(target_of("var x; density = 1/(1 + x^2)"), draws=5000).text
+
+
 def test_one_chain_cannot_be_cleared_without_an_exact_answer():
     found = verdict(target_of("three-variables"), chains=1, draws=5000)
     assert (found.ok, found.lead.changes) == (None, {"chains": 4})

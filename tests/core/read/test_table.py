@@ -3,9 +3,12 @@ import openpyxl
 import pytest
 
 from core.errors import InputError
+from core.exact.solve import solve
 from core.read.cells import read_cells, split_cells
+from core.read.expression import read_formula
 from core.read.models import Source, open_source, save_source
 from core.read.table import read_table
+from core.target.target import Target
 
 CELLS = np.array([[0.25, 0.15], [0.10, 0.35], [0.10, 0.05]])
 PLAIN = "vaccine/sex,male,female\nAZ,0.25,0.15\nBNT,0.10,0.35\nMVC,0.10,0.05\n"
@@ -24,7 +27,9 @@ def assert_vaccines(table):
     [
         PLAIN,
         TOTALS,
+        TOTALS.replace("Total", "P(V=v)").replace("\n,0.45", "\nP(S=s),0.45"),
         LONG,
+        "".join(f"{n},{vaccine},{sex}\n" for vaccine, sex, n in (line.split(",") for line in LONG.split())),
         LONG + "total,,200\n",
         "Doses by sex;;\n;;\n" + PLAIN.replace(",", ";").replace(".", ",") + ";;\n",
         "Doses, by sex\n\n" + PLAIN + "\nSource: made up\n",
@@ -74,6 +79,8 @@ def test_labels_in_any_script(tmp_path, encoding, labels):
         (PLAIN.replace("0.35", "lots"), "row BNT, column female is 'lots'"),
         (PLAIN.replace("0.35", ""), "row BNT, column female is empty"),
         (PLAIN.replace("MVC", "AZ"), "'AZ' twice"),
+        (TOTALS.replace("Total", "both").replace("\n,0.45", "\nany,0.45"), "equal the sums"),
+        (LONG.replace("\n", ",remark\n"), "must be the last"),
         (LONG + "AZ,male,1\n", "repeats row 2"),
         (LONG.replace("MVC,male", "MVC,Male"), "both 'male' and 'Male'"),
         ('a/b,c,d\ne,"1,234",500\nf,7,8\n', "count or a decimal"),
@@ -91,3 +98,15 @@ def test_a_saved_label_is_never_a_formula(tmp_path):
     save_source(source, tmp_path / "t.csv")
     assert ",'=1+1," in (tmp_path / "t.csv").read_text()
     assert open_source(str(tmp_path / "t.csv")) == source
+
+
+def test_probabilities_that_do_not_add_up_are_pointed_out():
+    assert Source("t", "table", PLAIN.replace(",", "\t")).read().notes == ()
+    assert "add up to 1.65" in Source("t", "table", PLAIN.replace("0.25", "0.9").replace(",", "\t")).read().notes[0]
+
+
+def test_labels_that_are_numbers_can_be_averaged():
+    target = Target(Source("t", "table", "x/y\t1\t2\n10\t0.1\t0.2\n20\t0.3\t0.4").read())
+    assert [solve(target).expectation(read_formula(f, target.model)) for f in ("x*y", "x == 10")] == pytest.approx(
+        [27, 0.3]
+    )
