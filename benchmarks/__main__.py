@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 
-NAMES = ("loop", "frames", "startup", "verdicts")
+NAMES = ("loop", "frames", "startup", "verdicts", "scaling", "bugs")
 
 
 def main() -> int:

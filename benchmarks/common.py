@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import subprocess
 import sys
@@ -23,10 +24,12 @@ def judge(what: str, ratio: float, least: float = 0, most: float = float("inf"))
     print(f"{what}: {ratio:.2f} (target {target}: {'met' if least <= ratio <= most else 'MISSED'})", flush=True)
 
 
-def seconds_to_first_line(code: str, *arguments: str) -> float:
+def seconds_to_first_line(*arguments: str, **environment: str) -> float:
     """From launching a new interpreter until it prints."""
     began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-c", code, *arguments], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [sys.executable, *arguments], stdout=subprocess.PIPE, env=os.environ | environment
+    ) as process:
         assert process.stdout is not None
         if not process.stdout.readline():
             raise RuntimeError("The process printed nothing.")
@@ -34,4 +37,4 @@ def seconds_to_first_line(code: str, *arguments: str) -> float:
 
 
 def empty_window_seconds() -> float:
-    return statistics.median(seconds_to_first_line(_EMPTY_WINDOW) for _ in range(5))
+    return statistics.median(seconds_to_first_line("-c", _EMPTY_WINDOW) for _ in range(5))

@@ -2,24 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from pathlib import Path
 from statistics import median
 
 from benchmarks.common import empty_window_seconds, judge, seconds_to_first_line
 
-_FIRST_DRAW = """
-import sys
-from core.read.models import open_source
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from core.target.target import Target
-target = Target(open_source(sys.argv[1]).read())
-Run(target, Sampler.of(target), Settings(draws=1, burn_in=0, chains=1)).finish()
-print(flush=True)
-"""
 DENSITIES = {
     "named families": "var x in (0, inf)\nvar y\ndensity = x^3 * exp(-x*y^2 - y^2 - 2*x)",
     "slice-sampled": "var x\nvar y\ndensity = exp(-x^4 - (y - x^2)^2) / (1 + y^2)",
@@ -27,14 +15,13 @@ DENSITIES = {
 }
 
 
-def new_and_cached(model: Path, code: str = _FIRST_DRAW) -> tuple[float, float]:
+def new_and_cached(model: Path, repeats: int = 3) -> tuple[float, float]:
     """A new model meets an empty cache."""
     new, cached = [], []
-    for _ in range(3):
+    for _ in range(repeats):
         with tempfile.TemporaryDirectory() as folder:
-            os.environ["GIBBS_GUI_CACHE"] = folder
-            new.append(seconds_to_first_line(code, str(model)))
-            cached.append(seconds_to_first_line(code, str(model)))
+            new.append(seconds_to_first_line("-m", "benchmarks.first_draw", str(model), GIBBS_GUI_CACHE=folder))
+            cached.append(seconds_to_first_line("-m", "benchmarks.first_draw", str(model), GIBBS_GUI_CACHE=folder))
     return median(new), median(cached)
 
 

@@ -98,6 +98,8 @@ def _length(e: Expr) -> int:
 def _factor_out(e: Expr) -> Expr:
     coefficients, rests = zip(*map(coefficient_and_rest, e.args), strict=True)
     content = Fraction(math.gcd(*(c.numerator for c in coefficients)), math.lcm(*(c.denominator for c in coefficients)))
+    if content.denominator > 4 and content.numerator == 1:  # 0.0001 + n reads better than (1 + 10000 n)/10000
+        content = Fraction(1)
     if all(c < 0 for c in coefficients):
         content = -content
     shared = [f for f in factors_of(rests[0]) if all(f in factors_of(rest) for rest in rests[1:])]

@@ -65,6 +65,7 @@ class TextPrinter:
     """The language of density files."""
 
     minus, times = "-", "*"
+    digits = 15
 
     def __call__(self, e: Expr) -> str:
         return self.piece(e)[0]
@@ -93,7 +94,7 @@ class TextPrinter:
         return name, _ATOM
 
     def number(self, value: Fraction) -> Piece:
-        return re.sub(r"e\+?(-?)0*", r"e\1", f"{to_float(value):.15g}"), _ATOM
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{to_float(value):.{self.digits}g}"), _ATOM
 
     def sum(self, e: Expr) -> Piece:
         terms = sorted(e.args, key=lambda term: {"sym": 0, "num": 2}.get(term.op, 1))
@@ -167,6 +168,7 @@ class FilledPrinter(TextPrinter):
     """A formula with the current numbers in place of its names."""
 
     minus, times = "−", " × "
+    digits = 6
 
     def __init__(self, values: Values) -> None:
         self.values = values

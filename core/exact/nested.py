@@ -11,7 +11,7 @@ from core.target.line import Line, corner_values, corners_of
 from core.target.quadrature import Intractable
 from core.target.target import Target
 
-_BUDGET = 1.5e9  # points × the size of the density: a few seconds
+_BUDGET = 3e9  # points × the size of the density: a few seconds
 
 
 class Nested:

@@ -14,7 +14,7 @@ from core.graph.cells import CONSTANT, UNDEFINED, UNKNOWN
 from core.graph.laws import ALIASES, LAWS
 from core.graph.multivariate import VECTOR_LAWS, add_random, add_term, add_vector, total_weight
 from core.graph.plates import Columns
-from core.graph.scalars import describe, dims_of, flatten, mismatch, rows_of, scalar, whole
+from core.graph.scalars import describe, dims_of, flatten, mismatch, rows_of, scalar, single, whole
 from core.graph.scope import Assembly, NotYet, Scope
 from core.graph.statements import Script, Statement, Term
 
@@ -82,7 +82,10 @@ class _Assembler:
             try:
                 job(subject)
             except NotYet as waiting:
-                place = next(s.place for s in statements if waiting.name == s.name)
+                place = next((s.place for s in statements if waiting.name == s.name), None)
+                if place is None:
+                    place = next(s.place for s in statements if waiting.name in s.names)
+                    raise InputError(f"{waiting.name} is a loop's counter, and is no array.", place) from None
                 raise InputError(
                     f"The size of {waiting.name} cannot be worked out. Give its indices, or declare it with `var`.",
                     place,
@@ -283,7 +286,7 @@ class _Assembler:
         if self.cells.kind[targets[0]] != CONSTANT:
             scope.define(targets, scalar(statement.value, scope))
             return
-        t, cuts = scalar(statement.value.args[0], scope), rows_of(statement.value.args[1], scope)
+        t, cuts = single(statement.value.args[0], scope), rows_of(statement.value.args[1], scope)
         self._check_choices(scope, targets, 0, np.full(scope.size, cuts.shape[1]))
         ends = np.broadcast_to(self.cells.constants(np.array([-np.inf, np.inf])), (scope.size, 2))
         padded, y = np.column_stack([ends[:, 0], cuts, ends[:, 1]]), self.cells.value[targets].astype(int)

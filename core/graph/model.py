@@ -96,7 +96,7 @@ def top_level(graph: Graph) -> list[str]:
 
 
 def addresses_named(graph: Graph, text: str) -> Array:
-    """`theta`, `theta[2]`, `W[1,]` or `theta[2:4]`. Elements that nothing defines are left out."""
+    """`theta`, `theta[2]`, `W[1,]` or `theta[2:4]`. Elements that nothing defines are left out, and so are those of `y` that were observed."""
     found = re.fullmatch(r"([^\[\]]+)(?:\[([\d:,]*)\])?", re.sub(r"\s", "", text))
     array = found and graph.cells.arrays.get(found[1])
     if not found or not array:
@@ -113,6 +113,8 @@ def addresses_named(graph: Graph, text: str) -> Array:
         ):
             raise InputError(f"There is no node '{text}': {array.name} is {' × '.join(map(str, shape))}.")
         addresses = addresses[tuple(slice(span[0] - 1, span[-1]) for span in spans)]
+    elif (unobserved := addresses[~graph.observed[addresses]]).size:
+        addresses = unobserved
     if not (defined := addresses[graph.kind[addresses] != UNDEFINED]).size:
         raise InputError(f"The model never defines '{text}'.")
     return defined

@@ -16,7 +16,7 @@ from core.algebra.expr import HALF, INFINITY, ONE, PI, ZERO, Expr, call, mul, nu
 from core.errors import InputError
 from core.graph.cells import CONSTANT, UNKNOWN, ZERO_AT, ragged
 from core.graph.plates import Plate, Vector
-from core.graph.scalars import dims_of, flatten, mismatch, rows_of, scalar, square
+from core.graph.scalars import dims_of, flatten, mismatch, rows_of, scalar, single, square
 from core.graph.scope import Scope
 from core.graph.statements import Term
 
@@ -54,7 +54,7 @@ def total_weight(weights: Term, scope: Scope) -> Expr:
     """Exactly 1 for a whole Dirichlet node, which keeps that node conjugate."""
     array = scope.assembly.cells.arrays.get(weights.value) if weights.op in ("name", "element") else None
     dims = dims_of(weights, scope)
-    if array and len(dims) == 1:
+    if array and array.shape and len(dims) == 1:
         axis = next((k for k, index in enumerate(weights.args) if index.op == "all" or dims_of(index, scope)), 0)
         rows = np.moveaxis(array.addresses.reshape(array.shape), axis, -1).reshape(-1, array.shape[axis])
         whole = {tuple(row) for row in scope.assembly.simplexes.get(array.name, ())}
@@ -118,7 +118,7 @@ def wishart(scope: Scope, split: bool) -> None:
         dims_of(scale_term, scope),
         scale_term,
     )
-    w, scale, k = square(statement.target, scope), square(scale_term, scope), scalar(freedom, scope)
+    w, scale, k = square(statement.target, scope), square(scale_term, scope), single(freedom, scope)
     size, freedoms, observed = math.isqrt(w.shape[1]), scope.addresses(k), _observed(scope, w.ravel())
     if split and not observed:
         _bartlett(scope, w, scale, freedoms)
@@ -236,7 +236,7 @@ def multinomial(scope: Scope, split: bool) -> None:
         for rows in (given, ~given):
             multinomial(scope.take(np.flatnonzero(rows)), split)
         return
-    p, n, node = flatten(weights, scope)[0], scalar(trials, scope), ragged(lengths)[0]
+    p, n, node = flatten(weights, scope)[0], single(trials, scope), ragged(lengths)[0]
     if not _observed(scope, y):
         _binomials(scope, y, p, lengths, scope.addresses(n))
         return

@@ -127,10 +127,14 @@ def never_defined(label: str) -> str:
     return f"{label} is used here, but it has no value in the data and no statement defines it."
 
 
-def whole(term: Term, scope: Scope, positions: Sequence[Expr] = ()) -> Array:
-    if not positions and (dims := dims_of(term, scope)):
+def single(term: Term, scope: Scope) -> Expr:
+    if dims := dims_of(term, scope):
         raise InputError(f"{term.text} must be one number, but it is {describe(dims)}.", term.place)
-    values = known(scalar(term, scope, positions), scope, term)
+    return scalar(term, scope)
+
+
+def whole(term: Term, scope: Scope, positions: Sequence[Expr] = ()) -> Array:
+    values = known(scalar(term, scope, positions) if positions else single(term, scope), scope, term)
     if values is None:
         raise InputError(
             f"{term.text} depends on an unknown. Ranges, loops and the left side of a statement must be fixed.",

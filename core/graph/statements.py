@@ -58,8 +58,12 @@ class Statement:
         return [self.value, *self.target.args, *filter(None, self.limits), *(span for _, span in self.loops)]
 
     @property
+    def names(self) -> set[str]:
+        return set().union(*(term.names for term in self.terms))
+
+    @property
     def reads(self) -> set[str]:
-        return set().union(*(term.names for term in self.terms)) - {counter for counter, _ in self.loops}
+        return self.names - {counter for counter, _ in self.loops}
 
 
 @dataclass(frozen=True)

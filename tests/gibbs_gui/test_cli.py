@@ -1,11 +1,13 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from core.run.run import Run
 from gibbs_gui.cli import main
 from gibbs_gui.cli.window import missing_library
 
@@ -95,3 +97,53 @@ def test_no_display_is_said_plainly(environment):
 def test_a_missing_library_is_named_with_its_package():
     assert missing_library("libxcb-cursor.so.0: cannot open shared object file").endswith("install libxcb-cursor0")
     assert missing_library("libEGL.so.1: cannot open shared object file").endswith("install libegl1")
+
+
+def test_a_bugs_model_with_data_inits_and_monitors(capsys, tmp_path):
+    (tmp_path / "m.txt").write_text(
+        "model { for (i in 1:3) { t[i] ~ dgamma(1, b); y[i] ~ dpois(t[i]) }\nb ~ dexp(1); s <- sum(t) }"
+    )
+    (tmp_path / "y.csv").write_text("y,site\n1,7\n4,8\nNA,9\n")
+    (tmp_path / "i.R").write_text("list(b = 1)\nlist(b = 2)")
+    files = f"{tmp_path}/m.txt --data {tmp_path}/y.csv"
+    done = run(
+        capsys, f"sample {files} --inits {tmp_path}/i.R --estimate s/t[1] --json --keep-burn-in --out {tmp_path}/d.npz"
+    )
+    assert list(json.loads(done.out)["summary"]) == ["b", "t[1]", "t[2]", "t[3]", "y[3]", "s", "s/t[1]"]
+    assert "site" in done.err
+    assert np.load(tmp_path / "d.npz")["b"][:, 0].tolist() == [1, 2]
+    assert list(json.loads(run(capsys, f"sample {files} --monitor t[2] --json").out)["summary"]) == ["t[2]"]
+    assert json.loads(run(capsys, f"explain {files} --json").out)["conditionals"]["t"]["family"] == "gamma"
+    assert "no node 'q'" in run(capsys, f"sample {files} --monitor q", 2).err
+
+
+def test_only_the_top_level_is_recorded_when_memory_is_short(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr("gibbs_gui.cli.plan.fits_in_memory", lambda variables, *_: variables < 100)
+    (tmp_path / "m.bug").write_text("model { for (i in 1:500) { u[i] ~ dnorm(m, 1) }; m ~ dnorm(0, 1) }")
+    done = run(capsys, f"sample {tmp_path}/m.bug --json")
+    assert list(json.loads(done.out)["summary"]) == ["m"]
+    assert "only m" in done.err
+
+
+def test_saved_work_is_summarised_exported_and_extended(capsys, tmp_path):
+    first = run(capsys, f"sample bivariate-normal --set rho=0.2 --json --out {tmp_path}/w.gibbs").out
+    assert run(capsys, f"sample {tmp_path}/w.gibbs --json").out == first
+    run(capsys, f"sample {tmp_path}/w.gibbs --draws 1500 --monitor y --out {tmp_path}/longer.npz")
+    run(capsys, f"sample bivariate-normal --set rho=0.2 --draws 1500 --out {tmp_path}/straight.npz")
+    longer, straight = (np.load(tmp_path / f"{name}.npz") for name in ("longer", "straight"))
+    np.testing.assert_array_equal(longer["y"], straight["y"])
+    assert "x" not in longer
+
+
+def test_ctrl_c_offers_the_draws_so_far_and_spares_the_old_file(capsys, tmp_path, monkeypatch):
+    advance = Run.advance
+
+    def interrupted(run, until, seconds):
+        advance(run, 1500, seconds)
+        signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(Run, "advance", interrupted)
+    (tmp_path / "d.npz").write_text("old")
+    assert "d-partial.npz" in run(capsys, f"sample bivariate-normal --out {tmp_path}/d.npz", 130).err
+    assert (tmp_path / "d.npz").read_text() == "old"
+    assert np.load(tmp_path / "d-partial.npz")["x"].shape == (4, 500)

@@ -22,6 +22,7 @@ _MOST_NUMBERS = 4_000_000  # in the states that are evaluated together
 
 class _Labelled(TextPrinter):
     labels: Mapping[str, str]
+    digits = 6  # numbers here may have been worked out from the data
 
     def symbol(self, name: str) -> Piece:
         return super().symbol(self.labels.get(name, name))

@@ -6,9 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.algebra.collect import collect
+from core.algebra.collect import collect, tidy
 from core.algebra.evaluate import Array
-from core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, factors_of, mul, substitute, symbol, terms_of, walk
+from core.algebra.expr import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Expr,
+    add,
+    call,
+    coefficient_and_rest,
+    factors_of,
+    mul,
+    substitute,
+    symbol,
+    terms_of,
+    walk,
+)
 from core.algebra.ranges import Facts
 from core.derive.conditional import Conditional, conclude
 from core.derive.matching import classify
@@ -182,12 +196,16 @@ class _Deriver:
 
     def _sum(self, e: Expr, children: Children, own: set[str]) -> Expr:
         terms = []
-        for term in terms_of(e):
+        for term in terms_of(tidy(e)):
             inside = mul(*(f for f in factors_of(term) if f.names & own))
+            outside = mul(*(f for f in factors_of(term) if not f.names & own))
+            bracket = next((f for f in factors_of(inside) if f.op == "add"), None)
+            if bracket and coefficient_and_rest(outside)[0] < 0:  # Σ(y - a), rather than -Σ(a - y)
+                inside, outside = inside / bracket * -bracket, -outside
             count = self.columns.constant(np.diff(children.starts), "n") if inside == ONE else ZERO
             total = count if inside == ONE else Expr("sum_over", (inside, children.marker))
             self.ranges |= dict.fromkeys(count.names, (0.0, np.inf))
-            terms.append(mul(*(f for f in factors_of(term) if not f.names & own), total))
+            terms.append(outside * total)
         return add(*terms)
 
 

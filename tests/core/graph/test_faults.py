@@ -1,0 +1,114 @@
+"""Faults that other engines have had. Each right answer is a closed form, or a sum over a grid."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from core.summarise.explain import explain
+from tests.bugs_support import bugs, posterior
+from tests.support import assert_mean, assert_moments
+
+LINE, HALF = np.linspace(-12, 12, 9601), np.linspace(1e-4, 40, 200_000)
+pytestmark = pytest.mark.parametrize("scheme", ["systematic", "blocked"])
+
+
+def assert_on_grid(draws, grid, logs):
+    weights = np.exp(logs - logs.max())
+    mean = weights @ grid / weights.sum()
+    assert_moments(draws, mean, np.sqrt(weights @ (grid - mean) ** 2 / weights.sum()))
+
+
+def test_every_child_is_classified(scheme):
+    a, x, y = np.array([0, 2, -1]), np.array([1, 3, -2]), np.array([0.5, 4, -2])
+    draws = posterior(bugs("for (i in 1:3) { y[i] ~ dnorm(a[i] + x[i]*b, 1) }; b ~ dnorm(0, 1)", a=a, x=x, y=y), scheme)
+    assert_moments(draws["b"], x @ (y - a) / 15, 15**-0.5)
+
+
+def test_a_node_that_is_also_an_index(scheme):
+    target = bugs("k ~ dpois(1) T(1, 3); y ~ dpois(k * w[k])", w=[5, 1, 2], y=4)
+    k = np.arange(1, 4)
+    assert_on_grid(
+        posterior(target, scheme)["k"], k, stats.poisson.logpmf(k, 1) + stats.poisson.logpmf(4, k * [5, 1, 2])
+    )
+
+
+def test_a_child_reached_by_two_paths(scheme):
+    draws = posterior(bugs("m ~ dnorm(0, 1); a <- m; b <- 2*m; y ~ dnorm(a + b, 1)", y=3), scheme)
+    assert_moments(draws["m"], 0.9, 0.1**0.5)
+
+
+def test_a_mean_that_is_a_slice_of_the_node(scheme):
+    model = "m[1:3] ~ dmnorm(zero, I3); y[1:2] ~ dmnorm(m[2:3], I3[1:2, 1:2])"
+    draws = posterior(bugs(model, zero=[0, 0, 0], I3=np.eye(3), y=[2, -4]), scheme)
+    for name, mean, variance in (("m[1]", 0, 1), ("m[2]", 1, 0.5), ("m[3]", -2, 0.5)):
+        assert_moments(draws[name], mean, variance**0.5)
+
+
+def test_a_scaled_wishart_precision(scheme):
+    y, scale = np.array([[1, 2], [-1, 0.5], [0.3, -1]]), np.array([[2, 0.5], [0.5, 1]])
+    model = "W ~ dwish(R, 4); P <- 5 * W; for (i in 1:3) { y[i, ] ~ dmnorm(zero, P) }"
+    draws, expected = (
+        posterior(bugs(model, R=scale, y=y, zero=[0, 0]), scheme),
+        stats.wishart(7, np.linalg.inv(scale + 5 * y.T @ y)),
+    )
+    for name, at in (("W[1,1]", (0, 0)), ("W[2,1]", (1, 0))):
+        assert_moments(draws[name], expected.mean()[at], expected.var()[at] ** 0.5)
+
+
+def test_a_dirichlet_that_is_not_conjugate(scheme):
+    target = bugs("p ~ ddirch(a); y ~ dbin(p[1] + p[2], 10)", a=[1, 2, 3], y=8)
+    assert explain(target)["p"].family is None
+    assert_moments(posterior(target, scheme)["p[3]"], 5 / 16, stats.beta(5, 11).std())
+
+
+def test_an_indicator_with_tiny_likelihoods(scheme):
+    draws = posterior(bugs("z ~ dbern(0.5); y ~ dnorm(z / 1000, 1)", y=1000), scheme)
+    assert_mean(draws["z"], 1 / (1 + np.exp(-1)))
+
+
+def test_a_vague_gamma_never_gives_zero(scheme):
+    draws = posterior(bugs("tau ~ dgamma(0.001, 0.001); y ~ dnorm(0, tau)"), scheme)
+    assert draws["tau"].min() > 0
+    assert np.isfinite(draws["y"]).all()
+
+
+def test_a_vague_gamma_on_a_shape(scheme):
+    y = np.array([1.2, 0.4, 3.1, 2.2])
+    draws = posterior(bugs("for (i in 1:4) { y[i] ~ dgamma(a, 1) }; a ~ dgamma(0.01, 0.01)", y=y), scheme)
+    assert_on_grid(
+        draws["a"], HALF, stats.gamma.logpdf(HALF, 0.01, scale=100) + stats.gamma.logpdf(y[:, None], HALF).sum(axis=0)
+    )
+
+
+def test_latent_states_need_no_inits(scheme):
+    model = "N ~ dpois(2); z ~ dbern(0.001); for (j in 1:2) { y[j] ~ dbin(0.5 * z, N) }; top ~ dunif(0, 1e4); w ~ dunif(0, top)"
+    draws, n = posterior(bugs(model, y=[40, 37], w=9990), scheme), np.arange(40, 90)
+    assert_on_grid(draws["N"], n, stats.poisson.logpmf(n, 2) + stats.binom.logpmf([[40], [37]], n, 0.5).sum(axis=0))
+    assert (draws["z"] == 1).all()
+    assert draws["top"].min() > 9990
+
+
+def test_a_truncated_child_is_not_conjugate_but_a_censored_one_is(scheme):
+    draws = posterior(
+        bugs("m ~ dnorm(0, 1); y ~ dnorm(m, 1) T(0, ); k ~ dnorm(0, 1); w ~ dnorm(k, 1) I(1, )", y=0.3), scheme
+    )
+    assert_on_grid(draws["m"], LINE, -(LINE**2) / 2 - (0.3 - LINE) ** 2 / 2 - stats.norm.logcdf(LINE))
+    assert_on_grid(draws["k"], LINE, -(LINE**2) / 2 + stats.norm.logcdf(LINE - 1))
+
+
+def test_a_sum_of_squares_far_from_zero(scheme):
+    y = 1e8 + np.array([-1.5, 0.2, 2.1, -0.8, 0.4, 1.1])
+    draws = posterior(bugs("for (i in 1:6) { y[i] ~ dnorm(m, tau) }; m ~ dflat(); tau ~ dgamma(1, 1)", y=y), scheme)
+    assert_mean(draws["tau"], 3.5 / (1 + y.var() * 3))
+
+
+def test_a_regression_with_forty_covariates_stays_exact(scheme):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(90, 40)) + 0.2, rng.normal(size=90)
+    target = bugs(
+        "for (i in 1:90) { y[i] ~ dnorm(inprod(X[i, ], b), 1) }; for (k in 1:40) { b[k] ~ dnorm(0, 2) }", X=x, y=y
+    )
+    assert explain(target)["b"].family == "normal"
+    draws, covariance = posterior(target, scheme), np.linalg.inv(x.T @ x + 2 * np.eye(40))
+    for k in (0, 17, 39):
+        assert_moments(draws[f"b[{k + 1}]"], (covariance @ x.T @ y)[k], covariance[k, k] ** 0.5)
