@@ -55,9 +55,7 @@ class Compiler:
 
     def _start(self, *options: str) -> subprocess.Popen[bytes]:
         if self._process is None or self._process.poll() is not None:
-            # numba's own optimiser is off: the compiler optimises once, when it has the whole kernel.
             settings = {
-                "NUMBA_OPT": "0",
                 "NUMBA_DISABLE_JIT": "0",
                 "PYTHONPATH": str(Path(__file__).parents[2]),
             }

@@ -31,7 +31,7 @@ def key(source: str) -> str:
 def _engine() -> str:
     """All that the machine code depends on, besides the kernel's own source."""
     here = Path(__file__).parent
-    files = [here / "compiler.py", here / "protocol.py", *sorted((here / "runtime").glob("*.py"))]
+    files = [here / "compiler.py", here / "linking.py", here / "protocol.py", *sorted((here / "runtime").glob("*.py"))]
     return repr((host(), llvmlite.__version__, np.__version__, [file.read_bytes() for file in files]))
 
 

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from core.algebra.evaluate import Array
 from core.compile.constants import Constants
-from core.compile.protocol import OK
+from core.compile.protocol import OK, STATUSES
 from core.compile.writer import Places, Writer
+
+_WRITTEN_OUT = 8
 
 
 def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:
@@ -148,8 +150,9 @@ class KernelWriter:
         self.define("s, p, a", w.lines, "check")
         self.switch("log_conditional", "v, s, p, a", self._densities)
         self.switch("update", arguments, names)
+        self._write_whole_sweep(names)
         arguments = "s, p, a, rng, words, job, out, log"
-        self.define(arguments, [f"    return sweeps(update, check, {arguments})"], "run")
+        self.define(arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], "run")
         return Program(
             plan,
             "\n\n".join(self._functions),
@@ -159,6 +162,18 @@ class KernelWriter:
             self._scratch + self._shared,
             recorded,
         )
+
+    def _write_whole_sweep(self, names: list[str]) -> None:
+        """A few scalar updates take hardly longer than finding the next one does, so their sweep is written out."""
+        lines = []
+        short = self.places and len(names) <= _WRITTEN_OUT
+        for step, name in enumerate(names if short else ()):
+            lines += [
+                f"    status = {name}(s, p, a, rng, sweep, np.int64(0), np.int64(1))",
+                "    if status:",
+                f"        return status + {STATUSES * step}",
+            ]
+        self.define("s, p, a, rng, sweep", [*lines, f"    return {OK if short else -1}"], "whole_sweep")
 
     def switch(self, name: str, arguments: str, cases: Sequence[str]) -> None:
         body = [f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])]

@@ -37,7 +37,7 @@ A kernel is `run(s, p, a, rng, words, job, out, log)`, and every argument is a p
 LOG_WIDTH = 4  # which update it was, what it proposed, and the two watched variables after it
 
 # What a kernel returns.
-OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(5)
+OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(STATUSES := 5)
 
 # Tuning stops here for good. It depends on the sweep's number alone, never on the burn-in.
 TUNING_SWEEPS = 500

@@ -17,6 +17,7 @@ from core.algebra.functions import FUNCTIONS
 from core.compile.constants import Constants, Maker
 
 _NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
+_WIDE = ("exp", "log", "_log_add", "ilogit")
 Places = Mapping[str, str | Callable[[], str]]
 
 
@@ -30,6 +31,7 @@ class Writer:
         self._head: dict[str, str] = {}  # constants are read once, since a loop cannot know that `s` is not `p`
         self._lines: list[str] = []
         self._indent = 1
+        self._wide = False
         self._temporaries = 0
 
     @property
@@ -48,6 +50,14 @@ class Writer:
         yield
         self._indent -= 1
         self.known, self.places = before
+
+    @contextmanager
+    def loop(self, header: str, places: Places, length: float) -> Iterator[None]:
+        """A block that runs about `length` times. In a long one, functions take the forms that vectorise."""
+        self._wide = length >= 8
+        with self.block(header, places):
+            yield
+        self._wide = False
 
     def assign(self, text: str) -> str:
         name = self.name()
@@ -119,7 +129,8 @@ class Writer:
             return f"1.0 * ({args[0]} {e.op} {args[1]})"
         if e.op in ("or", "max", "min"):
             return self._chain("min({}, {})" if e.op == "min" else "max({}, {})", args)
-        return f"{FUNCTIONS[e.op].kernel}({', '.join(args)})"
+        name = f"wide_{e.op.lstrip('_')}" if self._wide and e.op in _WIDE else FUNCTIONS[e.op].kernel
+        return f"{name}({', '.join(args)})"
 
     def _parts(self, e: Expr) -> list[Expr]:
         """The operands of a sum or a product, with the constant ones as one."""

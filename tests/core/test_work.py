@@ -60,7 +60,7 @@ def test_files_of_format_1_keep_opening(kind):
     work = open_work(path)
     assert (work.notes, work.settings) == ("Für die Übung", WORKS[kind].settings)
     run = run_of(work, draws=400)
-    stored = np.load(zipfile.ZipFile(path).open("values.npy"))
+    stored = np.load(path)["values"]
     np.testing.assert_array_equal(run.finish().kept()[:, :, :300], stored[:, :, -300:])
 
 

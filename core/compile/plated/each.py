@@ -47,11 +47,12 @@ def write_sums(
             else:
                 live.append((node, precomputed(node.args[0], columns), w.assign(_ACCUMULATE[node.op][0])))
         if live:
+            places = places_of(w, columns, "j") | (extra or {}).get(children, {})
             for _, term, _ in live:
                 _before_loop(
                     w, term, columns.slots.keys() | columns.data.keys() | (extra or {}).get(children, {}).keys()
                 )
-            with w.block(_loop(w, children, k), places_of(w, columns, "j") | (extra or {}).get(children, {})):
+            with w.loop(_loop(w, children, k), places, len(children.rows) / len(nodes.addresses)):
                 for node, term, total in live:
                     w.line(f"{total} = {_ACCUMULATE[node.op][1]}({total}, {w.value(term)})")
             w.known |= {node: total for node, _, total in live}
@@ -123,7 +124,9 @@ class _NodeSite(Site):
         values = [precomputed(part, columns) for part in parts]
         for value in values:
             _before_loop(w, value, columns.slots.keys() | columns.data.keys())
-        with w.block(_loop(w, children, "k"), places_of(w, columns, "j")):
+        with w.loop(
+            _loop(w, children, "k"), places_of(w, columns, "j"), len(children.rows) / len(self.nodes.addresses)
+        ):
             for value, buffer in zip(values, buffers, strict=True):
                 w.line(f"s[{w.integer(buffer)} + j - begin] = {w.value(value)}")
         return {

@@ -127,7 +127,7 @@ class _Gatherer:
         }
         w.line(f"begin, end = a[{starts} + k], a[{starts} + k + 1]")
         declarations = w.mark()
-        with w.block("for j in range(begin, end)", places_of(w, self.columns, "j")):
+        with w.loop("for j in range(begin, end)", places_of(w, self.columns, "j"), len(self.parts) / count):
             w.places |= {name: w.value(e) for name, e in values.items()}
             if not self.block.exact:
                 w.line(f"total = plus(total, {w.value(found.log)})")
@@ -275,7 +275,9 @@ class Stretching(Update):
             log = precomputed(
                 add(*(t for f in plate.factors for t in terms_of(f.log) if t.names & moving)), plate.columns
             )
-            with w.block(f"for j in range({w.integer(len(plate.targets))})", places_of(w, plate.columns, "j")):
+            with w.loop(
+                f"for j in range({w.integer(len(plate.targets))})", places_of(w, plate.columns, "j"), len(plate.targets)
+            ):
                 w.line(f"total = plus(total, {w.value(log)})")
         w.line("return total")
         return kernel.define("s, p, a", w.lines)

@@ -2,18 +2,27 @@
 
 import math
 
-from core.compile.runtime.native import native, reordering, scipy_betainc, scipy_gammainc, scipy_gammaincc
+from core.compile.runtime.native import Compiled, inline, native, scipy_betainc, scipy_gammainc, scipy_gammaincc
 
 
-@native
-def times(a: float, b: float) -> float:
+@inline
+def times(code: Compiled, a: Compiled, b: Compiled) -> Compiled:
     """Zero times anything is zero."""
-    return 0.0 if (a == 0.0) | (b == 0.0) else a * b
+    zero = a.type(0)
+    return code.select(
+        code.or_(code.fcmp_ordered("==", a, zero), code.fcmp_ordered("==", b, zero)), zero, code.fmul(a, b)
+    )
 
 
-@native
-def ifelse(condition: float, then: float, otherwise: float) -> float:
-    return then if condition != 0.0 else otherwise
+@inline
+def plus(code: Compiled, total: Compiled, term: Compiled) -> Compiled:
+    """An addition that may be reordered, so that a sum can vectorise."""
+    return code.fadd(total, term, flags=("reassoc", "nsz"))
+
+
+@inline
+def ifelse(code: Compiled, condition: Compiled, then: Compiled, otherwise: Compiled) -> Compiled:
+    return code.select(code.fcmp_unordered("!=", condition, condition.type(0)), then, otherwise)
 
 
 @native
@@ -25,11 +34,6 @@ def clamp(x: float, low: float, high: float) -> float:
 def within(index: float, size: int) -> int:
     """An index from 1 as an offset from 0 that is safe to read. The check after the sweep reports one out of range."""
     return int(index) - 1 if (index >= 1.0) & (index <= size) else 0
-
-
-@reordering
-def plus(total: float, term: float) -> float:
-    return total + term
 
 
 @native

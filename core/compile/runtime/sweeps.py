@@ -13,6 +13,7 @@ _30, _27, _31 = np.uint64(30), np.uint64(27), np.uint64(31)
 @native
 def sweeps(
     update: Compiled,
+    whole_sweep: Compiled,
     check: Compiled,
     s: Pointer,
     p: Pointer,
@@ -24,6 +25,7 @@ def sweeps(
     log: Pointer,
 ) -> int:
     """`check` brings the derived nodes up to date and looks the state over, at first and after each sweep.
+    `whole_sweep` returns -1 if the kernel has none, and otherwise a status plus STATUSES times the step that failed.
 
     Each sweep seeds NumPy's SFC64 afresh from the chain's key and its own number, through the
     SplitMix64 hash. So any sweep can be replayed from the state before it, and a change of
@@ -51,6 +53,12 @@ def sweeps(
             words[i] = z ^ (z >> _31)
         words[3] = sweep
         count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
+        if count == updates and not shuffled | logging:
+            status = whole_sweep(s, p, a, rng, sweep)
+            if status > 0:
+                job[at.FAILED_STEP] = status // at.STATUSES
+                return status % at.STATUSES
+            done = 0 if status else count
         while done < count:
             step = done
             if shuffled:
