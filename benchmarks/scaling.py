@@ -1,4 +1,6 @@
-"""Ten times the data, in a normal and in a logistic model with group effects: the time and memory to build, and a sweep."""
+"""Ten times the data, in a normal and in a logistic model with group effects: the time and memory to build,
+and a sweep.
+"""
 
 from __future__ import annotations
 

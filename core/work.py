@@ -103,7 +103,7 @@ def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
     for attachment in (*source.data, *source.inits):
         attachment.file()
     settings = Settings(
-        **{name: int(given[name]) for name in ("draws", "burn_in", "thin", "chains", "seed")},  # type: ignore[arg-type]
+        **{name: int(given[name]) for name in ("draws", "burn_in", "thin", "chains", "seed")},
         scheme=str(given["scheme"]),
         monitor=tuple(map(str, given["monitor"])),
         inits=_numbers(given["inits"]),

@@ -79,7 +79,8 @@ def _unnamed(site: Site) -> None:
     def by_slice() -> None:
         # np.bool_, because numba would compile the function again for each literal.
         w.line(
-            f"x = draw_slice({common}, sweep, {site.here}, {low}, {high}, np.bool_({c.variable.domain.integer}), {site.tuning()})"
+            f"x = draw_slice({common}, sweep, {site.here}, {low}, {high}, "
+            f"np.bool_({c.variable.domain.integer}), {site.tuning()})"
         )
 
     def by_weighing() -> None:

@@ -303,7 +303,8 @@ class _Assembler:
         )
         if wrong.size:
             raise InputError(
-                f"{self.cells.label(targets[wrong[0]])} = {figure(values[wrong[0]])} is outside the support: it must be a whole "
+                f"{self.cells.label(targets[wrong[0]])} = {figure(values[wrong[0]])} is outside the "
+                "support: it must be a whole "
                 f"number from {least} to {most[wrong[0]]:.0f}.",
                 scope.statement.place,
             )

@@ -24,7 +24,10 @@ Schedule = list[tuple[Unit, Array]]
 
 
 class Graph:
-    """`units` work out the derived nodes, and `random` holds the factors. `written` links the nodes as the text does."""
+    """`units` work out the derived nodes, and `random` holds the factors.
+
+    `written` links the nodes as the text does.
+    """
 
     def __init__(self, script: Script, data: Mapping[str, Array], split: Set[Statement] = frozenset()) -> None:
         self.script, self.data, self.split = script, data, split

@@ -96,7 +96,10 @@ def top_level(graph: Graph) -> list[str]:
 
 
 def addresses_named(graph: Graph, text: str) -> Array:
-    """`theta`, `theta[2]`, `W[1,]` or `theta[2:4]`. Elements that nothing defines are left out, and so are those of `y` that were observed."""
+    """`theta`, `theta[2]`, `W[1,]` or `theta[2:4]`.
+
+    Elements that nothing defines are left out, and so are those of `y` that were observed.
+    """
     found = re.fullmatch(r"([^\[\]]+)(?:\[([\d:,]*)\])?", re.sub(r"\s", "", text))
     array = found and graph.cells.arrays.get(found[1])
     if not found or not array:

@@ -67,7 +67,10 @@ def total_weight(weights: Term, scope: Scope) -> Expr:
 def _observed(scope: Scope, elements: Array) -> bool:
     given = scope.assembly.cells.kind[elements] == CONSTANT
     if given.any() and not given.all():
-        cause = f"A partly observed {scope.statement.value.value} is not supported: {scope.assembly.cells.label(elements[~given][0])} is missing."
+        cause = (
+            f"A partly observed {scope.statement.value.value} is not supported: "
+            f"{scope.assembly.cells.label(elements[~given][0])} is missing."
+        )
         raise InputError(cause, scope.statement.place)
     return bool(given.all())
 

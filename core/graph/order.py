@@ -67,7 +67,8 @@ class Links:
         stuck = self.where((level[self.parents] < 0) & (level[self.children] < 0))
         parent = np.zeros(self.size, np.int64)
         parent[stuck.children] = stuck.parents
-        node, path = int(stuck.children[0]), {}
+        node = int(stuck.children[0])
+        path: dict[int, int] = {}
         while node not in path:
             path[node] = len(path)
             node = int(parent[node])

@@ -141,7 +141,7 @@ def _matrix(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
     def apply(flat: Array) -> Array:
         size = round(flat.shape[-1] ** 0.5)
         matrices = flat.reshape(*flat.shape[:-1], size, size)
-        usable = np.isfinite(flat).all(axis=-1) & np.isclose(
+        usable: Any = np.isfinite(flat).all(axis=-1) & np.isclose(
             matrices, matrices.swapaxes(-1, -2), atol=0, rtol=1e-6
         ).all(axis=(-1, -2))
         usable[usable] = np.linalg.eigvalsh(matrices[usable])[:, 0] > 0
@@ -224,7 +224,9 @@ class Operation:
 
 @dataclass(frozen=True, eq=False)
 class Vector:
-    """Multivariate nodes. Node i has `elements[starts[i]:starts[i + 1]]`, and each argument has a row of addresses for it.
+    """Multivariate nodes.
+
+    Node i has `elements[starts[i]:starts[i + 1]]`, and each argument has a row of addresses for it.
 
     A Wishart node's last element is its log determinant.
     """

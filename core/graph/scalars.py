@@ -30,7 +30,7 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "&&": lambda a, b: truth(a) * truth(b),
     "||": lambda a, b: truth(either(truth(a), truth(b))),
     "%%": lambda a, b: a - b * call("floor", a / b + 1e-12),
-    **{sign: lambda a, b, sign=sign: call(sign, a, b) for sign in ("<", "<=", ">", ">=", "==", "!=")},  # type: ignore[misc]
+    **{sign: lambda a, b, sign=sign: call(sign, a, b) for sign in ("<", "<=", ">", ">=", "==", "!=")},
 }
 _TO_SCALAR = (*REDUCTIONS, "mean", "sd", "inprod", "logdet", "length", "dinterval")
 _TO_ARRAY = ("inverse", "sort", "order", "rank", "c", "rep", "dim")

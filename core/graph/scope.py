@@ -77,9 +77,13 @@ class Scope:
         return self.columns.slot(addresses, label or (self.assembly.cells.label_many(addresses) if self.size else ""))
 
     def spread(self, dims: list[Array]) -> tuple[Scope, list[Expr], Array]:
-        """An instance for each element of each instance's array, row by row. Also its position, and where it came from."""
+        """An instance for each element of each instance's array, row by row.
+
+        Also its position, and where it came from.
+        """
         rows, rest = ragged(sizes(dims, self.size))
-        wide, positions = self.take(rows), []
+        wide = self.take(rows)
+        positions: list[Expr] = []
         for dim in reversed(dims):
             rest, position = np.divmod(rest, dim[rows])
             positions.insert(0, wide.columns.constant(position + 1, "k"))

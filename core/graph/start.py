@@ -28,7 +28,8 @@ class Descent:
         steps: list[tuple[int, Part, Array]] = [
             (graph.level[unit.targets[rows[0]]], unit, rows) for unit, rows in graph.schedule(stored)
         ]
-        for part in (*scalars, *(vector for vector in graph.vectors if vector.arguments)):
+        drawn: list[Plate | Vector] = [*scalars, *(vector for vector in graph.vectors if vector.arguments)]
+        for part in drawn:
             levels = graph.level[part.elements[part.starts[:-1]] if isinstance(part, Vector) else part.targets]
             order = np.argsort(levels, kind="stable")
             steps += [(levels[order[run][0]], part, order[run]) for run in runs(levels[order])]
@@ -51,8 +52,10 @@ class Descent:
 
 
 def _scalars(plate: Plate, rows: Array, state: Array, z: Array) -> Array:
-    law, (_, *written, low, high) = LAWS[plate.law], plate.exprs
-    *args, low, high, first, last = plate.columns.evaluate([*written, low, high, *law.support(*written)], state, rows)
+    law, (_, *written, lower, upper) = LAWS[plate.law], plate.exprs
+    *args, low, high, first, last = plate.columns.evaluate(
+        [*written, lower, upper, *law.support(*written)], state, rows
+    )
     low, high, x = np.fmax(low, first), np.fmin(high, last), law.start(z, *args)
     x = np.where(np.isfinite(x), x, z)
     if law.integer:

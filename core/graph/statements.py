@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, final
 
 from core.errors import Place
 
@@ -32,6 +32,7 @@ class Term:
         return {term.value for term in self.walk() if term.op in ("name", "element")}
 
 
+@final
 @dataclass(frozen=True, eq=False)
 class Statement:
     """`value` is a distribution's call if `random`. `limits` are those of T(,) if `renormalised`, and else of I(,)."""

@@ -145,7 +145,8 @@ class Model:
     def index(self, name: str) -> int:
         if name not in self._indices:
             raise InputError(
-                f"There is no variable '{name}'.{suggestion(name, self.names[:2000])} The variables are {listing(self.names)}."
+                f"There is no variable '{name}'.{suggestion(name, self.names[:2000])} The variables are "
+                f"{listing(self.names)}."
             )
         return self._indices[name]
 

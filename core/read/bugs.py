@@ -78,12 +78,13 @@ def read_script(text: str) -> Script:
     passage = Passage(code)
     passage.check_brackets()
     try:
-        *declared, data, model = _parser().parse(code).children
+        tree: Any = _parser().parse(code)
     except UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
         raise InputError(f"The character '{code[at]}' has no meaning here.", passage.place(at, at + 1)) from None
     except UnexpectedToken as error:
         raise _syntax_error(error, passage) from None
+    *declared, data, model = tree.children
     reader = _Reader(passage)
     if data is not None:
         reader.read(data.children[0], ())

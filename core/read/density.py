@@ -165,7 +165,8 @@ class _Reader:
         items = [self.builder.build(item, passage) for item in tree.children]
         if tree.data == "listed" and any(item != items[0] + k for k, item in enumerate(items)):
             raise InputError(
-                "List consecutive integers, or give a range: {0..10}. For -1 and 1, use k in {0, 1} and let s = 2*k - 1.",
+                "List consecutive integers, or give a range: {0..10}. For -1 and 1, use k in {0, "
+                "1} and let s = 2*k - 1.",
                 passage.place_of(tree),
             )
         return Domain(items[0], items[-1], True, (True, True))

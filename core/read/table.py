@@ -19,7 +19,8 @@ MOST_LABELS = 1_000
 
 _WEIGHT_HEADINGS = {"p", "prob", "probability", "count", "n", "freq", "frequency", "weight"}
 _TOTAL = re.compile(
-    r"((row|col|column|grand) )?(totals?|sums?)|marginal|margin|(p|pr|f)[ _]?\w?\(.+\)|Σ|∑|合計|合计|總計|总计|gesamt|summe|итого",
+    r"((row|col|column|grand) )?(totals?|sums?)|marginal|margin|(p|pr|f)[ _]?\w?\(.+\)|Σ|∑|合計|合计|總計|总计|"
+    r"gesamt|summe|итого",
     re.I,
 )
 Numbered = list[tuple[int, list[str]]]

@@ -13,7 +13,7 @@ MOST_BYTES = 100_000_000
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
+            content = file.read(min(path.stat().st_size or MOST_BYTES, MOST_BYTES) + 1)
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}.") from None
     if len(content) > MOST_BYTES:

@@ -17,7 +17,10 @@ _MOST_KEPT = 2_000
 
 
 class Checkpoints:
-    """Where every unknown is recorded, each stored row is one already, once tuning is over. Otherwise some states are kept."""
+    """Where every unknown is recorded, each stored row is one already, once tuning is over.
+
+    Otherwise some states are kept.
+    """
 
     def __init__(self, target: Target, walkers: list[Walker]) -> None:
         self._walkers = walkers
@@ -60,7 +63,10 @@ class Checkpoints:
         )
 
     def before(self, chain: int, sweep: int, stored: int, row: Array) -> tuple[Array, int, Array]:
-        """The state, sweep and tuning to replay from. `row` is the last one stored up to `sweep`, from sweep `stored`."""
+        """The state, sweep and tuning to replay from.
+
+        `row` is the last one stored up to `sweep`, from sweep `stored`.
+        """
         walker = self._walkers[chain]
         if self._rows_serve and (stored >= TUNING_SWEEPS or not walker.tuning.size):
             state = walker.state.copy()

@@ -46,7 +46,10 @@ def _in_graph(target: GraphTarget, plan: Plan, status: int, step: int, where: st
             values, wrong = plate.columns.evaluate([index, out_of_range(index, size)], state)
             if wrong.any():
                 node = graph.cells.label(plate.targets[wrong.argmax()])
-                cause = f"{where} {node} reads {pick.value[0]} at the index {figure(values[wrong.argmax()])}, which a draw produced"
+                cause = (
+                    f"{where} {node} reads {pick.value[0]} at the index {figure(values[wrong.argmax()])}, "
+                    "which a draw produced"
+                )
                 return target.error(f"{cause}. It must be a whole number from 1 to {size}", plate.statement.place)
     logs = target.repairer.logs(state)
     if status != at.OVERFLOW and not np.isfinite(logs).all():

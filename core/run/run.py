@@ -41,7 +41,10 @@ class Rows:
 
 @dataclass(frozen=True, eq=False)
 class SavedRun:
-    """`states[k]` holds each chain's unknowns and tuning after sweep `checkpoints[k]`. The last is where the run stands."""
+    """`states[k]` holds each chain's unknowns and tuning after sweep `checkpoints[k]`.
+
+    The last is where the run stands.
+    """
 
     variables: tuple[str, ...]
     first_row: int

@@ -22,7 +22,9 @@ from core.target.target import Target
 
 
 class GraphTarget(Target):
-    """Making one derives the conditionals and finds a start, so it raises whatever is wrong with the model or its data."""
+    """Making one derives the conditionals and finds a start, so it raises whatever is wrong with the model
+    or its data.
+    """
 
     model: GraphModel
 

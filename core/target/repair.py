@@ -21,7 +21,10 @@ _WORK = 6e8  # factor evaluations, after which the search gives up
 
 
 class Repairer:
-    """Min-conflicts search. A factor that stays zero weighs more each round, which pushes the fault on to its neighbours."""
+    """Min-conflicts search.
+
+    A factor that stays zero weighs more each round, which pushes the fault on to its neighbours.
+    """
 
     def __init__(self, graph: Graph, derived: Sequence[Nodes]) -> None:
         self.graph = graph
@@ -102,7 +105,10 @@ class Repairer:
         return InputError(f"{what}{f', where {given}' if given else ''}.{advice}", statement.place)
 
     def _faults(self, state: Array) -> Array:
-        """0 for a row whose density is positive. Otherwise at least 1, and more the further its comparisons are from holding."""
+        """0 for a row whose density is positive.
+
+        Otherwise at least 1, and more the further its comparisons are from holding.
+        """
         run_schedule(self._schedule, state)
         return np.concatenate([self._plate_faults(plate, state) for plate in self.graph.random])
 

@@ -6,7 +6,10 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptio
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
-_MODEL = "a gallery name, saved work (.gibbs), a .density file, a table (.csv, .tsv, .xlsx) or a BUGS model (.bug, .bugs, .jags, .txt)"
+_MODEL = (
+    "a gallery name, saved work (.gibbs), a .density file, a table (.csv, .tsv, "
+    ".xlsx) or a BUGS model (.bug, .bugs, .jags, .txt)"
+)
 _COMMANDS = """commands:
   gibbs-gui sample MODEL     run chains with no window, and summarise or save the draws
   gibbs-gui explain MODEL    print each variable's conditional, and check any guesses

@@ -34,7 +34,8 @@ def plan_run(options: Namespace, store_burn_in: bool) -> tuple[Work, Run, bool]:
         if options.inits and sets > 1 and sets != settings.chains:
             if options.chains:
                 raise InputError(
-                    f"There are {sets} sets of inits for {settings.chains} chains. Give one for each chain, or one for all."
+                    f"There are {sets} sets of inits for {settings.chains} chains. "
+                    "Give one for each chain, or one for all."
                 )
             settings = replace(settings, chains=sets)
         settings = replace(settings, monitor=tuple(options.monitor) or settings.monitor)

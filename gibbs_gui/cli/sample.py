@@ -37,7 +37,8 @@ def main(options: Namespace) -> int:
     interrupted = not complete and not _sample(run)
     if interrupted:
         note(
-            f"Stopped after sweep {run.sweeps:,} of {run.settings.sweeps:,}, with {run.kept().shape[2]:,} kept draws a chain."
+            f"Stopped after sweep {run.sweeps:,} of {run.settings.sweeps:,}, "
+            f"with {run.kept().shape[2]:,} kept draws a chain."
         )
         if not run.kept().size:
             return INTERRUPTED

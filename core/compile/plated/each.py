@@ -83,7 +83,9 @@ class _NodeSite(Site):
         return f"{self.w.integer(self.kernel.tuning(self.nodes, len(self.nodes.addresses)))} + k"
 
     def log_density(self) -> str:
-        """What does not depend on the value tried is worked out first, for the node or for each child, and left in scratch."""
+        """What does not depend on the value tried is worked out first, for the node or for each child, and
+        left in scratch.
+        """
         w, inner, nodes, kernel = self.w, self.kernel.writer(), self.nodes, self.kernel
         per_node: dict[Expr, Expr] = {}
         per_child: dict[Children, dict[Expr, Expr]] = {children: {} for children in nodes.children}

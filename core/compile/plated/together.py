@@ -206,7 +206,8 @@ class _Gatherer:
         for (leaf, other), products in curvature.items():
             if products:
                 w.line(
-                    f"add_outer(s, a, offset, q, {ranks}, {values}, {spans[leaf]}, {spans[other]}, -{self._total(products)})"
+                    f"add_outer(s, a, offset, q, {ranks}, {values}, {spans[leaf]}, {spans[other]}, "
+                    f"-{self._total(products)})"
                 )
 
 

@@ -68,7 +68,9 @@ def log_chance(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: in
 def move(
     s: Pointer, p: Pointer, a: Pointer, table: int, numbers: int, begin: int, end: int, step: int, saved: int
 ) -> bool:
-    """Rows of (address, member) at a[table], and of (weight, low, high) at p[numbers]. Returns whether all stay in range."""
+    """Rows of (address, member) at a[table], and of (weight, low, high) at p[numbers]. Returns whether all
+    stay in range.
+    """
     inside = True
     for i in range(begin, end):
         address = a[table + 2 * i]

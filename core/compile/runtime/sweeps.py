@@ -62,7 +62,7 @@ def sweeps(
         while done < count:
             step = done
             if shuffled:
-                step, stage = np.int64(numpy_uniform(rng[0]) * updates), recorded
+                step, stage = int(numpy_uniform(rng[0]) * updates), recorded
             while step >= a[stage + 3] + a[stage + 2] - a[stage + 1]:
                 stage += 4
             first = a[stage + 1] + step - a[stage + 3]

@@ -123,7 +123,10 @@ def shifts(graph: Graph, derived: Sequence[Nodes], forward: Array) -> Iterator[B
 
 
 def _null_directions(graph: Graph, block: Block, fixed: int) -> Array | None:
-    """How far each effect must move for each coefficient, shaped (effect, coefficient). NaN where no distance serves."""
+    """How far each effect must move for each coefficient, shaped (effect, coefficient).
+
+    NaN where no distance serves.
+    """
     from scipy.sparse import csr_array, vstack
 
     designs = []

@@ -75,7 +75,8 @@ def derive_nodes(graph: Graph, forward: Array) -> list[Nodes]:
             signature[found.unknowns] |= np.uint64(1 << 2 + marks.setdefault(kind, len(marks)) % 62)
     signature |= linear.astype(np.uint64) + 2 * forward.astype(np.uint64)
     derived = []
-    for owner in [*(plate for plate in graph.random if plate.law != "term"), *graph.vectors]:
+    owners: list[Plate | Vector] = [*(plate for plate in graph.random if plate.law != "term"), *graph.vectors]
+    for owner in owners:
         addresses = owner.targets[graph.kind[owner.targets] != CONSTANT]
         whole = isinstance(owner, Vector) and owner.law != "dmnorm"
         for key in np.unique(signature[addresses] & np.uint64(2) if whole else signature[addresses]):

@@ -72,7 +72,7 @@ def ties_of(graph: Graph, plate: Plate, forward: Array, linear: Array) -> Iterat
     _, firsts, group = np.unique(pattern, return_index=True, return_inverse=True)
     for k in np.argsort(firsts):
         mine = keys[group == k]
-        parts = [
+        parts: list[tuple[Expr, int, Array]] = [
             (*part, weights[np.searchsorted(found, mine)])
             for part, (found, weights) in zip(leaves, hits, strict=True)
             if _holds(found, mine[0])
@@ -81,7 +81,7 @@ def ties_of(graph: Graph, plate: Plate, forward: Array, linear: Array) -> Iterat
 
 
 def _holds(ordered: Array, key: int) -> bool:
-    return bool(ordered[min(np.searchsorted(ordered, key), len(ordered) - 1)] == key)
+    return bool(ordered[min(int(np.searchsorted(ordered, key)), len(ordered) - 1)] == key)
 
 
 def _in_terms_of_v(plate: Plate, unknowns: Array, rows: Array, parts: list[tuple[Expr, int, Array]]) -> Ties:

@@ -81,7 +81,10 @@ def test_a_vague_gamma_on_a_shape(scheme):
 
 
 def test_latent_states_need_no_inits(scheme):
-    model = "N ~ dpois(2); z ~ dbern(0.001); for (j in 1:2) { y[j] ~ dbin(0.5 * z, N) }; top ~ dunif(0, 1e4); w ~ dunif(0, top)"
+    model = (
+        "N ~ dpois(2); z ~ dbern(0.001); for (j in 1:2) { y[j] ~ dbin(0.5 * z, N) }; top ~ dunif(0, "
+        "1e4); w ~ dunif(0, top)"
+    )
     draws, n = posterior(bugs(model, y=[40, 37], w=9990), scheme), np.arange(40, 90)
     assert_on_grid(draws["N"], n, stats.poisson.logpmf(n, 2) + stats.binom.logpmf([[40], [37]], n, 0.5).sum(axis=0))
     assert (draws["z"] == 1).all()

@@ -20,7 +20,10 @@ LIKELIHOODS = {
 
 
 def geweke(likelihood, simulate, scheme):
-    """Real data become constants, so y is an unknown whose update is left out. `seen` keeps it from being simulated forward."""
+    """Real data become constants, so y is an unknown whose update is left out.
+
+    `seen` keeps it from being simulated forward.
+    """
     target = bugs(MODEL.format(likelihood), x=X, g=GROUP + 1, seen=X)
     arrays = target.model.graph.cells.arrays
     a, b, sd, u, y = (arrays[name].addresses for name in ("a", "b", "sd", "u", "y"))

@@ -137,7 +137,8 @@ def test_bad_inits():
         bugs(HIERARCHY, inits={"theta": 2}, y=15)
 
 
-WHOLE = """var b[2]; model { for (i in 1:n) { y[i] ~ dnorm(mu[z[i]] + inprod(b[], x[i, ]), tau) T(-9, ); z[i] ~ dcat(w[1:2]) }
+WHOLE = """var b[2]; model { for (i in 1:n) { y[i] ~ dnorm(mu[z[i]] + inprod(b[], x[i, ]), tau) T(-9, )
+z[i] ~ dcat(w[1:2]) }
 w ~ ddirch(c(1, 1)); b ~ dmnorm(x[1, ], inverse(t(x) %*% x)); mu[1] <- 0; log(mu[2]) <- tau; tau ~ dgamma(1, 1) }"""
 PIECES = [
     *"[](){},:~-+*^;012 nxyzbw",
