@@ -29,7 +29,7 @@ from core.algebra.logs import exponentiate
 from core.algebra.ranges import Facts
 from core.derive import families
 from core.derive.families import Family
-from core.derive.squares import complete_square, linear_root
+from core.derive.squares import complete_square, linear_root, precision_of
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _log_normal(shape: Shape) -> Match | None:
 
 def _from_square(family: Family, quadratic: Expr, name: str) -> Match | None:
     square = complete_square(quadratic, name)
-    return square and Match(family, (square[0], 1 / (2 * -square[1])))
+    return square and Match(family, (square[0], 1 / precision_of(square[1])))
 
 
 def _uniform(shape: Shape) -> Match:

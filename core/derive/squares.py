@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import islice
 
 from core.algebra.collect import polynomial, tidy
-from core.algebra.expr import ZERO, Expr, substitute, symbol, walk
+from core.algebra.expr import ZERO, Expr, add, coefficient_and_rest, substitute, symbol, terms_of, walk
 
 
 def linear_root(e: Expr, name: str) -> tuple[Expr, Expr] | None:
@@ -14,6 +14,12 @@ def linear_root(e: Expr, name: str) -> tuple[Expr, Expr] | None:
     if line is None or line[1] == ZERO:
         return None
     return line[1], -(line[1] ** -1) * line[0]
+
+
+def precision_of(curvature: Expr) -> Expr:
+    """-2a, multiplied in where that clears halves."""
+    halves = any(coefficient_and_rest(term)[0].denominator > 1 for term in terms_of(curvature))
+    return add(*(-2 * term for term in terms_of(curvature))) if halves else 2 * -curvature
 
 
 def complete_square(e: Expr, name: str) -> tuple[Expr, Expr] | None:
@@ -31,5 +37,7 @@ def complete_square(e: Expr, name: str) -> tuple[Expr, Expr] | None:
         if coefficients is None or coefficients[2] == ZERO:
             return None
         curvature = tidy(coefficients[2])
-        found.append((tidy(anchor + tidy(coefficients[1]) / (2 * -curvature)), curvature))
+        found.append((tidy(anchor + tidy(coefficients[1]) / precision_of(curvature)), curvature))
+        if curvature.op == "add":  # several squares: their precision-weighted mean favours none of them
+            break
     return min(found, key=lambda pair: pair[0].size)

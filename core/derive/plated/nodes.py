@@ -195,6 +195,11 @@ class _Deriver:
                 summed += [statistic * self._sum(coefficient, children, own) for statistic, coefficient in statistics]
         return summed + [Expr("sum_over", (add(*rest), children.marker))] * bool(rest)
 
+    def _count_label(self, children: Children) -> str:
+        name, observed = children.plate.statement.name, self.graph.observed
+        missing = not observed[children.plate.targets[0]] and observed[self.graph.cells.arrays[name].addresses].any()
+        return f"n_{name}.missing" if missing else f"n_{name}"
+
     def _sum(self, e: Expr, children: Children, own: set[str]) -> Expr:
         terms = []
         for term in terms_of(tidy(e)):
@@ -203,7 +208,9 @@ class _Deriver:
             bracket = next((f for f in factors_of(inside) if f.op == "add"), None)
             if bracket and coefficient_and_rest(outside)[0] < 0:  # Σ(y - a), rather than -Σ(a - y)
                 inside, outside = inside / bracket * -bracket, -outside
-            count = self.columns.constant(np.diff(children.starts), "n") if inside == ONE else ZERO
+            count = (
+                self.columns.constant(np.diff(children.starts), self._count_label(children)) if inside == ONE else ZERO
+            )
             total = count if inside == ONE else Expr("sum_over", (inside, children.marker))
             self.ranges |= dict.fromkeys(count.names, (0.0, np.inf))
             terms.append(outside * total)

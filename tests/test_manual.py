@@ -1,0 +1,39 @@
+"""The manual's models and commands run, and print what it says they do."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from gibbs_gui.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```console" in page.read_text("utf-8")], ids=lambda page: page.name
+)
+def test_commands(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = page.read_text("utf-8")
+    for name, content in re.findall(r'```text title="(.+?)"\n(.*?)```', text, re.S):
+        Path(name).write_text(content, "utf-8")
+    for block in re.findall(r"```console\n(.*?)```", text, re.S):
+        for example in block.split("$ gibbs-gui ")[1:]:
+            command, *shown = example.splitlines()
+            status = main(shlex.split(command))
+            printed = capsys.readouterr()
+            assert status == any("is wrong" in line for line in shown), printed.err
+            assert set(shown) <= set(printed.out.splitlines()), printed.out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
