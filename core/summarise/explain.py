@@ -38,6 +38,10 @@ def explain(target: Target) -> dict[str, Explanation]:
     return {c.name: Explanation(c.family(values), as_text(model, c, values), c.blanket) for c in target.conditionals}
 
 
+def conditional_count(target: Target) -> int:
+    return len(target.model.graph.unknowns if isinstance(target, GraphTarget) else target.conditionals)
+
+
 def first_formulas(target: Target) -> tuple[tuple[str, ...], ...]:
     if isinstance(target, GraphTarget):
         graph = target.model.graph

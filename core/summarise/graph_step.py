@@ -42,10 +42,16 @@ def graph_view(target: GraphTarget, update: Update, k: int, moved: Array, before
         family = WHOLE_FAMILIES[update.nodes.owner.law]
         return StepView(names, f"Exact draw: {family}", (rf"{left} \sim", rf"\mathrm{{{family.title()}}}"), (), outcome)
     if not isinstance(update, Together):
-        why = f"{names[0]} and its {len(shown) - 1:,} effects grow or shrink by one factor, which frees it where they hold it back."
+        why = (
+            f"{names[0]} and its {len(shown) - 1:,} effects grow or shrink by one factor, "
+            "which frees it where they hold it back."
+        )
         return StepView(names, f"Rescaled together: {count}", (rf"p({left})",), (why,), outcome)
     if not update.block.exact:
-        why = "A normal with the conditional's slope and curvature proposes the step, and Metropolis and Hastings's rule accepts or rejects it."
+        why = (
+            "A normal with the conditional's slope and curvature proposes the step, "
+            "and Metropolis and Hastings's rule accepts or rejects it."
+        )
         return StepView(names, f"Drawn together: {count}", (rf"p({left})",), (why,), outcome)
     why = "They are jointly normal, so one exact draw moves them all."
     if len(update.block.moves.address) > len(update.block.addresses):
@@ -84,23 +90,20 @@ def node_latex(local: Local, named: bool) -> list[str]:
     left = given(local.name, [local.graph.cells.label(at) for at in local.blanket[:5]])
     if named:
         return [rf"{left} \sim", *family_latex(local.nodes.conditional, local.printer(latex=True))]
-    return [rf"p({left}) \propto", *product_latex(local)]
+    return [rf"p({left}) \propto", *product_latex(factor_names(local.graph, local.factors))]
 
 
-def product_latex(local: Local) -> list[str]:
-    """The factors that mention the node. Many from one array are shown as a product."""
-    pieces = []
-    for many, name, parents in factor_names(local):
-        pieces.append(r"\textstyle\prod\, " * many + f"p({given(name, parents)})")
-    return pieces
+def product_latex(factors: list[tuple[bool, str, list[str]]]) -> list[str]:
+    """Many factors from one array are shown as a product."""
+    return [r"\textstyle\prod\, " * many + f"p({given(name, parents)})" for many, name, parents in factors]
 
 
-def factor_names(local: Local) -> list[tuple[bool, str, list[str]]]:
-    """For each factor, or each array of more than two: whether it is such an array, its node, and that node's parents."""
-    graph, found = local.graph, []
-    arrays = np.array([graph.cells.array_at(at).base for at in local.factors[1:2000]])
-    groups = [local.factors[:1], *(local.factors[1:2000][arrays == base] for base in dict.fromkeys(arrays.tolist()))]
-    for group in groups:
+def factor_names(graph: Graph, factors: Array, own_first: bool = True) -> list[tuple[bool, str, list[str]]]:
+    """For each factor, or each array of more than two: whether it is such an array, its node, and its parents."""
+    own, others = np.split(factors, [int(own_first)])
+    bases = np.sort([array.base for array in graph.cells.arrays.values()])
+    arrays, found = np.searchsorted(bases, others, side="right"), []
+    for group in [own, *(others[arrays == k] for k in dict.fromkeys(arrays.tolist()))]:
         for part in [group] if len(group) > 2 else group[:, None]:
             found.append((len(part) > 1, _node_label(graph, part), _parent_labels(graph, part)))
     return found
@@ -125,6 +128,6 @@ def _parent_labels(graph: Graph, nodes: Array) -> list[str]:
 def factor_text(local: Local) -> str:
     factors = (
         f"{'prod ' * many}p({name}{' | ' * bool(parents)}{', '.join(parents)})"
-        for many, name, parents in factor_names(local)
+        for many, name, parents in factor_names(local.graph, local.factors)
     )
     return f"proportional to {' * '.join(factors)}"

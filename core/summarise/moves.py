@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from core.algebra.evaluate import Array
 from core.run.run import Run
+from core.run.walker import Sampler
 
 
 @dataclass(frozen=True)
@@ -32,3 +34,17 @@ def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]
     at = np.flatnonzero(refused.any(axis=1))
     tips = np.where(refused[at], proposal[at, None], points[at])
     return Moves(np.vstack([origin, points]), np.stack([points[at], tips], axis=1), at)
+
+
+def next_in_order(sampler: Sampler, steps: int, variables: Sequence[int]) -> int | None:
+    """The number of the first update after `steps` that moves one of these, if sweeps keep to one order."""
+    own = np.concatenate([sampler.steps_of(i) for i in variables])
+    return int(steps + ((own - steps) % sampler.updates).min() + 1) if own.size else None
+
+
+def next_at_random(steps: int, variables: Sequence[int], run: Run) -> int | None:
+    """The same for a random scan, whose order only a replay can tell. It looks twenty sweeps ahead."""
+    updates, own = run.sampler.updates, np.concatenate([run.sampler.steps_of(i) for i in variables])
+    sweep = min(steps // updates, run.sweeps)
+    which = run.rewound(0, sweep).trace(steps + 20 * updates, (0, 0))[steps - sweep * updates :, 0]
+    return next((int(steps + k + 1) for k in np.flatnonzero(np.isin(which, own))), None)
