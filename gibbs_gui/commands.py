@@ -53,17 +53,19 @@ class Commands(QObject):
             "Type a joint density of your own",
         )
         self._add(menu, "new table", "New &table", files.new_table, "", "Type or paste a joint table of your own")
-        self._add(menu, "open", "&Open…", files.ask_open, "Ctrl+O", "Open a model")
+        self._add(menu, "new bugs", "New B&UGS model", files.new_bugs, "", "Write a graphical model of your own")
+        self._add(menu, "open", "&Open…", files.ask_open, "Ctrl+O", "Open a model, or saved work")
         menu.addMenu(window.memory.recent_menu)
-        self._add(menu, "save", "&Save model", files.save, "Ctrl+S", "Save the model")
+        self._add(menu, "data", "Add &data…", files.attacher.ask_data, "", "Add data files to a BUGS model")
         self._add(
-            menu,
-            "save as",
-            "Save model &as…",
-            files.save_as,
-            "Ctrl+Shift+S",
-            "Save the model under a new name",
+            menu, "inits", "Add inits &files…", files.attacher.ask_inits, "", "Add starting values to a BUGS model"
         )
+        menu.addSeparator()
+        self._add(menu, "save", "&Save work", files.work.save, "Ctrl+S", "Save the model, data, notes, view and draws")
+        self._add(
+            menu, "save as", "Save work &as…", files.work.save_as, "Ctrl+Shift+S", "Save the work under a new name"
+        )
+        self._add(menu, "save model", "Save model te&xt…", files.save_as, "", "Save the model alone, as plain text")
         menu.addSeparator()
         self._add(menu, "export", "&Export draws…", files.ask_export, "Ctrl+E", "Export the draws so far")
         self._add(menu, "keep burn-in", "Include &burn-in in exports", files.set_keep_burn_in, checkable=True)
@@ -79,9 +81,17 @@ class Commands(QObject):
         self._add(menu, "quit", "&Quit", window.close, "Ctrl+Q", "Quit")
 
         menu = window.menuBar().addMenu("&Run")
-        self._add(menu, "start", "Start", player.toggle, "Space", "Start or pause")
+        self._add(menu, "start", "Start", self._start, "Space", "Start or pause")
         self._add(menu, "back", "Step &back", player.back, "Left", "Take one draw back")
         self._add(menu, "step", "S&tep", player.step, "Right", "Make one conditional draw")
+        self._add(
+            menu,
+            "plotted",
+            "&Next plotted draw",
+            player.step_to_plotted,
+            "N",
+            "Step on to the next draw of a plotted variable",
+        )
         self._add(menu, "sweep", "Finish s&weep", player.finish_sweep, "Shift+Right", "Finish this sweep")
         self._add(menu, "end", "Skip to the &end", player.run_to_end, "End", "Run flat out to the last draw")
         self._add(menu, "reset", "&Reset", player.reset, "Ctrl+R", "Go back to the start")
@@ -94,6 +104,7 @@ class Commands(QObject):
             "Ctrl+Return",
             "Use the edited model",
         )
+        self._add(menu, "record", "Re&cord…", window.recording.ask, "", "Choose which nodes of a BUGS model to record")
 
         menu = window.menuBar().addMenu("&View")
         self._add(menu, "fit", "&Fit everything", window.plot_tab.fit, "F", "Fit the start and the target")
@@ -119,6 +130,11 @@ class Commands(QObject):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """A control that has been reached with Tab keeps the keys that work it."""
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            pressed = QKeySequence(event.keyCombination())
+            if event.modifiers() & Qt.KeyboardModifier.ControlModifier and any(
+                action.shortcut() == pressed for action in self.actions.values()
+            ):
+                return True  # a text field would otherwise take Ctrl+E to mean the end of its line
             arrows = event.key() in (Qt.Key.Key_Left, Qt.Key.Key_Right, Qt.Key.Key_End)
             if (
                 (
@@ -130,6 +146,13 @@ class Commands(QObject):
             ):
                 event.accept()
         return False
+
+    def _start(self) -> None:
+        crowd = self.window.crowd_tab
+        if crowd.isVisible() and crowd.play.isEnabled() and not self.player.running:
+            crowd.toggle()
+        else:
+            self.player.toggle()
 
     def _watch(self, old: QWidget | None, new: QWidget | None) -> None:
         if new:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,10 @@ from core.export import FORMATS, export
 from core.export.draws import Draws
 from core.read.gallery import gallery
 from core.read.models import KINDS, SUFFIXES, Source, save_source
+from core.work import SUFFIX as WORK_SUFFIX
+from gibbs_gui.attach import Attacher
+from gibbs_gui.share.view import WindowView
+from gibbs_gui.share.work import WorkFile
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.tabs.model import ModelTab
@@ -22,6 +27,9 @@ _NEW = {
     "density": "# Declare each variable, then write the joint density. It need not be normalised.\n"
     "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
     "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
+    "bugs": "# Give each node a distribution (~) or a formula (<-). dnorm takes a precision.\n"
+    "# A node that the data holds is observed. Add data below, or drop its files here.\n"
+    "model {\n  mu ~ dnorm(0, 1)\n  for (i in 1:3) {\n    y[i] ~ dnorm(mu, 1)\n  }\n}\n",
 }
 LONG_RUN = 60  # seconds of sampling
 
@@ -33,7 +41,7 @@ class Files(QObject):
     used = Signal(object)  # the Path of a file that was opened or saved
     editing = Signal()  # the model's text wants to be seen
 
-    def __init__(self, window: QWidget, player: Player, editor: ModelTab) -> None:
+    def __init__(self, window: QWidget, player: Player, editor: ModelTab, view: WindowView) -> None:
         super().__init__(window)
         self.window, self.player, self.session, self.editor = window, player, player.session, editor
         self.path: Path | None = None
@@ -42,7 +50,16 @@ class Files(QObject):
         self.task = Task(self)
         self.writers: list[Task] = []
         self.watch(self.task)
+        self.work, self.attacher = WorkFile(self, view), Attacher(self)
+        self.session.may_drop_run = self.may_drop_run
         self.session.opened.connect(self._opened)
+        editor.apply_button.clicked.connect(self.apply)
+        editor.run_guess.clicked.connect(self.apply_guesses)
+        editor.completed.connect(editor.apply)
+
+    @property
+    def modified(self) -> bool:
+        return self.editor.modified or self.session.notes != self.work.notes
 
     def watch(self, task: Task) -> None:
         """Take on a task that writes a file, and ends with a message for the user."""
@@ -50,16 +67,16 @@ class Files(QObject):
         task.done.connect(self._say)
         task.failed.connect(self.session.problem)
 
-    def open(self, name_or_path: str) -> None:
+    def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
         if self.may_drop_run("Opening another model") and self.may_drop_edits():
-            self.session.open(name_or_path)
+            self.session.open(name_or_path, data, inits)
         else:
             self.session.changed.emit()
 
     def ask_open(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in KINDS)
+        patterns = " ".join(f"*{suffix}" for suffix in (WORK_SUFFIX, *KINDS))
         path, _ = QFileDialog.getOpenFileName(
-            self.window, "Open a model", str(self.folder), f"Models ({patterns});;All files (*)"
+            self.window, "Open", str(self.folder), f"Models and saved work ({patterns});;All files (*)"
         )
         if path:
             self.open(path)
@@ -70,13 +87,16 @@ class Files(QObject):
     def new_table(self) -> None:
         self._new("table")
 
+    def new_bugs(self) -> None:
+        self._new("bugs")
+
     def apply(self) -> None:
         if self.may_drop_run("Applying the model"):
             self.editor.apply()
 
     def apply_guesses(self) -> None:
         if self.may_drop_run("Running your version"):
-            self.editor._apply_guesses()
+            self.editor.apply_guesses()
 
     def resume(self, draft: Source, saved: Source, path: Path | None) -> None:
         """Put unsaved edits back in the editor."""
@@ -97,6 +117,7 @@ class Files(QObject):
         return bool(path and self.save_to(path))
 
     def save_to(self, path: Path) -> bool:
+        self.editor.commit()
         draft = self.editor.draft
         assert draft is not None
         try:
@@ -112,7 +133,7 @@ class Files(QObject):
 
     def ask_export(self) -> None:
         frame = self.player.frame
-        if frame is None or not (frame.draws.length or self.keep_burn_in):
+        if frame is None or not (frame.sampled.length or self.keep_burn_in):
             self.session.problem.emit(
                 InputError("There are no kept draws to export yet. Press Start, and let the run pass its burn-in.")
             )
@@ -122,9 +143,9 @@ class Files(QObject):
                 self.export_to(path)
 
     def export_to(self, path: Path) -> None:
-        """The draws up to the moment on screen."""
+        """All the draws that have been sampled, wherever the playhead is."""
         assert self.player.frame is not None
-        self.task.start(partial(_export, self.player.frame.draws, path, self.keep_burn_in), f"Writing {path.name}")
+        self.task.start(partial(_export, self.player.frame.sampled, path, self.keep_burn_in), f"Writing {path.name}")
 
     def set_keep_burn_in(self, keep: bool) -> None:
         self.keep_burn_in = keep
@@ -135,7 +156,7 @@ class Files(QObject):
         if not text:
             return None
         path = Path(text)
-        if path.suffix.lower() not in (*kinds, *KINDS):
+        if path.suffix.lower() not in (*kinds, *(() if WORK_SUFFIX in kinds else KINDS)):
             path = path.with_name(path.name + filters.get(chosen, next(iter(kinds))))
             if (
                 path.exists()
@@ -156,14 +177,20 @@ class Files(QObject):
     def may_write(self) -> bool:
         if self.writing:
             self.session.problem.emit(
-                InputError("An export is still being written. Wait for it, or stop it in the status bar.")
+                InputError("A file is still being written. Wait for it, or stop it in the status bar.")
             )
         return not self.writing
 
     def may_drop_run(self, action: str = "This change") -> bool:
         """Asks, if the run took long to sample. `action` begins the sentence."""
         frame = self.player.frame
-        if frame is None or frame.seconds <= LONG_RUN:
+        if (
+            frame is None
+            or frame.seconds <= LONG_RUN
+            or not (self.session.setup and self.session.setup.shares_run(frame.setup))
+        ):
+            return True
+        if self.work.setup and self.work.setup.shares_run(frame.setup) and frame.sampled.sweep <= self.work.sweep:
             return True
         buttons, (minutes, seconds) = QMessageBox.StandardButton, divmod(round(frame.seconds), 60)
         question = f"{action} will drop a run that took {minutes:,} min {seconds} s to sample. Discard its draws?"
@@ -173,19 +200,24 @@ class Files(QObject):
         return answer == buttons.Discard
 
     def may_drop_edits(self) -> bool:
-        if not self.editor.modified:
+        self.editor.commit()
+        if not self.modified:
             return True
         buttons = QMessageBox.StandardButton
         answer = QMessageBox.question(
             self.window,
-            "Unsaved model",
-            "Save your changes to the model?",
+            "Unsaved changes",
+            "Save your changes?",
             buttons.Save | buttons.Discard | buttons.Cancel,
         )
-        return self.save() if answer == buttons.Save else answer == buttons.Discard
+        if answer != buttons.Save:
+            return answer == buttons.Discard
+        draft, saved = self.editor.draft, self.editor.saved
+        only_text = draft and saved and replace(draft, text=saved.text) == saved and not self.session.notes
+        return self.save() if self.path and only_text and not self.work.path else self.work.save_and_wait()
 
     def may_close(self) -> bool:
-        question = "An export is still being written. Stop it and quit?"
+        question = f"{'Your work' if self.work.task.busy else 'An export'} is still being written. Stop it and quit?"
         stop = not self.writing or QMessageBox.question(self.window, "Quit", question) == QMessageBox.StandardButton.Yes
         return stop and self.may_drop_run("Quitting") and self.may_drop_edits()
 
@@ -196,8 +228,9 @@ class Files(QObject):
         if self.may_drop_run("Starting a new model") and self.may_drop_edits():
             source = Source(f"untitled{SUFFIXES[kind]}", kind, _NEW[kind])
             self.path = None
+            self.work.forget()
             self.editor.load(source)
-            self.session.use(source)
+            self.session.begin(source)
             self.editing.emit()
 
     def _opened(self, source: Source, name_or_path: str) -> None:
@@ -206,6 +239,7 @@ class Files(QObject):
         if name_or_path not in gallery():
             self.folder = Path(name_or_path).absolute().parent
             self.used.emit(Path(name_or_path).expanduser().absolute())
+        self.work.forget()
         self.editor.load(source)
 
 

@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from core.derive.formulas import Derivation, derivation
+from core.algebra.evaluate import Array
+from core.derive.formulas import Derivation
+from core.errors import Progress
+from core.summarise.blanket import Blanket, blanket_of
 from core.target.target import Target
-from gibbs_gui.widgets.choice import Choice
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.widgets.choice import NameChoice
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import Label, button, column, row
 
@@ -19,8 +26,8 @@ class DerivationPanel(QWidget):
         super().__init__()
         self.target: Target | None = None
         self.derivation: Derivation | None = None
-        self.variable = Choice("Variable to derive", "Whose conditional to derive")
-        self.variable.setMinimumContentsLength(8)
+        self.variable = NameChoice("Variable to derive", "Whose conditional to derive")
+        self.variable.setMinimumContentsLength(10)
         self.copy = button("Copy LaTeX", "Copy this derivation as LaTeX")
         self.joint, self.remainder, self.result = Formula(), Formula(), Formula()
         self.first, self.remark = Label(role="faint", wrap=True), Label(role="faint", wrap=True)
@@ -36,25 +43,34 @@ class DerivationPanel(QWidget):
                 spacing=4,
             )
         )
-        self.variable.activated.connect(self._refresh)
+        self._addresses: Array = np.zeros(0, int)
+        self.task = Task(self)
+        self.task.done.connect(self._show)
+        self.variable.chosen.connect(self._derive)
         self.copy.clicked.connect(self._copy)
 
-    def show_target(self, target: Target) -> None:
-        chosen, self.target = self.variable.currentText(), target
-        self.variable.clear()
-        self.variable.addItems(target.model.names)
-        self.variable.setCurrentIndex(max(self.variable.findText(chosen), 0))
-        self._refresh()
+    def show_target(self, target: Target, names: tuple[str, ...], addresses: Array) -> None:
+        chosen, self.target, self._addresses = self.variable.currentText(), target, addresses
+        index = names.index(chosen) if chosen in names else 0
+        self.variable.set_names(names)
+        self.variable.show_name(names[index])
+        self._derive(index)
 
-    def _refresh(self) -> None:
+    def _derive(self, index: int) -> None:
         assert self.target is not None
-        model = self.target.model
-        d = self.derivation = derivation(
-            model, self.target.conditionals[self.variable.currentIndex()], self.target.values
-        )
+        addresses = self._addresses[index : index + 1]
+        if self.target.model.is_density:
+            self.task.cancel()
+            self._show(blanket_of(self.target, addresses))
+        else:
+            self.task.start(partial(_blanket, self.target, addresses))
+
+    def _show(self, blanket: Blanket) -> None:
+        d = self.derivation = blanket.derivation
         factors = d.factors if len(d.factors) <= _MOST_FACTORS else (*d.factors[:_MOST_FACTORS], (r"\cdots", True))
         self.first.setText(
-            f"Start from the joint. Factors without {d.variable} are constants here, and are greyed out."
+            f"Start from the joint. Factors without {d.variable} are constants here, and are greyed out. "
+            f"That leaves {blanket.count}."
         )
         self.joint.show_pieces(
             [rf"{d.joint} \propto", *(text for text, _ in factors)],
@@ -67,3 +83,7 @@ class DerivationPanel(QWidget):
     def _copy(self) -> None:
         if self.derivation:
             QGuiApplication.clipboard().setText(self.derivation.latex())
+
+
+def _blanket(target: Target, addresses: Array, _: Progress) -> Blanket:
+    return blanket_of(target, addresses)

@@ -124,10 +124,12 @@ class EstimatesPanel(Card):
 
     def _own_row(self, text: str) -> Row:
         analysis = self.analyst.analysis
-        names = [quantity.name for quantity in analysis.report.quantities] if analysis else []
-        if analysis is None or text not in names or not self.analyst.current:
+        listed = analysis.report.quantities if analysis else ()
+        # The user's own come last, after what may be very many variables.
+        at = next((i for i in reversed(range(len(listed))) if listed[i].name == text), None)
+        if analysis is None or at is None or not self.analyst.current:
             return text, "…" if analysis else UNDEFINED, ""
-        f, exact = analysis.report.figures[names.index(text)], analysis.exact_means.get(text)
+        f, exact = analysis.report.figures[at], analysis.exact_means.get(text)
         error = "" if f.mcse is None else f" ± {figure(f.mcse, 1)}"
         return (
             text,

@@ -43,7 +43,7 @@ class ModelPicker(QWidget):
         if self.session.setup is None or self.session.loader.busy:
             return
         prepared = self.session.setup.prepared
-        own = [] if prepared.exhibit else [prepared.source.name]
+        own = [] if prepared.exhibit else [_title(prepared.source.name)]
         if own != [self.picker.itemText(i) for i in range(self._gallery_rows, self.picker.count())]:
             self._items.setRowCount(self._gallery_rows)
             self.picker.addItems(own)
@@ -55,3 +55,7 @@ class ModelPicker(QWidget):
     def _choose(self) -> None:
         if name := self.picker.currentData():
             self.chosen.emit(name)
+
+
+def _title(name: str) -> str:
+    return f"{gallery()[name].title} (edited)" if name in gallery() else name

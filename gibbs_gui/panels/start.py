@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.choice import Choice
-from gibbs_gui.widgets.labels import Label, clear, column, grid, rich_name, row
+from gibbs_gui.widgets.labels import Label, clear, column, described, grid, rich_name, row
 from gibbs_gui.widgets.numbers import NumberBox
 
 
@@ -57,6 +57,9 @@ class StartPanel(QWidget):
             else:
                 field = NumberBox(name, f"Where the first chain starts in {v.name}", v.domain.integer)
                 field.edited.connect(self._edit)
+            if not frame.setup.can_start(frame.snapshot.view.pair[k]):
+                field.setEnabled(False)
+                described(field, name, f"{v.name} is worked out from other nodes. Plot those to set their start")
             field.setObjectName(v.name)
             self.fields[v.name] = field
             at = (0, 2 * k) if across else (k, 0)
@@ -66,13 +69,17 @@ class StartPanel(QWidget):
         self._grid.setColumnStretch(3, int(across and len(variables) > 1))
 
     def _refresh(self) -> None:
-        for field, value in zip(
-            self.fields.values(), self._shown.snapshot.starts[0] if self._shown else (), strict=False
+        for (name, field), value in zip(
+            self.fields.items(), self._shown.snapshot.starts[0] if self._shown else (), strict=False
         ):
             if isinstance(field, Choice):
                 field.setCurrentIndex(int(value))
             else:
-                field.show_value(float(value))
+                # A start that the engine found has more digits than the field has room for.
+                chosen = self._shown and (
+                    self._shown.setup.model.is_density or name in self._shown.setup.settings.first_start
+                )
+                field.show_value(float(value if chosen or field.integer else f"{value:.4g}"))
 
     def _edit(self, value: float) -> None:
         self.session.set_start({self.sender().objectName(): float(value)})

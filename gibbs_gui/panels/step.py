@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from core.errors import listing
+from core.summarise.explain import MOST_LISTED
 from core.summarise.step import Step
 from gibbs_gui.plots.move import MOVE_BEGINS
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import Card, Label, column, holding
-
-_MOST_LISTED = 3
 
 
 class StepPanel(Card):
@@ -23,7 +22,7 @@ class StepPanel(Card):
         self.formula = Formula()
         self.numbers = Label(wrap=True)
         self.outcome = Label(role="conditional", wrap=True)
-        self.listed = [Formula() for _ in range(_MOST_LISTED)]
+        self.listed = [Formula() for _ in range(MOST_LISTED)]
         self._one = holding(column(self.formula, self.numbers, self.outcome))
         self._all = holding(column(*self.listed))
         self._step: Step | None = None
@@ -52,8 +51,8 @@ class StepPanel(Card):
             if not frame.snapshot.view.steps
             else "Pause to see each draw."
         )
-        more = f" These are the first {_MOST_LISTED} of {len(prepared.formulas):,}." * (
-            len(prepared.formulas) > _MOST_LISTED
+        more = f" These are the first {len(prepared.formulas)} of {prepared.conditionals:,}." * (
+            prepared.conditionals > len(prepared.formulas)
         )
         self.method.setText(hint + more)
         for i, formula in enumerate(self.listed):

@@ -3,62 +3,92 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from gibbs_gui.state.session import Session
-from gibbs_gui.widgets.choice import Choice
+from gibbs_gui.widgets.choice import MOST_MATCHES, SEARCHED_FROM, NameChoice, matches
 from gibbs_gui.widgets.labels import Label, column, described, row
 
 MOST_TRACES = 6
+_INDEX = Qt.ItemDataRole.UserRole
 
 
 class VariablesPanel(QWidget):
+    """The lists hold only the first matches of what is typed, so they stay quick however large the model."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.axes = Choice("First plotted variable"), Choice("Second plotted variable")
+        self.axes = NameChoice("First plotted variable"), NameChoice("Second plotted variable")
+        self.search = QLineEdit(placeholderText="Search")
+        described(self.search, "Search the variables", "Type part of a name, such as theta[12")
         self.traces = QListWidget()
         self.traces.setUniformItemSizes(True)
         described(self.traces, "Traces to show", f"Tick up to {MOST_TRACES} variables to trace")
+        self._names: tuple[str, ...] = ()
+        self._shown: object = None
         pair = row(self.axes[0], Label("and"), self.axes[1])
         pair.setStretch(0, 1)
         pair.setStretch(2, 1)
-        self.setLayout(column(Label("Plot", "heading"), pair, Label("Traces", "faint"), self.traces, spacing=4))
+        heading = row(Label("Traces", "faint"), self.search)
+        self.setLayout(column(Label("Plot", "heading"), pair, heading, self.traces, spacing=4))
         self.hide()
         for axis in self.axes:
-            axis.activated.connect(self._choose_pair)
+            axis.chosen.connect(self._choose_pair)
+        self.search.textChanged.connect(self._list)
         self.traces.itemChanged.connect(self._tick)
         session.model_changed.connect(self._rebuild)
+        session.changed.connect(self._refresh)
 
     def _rebuild(self) -> None:
         assert self.session.setup is not None
-        names = self.session.setup.model.names
-        for box in (*self.axes, self.traces):
-            box.clear()
-            box.addItems(names)
-        self._refresh()
-        self.traces.setFixedHeight(min(len(names), 5) * self.traces.sizeHintForRow(0) + 6)
+        names = self._names = self.session.setup.model.names
+        for axis in self.axes:
+            axis.set_names(names)
+        self.search.clear()
+        self.search.setVisible(len(names) >= SEARCHED_FROM)
+        self._list()
+        self.traces.setFixedHeight(min(len(names), 4) * self.traces.sizeHintForRow(0) + 2)
         self.setVisible(len(names) > 2)
 
-    def _refresh(self) -> None:
-        for axis, i in zip(self.axes, self.session.pair, strict=True):
-            axis.setCurrentIndex(i)
+    def _list(self) -> None:
+        """With no search, whatever is ticked is listed, so that it can be unticked."""
+        found = matches(self._names, self.search.text())
+        cut = len(found) == MOST_MATCHES
         self.traces.blockSignals(True)
-        for i in range(self.traces.count()):
-            self.traces.item(i).setCheckState(
-                Qt.CheckState.Checked if i in self.session.traces else Qt.CheckState.Unchecked
-            )
+        self.traces.clear()
+        for i in found if self.search.text() else [*(i for i in self.session.traces if i not in found), *found]:
+            QListWidgetItem(self._names[i], self.traces).setData(_INDEX, i)
+        if cut or not found:
+            QListWidgetItem("Search for more" if cut else "No match", self.traces).setFlags(Qt.ItemFlag.NoItemFlags)
         self.traces.blockSignals(False)
-
-    def _choose_pair(self) -> None:
-        """Choosing the other axis's variable swaps the two."""
-        x, y = (axis.currentIndex() for axis in self.axes)
-        self.session.plot(self.session.pair[::-1] if x == y else (x, y), self.session.traces)
+        self._shown = None
         self._refresh()
 
+    def _refresh(self) -> None:
+        if not self._names or self._shown == (self.session.pair, self.session.traces):
+            return
+        self._shown = self.session.pair, self.session.traces
+        for axis, i in zip(self.axes, self.session.pair, strict=True):
+            axis.show_name(self._names[i])
+        items = [self.traces.item(k) for k in range(self.traces.count())]
+        if not self.search.text() and set(self.session.traces) - {item.data(_INDEX) for item in items}:
+            self._list()
+            return
+        self.traces.blockSignals(True)
+        for item in items:
+            if (i := item.data(_INDEX)) is not None:
+                item.setCheckState(Qt.CheckState.Checked if i in self.session.traces else Qt.CheckState.Unchecked)
+        self.traces.blockSignals(False)
+
+    def _choose_pair(self, i: int) -> None:
+        """Choosing the other axis's variable swaps the two."""
+        old = self.session.pair
+        x, y = (i, old[1]) if self.sender() is self.axes[0] else (old[0], i)
+        self.session.plot(old[::-1] if x == y else (x, y), self.session.traces)
+
     def _tick(self, item: QListWidgetItem) -> None:
-        i = self.traces.row(item)
+        i = item.data(_INDEX)
         others = tuple(other for other in self.session.traces if other != i)
         ticked = item.checkState() == Qt.CheckState.Checked
         self.session.plot(self.session.pair, (*others, i)[-MOST_TRACES:] if ticked else others)
-        self._refresh()

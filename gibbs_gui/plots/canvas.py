@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,15 +20,19 @@ Range = tuple[float, float]
 
 
 class Axis(pg.AxisItem):
-    """One level of ticks, whole numbers for a count, and labels for a labelled variable."""
+    """One level of ticks, whole numbers for a count, and labels for a labelled variable.
+
+    A narrow range far from zero is labelled from an `offset`, which the title gives.
+    """
 
     def __init__(self, orientation: str) -> None:
+        self.offset = 0.0
+        self._title = ""
         super().__init__(orientation, maxTickLength=4)
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, hideOverlappingLabels=12)
         self.integer = False
         self.labels: Sequence[str] = ()
-        self._title = ""
 
     def describe(self, name: str, integer: bool = False, labels: Sequence[str] = (), plain: bool = False) -> None:
         title = html.escape(name) if plain else name and rich_name(name)
@@ -39,12 +44,22 @@ class Axis(pg.AxisItem):
         c = colours()
         self.setPen(c.line)
         self.setTextPen(c.faint)
-        self.setLabel(self._title or None, color=c.ink)
+        shift = f" {'−' if self.offset > 0 else '+'} {figure(abs(self.offset), 15)}" if self.offset else ""
+        self.setLabel(self._title + shift if self._title else None, color=c.ink)
+
+    def setRange(self, low: float, high: float) -> None:
+        super().setRange(low, high)
+        offset = _offset(low, high) if self._title and not self.labels and not self.logMode else 0.0
+        if offset != self.offset:
+            self.offset = offset
+            self.restyle()
 
     def tickSpacing(self, low: float, high: float, size: float) -> list[tuple[float, float]]:
         if self.logMode:
             return [(1.0, 0.0)]
         room = 26 if self.orientation == "left" and size < 200 else 48 if self.orientation == "left" else 58
+        if self.orientation == "bottom" and not self.labels and abs(high - low) < 0.01 * abs(low - self.offset):
+            room = 90  # for labels with many digits
         wanted = abs(high - low) * (16 if self.labels and self.orientation == "left" else room) / max(size, 1)
         unit = 10.0 ** int(f"{wanted or 1:e}".partition("e")[2])
         step = next(k * unit for k in (1, 2, 5, 10) if k * unit >= wanted)
@@ -59,7 +74,13 @@ class Axis(pg.AxisItem):
             return [_short(10.0**v) for v in values]
         if self.labels:
             return [shortened(self.labels[round(v)], 8) if 0 <= round(v) < len(self.labels) else "" for v in values]
-        return [_short(0.0 if abs(v) < spacing * 1e-6 else v) for v in values]
+        return [_short(round((v - self.offset) / spacing) * spacing) for v in values]
+
+
+def _offset(low: float, high: float) -> float:
+    if not 0 < high - low < 1e-4 * abs(low):
+        return 0.0
+    return round(low, -2 - math.ceil(math.log10(high - low)))
 
 
 def _short(value: float) -> str:

@@ -20,7 +20,7 @@ def draw_level(sketch: Sketch, level: float, colour: str, words: str = "") -> No
     y = sketch.pixels(np.array([0, level]))[1]
     sketch.pixel_line(np.array([[0, y], [sketch.box.width(), y]]), pen(colour, 1.0, Qt.PenStyle.DashLine))
     if words:
-        sketch.text(sketch.box.width(), y - 6, words, colour, right=True)
+        sketch.text(sketch.box.width(), y - 6, words, colour, right=True, backed=True)
 
 
 def titled(plot: pg.PlotItem, text: str) -> None:
@@ -116,7 +116,9 @@ class DiagnosticPlots(Canvas):
             draw_level(sketch, 0, colours().faint)
 
     def _draw_ranks(self, sketch: Sketch) -> None:
-        if self.analysis and (p := self.analysis.plots):
+        if self.analysis and self.analysis.frame.setup.settings.chains == 1:
+            sketch.text(12, 24, "This needs two chains or more.")
+        elif self.analysis and (p := self.analysis.plots):
             unit, width = 0.9 / max(p.ranks.max(), 1.5), 100 / RANK_BINS
             for chain, heights in enumerate(p.ranks):
                 bars = _bars(

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 
 from core.algebra.evaluate import Array
+from core.model.model import Model
 from core.summarise.snapshot import Snapshot
 from gibbs_gui.plots import marks
-from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
+from gibbs_gui.plots.canvas import Canvas, Range, describe_pair, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, rgb
 from gibbs_gui.plots.move import draw_move
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _SHADED_FROM = 3_000
+
+
+@dataclass(frozen=True)
+class Zoom:
+    fit: str | None
+    ranges: tuple[Range, Range]
 
 
 class JointPlot(Canvas):
@@ -47,6 +55,7 @@ class JointPlot(Canvas):
         self._moving = Layer(self.main, self._draw_moving)
         self._margins = [Layer(self.top, self._draw_top), Layer(self.side, self._draw_side)]
         self._still_key: object = None
+        self._awaited: tuple[Model, tuple[int, int], Zoom] | None = None
 
     def show_frame(self, frame: Frame) -> None:
         old, self.frame, s = self.frame, frame, frame.snapshot
@@ -75,6 +84,19 @@ class JointPlot(Canvas):
         if self.frame:
             self._fit(self.frame.snapshot, afresh=True)
 
+    def zoom(self, model: Model, pair: tuple[int, int]) -> Zoom | None:
+        """None if this pair has not been on show."""
+        if self._awaited and self._awaited[:2] == (model, pair):
+            return self._awaited[2]
+        if self.frame is None or (self.frame.setup.model, self.frame.snapshot.view.pair) != (model, pair):
+            return None
+        x, y = ((float(low), float(high)) for low, high in self.main.vb.viewRange())
+        return Zoom(self.fit, (x, y))
+
+    def return_to(self, model: Model, pair: tuple[int, int], zoom: Zoom) -> None:
+        """Takes effect with the first frame of this pair."""
+        self._awaited = model, pair, zoom
+
     def restyle(self) -> None:
         super().restyle()
         self._still.update()
@@ -91,6 +113,10 @@ class JointPlot(Canvas):
         self.ci.layout.setRowFixedHeight(0, 0 if self._single else 62)
         self.ci.layout.setColumnFixedWidth(1, 0 if self._single else 66)
         self.fit_to("all")
+        if self._awaited and self._awaited[:2] == (frame.setup.model, frame.snapshot.view.pair):
+            self.fit = self._awaited[2].fit
+            set_range(self.main, *self._awaited[2].ranges)
+            self._awaited = None
 
     def _fit(self, s: Snapshot, afresh: bool) -> None:
         ranges = []

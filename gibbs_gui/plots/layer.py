@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QGraphicsItem
 
 from core.algebra.evaluate import Array
-from gibbs_gui.theme import colours
+from gibbs_gui.theme import colours, tint
 
 Colour = QColor | str
 
@@ -22,10 +22,13 @@ def pen(colour: Colour, width: float = 1.0, style: Qt.PenStyle = Qt.PenStyle.Sol
 
 
 class Sketch:
-    """A painter that takes points in the plot's own units, as arrays whose last axis is (x, y)."""
+    """A painter that takes points in the plot's own units, as arrays whose last axis is (x, y).
 
-    def __init__(self, painter: QPainter, box: QRectF, ranges: list[list[float]]) -> None:
-        self.painter, self.box = painter, box
+    Dots are stamped from a pixmap, which is quick but blurs when enlarged, unless `vectors` are asked for.
+    """
+
+    def __init__(self, painter: QPainter, box: QRectF, ranges: list[list[float]], vectors: bool = False) -> None:
+        self.painter, self.box, self.vectors = painter, box, vectors
         (left, right), (bottom, top) = ranges
         self._origin = np.array([left, top])
         self._scale = np.array([box.width() / (right - left), box.height() / (bottom - top)])
@@ -69,6 +72,16 @@ class Sketch:
         pixels = pixels[
             ((pixels > -size) & (pixels < np.array([self.box.width(), self.box.height()]) + size)).all(axis=1)
         ]
+        (self._circles if self.vectors else self._stamps)(pixels, colour, size)
+
+    def _circles(self, pixels: Array, colour: QColor, size: float) -> None:
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(colour)
+        for x, y in pixels.tolist():
+            self.painter.drawEllipse(QPointF(x, y), size / 2, size / 2)
+
+    def _stamps(self, pixels: Array, colour: QColor, size: float) -> None:
         ratio = self.painter.device().devicePixelRatioF()
         stamp = _stamp(colour.rgba(), size * ratio)
         fragments = pg.Qt.internals.PrimitiveArray(QPainter.PixmapFragment, 10)
@@ -98,13 +111,19 @@ class Sketch:
                 picture.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied),
             )
 
-    def text(self, x: float, y: float, words: str, colour: Colour | None = None, right: bool = False) -> None:
-        """At a position in pixels, kept inside the plot."""
+    def text(
+        self, x: float, y: float, words: str, colour: Colour | None = None, right: bool = False, backed: bool = False
+    ) -> None:
+        """At a position in pixels, kept inside the plot. If `backed`, it hides what lies beneath it."""
         metrics = self.painter.fontMetrics()
         width = metrics.horizontalAdvance(words)
         x = max(2, min(x - width * right, self.box.width() - width - 2))
+        y = max(metrics.ascent(), min(y, self.box.height() - 4))
+        if backed:
+            backing = QRectF(x - 2, y - metrics.ascent() + 1, width + 4, metrics.height() - 2)
+            self.painter.fillRect(backing, tint(colours().paper, 0.88))
         self.painter.setPen(QColor(colour or colours().faint))
-        self.painter.drawText(QPointF(x, max(metrics.ascent(), min(y, self.box.height() - 4))), words)
+        self.painter.drawText(QPointF(x, y), words)
 
 
 class Layer(QGraphicsItem):
@@ -115,16 +134,21 @@ class Layer(QGraphicsItem):
         self._view, self._draw, self._box = plot.vb, draw, QRectF()
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self.setZValue(-50)  # beneath the plot's own items
-        if cached:
-            self.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        self._cached = cached
+        self.set_vectors(False)
         plot.vb.sigResized.connect(self._follow)
         plot.vb.sigRangeChanged.connect(self._follow)
+
+    def set_vectors(self, vectors: bool) -> None:
+        """For a picture that may be enlarged: no cache, and no stamps."""
+        self._vectors, modes = vectors, QGraphicsItem.CacheMode
+        self.setCacheMode(modes.DeviceCoordinateCache if self._cached and not vectors else modes.NoCache)
 
     def boundingRect(self) -> QRectF:
         return self._box
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        self._draw(Sketch(painter, self._box, self._view.viewRange()))
+        self._draw(Sketch(painter, self._box, self._view.viewRange(), self._vectors))
 
     def _follow(self, *_: object) -> None:
         self.prepareGeometryChange()

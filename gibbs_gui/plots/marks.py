@@ -81,7 +81,7 @@ def draw_start(sketch: Sketch, point: Array, label: bool = True) -> None:
     sketch.marker(point, 5, c.paper, c.ink, 2)
     x, y = sketch.pixels(point)
     if label and sketch.box.contains(x, y):
-        sketch.text(x - 14, y + 20 if y + 24 < sketch.box.height() else y - 10, "start", c.ink)
+        sketch.text(x - 14, y + 20 if y + 24 < sketch.box.height() else y - 10, "start", c.ink, backed=True)
 
 
 def extent(*parts: Array | Range) -> Range:

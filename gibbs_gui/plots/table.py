@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from core.algebra.evaluate import Array
 from core.model.model import Variable
@@ -41,6 +41,11 @@ class TablePlot(QWidget):
             self._phase = phase
             self.update()
 
+    @property
+    def _scale(self) -> float:
+        """The whole table grows with its font, as it does in a presentation."""
+        return self.font().pointSizeF() / QApplication.font().pointSizeF()
+
     def cell(self, row: float, column: float) -> QRectF:
         """The labels are row and column -1 of the page, and the totals follow its last."""
         rows, columns = self._pages
@@ -57,13 +62,14 @@ class TablePlot(QWidget):
             names = [self.frame.setup.model.names[i] for i in self.frame.snapshot.view.pair]
             for row in self._pages[0]:
                 for column in self._pages[1]:
-                    if self.cell(row, column).contains(event.position()):
+                    if self.cell(row, column).contains(event.position() / self._scale):
                         self.clicked.emit({names[1]: float(column), names[0]: float(row)})
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(colours().paper))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.scale(self._scale, self._scale)
             if self.frame:
                 s = self.frame.snapshot
                 variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
@@ -73,7 +79,7 @@ class TablePlot(QWidget):
                 self._draw_chain(painter, s)
 
     def _lay_out(self, s: Snapshot) -> None:
-        room = QRectF(self.rect()).adjusted(120, 64, -16, -34)
+        room = QRectF(0, 0, self.width() / self._scale, self.height() / self._scale).adjusted(120, 64, -16, -34)
         for axis, length in enumerate((room.height(), room.width())):
             most = max(1, int(length / _LEAST_CELL[1 - axis]) - 1)
             first = int(s.paths[0, -1, axis] if s.step else 0) // most * most
@@ -121,7 +127,9 @@ class TablePlot(QWidget):
         key = "Large: share of the burn-in so far." if s.burning and s.count else "Large: share of the kept draws."
         if (len(rows) + 1, len(columns) + 1) != s.shares.shape:
             key = f"Rows {rows.start + 1}–{rows.stop}, columns {columns.start + 1}–{columns.stop}. {key}"
-        self._write(painter, QRectF(0, grid.bottom() + 6, self.width(), 24), f"{key}  Small: exact.", c.faint)
+        self._write(
+            painter, QRectF(0, grid.bottom() + 6, self.width() / self._scale, 24), f"{key}  Small: exact.", c.faint
+        )
 
     def _draw_shares(self, painter: QPainter, s: Snapshot) -> None:
         c, (rows, columns) = colours(), self._pages
@@ -194,7 +202,7 @@ class TablePlot(QWidget):
         align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignHCenter,
     ) -> None:
         font = QFont(self.font())
-        font.setPointSizeF(font.pointSizeF() * scale)
+        font.setPointSizeF(QApplication.font().pointSizeF() * scale)
         font.setBold(bold)
         painter.setFont(font)
         painter.setPen(QColor(colour))

@@ -86,9 +86,11 @@ class TracePlots(Canvas):
         self.rows: list[TraceRow] = []
         self.frame: Frame | None = None
         self._span_before_drag: object = None
+        self._by_hand: object = None  # the model whose sweep axis the user has moved here
 
     def show_frame(self, frame: Frame) -> None:
         self.frame, s = frame, frame.snapshot
+        held = self._by_hand is frame.setup.model and len(s.traces) == len(self.rows)
         self._resize(len(s.traces))
         for row, trace in zip(self.rows, s.traces, strict=True):
             variable, last = frame.setup.model.variables[trace.variable], row is self.rows[-1]
@@ -101,7 +103,7 @@ class TracePlots(Canvas):
             margin = (s.span[1] - s.span[0]) * 0.012
             set_range(
                 row.plot,
-                None if s.view.span else (s.span[0] - margin, s.span[1] + margin),
+                (None if held else s.view.span) if s.view.span else (s.span[0] - margin, s.span[1] + margin),
                 (trace.low, trace.high),
             )
             if not row.line.moving:
@@ -131,7 +133,7 @@ class TracePlots(Canvas):
             self.ci.layout.setRowStretchFactor(i, int(i < count))
 
     def _zoomed(self) -> None:
-        span = self.sender().viewRange()[0]
+        span, self._by_hand = self.sender().viewRange()[0], self.frame and self.frame.setup.model
         for row in self.rows:
             set_range(row.plot, x=span)
         self.span_chosen.emit(tuple(span))
@@ -142,7 +144,7 @@ class TracePlots(Canvas):
             return
         settings, s = self.frame.setup.settings, self.frame.snapshot
         if self._span_before_drag is None:
-            self._span_before_drag = (s.view.span,)
+            self._span_before_drag, self._by_hand = (s.view.span,), self.frame.setup.model
             self.span_chosen.emit(s.span)
         phase = settings.burn_in % settings.thin
         value = min(line.value(), s.span[1])

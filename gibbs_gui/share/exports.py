@@ -73,10 +73,10 @@ class Exports(QObject):
 
     def _report(self) -> Report | None:
         frame = self.player.frame
-        if self.analyst.analysis and self.analyst.current:
+        if self.analyst.analysis and self.analyst.current and not self.analyst.analysis.left_out:
             return self.analyst.analysis.report
         if frame and frame.draws.kept.size:
-            self._refuse("The summary is still being worked out. Try again in a moment.")
+            self._refuse("The summary is still being worked out. Try again in a moment, with the run paused.")
         else:
             self._refuse("There is no summary yet. Press Start, and let the run pass its burn-in.")
         return None

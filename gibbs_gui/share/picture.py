@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QPointF, QRect, QRectF, QSize, QSizeF, Qt
+from PySide6.QtCore import QBuffer, QMarginsF, QPoint, QRect, QRectF, QSize, QSizeF
 from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPaintDevice, QPainter, QPdfWriter, QPicture
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QGraphicsItem, QWidget
+from PySide6.QtWidgets import QWidget
 
-from core.algebra.evaluate import Array
 from core.atomic import replacing
 from core.errors import InputError
 from gibbs_gui.plots.canvas import Canvas
-from gibbs_gui.plots.layer import Layer, Sketch
+from gibbs_gui.plots.graph import GraphPlot
+from gibbs_gui.plots.layer import Layer
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.theme import colours
 
@@ -36,7 +34,9 @@ class Picture:
 
 def plots_in(tab: QWidget) -> list[QWidget]:
     """Those on show, from the top down."""
-    plots = [w for w in (tab, *tab.findChildren(QWidget)) if isinstance(w, Canvas | TablePlot) and w.isVisible()]
+    plots = [
+        w for w in (tab, *tab.findChildren(QWidget)) if isinstance(w, Canvas | TablePlot | GraphPlot) and w.isVisible()
+    ]
     return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).y())
 
 
@@ -100,35 +100,13 @@ def _play(picture: Picture, device: QPaintDevice, scale: float = 1) -> None:
         painter.drawPicture(0, 0, picture.strokes)
 
 
-class _VectorSketch(Sketch):
-    """Dots as circles. On screen they are stamped from a pixmap, which is quicker but blurs when enlarged."""
-
-    def __init__(self, sketch: Sketch) -> None:
-        vars(self).update(vars(sketch))
-
-    def dots(self, points: Array, colour: QColor, size: float) -> None:
-        pixels = self.pixels(points).reshape(-1, 2)
-        inside = ((pixels > -size) & (pixels < np.array([self.box.width(), self.box.height()]) + size)).all(axis=1)
-        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        self.painter.setPen(Qt.PenStyle.NoPen)
-        self.painter.setBrush(colour)
-        for x, y in pixels[inside].tolist():
-            self.painter.drawEllipse(QPointF(x, y), size / 2, size / 2)
-
-
-def _draw_vectors(draw: Callable[[Sketch], None], sketch: Sketch) -> None:
-    draw(_VectorSketch(sketch))
-
-
 @contextmanager
 def _as_vectors(canvas: Canvas) -> Iterator[None]:
-    layers = [(item, item.cacheMode(), item._draw) for item in canvas.scene().items() if isinstance(item, Layer)]
-    for layer, _, draw in layers:
-        layer.setCacheMode(QGraphicsItem.CacheMode.NoCache)
-        layer._draw = partial(_draw_vectors, draw)
+    layers = [item for item in canvas.scene().items() if isinstance(item, Layer)]
+    for layer in layers:
+        layer.set_vectors(True)
     try:
         yield
     finally:
-        for layer, mode, draw in layers:
-            layer.setCacheMode(mode)
-            layer._draw = draw
+        for layer in layers:
+            layer.set_vectors(False)

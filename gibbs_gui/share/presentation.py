@@ -74,7 +74,7 @@ class Presentation(QObject):
         if self.active:
             w = self.window
             self._rescale(round(max(1.3, min(w.width() / 860, w.height() / 480)), 1))
-            w.right.setVisible(w.tabs.currentWidget() is w.plot_tab)
+            w.right.setVisible(w.tabs.currentWidget() in (w.plot_tab, w.graph_tab))
             step = round(_STEP_SHARE * w.width())
             w.splitter.setSizes([0, w.width() - step, step])
 

@@ -12,6 +12,7 @@ from typing import Any
 from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QMessageBox
 
+from core.compile.schemes import default_scheme
 from core.errors import InputError, Progress
 from core.export.draws import plain_settings
 from core.read.gallery import gallery
@@ -35,6 +36,7 @@ class Work:
     guessed: bool
     parameters: dict[str, float]
     settings: dict[str, Any]
+    notes: str
 
 
 class Recovery(QObject):
@@ -50,6 +52,7 @@ class Recovery(QObject):
         self._timer.timeout.connect(self._keep)
         self.editor.edited.connect(self._touch)
         self.session.changed.connect(self._touch)
+        self.session.noted.connect(self._touch)
 
     def offer(self) -> bool:
         """Call before any model is opened. Returns whether work was restored."""
@@ -92,7 +95,8 @@ class Recovery(QObject):
 
     def _restore(self, work: Work) -> None:
         self.files.resume(work.draft, work.saved, Path(work.path) if work.path else None)
-        exhibit, settings = gallery().get(work.exhibit), Settings(**work.settings)
+        self.session.set_notes(work.notes)
+        exhibit, settings = gallery().get(work.exhibit), _settings(work.settings)
         load_model = partial(prepare, work.running, exhibit, work.parameters, settings, work.guessed)
         self.session.loader.start(load_model, "Compiling the model")
 
@@ -114,22 +118,36 @@ class Recovery(QObject):
             self._task.start(partial(_write, self._own[0], work))
 
     def _unsaved(self) -> Work | None:
-        draft, saved, setup = self.editor.draft, self.editor.saved, self.session.setup
-        if draft is None or saved is None or (draft == saved and (setup is None or _as_opened(setup))):
+        draft, saved, notes = self.editor.draft, self.editor.saved, self.session.notes
+        setup = None if self.session.waiting else self.session.setup
+        settings_safe = setup is None or setup == self.files.work.setup or _as_opened(setup)
+        if draft is None or saved is None or (settings_safe and not self.files.modified):
             return None
         path = str(self.files.path or "")
         if setup is None:
-            return Work(draft, saved, draft, path, "", False, {}, plain_settings(WINDOW_SETTINGS))
-        prepared, settings = setup.prepared, plain_settings(setup.settings)
+            return Work(draft, saved, draft, path, "", False, {}, _plain(WINDOW_SETTINGS), notes)
+        prepared, settings = setup.prepared, _plain(setup.settings)
         exhibit = prepared.exhibit.name if prepared.exhibit else ""
-        return Work(draft, saved, prepared.source, path, exhibit, prepared.guessed, dict(setup.parameters), settings)
+        return Work(
+            draft, saved, prepared.source, path, exhibit, prepared.guessed, dict(setup.parameters), settings, notes
+        )
 
 
 def _as_opened(setup: Setup) -> bool:
     exhibit = setup.prepared.exhibit
     settings = replace(WINDOW_SETTINGS, **exhibit.window) if exhibit else WINDOW_SETTINGS
+    settings = replace(settings, scheme=settings.scheme or default_scheme(setup.prepared.target))
     defaults = {parameter.name: parameter.default for parameter in setup.model.parameters}
-    return plain_settings(setup.settings) == plain_settings(settings) and setup.parameters == defaults
+    return _plain(setup.settings) == _plain(settings) and setup.parameters == defaults
+
+
+def _plain(settings: Settings) -> dict[str, Any]:
+    return plain_settings(settings) | {"monitor": settings.monitor}
+
+
+def _settings(plain: dict[str, Any]) -> Settings:
+    fields: dict[str, Any] = plain | {"monitor": tuple(map(str, plain["monitor"]))}
+    return Settings(**fields)
 
 
 def _locked(path: Path) -> QLockFile | None:
@@ -151,23 +169,18 @@ def _read(path: Path) -> Work | None:
     try:
         content |= {name: _source(content[name]) for name in ("draft", "saved", "running")}
         work = Work(**content)
-        settings = Settings(**work.settings)
-        plain = plain_settings(WINDOW_SETTINGS)
+        settings = _settings(work.settings)
+        plain = _plain(WINDOW_SETTINGS)
         sound = all(type(getattr(settings, name)) is type(value) for name, value in plain.items())
         numbers = [*work.parameters.values(), *settings.inits.values(), *settings.first_start.values()]
-    except (AttributeError, InputError, KeyError, TypeError):
+    except (AttributeError, InputError, KeyError, TypeError, ValueError):
         return None
     sound = sound and all(isinstance(number, int | float) for number in numbers)
-    return work if sound and isinstance(work.path, str) and isinstance(work.exhibit, str) else None
+    return work if sound and all(isinstance(text, str) for text in (work.path, work.exhibit, work.notes)) else None
 
 
 def _source(fields: dict[str, Any]) -> Source:
-    source = Source(**{name: _frozen(value) for name, value in fields.items()})
-    if source.kind not in SUFFIXES or not isinstance(source.name, str) or not isinstance(source.text, str):
+    source = Source.from_dict(fields)
+    if source.kind not in SUFFIXES:
         raise TypeError("not a model")
     return source
-
-
-def _frozen(value: Any) -> Any:
-    """JSON turns tuples into lists."""
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

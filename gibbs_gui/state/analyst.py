@@ -19,6 +19,7 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
 
 _REST = 5  # while the run moves, wait this many times as long as the last analysis took
+_MOST_LIVE = 120  # quantities, in a quick analysis
 
 
 @final
@@ -29,6 +30,11 @@ class Analysis:
     exact_means: dict[str, float | None]
     chosen: int
     plots: Plots | None
+    left_out: int = 0  # quantities, in a quick analysis of very many
+
+    @property
+    def complete(self) -> bool:
+        return self.report.stride == 1 and not self.left_out
 
 
 class Analyst(QObject):
@@ -120,7 +126,7 @@ class Analyst(QObject):
             self._timer.start()
             return
         seen = self._begun is not None and self._begun[0] == subject
-        if seen and (moving or self._begun == (subject, True) or not self.analysis or self.analysis.report.stride == 1):
+        if seen and (moving or self._begun == (subject, True) or not self.analysis or self.analysis.complete):
             return
         self._begun, self._began = (subject, seen), time.monotonic()
         work = partial(_analyse, frame, self.estimates, self.chosen if self.wants_plots else None, seen)
@@ -136,13 +142,24 @@ class Analyst(QObject):
 def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full: bool, progress: Progress) -> Analysis:
     draws, exact = frame.draws, frame.exact
     assert exact is not None
-    wanted = quantities(draws.target.model, estimates)
+    every = quantities(draws.target.model, estimates)
+    wanted = every if full else _sample_of(every, chosen)
     stride = 1 if full else live_stride(draws.kept, len(wanted))
     found = report(draws.target, draws.settings, exact, draws.kept, wanted, stride, progress)
     index = next((i for i, quantity in enumerate(wanted) if quantity.name == chosen), 0)
     means = {q.name: _exact_mean(q, exact) for q in wanted if q.variable is None or q is wanted[index]}
     plots = None if chosen is None else plots_of(wanted[index].draws(draws.target, draws.kept))
-    return Analysis(frame, found, means, index, plots)
+    return Analysis(frame, found, means, index, plots, len(every) - len(wanted))
+
+
+def _sample_of(every: list[Quantity], chosen: str | None) -> list[Quantity]:
+    """The first, which are the top of a graph, some of the rest, and whatever the user has asked for."""
+    stride = 1 + 2 * len(every) // _MOST_LIVE if len(every) > _MOST_LIVE else 1
+    return [
+        q
+        for i, q in enumerate(every)
+        if i < _MOST_LIVE // 2 or not i % stride or q.variable is None or q.name == chosen
+    ]
 
 
 @lru_cache(maxsize=32)

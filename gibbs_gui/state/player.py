@@ -5,22 +5,28 @@ from __future__ import annotations
 import math
 import time
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+from core.summarise.moves import next_at_random, next_in_order
 from core.summarise.snapshot import View
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.setup import Frame, Setup
+from gibbs_gui.state.tasks import Task, result_of
 from gibbs_gui.state.worker import SamplerThread
 
 FLAT_OUT = math.inf
 _STEP_SPEED = 1.6  # draws a second, for a step made by hand
 _ANIMATED_UP_TO = 12.0
 _SLOW_SWEEPS = 20
+_MOST_FOLLOWED = 12  # updates in a sweep. A longer one is paced as if it had three
 
 
 def automatic_speed(steps: float, updates: int) -> float:
     """Slow enough to follow for the first sweeps, and then growing by a factor of e each second."""
+    if updates > _MOST_FOLLOWED:
+        return automatic_speed(steps * 3 / updates, 3) * updates / 3
     slow = min(_SLOW_SWEEPS * updates, 60)
     return 1.2 + 4 * min(steps / slow, 1) + max(steps - slow, 0)
 
@@ -50,6 +56,10 @@ class Player(QObject):
         self.worker = SamplerThread(self)
         self.worker.framed.connect(self._wake)
         self.worker.refused.connect(session.refuse)
+        self._finder = Task(self)
+        self._finder.done.connect(self._step_to)
+        self._finder.failed.connect(session.problem)
+        session.resumed.connect(self.worker.resume, Qt.ConnectionType.DirectConnection)
         session.changed.connect(self._follow_session)
         session.restarted.connect(self.reset)
         self.worker.start()
@@ -70,6 +80,13 @@ class Player(QObject):
         """Playing, or sampling to catch up with the playhead."""
         return self.playing or bool(self.frame and self.frame.behind and self.position > self.frame.snapshot.view.steps)
 
+    @property
+    def reached(self) -> int:
+        """The whole draws up to the playhead, as far as they have been sampled."""
+        if self.frame and self.frame.behind:
+            return self.frame.snapshot.view.steps
+        return math.floor(self.position if self.playing else self._goal)
+
     def toggle(self) -> None:
         if self.running:
             self.pause()
@@ -89,17 +106,25 @@ class Player(QObject):
 
     def step(self) -> None:
         """A step that is still being animated is finished at once."""
-        self.pause()
-        self.position = self._goal
-        self._goal = min(self._goal + 1, self.total or math.inf)
-        self._moved()
+        self._halt()
+        self._step_to(int(self._goal) + 1)
+
+    def step_to_plotted(self) -> None:
+        """Passes over the updates that leave the plotted pair alone."""
+        self._halt()
+        if setup := self.session.setup:
+            sampler, steps, pair = setup.prepared.sampler, int(self._goal), self.session.pair
+            if sampler.program.plan.shuffled:
+                self._finder.start(partial(result_of, self.worker.lend(setup, partial(next_at_random, steps, pair))))
+            else:
+                self._step_to(next_in_order(sampler, steps, pair))
 
     def back(self) -> None:
-        self.pause()
+        self._halt()
         self.seek(self._goal - 1)
 
     def finish_sweep(self) -> None:
-        self.pause()
+        self._halt()
         self.seek((self._goal // self._updates + 1) * self._updates)
 
     def run_to_end(self) -> None:
@@ -111,6 +136,7 @@ class Player(QObject):
         self.seek(0)
 
     def seek(self, steps: float) -> None:
+        self._finder.cancel()
         self.position = self._goal = max(0, min(math.floor(steps), self.total or math.inf))
         self._moved()
 
@@ -132,6 +158,20 @@ class Player(QObject):
     @property
     def _updates(self) -> int:
         return self.session.setup.prepared.sampler.updates if self.session.setup else 2
+
+    def _halt(self) -> None:
+        """Unlike `pause`, it keeps a step that has been asked for and has not yet begun to move."""
+        if self.running:
+            self.pause()
+
+    def _step_to(self, update: int | None) -> None:
+        """Animates this update, counting from 1. A derived node has none of its own, so it is seen sweep by sweep."""
+        if update is None:
+            self.finish_sweep()
+            return
+        self._goal = min(update, self.total or math.inf)
+        self.position = min(update - 1, self._goal)
+        self._moved()
 
     def _follow_session(self) -> None:
         """A finished run stays finished when it is made longer."""

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from core.errors import InputError, Progress
+from core.read.attachments import data_from, inits_from
 from core.read.gallery import gallery
 from core.read.models import Source, open_source
-from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
+from core.run.settings import Settings
+from core.work import SUFFIX as WORK_SUFFIX
+from gibbs_gui.state.loading import Reopened, edited, reopen
+from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare, records_too_much
 from gibbs_gui.state.tasks import Task
 
 
@@ -22,6 +27,9 @@ class Session(QObject):
     model_changed = Signal()  # before `changed`, when there is a new model
     changed = Signal()
     opened = Signal(object, str)  # a Source, and the name or path that it came from
+    resumed = Signal(object, object)  # a Setup that is about to be installed, and the Run that was saved with it
+    reopened = Signal(object)  # a Reopened, once its setup is installed
+    noted = Signal()
     restarted = Signal()  # the run should be watched again from its start
     problem = Signal(object)  # an InputError, or None once the user has moved on
 
@@ -30,43 +38,67 @@ class Session(QObject):
         self.setup: Setup | None = None
         self.pair = (0, 1)
         self.traces: tuple[int, ...] = (0, 1)
+        self.notes = ""
+        self.waiting = False  # the model that was opened last cannot run yet, so `setup` is of an earlier one
+        self.may_drop_run: Callable[[str], bool] = lambda _: True
+        self.opened.connect(self._wait)
         self.loader = Task(self)
-        self.loader.done.connect(self._change)
+        self.loader.done.connect(self._loaded)
         self.loader.failed.connect(self._not_loaded)
         self._good: Setup | None = None
 
-    def open(self, name_or_path: str) -> None:
-        self.loader.start(partial(self._open, name_or_path), "Reading and compiling the model")
+    def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
+        path = Path(name_or_path)
+        if path.suffix.lower() == WORK_SUFFIX:
+            self.loader.start(partial(reopen, path.expanduser().absolute()), f"Opening {path.name}")
+        else:
+            self.loader.start(partial(self._open, name_or_path, data, inits), "Reading and compiling the model")
+
+    def begin(self, source: Source) -> None:
+        self.waiting = True
+        self.use(source)
 
     def use(self, source: Source, guessed: bool = False) -> None:
-        """Edited text keeps the run's length and seed. Its parameters and start are those in the text."""
-        settings = replace(self.setup.settings, first_start={}, inits={}) if self.setup else WINDOW_SETTINGS
-        self.loader.start(partial(prepare, source, None, {}, settings, guessed), "Compiling the model")
+        self.loader.start(partial(edited, None if self.waiting else self.setup, source, guessed), "Compiling the model")
 
     def set_scheme(self, scheme: str) -> None:
-        if setup := self.setup:
-            arguments = (
-                setup.prepared.source,
-                setup.prepared.exhibit,
-                setup.parameters,
-                replace(setup.settings, scheme=scheme),
-            )
-            self.loader.start(partial(prepare, *arguments, False), "Compiling the scheme")
+        if self.setup and (scheme != self.setup.settings.scheme or self.setup.prepared.guessed or self.loader.busy):
+            self._recompile(self.setup, replace(self.setup.settings, scheme=scheme), "Changing the scheme")
+
+    def set_monitor(self, monitor: tuple[str, ...]) -> None:
+        if self.setup and monitor != self.setup.settings.monitor:
+            self._recompile(self.setup, replace(self.setup.settings, monitor=monitor), "Changing what is recorded")
 
     def set_parameter(self, name: str, value: float) -> None:
         if self.setup:
-            self._change(replace(self.setup, parameters={**self.setup.parameters, name: value}))
+            self._adjust(replace(self.setup, parameters={**self.setup.parameters, name: value}))
 
     def set_settings(self, **changes: Any) -> None:
-        if self.setup:
-            try:
-                self._change(replace(self.setup, settings=replace(self.setup.settings, **changes)))
-            except InputError as error:
-                self._not_loaded(error)
+        if self.setup is None:
+            return
+        try:
+            settings = replace(self.setup.settings, **changes)
+        except InputError as error:
+            self._not_loaded(error)
+            return
+        if records_too_much(self.setup.model, settings):
+            self._recompile(self.setup, settings, "Recording less, to fit in memory,")
+        else:
+            self._adjust(replace(self.setup, settings=settings))
 
     def set_start(self, values: Mapping[str, float]) -> None:
-        if self.setup:
-            self.set_settings(first_start={**self.setup.settings.first_start, **values})
+        if setup := self.setup:
+            free = {
+                name: x
+                for name, x in values.items()
+                if name in setup.model.names and setup.can_start(setup.model.index(name))
+            }
+            self.set_settings(first_start={**setup.settings.first_start, **free})
+
+    def set_notes(self, notes: str) -> None:
+        if notes != self.notes:
+            self.notes = notes
+            self.noted.emit()
 
     def plot(self, pair: tuple[int, int], traces: tuple[int, ...]) -> None:
         self.pair, self.traces = pair, traces
@@ -85,29 +117,81 @@ class Session(QObject):
             raise error
         self.problem.emit(error)
 
+    def _allowed(self, action: str) -> bool:
+        allowed = self.may_drop_run(action)
+        if not allowed:
+            self._not_loaded(None)
+        return allowed
+
+    def _adjust(self, setup: Setup) -> None:
+        if (self.setup and self.setup.shares_run(setup)) or self._allowed("This change"):
+            self._change(setup)
+
+    def _recompile(self, setup: Setup, settings: Settings, action: str) -> None:
+        if self._allowed(action):
+            source, exhibit = setup.prepared.source, setup.prepared.exhibit
+            self.loader.start(
+                partial(prepare, source, exhibit, setup.parameters, settings, False), "Compiling the sampler"
+            )
+
+    def _wait(self) -> None:
+        self.waiting = True
+
+    def _loaded(self, result: Setup | Reopened) -> None:
+        setup = result if isinstance(result, Setup) else result.setup
+        if isinstance(result, Reopened):
+            self.waiting = True
+            if result.run:
+                self.resumed.emit(setup, result.run)
+        if setup:
+            # The model that is still running can be recompiled while another waits in the editor.
+            same = self.setup is not None and setup.prepared.source is self.setup.prepared.source
+            self.problem.emit(None)
+            self._install(setup, afresh=self.waiting)
+            self.waiting &= same
+            if setup.prepared.notice:
+                self.problem.emit(InputError(setup.prepared.notice))
+        if isinstance(result, Reopened):
+            self.reopened.emit(result)
+            if result.error:
+                self.problem.emit(result.error)
+
     def _change(self, setup: Setup) -> None:
         if setup != self.setup:
             self.problem.emit(None)
             self._install(setup)
 
-    def _install(self, setup: Setup) -> None:
+    def _install(self, setup: Setup, afresh: bool = False) -> None:
         old, self.setup = self.setup, setup
         if old is None or old.prepared is not setup.prepared:
             if old is None or old.model.names != setup.model.names:
-                count = len(setup.model.variables)
-                self.pair, self.traces = (0, min(1, count - 1)), tuple(range(min(count, 3)))
+                self._choose_plotted(setup.model.names, old.model.names if old and not afresh else ())
             if old is not None:
                 self.restarted.emit()
             self.model_changed.emit()
         self.changed.emit()
 
-    def _not_loaded(self, error: InputError) -> None:
+    def _choose_plotted(self, names: tuple[str, ...], before: tuple[str, ...]) -> None:
+        """Those that were plotted before, as far as they are still there, or else the first few."""
+
+        def kept(plotted: tuple[int, ...]) -> list[int]:
+            return [names.index(before[i]) for i in plotted if before and before[i] in names]
+
+        pair = list(dict.fromkeys([*kept(self.pair), *range(min(len(names), 2))]))[:2]
+        self.pair, self.traces = (pair[0], pair[-1]), tuple(kept(self.traces) or range(min(len(names), 3)))
+
+    def _not_loaded(self, error: InputError | None) -> None:
         self.changed.emit()  # so that the controls show what is still in force
         self.problem.emit(error)
 
-    def _open(self, name_or_path: str, progress: Progress) -> Setup:
+    def _open(self, name_or_path: str, data: Sequence[Path], inits: Sequence[Path], progress: Progress) -> Setup:
         """On the loader's thread. Text with a mistake in it still opens in the editor, to be put right."""
         exhibit, source = gallery().get(name_or_path), open_source(name_or_path)
+        source = replace(
+            source,
+            data=(*source.data, *(file for path in data for file in data_from(path))),
+            inits=(*source.inits, *(file for path in inits for file in inits_from(path))),
+        )
         progress(None)
         self.opened.emit(source, name_or_path)
         settings = replace(WINDOW_SETTINGS, **exhibit.window) if exhibit else WINDOW_SETTINGS

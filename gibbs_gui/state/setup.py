@@ -7,22 +7,33 @@ from dataclasses import dataclass, replace
 
 from core.compile.schemes import default_scheme
 from core.diagnose.contest import obstacles
-from core.errors import InputError, Progress
+from core.errors import InputError, Progress, listing
 from core.exact.answer import Exact
 from core.export.draws import Draws
+from core.graph.cells import UNKNOWN
+from core.graph.model import GraphModel, derived_arrays, top_level, unknown_arrays
 from core.model.model import Model
 from core.read.gallery import Exhibit
 from core.read.models import Source
+from core.run.run import fits_in_memory
 from core.run.settings import Settings
 from core.run.starts import start_of
 from core.run.walker import Sampler
-from core.summarise.explain import first_formulas
+from core.summarise.explain import conditional_count, first_formulas
 from core.summarise.snapshot import Snapshot
-from core.target.guesses import with_guesses
+from core.target.graph import GraphTarget
+from core.target.guesses import check_guesses, with_guesses
 from core.target.opening import open_target
 from core.target.target import Target
 
 WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1, scheme="")
+
+
+@dataclass(frozen=True)
+class Recordable:
+    name: str
+    size: int
+    derived: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +46,12 @@ class Prepared:
     sampler: Sampler
     guessed: bool
     obstacles: Mapping[str, str]
-    formulas: tuple[tuple[str, ...], ...]
+    formulas: tuple[tuple[str, ...], ...]  # of the first few conditionals
+    conditionals: int
+    wrong_guess: bool
+    recordable: tuple[Recordable, ...]
+    arrays: Mapping[str, list[int]]  # the variables of each recorded array
+    notice: str  # what was done other than as asked
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,20 @@ class Setup:
     def total_steps(self) -> int:
         return self.settings.sweeps * self.prepared.sampler.updates
 
+    def shares_run(self, other: Setup) -> bool:
+        """Whether the draws that are stored for one serve the other."""
+        mine, theirs = self.settings, other.settings
+        return (
+            (self.prepared, self.parameters) == (other.prepared, other.parameters)
+            and replace(theirs, draws=mine.draws, burn_in=mine.burn_in) == mine
+            and (theirs.burn_in - mine.burn_in) % mine.thin == 0
+        )
+
+    def can_start(self, variable: int) -> bool:
+        """A derived node has no start of its own."""
+        model = self.model
+        return not isinstance(model, GraphModel) or bool(model.graph.kind[model.recorded[variable]] == UNKNOWN)
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -66,6 +96,12 @@ class Frame:
     behind: bool
     seconds: float
     failure: Exception | None
+    further: Draws | None = None
+
+    @property
+    def sampled(self) -> Draws:
+        """All the draws that there are, also those beyond this moment."""
+        return self.further or self.draws
 
 
 def prepare(
@@ -78,6 +114,16 @@ def prepare(
 ) -> Setup:
     """Slow. A scheme that does not apply to the model gives way to the systematic scan."""
     target = open_target(source, parameters, settings.monitor)
+    notice = ""
+    if isinstance(target, GraphTarget) and records_too_much(target.model, settings):
+        settings = replace(settings, monitor=tuple(top_level(target.model.graph)))
+        notice = (
+            f"The draws of all {len(target.model.variables):,} unknowns would not fit in memory, so the run records "
+            f"only {listing(settings.monitor)}. Choose others with Run > Record."
+        )
+        progress(None)
+        target = GraphTarget(target.model, parameters, settings.monitor)
+    progress(None)
     unfit = obstacles(target)
     if guessed or settings.scheme in unfit or not settings.scheme:
         settings = replace(settings, scheme="systematic" if guessed else default_scheme(target))
@@ -87,5 +133,42 @@ def prepare(
     except InputError as error:
         raise error.within(source.name) from None
     sampler = Sampler.of(drawing, settings.scheme, progress)
-    formulas = first_formulas(drawing)
-    return Setup(Prepared(source, exhibit, target, sampler, guessed, unfit, formulas), target.parameters, settings)
+    sampler.steps_of(0)  # the first call is slow, and would otherwise fall to the GUI thread
+    model = target.model
+    arrays = model.arrays_recorded if isinstance(model, GraphModel) else {}
+    prepared = Prepared(
+        source,
+        exhibit,
+        target,
+        sampler,
+        guessed,
+        unfit,
+        first_formulas(drawing),
+        conditional_count(target),
+        not all(check.right for check in check_guesses(target, progress)),
+        _recordable(model),
+        {name: variables for name, variables in arrays.items() if len(variables) > 1},
+        notice,
+    )
+    return Setup(prepared, target.parameters, settings)
+
+
+def records_too_much(model: Model, settings: Settings) -> bool:
+    """Whether every unknown is to be recorded, and only the top-level ones would fit."""
+    if not isinstance(model, GraphModel) or settings.monitor:
+        return False
+    rows = settings.sweeps // settings.thin + 2
+    if fits_in_memory(len(model.variables), settings.chains, rows):
+        return False
+    top = sum(len(model.arrays_recorded.get(name, (name,))) for name in top_level(model.graph))
+    return fits_in_memory(top, settings.chains, rows)
+
+
+def _recordable(model: Model) -> tuple[Recordable, ...]:
+    if not isinstance(model, GraphModel):
+        return ()
+    graph = model.graph
+    return (
+        *(Recordable(name, len(addresses), False) for name, addresses in unknown_arrays(graph).items()),
+        *(Recordable(name, len(graph.cells.arrays[name].addresses), True) for name in derived_arrays(graph)),
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any
 
@@ -89,3 +90,10 @@ class Task(QObject):
             self.failed.emit(error)
         else:
             raise error
+
+
+def result_of(future: Future[Any], progress: Progress) -> Any:
+    """Waits for another thread, in a way that can be cancelled."""
+    while not wait([future], 0.05).done:
+        progress(None)
+    return future.result()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import QObject, QThread, Signal
 
@@ -40,11 +42,26 @@ class SamplerThread(QThread):
         self._solver = ThreadPoolExecutor(1, "exact")
         self._solving: tuple[Target, Future[Exact]] | None = None
         self._wanted: Target | None = None
+        self._resumed: tuple[Setup, Run] | None = None
+        self._jobs: list[tuple[Setup, Callable[[Run], Any], Future[Any]]] = []
 
     def request(self, setup: Setup, view: View) -> None:
         with self._changed:
             self._request, self._pending = (setup, view), True
             self._changed.notify()
+
+    def resume(self, setup: Setup, run: Run) -> None:
+        """Take over a run that was saved, for when its setup is asked for."""
+        with self._changed:
+            self._resumed = setup, run
+
+    def lend(self, setup: Setup, job: Callable[[Run], Any]) -> Future[Any]:
+        """Does a quick job on this setup's run, between two slices of sampling."""
+        future: Future[Any] = Future()
+        with self._changed:
+            self._jobs.append((setup, job, future))
+            self._changed.notify()
+        return future
 
     def take(self) -> Frame | None:
         with self._changed:
@@ -57,15 +74,21 @@ class SamplerThread(QThread):
             self._changed.notify()
         self.wait()
         self._solver.shutdown(cancel_futures=True)
-        self._summariser = self._frame = self._solving = None
+        self._summariser = self._frame = self._solving = self._resumed = None
 
     def run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._pending or self._stopping)
+                self._changed.wait_for(lambda: self._pending or self._stopping or self._jobs)
                 if self._stopping or self._request is None:
                     return
                 (setup, view), self._pending = self._request, False
+                jobs, self._jobs = self._jobs, []
+            for wanted, job, future in jobs:
+                try:
+                    future.set_result(job(self._configured(wanted).run))
+                except Exception as error:
+                    future.set_exception(error)
             try:
                 frame = self._work(setup, view)
             except Exception as error:
@@ -99,9 +122,17 @@ class SamplerThread(QThread):
             behind,
             run.seconds,
             run.failure if short else None,
+            Draws.of(run),
         )
 
     def _configured(self, setup: Setup) -> Summariser:
+        with self._changed:
+            resumed = self._resumed if self._resumed and self._resumed[0].prepared is setup.prepared else None
+            if resumed:
+                self._resumed = None
+        if resumed:
+            self._setup, self._summariser = resumed[0], Summariser(resumed[1])
+            self._solve(resumed[1].target)
         old, summariser = self._setup, self._summariser
         if summariser and old and old.prepared is setup.prepared and old.parameters == setup.parameters:
             target = summariser.run.target

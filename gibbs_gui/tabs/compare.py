@@ -15,6 +15,7 @@ from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import SchemeChoice
 from gibbs_gui.widgets.labels import Label, column, grid, row, slider
 
+_MOST_RECORDED = 5_000
 _RIVALS = ("blocked", "direct", "metropolis")
 
 
@@ -51,6 +52,10 @@ class CompareTab(ExperimentTab):
 
     def options(self) -> tuple[str, ...]:
         return tuple(choice.currentData() for choice in self.choices)
+
+    def obstacle(self, frame: Frame) -> str:
+        why = f"This stores two more runs. Record at most {_MOST_RECORDED:,} variables (Run > Record)."
+        return why * (len(frame.setup.model.variables) > _MOST_RECORDED)
 
     def work(self, frame: Frame) -> Callable[[Progress], list[Entry]]:
         return partial(_compare, frame, self.options())

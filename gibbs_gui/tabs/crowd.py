@@ -19,6 +19,8 @@ from gibbs_gui.widgets.choice import Choice
 from gibbs_gui.widgets.labels import Label, button, column, row, slider
 
 CHAINS = 3000
+_MOST_CELLS = 20_000
+_MOST_RECORDED = 400
 _FRAMES = 24  # to a sweep, so that the cloud glides
 
 
@@ -48,13 +50,20 @@ class CrowdTab(ExperimentTab):
         self.setLayout(layout)
         self._timer = QTimer(self, interval=25)
         self._timer.timeout.connect(self._tick)
-        self.play.clicked.connect(self._toggle)
+        self.play.clicked.connect(self.toggle)
         self.slider.valueChanged.connect(self._show_sweep)
         self.slider.sliderPressed.connect(self._stop)
         self.length.activated.connect(self.refresh)
 
     def options(self) -> tuple[object, ...]:
         return (self.length.currentData(),)
+
+    def obstacle(self, frame: Frame) -> str:
+        if frame.draws.sampler.program.cells > _MOST_CELLS:
+            return f"This model is too large: {CHAINS:,} chains of it would take too long. Try it with less data."
+        if not frame.setup.model.is_density and len(frame.setup.model.variables) > _MOST_RECORDED:
+            return f"This stores a long run. Record at most {_MOST_RECORDED} variables (Run > Record)."
+        return ""
 
     def work(self, frame: Frame) -> Callable[[Progress], Crowd]:
         draws = frame.draws
@@ -90,7 +99,7 @@ class CrowdTab(ExperimentTab):
     def hideEvent(self, event: QHideEvent) -> None:
         self._stop()
 
-    def _toggle(self) -> None:
+    def toggle(self) -> None:
         if self._timer.isActive():
             self._stop()
             return

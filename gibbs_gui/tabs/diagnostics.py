@@ -116,6 +116,7 @@ class DiagnosticsTab(QWidget):
             else "the first" * (report.draws < analysis.frame.setup.settings.draws) or "all"
         )
         later = " ESS is therefore a lower bound; the full figures follow when the run stops." * (report.stride > 1)
+        later += f" {analysis.left_out:,} more variables follow when the run stops." * bool(analysis.left_out)
         self.note.setText(
             f"From {part} {report.draws:,} kept draws of each chain.{later} "
             f"{UNDEFINED} means not defined. Click a row to plot it."

@@ -36,6 +36,10 @@ class ExperimentTab(QWidget):
     def work(self, frame: Frame) -> Callable[[Progress], Any]:
         raise NotImplementedError
 
+    def obstacle(self, frame: Frame) -> str:
+        """Why the experiment would take too long or too much memory, if it would."""
+        raise NotImplementedError
+
     def show_result(self, frame: Frame, result: Any) -> None:
         """A result of None empties the tab."""
         raise NotImplementedError
@@ -61,7 +65,10 @@ class ExperimentTab(QWidget):
             if subject[:2] != self._subject[:2]:
                 self.show_result(frame, None)
             self._subject, self._frame = subject, frame
-            if frame.exact:
+            if why := self.obstacle(frame):
+                self.task.cancel()
+                self._failed(InputError(why))
+            elif frame.exact:
                 self.task.start(self.work(frame), self.caption)
             else:
                 self.task.cancel()

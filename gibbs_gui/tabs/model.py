@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
+from core.algebra.evaluate import Array
 from core.errors import InputError, Progress
+from core.graph.assemble import lacking
+from core.read.bugs import read_script
 from core.read.cells import join_cells, split_cells
 from core.read.models import Source
+from core.summarise.blanket import unknowns_of
 from core.target.guesses import Check, check_guesses
+from core.target.opening import open_target
 from core.target.target import Target
+from gibbs_gui.panels.data import Attached, DataPanel
 from gibbs_gui.panels.derivation import DerivationPanel
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.tasks import Task
@@ -24,6 +32,7 @@ from gibbs_gui.widgets.labels import Label, button, clear, column, holding, row,
 _HINTS = {
     "density": "To check a conditional of your own, add a line such as: guess x ~ normal(mean = y/2, var = 0.75)",
     "table": "Type in the cells, or paste from a spreadsheet. The corner names the variables: rows/columns.",
+    "bugs": "This model is running. The Graph tab draws it.",
 }
 
 
@@ -31,6 +40,13 @@ _HINTS = {
 class Reading:
     target: Target
     checks: list[Check]
+    unknowns: tuple[tuple[str, ...], Array]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    error: InputError
+    lacking: list[str]  # names that the data has yet to supply
 
 
 class ModelTab(QWidget):
@@ -38,6 +54,7 @@ class ModelTab(QWidget):
 
     applied = Signal()
     edited = Signal()
+    completed = Signal()  # a model that was waiting for its data now has it
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -48,9 +65,13 @@ class ModelTab(QWidget):
         self.run_guess = button("Run my version", "Sample from your own conditionals, over the true contours")
         self.status = Label(wrap=True)
         self.derivation = DerivationPanel()
+        self.data = DataPanel()
+        self.data.hide()
+        self.notes = Label(role="faint", wrap=True)
+        self.notes.hide()
         self.checks = column(spacing=3)
         self.task = Task(self)
-        self._applying = False
+        self._applying = self._apply_when_ready = False
         self._editors = QStackedWidget()
         self._editors.addWidget(self.editor)
         self._editors.addWidget(self.grid)
@@ -60,7 +81,7 @@ class ModelTab(QWidget):
         upper.setStretch(0, 1)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(holding(upper))
-        splitter.addWidget(scrolling(column(self.checks, self.derivation, None, margin=10)))
+        splitter.addWidget(scrolling(column(self.data, self.notes, self.checks, self.derivation, None, margin=10)))
         splitter.setSizes([5200, 4800])
         self.setLayout(column(splitter))
         self.run_guess.hide()
@@ -68,11 +89,10 @@ class ModelTab(QWidget):
         self._timer.timeout.connect(self._read)
         self.editor.textChanged.connect(self._touch)
         self.grid.cells.edited.connect(self._touch)
+        self.data.edited.connect(self._touch)
         self.grid.refused.connect(self._show_error)
         self.task.done.connect(self._show_reading)
         self.task.failed.connect(self._show_error)
-        self.apply_button.clicked.connect(self.apply)
-        self.run_guess.clicked.connect(self._apply_guesses)
         session.model_changed.connect(self._follow_session)
         session.loader.failed.connect(self._not_applied)
 
@@ -81,34 +101,46 @@ class ModelTab(QWidget):
         if self.saved is None:
             return None
         is_table = self.saved.kind == "table"
-        return replace(
-            self.saved, text=join_cells(self.grid.cells.rows, "\t") if is_table else self.editor.toPlainText()
-        )
+        text = join_cells(self.grid.cells.rows, "\t") if is_table else self.editor.toPlainText()
+        return replace(self.saved, text=text, data=self.data.attached.data, inits=self.data.attached.inits)
 
     @property
     def modified(self) -> bool:
         return self.draft != self.saved
 
     def load(self, source: Source) -> None:
-        self.saved = source
+        self.saved, self._applying, self._apply_when_ready = source, False, False
+        self.task.cancel()
+        self.data.show_files(Attached(source.data, source.inits))
+        self.data.setVisible(source.kind == "bugs")
         self._editors.setCurrentWidget(self.grid if source.kind == "table" else self.editor)
         if source.kind == "table":
             self.grid.cells.load(split_cells(source.text, "\t"))
         else:
+            self.editor.highlighter.kind = source.kind
             self.editor.setPlainText(source.text)
         self.saved = self.draft
         self._touch()
 
+    def attach(self, new: Attached) -> None:
+        self.task.cancel()
+        self.data.show_files(self.data.attached.joined(new))
+        self._apply_when_ready = self.session.waiting
+
+    def commit(self) -> None:
+        self.grid.commit()
+
     def apply(self) -> None:
         self._use(guessed=False)
+
+    def apply_guesses(self) -> None:
+        self._use(guessed=True)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._read()
 
-    def _apply_guesses(self) -> None:
-        self._use(guessed=True)
-
     def _use(self, guessed: bool) -> None:
+        self.commit()
         if draft := self.draft:
             self._applying = True
             self.session.use(draft, guessed)
@@ -116,7 +148,10 @@ class ModelTab(QWidget):
     def _follow_session(self) -> None:
         if self._applying:
             self._applying = False
-            self.applied.emit()
+            assert self.session.setup is not None
+            if self.session.setup.prepared.guessed or not self.session.setup.prepared.wrong_guess:
+                self.applied.emit()
+        self._timer.start()
 
     def _not_applied(self, error: InputError) -> None:
         if self._applying:
@@ -129,17 +164,34 @@ class ModelTab(QWidget):
 
     def _read(self) -> None:
         if (draft := self.draft) and self.isVisible():
-            self.task.start(partial(_read, draft))
+            prepared = self.session.setup and self.session.setup.prepared
+            known = prepared.target if prepared and prepared.source == draft and draft.kind == "bugs" else None
+            self.task.start(partial(_read, draft, known))
 
-    def _show_reading(self, reading: Reading) -> None:
+    def _show_reading(self, reading: Reading | Mistake) -> None:
         assert self.saved is not None
+        ready, self._apply_when_ready = self._apply_when_ready, False
+        self.data.show_lacking(reading.lacking if isinstance(reading, Mistake) else ())
+        if isinstance(reading, Mistake):
+            self._show_error(reading.error)
+            return
+        if ready:
+            self.completed.emit()
+        listed = {
+            f"{file.name}: {note}"
+            for file in (*self.data.attached.data, *self.data.attached.inits)
+            for note in file.notes
+        }
+        self.notes.setText(" ".join(note for note in reading.target.model.notes if note not in listed))
+        self.notes.setVisible(bool(self.notes.text()))
         self.editor.underline(None)
         running = self.session.setup and self.session.setup.prepared.source == self.draft
         self.status.say(
             _HINTS[self.saved.kind] if running else "The model is valid. Apply it to sample from it.", "faint"
         )
         self.derivation.setEnabled(True)
-        self.derivation.show_target(reading.target)
+        self.derivation.show()
+        self.derivation.show_target(reading.target, *reading.unknowns)
         self.run_guess.setVisible(bool(reading.checks))
         clear(self.checks)
         for check in reading.checks:
@@ -151,9 +203,21 @@ class ModelTab(QWidget):
         self.editor.underline(error.place)
         self.status.say(f"{str(error.place).capitalize()}: {error.cause}" if error.place else error.cause, "error")
         self.derivation.setEnabled(False)
+        self.derivation.setVisible(not self.session.waiting)  # or else it would be that of another model
+        self.notes.hide()
         clear(self.checks)
 
 
-def _read(source: Source, progress: Progress) -> Reading:
-    target = Target(source.read())
-    return Reading(target, check_guesses(target, progress))
+def _read(source: Source, known: Target | None, progress: Progress) -> Reading | Mistake:
+    try:
+        target = known or open_target(source)
+        return Reading(target, check_guesses(target, progress), unknowns_of(target))
+    except InputError as error:
+        return Mistake(error, _lacking(source) if source.kind == "bugs" else [])
+
+
+def _lacking(source: Source) -> list[str]:
+    supplied = {name: np.zeros(0) for file in source.data for name in file.shapes}
+    with suppress(InputError):
+        return [term.value for term in lacking(read_script(source.text), supplied)]
+    return []

@@ -45,7 +45,6 @@ class PlotTab(QWidget):
                 spacing=0,
             )
         )
-        self.setFocusProxy(self.traces)
 
         player.framed.connect(self._show_frame)
         for picture in (self.joint, self.table):

@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QStandardItemModel, QWheelEvent
-from PySide6.QtWidgets import QComboBox
+from PySide6.QtWidgets import QComboBox, QCompleter
 
 from core.compile.schemes import SCHEMES
 from gibbs_gui.widgets.labels import described
+
+SEARCHED_FROM = 12  # names
+MOST_MATCHES = 200
+
+
+def matches(names: Sequence[str], text: str) -> list[int]:
+    """The first names that hold the text, in any case. The very name comes first."""
+    wanted = text.replace(" ", "").casefold()
+    found = list(islice((i for i, name in enumerate(names) if wanted in name.casefold()), MOST_MATCHES))
+    return list(dict.fromkeys([names.index(text), *found])) if text in names else found
 
 
 class Choice(QComboBox):
@@ -26,6 +37,63 @@ class Choice(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+class NameChoice(Choice):
+    """Among many names, it can be typed in, and offers the first that match."""
+
+    chosen = Signal(int)
+
+    def __init__(self, name: str, tip: str = "") -> None:
+        super().__init__(name, tip)
+        self.names: Sequence[str] = ()
+        self._shown = ""
+        self._found = QStringListModel(self)
+        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+        self.activated.connect(self._pick)
+
+    def set_names(self, names: Sequence[str]) -> None:
+        self.names, searched = names, len(names) >= SEARCHED_FROM
+        if searched != self.isEditable():
+            self.setEditable(searched)
+            if field := self.lineEdit():
+                self.setCompleter(None)  # type: ignore[arg-type]
+                completer = QCompleter(self._found, field)
+                completer.setCompletionMode(QCompleter.CompletionMode.UnfilteredPopupCompletion)
+                completer.activated.connect(self._choose)
+                field.setCompleter(completer)
+                field.setPlaceholderText("Search")
+                field.textEdited.connect(self._search)
+                field.editingFinished.connect(self._finish)
+            self.setFocusPolicy(Qt.FocusPolicy.StrongFocus if searched else Qt.FocusPolicy.TabFocus)
+        self.clear()
+        self.addItems(names[:MOST_MATCHES])
+
+    def show_name(self, name: str) -> None:
+        self._shown = name
+        self.setCurrentIndex(self.findText(name))
+        if field := self.lineEdit():
+            field.setText(name)
+            field.setCursorPosition(0)
+
+    def _search(self, text: str) -> None:
+        self._found.setStringList([self.names[i] for i in matches(self.names, text)])
+
+    def _pick(self, index: int) -> None:
+        self._choose(self.itemText(index))
+
+    def _finish(self) -> None:
+        if self.currentText() != self._shown:
+            self._choose(self.currentText())
+
+    def _choose(self, text: str) -> None:
+        if text and (found := matches(self.names, text)):
+            self.show_name(self.names[found[0]])
+            self.chosen.emit(found[0])
+            if self.isEditable():
+                self.clearFocus()  # Space and the arrows then drive the run again
+        else:
+            self.show_name(self._shown)
 
 
 class SchemeChoice(Choice):

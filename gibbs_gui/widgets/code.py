@@ -20,13 +20,20 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 from core.errors import Place
 from gibbs_gui.theme import colours, tint
 
-_TOKENS = re.compile(
-    r"(?P<comment>#.*)"
-    r"|(?P<keyword>^\s*(?:param|var|let|guess|density|log_density)\b|\b(?:in|start)\b(?=\s*[-\w(\[{.]))"
-    r"|(?P<function>[^\W\d][\w.]*(?=\())"
-    r"|[^\W\d]\w*"
-    r"|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)"
-)
+_KEYWORDS = {
+    "density": r"^\s*(?:param|var|let|guess|density|log_density)\b|\b(?:in|start)\b(?=\s*[-\w(\[{.])",
+    "bugs": r"\b(?:model|data|var|for|in)\b(?![.\[])|\b[TI](?=\s*\()|~|<-",
+}
+_TOKENS = {
+    kind: re.compile(
+        r"(?P<comment>#.*)"
+        rf"|(?P<keyword>{keywords})"
+        r"|(?P<function>[^\W\d][\w.]*(?=\())"
+        r"|[^\W\d][\w.]*"
+        r"|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)"
+    )
+    for kind, keywords in _KEYWORDS.items()
+}
 
 
 def _units(text: str) -> int:
@@ -35,10 +42,12 @@ def _units(text: str) -> int:
 
 
 class Highlighter(QSyntaxHighlighter):
+    kind = "density"
+
     def highlightBlock(self, text: str) -> None:
         c = colours()
         inks = {"comment": c.faint, "keyword": c.draws, "function": c.chain(5), "number": c.good}
-        for token in _TOKENS.finditer(text[:2000]):
+        for token in _TOKENS[self.kind].finditer(text[:2000]):
             if token.lastgroup:
                 style = QTextCharFormat()
                 style.setForeground(QColor(inks[token.lastgroup]))

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QTableView
+from PySide6.QtWidgets import QAbstractItemDelegate, QTableView
 
 from core.errors import InputError
 from core.read.cells import Rows, join_cells, split_cells
@@ -80,9 +80,16 @@ class GridEditor(QTableView):
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName("Table of the joint distribution")
+        self.setTabKeyNavigation(False)
         self.cells = Cells(self)
         self.setModel(self.cells)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
+
+    def commit(self) -> None:
+        """Takes in the cell that is being typed in."""
+        if field := self.indexWidget(self.currentIndex()):
+            self.commitData(field)
+            self.closeEditor(field, QAbstractItemDelegate.EndEditHint.NoHint)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         keys, chosen = QKeySequence.StandardKey, [(i.row(), i.column()) for i in self.selectedIndexes()]

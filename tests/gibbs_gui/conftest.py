@@ -2,7 +2,8 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtGui import QColor, QImage
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QColor, QDropEvent, QImage
 from PySide6.QtWidgets import QMessageBox
 
 from gibbs_gui.app import configure, open_window
@@ -42,13 +43,23 @@ class Driver:
         field.selectAll()
         self.qtbot.keyClicks(field, text + "\r")
 
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+        buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        self.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
+
+    def save(self, path):
+        assert self.window.files.work.save_to(path)
+        self.until(lambda: not self.window.files.writing)
+
     def finish(self):
         self.window.commands.actions["end"].trigger()
         return self.settle()
 
     def analysis(self):
         analyst = self.window.analyst
-        self.until(lambda: analyst.current and analyst.analysis.report.stride == 1 and not analyst.task.busy)
+        self.until(lambda: analyst.current and analyst.analysis.complete and not analyst.task.busy)
         return analyst.analysis
 
     def pixels(self, widget):

@@ -19,17 +19,13 @@ from PySide6.QtWidgets import (
 )
 
 from gibbs_gui.plots.canvas import Canvas
+from gibbs_gui.plots.graph import GraphPlot
 from gibbs_gui.plots.table import TablePlot
 
 CONTROLS = (
     *(QAbstractButton, QAbstractItemView, QAbstractSpinBox, QComboBox, QLineEdit, QPlainTextEdit, QSlider, QTabBar),
-    *(QTextEdit, Canvas, TablePlot),
+    *(QTextEdit, Canvas, GraphPlot, TablePlot),
 )
-KNOWN = {
-    "Plot: JointPlot 'Scatter plot of the draws' is out of reach",
-    "Plot: TablePlot 'The table, with observed and exact shares' is out of reach",
-    "Model: GridEditor traps Tab",
-}
 
 
 def controls(parent):
@@ -55,7 +51,7 @@ def name_of(control):
     return control.accessibleName() or QAccessible.queryAccessibleInterface(control).text(QAccessible.Text.Name)
 
 
-@pytest.mark.parametrize("model", ["bivariate-normal", "vaccines", "three-variables"])
+@pytest.mark.parametrize("model", ["bivariate-normal", "vaccines", "three-variables", "pumps"])
 def test_every_control_has_a_name_and_is_reached_with_tab(app, model):
     app.open(model)
     app.finish()
@@ -75,9 +71,7 @@ def test_every_control_has_a_name_and_is_reached_with_tab(app, model):
             where = f"{tabs.tabText(i)}: {type(control).__name__} '{name_of(control)}'"
             offenders += [f"{where} has no name"] * (not name_of(control))
             offenders += [f"{where} is out of reach"] * (control not in reached)
-    assert set(offenders) <= KNOWN, "\n".join(offenders)
-    if offenders:
-        pytest.xfail("; ".join(offenders))
+    assert not offenders, "\n".join(offenders)
 
 
 def test_no_two_commands_share_a_key(app):

@@ -69,11 +69,20 @@ def test_a_long_run_is_dropped_only_by_consent(start, answers):
         window.commands.actions["apply"].trigger,
         window.model_tab.apply_button.click,
         window.model_tab.run_guess.click,
+        lambda: window.session.set_parameter("rho", 0.1),
+        lambda: window.session.set_start({"x": 1}),
+        lambda: window.session.set_settings(seed=2),
+        lambda: window.session.set_settings(thin=2),
+        lambda: window.session.set_settings(chains=2),
+        lambda: window.session.set_scheme("random"),
+        lambda: window.session.set_monitor(("x",)),
         window.close,
     ):
         answers.append(Buttons.Cancel)
         action()
         assert not answers and not window.session.loader.busy and window.isVisible()
+    assert window.session.setup is window.player.frame.setup
+    window.session.set_settings(draws=6000, burn_in=3)
     answers.append(Buttons.Discard)
     window.files.open("vaccines")
     assert window.session.loader.busy
@@ -90,6 +99,20 @@ def test_work_comes_back_after_a_crash(start, answers):
     answers.append(Buttons.Discard)
     assert window.close()
     assert not list(state_folder().glob("recovery/*"))
+
+
+def test_data_recording_and_notes_are_recovered(start, answers, qtbot):
+    first = start("pumps")
+    first.session.set_monitor(("beta", "lambda"))
+    qtbot.waitUntil(lambda: first.session.setup.settings.monitor != (), timeout=90_000)
+    first.notes.setPlainText("For Tuesday")
+    qtbot.waitUntil(lambda: any("Tuesday" in copy.read_text() for copy in copies()))
+    (state_folder() / "recovery" / "1-left.json").write_text(copies()[0].read_text())
+    answers.append(Buttons.Yes)
+    window = start()
+    assert window.model_tab.draft.data == first.model_tab.draft.data != ()
+    assert window.session.setup.model.names[:2] == ("beta", "lambda[1]")
+    assert window.notes.toPlainText() == "For Tuesday" and window.isWindowModified()
 
 
 def test_live_work_is_never_offered_and_saved_work_is_not_kept(start, qtbot, tmp_path):

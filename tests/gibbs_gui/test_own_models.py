@@ -1,6 +1,6 @@
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent, QGuiApplication
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel
 
 from core.read.gallery import gallery
@@ -57,10 +57,7 @@ def test_pasting_a_table(app, tab):
 def test_dropping_editing_and_saving_a_file(app, tab, tmp_path, questions):
     path = tmp_path / "mine.density"
     path.write_text("var k in {0..inf}\ndensity = 4^k/k!\n")
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-    app.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
+    app.drop(path)
     assert app.settle().truth.moments.means[0] == pytest.approx(4)
     tab.editor.appendPlainText("# a note")
     assert app.window.isWindowModified()
@@ -87,6 +84,7 @@ def test_every_gallery_model_steps_and_fills_the_plot(app):
         app.open(name)
         app.window.tabs.setCurrentIndex(0)
         app.player.seek(3)
+        app.player.step_to_plotted()
         app.settle()
         assert app.inked(app.window.plot_tab, LIGHT.conditional).sum() > 60, name
         app.finish()

@@ -1,0 +1,100 @@
+"""Adding data and inits files to the BUGS model in the editor."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFileDialog
+
+from core.errors import InputError, Progress
+from core.read.attachments import data_from, inits_from
+from core.read.models import KINDS
+from core.work import SUFFIX as WORK_SUFFIX
+from gibbs_gui.panels.data import Attached
+from gibbs_gui.state.tasks import Task
+
+if TYPE_CHECKING:
+    from gibbs_gui.files import Files
+
+_FILTER = "Data (*.json *.R *.r *.dump *.dat *.txt *.csv *.tsv *.xlsx);;All files (*)"
+
+
+class Attacher(QObject):
+    def __init__(self, files: Files) -> None:
+        super().__init__(files)
+        self.files, self.editor, self.session = files, files.editor, files.session
+        self.task = Task(self)
+        self._reading: tuple[list[Path], list[Path]] = [], []
+        self.task.done.connect(self._attach)
+        self.task.failed.connect(self.session.problem)
+        self.session.opened.connect(self.task.cancel)
+        self.session.reopened.connect(self.task.cancel)
+        self.editor.data.add_data.clicked.connect(self.ask_data)
+        self.editor.data.add_inits.clicked.connect(self.ask_inits)
+
+    def ask_data(self) -> None:
+        self.add(self._ask("Add data"), [])
+
+    def ask_inits(self) -> None:
+        self.add([], self._ask("Add inits"))
+
+    def add(self, data: Sequence[Path], inits: Sequence[Path]) -> None:
+        if data or inits:
+            earlier = self._reading if self.task.busy else ([], [])
+            self._reading = [*earlier[0], *data], [*earlier[1], *inits]
+            self.task.start(partial(_read, *self._reading), "Reading the files")
+
+    def drop(self, paths: Sequence[Path]) -> None:
+        """A model is opened, with any files that came with it. A file with "init" in its name holds inits."""
+        model = next((path for path in paths if _is_model(path)), None)
+        others = [path for path in paths if not _is_model(path)]
+        inits = [path for path in others if "init" in path.name.lower()]
+        data = [path for path in others if path not in inits]
+        if model is None and self._is_bugs:
+            self.add(data, inits)
+        elif model and KINDS.get(model.suffix.lower()) == "bugs":
+            self.files.open(str(model), data, inits)
+        elif paths:
+            self.files.open(str(model or paths[0]))
+
+    @property
+    def _is_bugs(self) -> bool:
+        return self.editor.saved is not None and self.editor.saved.kind == "bugs"
+
+    def _ask(self, title: str) -> list[Path]:
+        if not self._is_bugs:
+            self.session.problem.emit(InputError("Data and inits are for BUGS models. Open one, or begin a new one."))
+            return []
+        names, _ = QFileDialog.getOpenFileNames(self.files.window, title, str(self.files.folder), _FILTER)
+        return [Path(name) for name in names]
+
+    def _attach(self, new: Attached) -> None:
+        if self._is_bugs:
+            self.session.problem.emit(None)
+            self.editor.attach(new)
+            self.files.editing.emit()
+
+
+def _is_model(path: Path) -> bool:
+    """WinBUGS keeps models and data alike in .txt files, so one of those is known by what it holds."""
+    suffix = path.suffix.lower()
+    if suffix != ".txt":
+        return suffix == WORK_SUFFIX or KINDS.get(suffix) in ("bugs", "density")
+    try:
+        with path.open("rb") as file:
+            head = re.sub(rb"\0|#.*", b"", file.read(100_000))
+    except OSError:
+        return False
+    return b"~" in head or bool(re.search(rb"\bmodel\s*\{", head))
+
+
+def _read(data: Sequence[Path], inits: Sequence[Path], _: Progress) -> Attached:
+    return Attached(
+        tuple(file for path in data for file in data_from(path)),
+        tuple(file for path in inits for file in inits_from(path)),
+    )

@@ -1,0 +1,80 @@
+"""A BUGS model's data and inits: what was read from each file, and what is still lacking."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from core.errors import listing
+from core.read.attachments import Attachment
+from gibbs_gui.widgets.labels import Label, button, clear, column, described, holding, row
+
+
+@dataclass(frozen=True)
+class Attached:
+    data: tuple[Attachment, ...] = ()
+    inits: tuple[Attachment, ...] = ()
+
+    def joined(self, new: Attached) -> Attached:
+        """A file that is added again takes the place of its earlier self."""
+
+        def join(old: tuple[Attachment, ...], added: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
+            return (*(file for file in old if file.name not in {other.name for other in added}), *added)
+
+        return Attached(join(self.data, new.data), join(self.inits, new.inits))
+
+
+class DataPanel(QWidget):
+    edited = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.attached = Attached()
+        self.add_data = button(
+            "Add data…", "Add R dumps, WinBUGS lists, JSON, or CSV or xlsx columns. Or drop them here"
+        )
+        self.add_inits = button("Add inits…", "Add starting values: one file for each chain, or one for all")
+        self.lacking = Label(role="error", wrap=True)
+        self.lacking.hide()
+        self._files = column(spacing=2)
+        heading = row(Label("Data and inits", "heading"), None, self.add_data, self.add_inits)
+        self.setLayout(column(heading, self.lacking, self._files, spacing=4))
+
+    def show_files(self, attached: Attached) -> None:
+        self.attached = attached
+        clear(self._files)
+        roles = ["Data"] * len(attached.data) + ["Inits"] * len(attached.inits)
+        for number, (role, file) in enumerate(zip(roles, (*attached.data, *attached.inits), strict=True)):
+            remove = button("Remove", "")
+            described(remove, f"Remove {file.name}")
+            remove.setProperty("number", number)
+            remove.clicked.connect(self._remove)
+            shapes = (
+                f"{name} ({' × '.join(f'{n:,}' for n in shape)})" if shape else name
+                for name, shape in file.shapes.items()
+            )
+            words = column(Label(f"{role} from {file.name}: {listing(shapes, 40)}", wrap=True), spacing=0)
+            if file.notes:
+                words.addWidget(Label(" ".join(file.notes), "faint", wrap=True))
+            line = row(words, remove)
+            line.setStretch(0, 1)
+            self._files.addWidget(holding(line))
+        if not roles:
+            self._files.addWidget(Label("None yet. Add files, or drop them on the window.", "faint", wrap=True))
+        self.edited.emit()
+
+    def show_lacking(self, names: Sequence[str]) -> None:
+        self.lacking.setText(f"The model still lacks {listing(names, 30)}." if names else "")
+        self.lacking.setVisible(bool(names))
+
+    def _remove(self) -> None:
+        number, data, inits = self.sender().property("number"), self.attached.data, self.attached.inits
+        self.show_files(
+            Attached(
+                tuple(file for k, file in enumerate(data) if k != number),
+                tuple(file for k, file in enumerate(inits, len(data)) if k != number),
+            )
+        )

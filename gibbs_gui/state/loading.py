@@ -1,0 +1,60 @@
+"""From a name, a file or edited text to a setup. All of it is slow, and runs on the loader's thread."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from core.errors import InputError, Progress
+from core.read.bugs import read_script
+from core.read.gallery import gallery
+from core.read.models import Source
+from core.run.run import Run
+from core.work import Work, open_work
+from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
+
+
+@dataclass(frozen=True)
+class Reopened:
+    """Work that was saved before its model could run has an `error` in place of a setup."""
+
+    path: Path
+    work: Work
+    setup: Setup | None
+    run: Run | None = None
+    error: InputError | None = None
+
+
+def reopen(path: Path, progress: Progress) -> Reopened:
+    work = open_work(path, progress)
+    exhibit = gallery().get(str(work.view.get("lesson")))
+    try:
+        setup = prepare(work.source, exhibit, work.parameters, work.settings, work.guessed, progress)
+    except InputError as error:
+        if work.run:
+            raise
+        return Reopened(path, work, None, error=error)
+    run = Run(setup.prepared.target, setup.prepared.sampler, setup.settings, saved=work.run) if work.run else None
+    return Reopened(path, work, setup, run)
+
+
+def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress) -> Setup:
+    """It keeps the run's settings, and each parameter whose default is unchanged. Its start is that in the text."""
+    if old is None:
+        return prepare(source, None, {}, WINDOW_SETTINGS, guessed, progress)
+    exhibit = old.prepared.exhibit if source == old.prepared.source else None
+    settings = replace(old.settings, first_start={}, inits={}, monitor=_still_named(old.settings.monitor, source))
+    moved = {p.name: p.default for p in old.model.parameters if old.parameters[p.name] != p.default}
+    if moved:
+        kept = {p.name: old.parameters[p.name] for p in source.read().parameters if moved.get(p.name) == p.default}
+        with suppress(InputError):  # the new text may not allow the old values
+            return prepare(source, exhibit, kept, settings, guessed, progress)
+    return prepare(source, exhibit, {}, settings, guessed, progress)
+
+
+def _still_named(monitor: tuple[str, ...], source: Source) -> tuple[str, ...]:
+    with suppress(InputError):  # `prepare` reports it, naming the file
+        defined = {statement.name for statement in read_script(source.text).statements} if monitor else set()
+        return tuple(name for name in monitor if name.partition("[")[0] in defined)
+    return ()

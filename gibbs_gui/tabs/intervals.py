@@ -1,0 +1,85 @@
+"""The intervals of one recorded array, kept up with the run."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from core.algebra.evaluate import Array
+from core.errors import Progress
+from core.summarise.intervals import Intervals, intervals_of
+from gibbs_gui.plots.intervals import IntervalPlot
+from gibbs_gui.state.player import Player
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.widgets.choice import Choice
+from gibbs_gui.widgets.labels import Label, check_box, column, row
+
+
+class IntervalsTab(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self.player = player
+        self.array = Choice("Array to plot")
+        self.array.setMinimumContentsLength(10)
+        self.by_median = check_box("Sort by median", "Sort by median", "Put the elements in order of their medians")
+        self.plot = IntervalPlot()
+        self.note = Label(role="faint", wrap=True)
+        self.task = Task(self)
+        self._subject: object = None
+        layout = column(row(Label("Array"), self.array, self.by_median, None, margin=8), self.plot, spacing=0)
+        layout.addLayout(column(self.note, margin=8))
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self._timer = QTimer(self, interval=200, singleShot=True)
+        self._timer.timeout.connect(self._refresh)
+        self.task.done.connect(self._show)
+        self.array.activated.connect(self._refresh)
+        self.by_median.clicked.connect(self._refresh)
+        player.framed.connect(self._touch)
+        player.session.model_changed.connect(self._offer_arrays)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _offer_arrays(self) -> None:
+        assert self.player.session.setup is not None
+        chosen = self.array.currentText()
+        self.array.clear()
+        self.array.addItems(list(self.player.session.setup.prepared.arrays))
+        self.array.setCurrentIndex(max(self.array.findText(chosen), 0))
+        self._empty()
+
+    def _touch(self) -> None:
+        if self.isVisible() and not self._timer.isActive():
+            self._timer.start()
+
+    def _empty(self) -> None:
+        self.task.cancel()
+        self._subject = None
+        self.plot.show_intervals(self.array.currentText(), (), None)
+        self.note.setText("The intervals appear once draws are kept.")
+
+    def _refresh(self) -> None:
+        frame, array = self.player.frame, self.array.currentText()
+        if frame is None or frame.setup != self.player.session.setup or not array or not frame.draws.kept.size:
+            self._empty()
+        elif self.task.busy:
+            self._touch()
+        elif (subject := (frame.setup, frame.draws.sweep, array, self.by_median.isChecked())) != self._subject:
+            self._subject = subject
+            self.task.start(partial(_work, frame.draws.kept, array, frame.setup.prepared.arrays[array], subject[3]))
+
+    def _show(self, result: tuple[str, Intervals]) -> None:
+        (array, intervals), setup = result, self.player.session.setup
+        assert setup is not None
+        self.plot.show_intervals(array, setup.model.names, intervals)
+        shown, size = len(intervals.variables), len(setup.prepared.arrays[array])
+        part = f" These are {shown:,} of the {size:,} elements, evenly spaced." * (shown < size)
+        self.note.setText(f"Medians, with 50% and 95% intervals, from {intervals.draws:,} kept draws.{part}")
+
+
+def _work(kept: Array, array: str, variables: list[int], by_median: bool, _: Progress) -> tuple[str, Intervals]:
+    return array, intervals_of(kept, variables, by_median)

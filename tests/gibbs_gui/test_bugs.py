@@ -1,0 +1,141 @@
+"""BUGS models in the window: their data, their graph, and what is recorded."""
+
+import json
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QPushButton
+
+from gibbs_gui.theme import LIGHT
+
+MEAN = "model {\n  mu ~ dnorm(0, 0.001)\n  for (i in 1:N) { y[i] ~ dnorm(mu, 1) }\n}\n"
+
+
+def texts(widget):
+    return " ".join(label.text() for label in widget.findChildren(QLabel) if label.isVisible())
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, text in {"m.txt": MEAN, "n.txt": "list(N = 3)", "y.csv": "y\n4\n5\n6\n", "inits.R": "mu <- 9"}.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def test_a_model_waits_for_its_data(app, folder):
+    tab = app.window.model_tab
+    app.drop(folder / "m.txt")
+    app.until(lambda: "still lacks N." in texts(tab))
+    assert tab.editor.extraSelections()[0].cursor.selectedText() == "N"
+    app.drop(folder / "n.txt", folder / "y.csv", folder / "inits.R")
+    app.until(lambda: app.session.setup.model.name == "m.txt")
+    assert app.settle().starts[0, 0] == 9 and app.session.setup.settings.scheme == "blocked"
+    assert app.finish().moments.means[0] == pytest.approx(5, abs=0.05)
+    app.window.show_tab("Model")
+    app.until(lambda: "Data from y.csv: y (3)" in texts(tab) and "4 of 4 factors" in texts(tab))
+    next(b for b in tab.findChildren(QPushButton) if b.isVisible() and b.accessibleName() == "Remove n.txt").click()
+    app.until(lambda: "still lacks N." in texts(tab))
+
+
+def test_a_model_can_be_dropped_with_its_data(app, folder):
+    app.drop(folder / "y.csv", folder / "m.txt", folder / "n.txt")
+    app.settle()
+    assert app.session.setup.model.names == ("mu",)
+    app.window.files.new_bugs()
+    app.settle()
+    assert app.session.setup.model.names[:2] == ("mu", "y[1]") and not app.window.model_tab.draft.data
+
+
+def test_the_graph_lights_the_blanket(app):
+    app.open("pumps")
+    tab = app.window.graph_tab
+    app.until(lambda: tab.isVisible() and tab.plot.diagram)
+    assert "first 3 of 12" in app.window.step.method.text()
+    assert not app.inked(tab.plot, LIGHT.conditional).any()
+    app.player.seek(5)
+    app.until(lambda: "theta[3] uses 2 of 22 factors" in tab.count.text())
+    assert len(tab.product.pieces) == 3
+    names = [node.name for node in tab.plot.diagram.nodes]
+
+    def lit(name, colour):
+        at = tab.plot.position_of(names.index(name)).toPoint()
+        return app.inked(tab.plot, colour)[at.y() - 40 : at.y() + 40, at.x() - 40 : at.x() + 40].sum() > 200
+
+    assert lit("theta", LIGHT.conditional) and lit("y", LIGHT.draws) and lit("alpha", LIGHT.draws)
+    app.qtbot.mouseClick(tab.plot, Qt.MouseButton.LeftButton, pos=tab.plot.position_of(names.index("alpha")).toPoint())
+    app.until(lambda: "alpha uses 11 of 22" in tab.count.text())
+    assert lit("alpha", LIGHT.conditional) and not lit("y", LIGHT.draws)
+    app.key(Qt.Key.Key_Down)
+    app.until(lambda: "beta uses" in tab.count.text())
+
+
+@pytest.mark.parametrize("model", ["three-variables", "vaccines"])
+def test_a_joint_has_a_graph_too(app, model):
+    app.open(model)
+    app.window.show_tab("Graph")
+    app.player.seek(1)
+    app.until(lambda: app.window.graph_tab.plot.blanket)
+    assert app.inked(app.window.graph_tab.plot, LIGHT.conditional).sum() > 300
+
+
+def test_recording_a_derived_array_and_its_intervals(app):
+    app.open("pumps")
+    app.window.commands.actions["record"].trigger()
+    dialog = app.window.recording.dialog
+    dialog.arrays.item(2).setCheckState(Qt.CheckState.Unchecked)
+    dialog.arrays.item(3).setCheckState(Qt.CheckState.Checked)
+    dialog.accept()
+    app.settle()
+    assert app.session.setup.settings.monitor == ("alpha", "beta", "lambda")
+    app.session.plot((0, 2), ())
+    app.finish()
+    assert not app.window.start.fields["lambda[1]"].isEnabled()
+    app.window.show_tab("Intervals")
+    plot = app.window.intervals_tab.plot
+    app.until(lambda: plot.intervals)
+    assert plot.intervals.quantiles[2, -1] == pytest.approx(20.6, abs=1)
+    assert np.count_nonzero(np.diff(app.inked(plot, LIGHT.draws).any(axis=0).astype(int)) == 1) >= 10
+
+
+@pytest.mark.parametrize("scheme", ["systematic", "random"])
+def test_searching_and_skipping_to_a_plotted_variable(app, scheme):
+    app.open("mixture")
+    app.session.set_scheme(scheme)
+    app.settle()
+    panel, wanted = app.window.variables, app.session.setup.model.index("z[250]")
+    app.type(panel.axes[1].lineEdit(), "z[250]")
+    panel.search.setText("z[27")
+    panel.traces.item(1).setCheckState(Qt.CheckState.Checked)
+    assert app.session.pair == (0, wanted) and app.session.setup.model.names[app.session.traces[-1]] == "z[270]"
+    app.window.plot_tab.setFocus()
+    for _ in range(3):
+        before = app.player.position
+        app.window.commands.actions["plotted"].trigger()
+        app.until(lambda before=before: app.player.position > before)
+        assert set(app.settle().step.variables) <= {0, wanted}
+    assert app.player.position > 20
+
+
+def test_too_many_draws_fall_back_to_the_top_level(app, monkeypatch):
+    monkeypatch.setattr("gibbs_gui.state.setup.fits_in_memory", lambda *sizes: np.prod(sizes) < 2e6)
+    app.open("mixture")
+    app.session.set_settings(draws=20_000)
+    app.settle()
+    assert len(app.session.setup.model.names) == 4 and app.session.setup.settings.draws == 20_000
+    assert "would not fit in memory" in app.window.banner.label.text() and app.window.banner.isVisible()
+
+
+def test_the_experiments_run_or_say_why_not(app, tmp_path):
+    app.open("midge-wings")
+    app.window.show_tab("Many chains")
+    app.until(lambda: app.window.crowd_tab.plots.crowd)
+    app.window.show_tab("Compare")
+    app.until(lambda: app.window.compare_tab.plots.entries)
+    assert app.inked(app.window.compare_tab.plots, LIGHT.draws).sum() > 1000
+    (tmp_path / "m.bug").write_text(MEAN)
+    (tmp_path / "d.json").write_text(json.dumps({"N": 30_000, "y": [1, 2] * 15_000}))
+    app.drop(tmp_path / "m.bug", tmp_path / "d.json")
+    app.settle()
+    app.window.show_tab("Many chains")
+    app.until(lambda: "too large" in app.window.crowd_tab.note.text())

@@ -1,0 +1,79 @@
+"""Keys that must reach their commands, edits that must not be lost, and labels that must be legible."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog
+
+from core.errors import InputError
+
+Key, CONTROL = Qt.Key, Qt.KeyboardModifier.ControlModifier
+
+
+def test_quick_presses_each_make_a_draw(app):
+    for _ in range(3):
+        app.player.step()
+    assert app.settle().view.steps == 3
+
+
+def test_space_starts_on_the_compare_tab_and_releases_the_cloud(app):
+    app.until(app.window.isActiveWindow)
+    app.open("narrow-ridge")
+    app.key(Key.Key_Space)
+    assert app.player.playing
+    app.key(Key.Key_Space)
+    app.window.show_tab("Many chains")
+    app.until(app.window.crowd_tab.play.isEnabled)
+    app.settle()
+    app.key(Key.Key_Space)
+    app.until(lambda: app.window.crowd_tab.slider.value() > 0)
+    assert not app.player.playing
+
+
+def test_export_from_a_number_box_holds_all_that_was_sampled(app, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "d.npz"), ""))
+    app.until(app.window.isActiveWindow)
+    app.finish()
+    app.player.seek(2)
+    app.settle()
+    app.window.settings.boxes["seed"].setFocus()
+    app.key(Key.Key_E, CONTROL)
+    app.until(lambda: "5,000 draws" in app.window.statusBar().currentMessage())
+
+
+def test_apply_takes_in_the_cell_being_typed(app):
+    app.window.files.new_table()
+    app.settle()
+    grid = app.window.model_tab.grid
+    grid.setCurrentIndex(grid.cells.index(1, 1))
+    grid.edit(grid.currentIndex())
+    grid.indexWidget(grid.currentIndex()).setText("140")
+    app.window.files.apply()
+    np.testing.assert_allclose(app.settle().truth.table[0, 0], 0.7)
+
+
+def test_apply_keeps_parameters_and_stays_for_a_wrong_guess(app):
+    window = app.window
+    app.session.set_parameter("rho", 0.25)
+    window.show_tab("Model")
+    window.model_tab.editor.appendPlainText("guess x ~ normal(mean = y, var = 9)")
+    window.files.apply()
+    app.settle()
+    assert window.model_tab.isVisible() and app.session.setup.parameters["rho"] == 0.25
+    assert window.picker.picker.currentText() == "Bivariate normal (edited)" and "(edited)" in window.windowTitle()
+
+
+def test_the_banner_moves_nothing(app):
+    before = app.window.tabs.geometry()
+    app.session.problem.emit(InputError("Too long. " * 30))
+    app.qtbot.wait(20)
+    assert app.window.banner.isVisible() and app.window.tabs.geometry() == before
+
+
+def test_ticks_far_from_zero_are_short(app):
+    app.session.set_parameter("mu_x", 1e9)
+    app.session.set_start({"x": 1e9})
+    app.finish()
+    axis = app.window.plot_tab.joint.main.getAxis("bottom")
+    [(spacing, values)] = axis.tickValues(*axis.range, axis.width())
+    assert axis.offset == 1e9 and "−" in axis.labelText
+    assert max(map(len, axis.tickStrings(values, 1, spacing))) <= 4

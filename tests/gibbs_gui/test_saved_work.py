@@ -1,0 +1,92 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from core.run.run import Run
+from core.work import open_work, save_work
+from gibbs_gui.state.player import FLAT_OUT
+from gibbs_gui.theme import LIGHT
+
+
+@pytest.mark.parametrize("model", ["three-variables", "pumps"])
+def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
+    window, joint = app.window, app.window.plot_tab.joint
+    app.open(model)
+    window.show_tab("Plot")
+    app.session.set_settings(chains=2, seed=5)
+    app.session.plot((2, 0), (1,))
+    app.finish()
+    kept = app.player.frame.draws.kept.copy()
+    app.player.seek(3001)
+    app.player.set_speed(FLAT_OUT)
+    app.player.show_traces((10.0, 90.0), 0)
+    window.analyst.add_estimate(f"{app.session.setup.model.names[0]} > 1")
+    app.settle()
+    joint.fit = None
+    joint.main.vb.setRange(xRange=(-1, 2), yRange=(0, 3), padding=0)
+    window.notes.setPlainText("Watch <b>this</b>")
+    window.model_tab.editor.appendPlainText("unfinished (")
+    window.show_tab("Diagnostics")
+    view = window.files.work.view.capture(app.session.setup.model)
+    app.save(tmp_path / "w.gibbs")
+    assert not window.isWindowModified()
+
+    app.open("vaccines")
+    app.player.set_speed(None)
+    assert not window.notes.toPlainText()
+    app.drop(tmp_path / "w.gibbs")
+    app.settle()
+    assert window.files.work.view.capture(app.session.setup.model) == view
+    assert window.notes.toPlainText() == "Watch <b>this</b>" and app.session.setup.prepared.exhibit.name == model
+    assert window.model_tab.draft.text.endswith("unfinished (") and "w.gibbs" in window.windowTitle()
+    np.testing.assert_array_equal(app.player.frame.sampled.kept, kept)
+    window.show_tab("Plot")
+    assert joint.main.vb.viewRange() == [[-1, 2], [0, 3]] and app.inked(joint, LIGHT.draws).sum() > 300
+    assert window.plot_tab.traces.rows[0].plot.vb.viewRange()[0] == [10, 90]
+
+    app.session.set_settings(draws=6000)
+    app.finish()
+    draws = app.player.frame.draws
+    np.testing.assert_array_equal(draws.kept, Run(draws.target, draws.sampler, draws.settings).finish().kept())
+
+
+@pytest.mark.parametrize("junk", [None, "x", -1, float("nan"), float("inf"), [[], {}], {"ranges": 1, "data": 2}])
+def test_a_damaged_view_is_passed_over_piece_by_piece(app, tmp_path, junk):
+    app.finish()
+    app.save(path := tmp_path / "w.gibbs")
+    work = open_work(path)
+    save_work(replace(work, view=dict.fromkeys([*work.view, "draft"], junk) | {"tab": "Graph"}), path)
+    app.open(path)
+    assert app.window.graph_tab.isVisible() and not app.window.banner.isVisible()
+    assert app.player.frame.sampled.length == 5000
+
+
+def test_a_damaged_file_leaves_the_work_alone(app, tmp_path):
+    setup = app.session.setup
+    (tmp_path / "w.gibbs").write_text("no")
+    app.open(tmp_path / "w.gibbs")
+    assert "damaged" in app.window.banner.label.text()
+    assert app.session.setup is setup and app.window.files.work.path is None
+
+
+def test_a_model_that_cannot_run_is_saved_too(app, tmp_path):
+    (tmp_path / "m.bug").write_text("model { y ~ dnorm(m, 1) }")
+    app.open(tmp_path / "m.bug")
+    app.save(tmp_path / "w.gibbs")
+    app.open("banana")
+    app.open(tmp_path / "w.gibbs")
+    assert app.window.model_tab.isVisible() and "dnorm(m, 1)" in app.window.model_tab.draft.text
+
+
+def test_the_key_saves_and_so_does_the_last_question(app, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "w"), ""))
+    app.until(app.window.isActiveWindow)
+    app.key(Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
+    app.until(lambda: app.window.files.work.path)
+    app.window.notes.setPlainText("later")
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
+    app.open("banana")
+    assert open_work(tmp_path / "w.gibbs").notes == "later" and app.session.setup.model.name == "banana"
