@@ -1,0 +1,136 @@
+"""Random actions on the window, in mid-run. GIBBS_RANDOM_ACTIONS and GIBBS_RANDOM_SEED set how many, and which."""
+
+import gc
+import os
+import random
+import time
+from contextlib import suppress
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtWidgets import QApplication
+
+from core.errors import InputError
+from core.read.gallery import gallery
+from core.run.run import Run
+from gibbs_gui.share.picture import plots_in, record
+from gibbs_gui.state.player import FLAT_OUT
+
+ACTIONS = int(os.environ.get("GIBBS_RANDOM_ACTIONS", 150))
+SEED = int(os.environ.get("GIBBS_RANDOM_SEED", 1))
+MODELS = list(gallery()) if ACTIONS > 500 else ["bivariate-normal", "vaccines", "three-variables", "pumps"]
+
+
+class User:
+    def __init__(self, app, folder):
+        self.app, self.window, self.session, self.player = app, app.window, app.session, app.player
+        self.folder, self.random = folder, random.Random(SEED)
+        self.actions = [self.command] * 8 + [self.tab, self.drag, self.setting] * 3
+        self.actions += [self.open, self.slide, self.scrub, self.speed, self.plot, self.scheme, self.monitor]
+        self.actions += [self.edit, self.estimate, self.export, self.save, self.reopen, self.picture]
+
+    def command(self):
+        names = ["start"] * 4 + ["step", "back", "sweep", "plotted", "end", "reset", "fit", "target", "markdown"]
+        self.window.commands.actions[self.random.choice(names)].trigger()
+
+    def tab(self):
+        self.window.show_tab(self.window.tabs.tabText(max(self.random.randrange(-3, self.window.tabs.count()), 0)))
+
+    def drag(self):
+        for plot in plots_in(self.window.tabs.currentWidget())[self.random.randrange(2) :][:1]:
+            widget = plot.viewport() if hasattr(plot, "viewport") else plot
+            a, b = (QPoint(*(self.random.randrange(1, n) for n in widget.size().toTuple())) for _ in range(2))
+            self.app.qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=a)
+            self.app.qtbot.mouseMove(widget, b := self.random.choice([a, b]))
+            self.app.qtbot.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=b)
+
+    def setting(self):
+        values = {"draws": (0, 1, 300, 5000), "burn_in": (0, 7, 200), "thin": (1, 3), "chains": (1, 4), "seed": (1, 2)}
+        name = self.random.choice(list(values))
+        self.window.settings.boxes[name].setValue(self.random.choice(values[name]))
+
+    def open(self):
+        self.window.files.open(self.random.choice(MODELS))
+
+    def slide(self):
+        if sliders := list(self.window.parameters.sliders.values()):
+            slider = self.random.choice(sliders)
+            slider.setValue(self.random.randint(0, slider.maximum()))
+
+    def scrub(self):
+        slider = self.window.plot_tab.timeline.slider
+        slider.setValue(self.random.randint(0, slider.maximum()))
+
+    def speed(self):
+        self.player.set_speed(self.random.choice([None, 3, 1000, FLAT_OUT]))
+
+    def plot(self):
+        panel = self.window.variables
+        self.random.choice(panel.axes).chosen.emit(self.random.randrange(len(self.session.setup.model.names)))
+        item = panel.traces.item(self.random.randrange(min(panel.traces.count(), 20)))
+        item.setCheckState(self.random.choice([Qt.CheckState.Checked, Qt.CheckState.Unchecked]))
+
+    def scheme(self):
+        self.session.set_scheme(self.random.choice(["systematic", "random", "blocked", "metropolis"]))
+
+    def monitor(self):
+        if arrays := self.session.setup.prepared.recordable:
+            self.session.set_monitor(self.random.choice([(), (arrays[-1].name,), (arrays[0].name,)]))
+
+    def edit(self):
+        self.window.notes.appendPlainText("a note")
+        self.window.model_tab.editor.appendPlainText(self.random.choice(["# a comment"] * 3 + ["oops ("]))
+        if self.random.random() < 0.6:
+            self.window.files.apply()
+
+    def estimate(self):
+        with suppress(InputError):
+            self.window.analyst.add_estimate(f"{self.random.choice(self.session.setup.model.names)} > 0")
+
+    def export(self):
+        if self.player.frame.sampled.length and self.window.files.may_write():
+            self.window.files.export_to(self.folder / f"d{self.random.choice(['.npz', '.csv'])}")
+
+    def save(self):
+        self.window.files.work.save_to(self.folder / "w.gibbs")
+
+    def reopen(self):
+        self.window.files.open(str(self.folder / "w.gibbs"))
+
+    def picture(self):
+        for plot in plots_in(self.window.tabs.currentWidget()):
+            record(plot)
+
+    def check(self):
+        """Once all is still, the plot is of the chosen setup, and its draws are those of a fresh run."""
+        self.app.until(lambda: not self.session.loader.busy)
+        self.player.pause()
+        self.window.show_tab("Plot")
+        self.app.settle()
+        frame, tab = self.player.frame, self.window.plot_tab
+        shown = (tab.table if frame.setup.model.is_table else tab.joint).frame
+        assert shown is frame and frame.setup == self.session.setup and frame.snapshot.view.pair == self.session.pair
+        assert frame.draws.target.parameters == self.session.setup.parameters
+        fresh = Run(frame.draws.target, frame.draws.sampler, frame.setup.settings)
+        while fresh.sweeps < frame.draws.sweep:
+            fresh.advance(frame.draws.sweep, 1)
+        np.testing.assert_array_equal(frame.draws.kept, fresh.kept())
+
+
+def test_random_use(app, tmp_path):
+    user, memory, slowest = User(app, tmp_path), [], (0.0, "")
+    for number in range(1, ACTIONS + 1):
+        action, began = user.random.choice(user.actions), time.monotonic()
+        action()
+        app.qtbot.wait(user.random.choice([1, 1, 5, 40]))
+        slowest = max(slowest, (time.monotonic() - began, action.__name__))
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        if number % 50 == 0:
+            user.check()
+            gc.collect()
+            memory.append(psutil.Process().memory_info().rss // 2**20)
+    print(f"Slowest action: {slowest}. Megabytes: {memory}")
+    assert slowest[0] < 10
+    half = len(memory) // 2
+    assert half < 10 or min(memory[-5:]) < min(memory[half : half + 5]) + 150
