@@ -80,16 +80,25 @@ def _in_graph(target: GraphTarget, addresses: Array) -> Blanket:
     if local:
         factors = local.factors
     else:
-        heads = np.unique(graph.node_of[own])
-        below = np.flatnonzero(graph.written.reach(own, through=passing) & graph.drawn)
-        factors = np.concatenate([heads, np.setdiff1d(graph.node_of[below], heads)])
+        heads = _heads(graph, own)
+        below = _heads(graph, graph.written.reach(own, through=passing) & graph.drawn)
+        factors = np.concatenate([heads, _without(below, heads)])
     above = graph.written_up.reach(factors, through=passing)
-    members = local.blanket if local else np.setdiff1d(np.flatnonzero(above & graph.drawn), own)
+    members = local.blanket if local else _without(np.flatnonzero(above & graph.drawn), own)
     centre, others = _by_array(graph, own), _by_array(graph, members)
-    entered = _by_array(graph, np.union1d(factors, np.flatnonzero(above & passing)))
+    entered = _by_array(graph, np.append(factors, np.flatnonzero(above & passing)))
     title = listing(centre.values(), 4)
     d = _derivation(graph, title, local, list(centre.values()), list(others.values()), factors)
     return Blanket(title, centre, others, entered, len(factors), graph.factor_count, d)
+
+
+def _heads(graph: Graph, chosen: Array) -> Array:
+    """The nodes that these are elements of. `np.unique` would hold the interpreter lock, and stall the window."""
+    return np.flatnonzero(np.bincount(graph.node_of[chosen]))
+
+
+def _without(addresses: Array, others: Array) -> Array:
+    return addresses[~np.isin(addresses, others, kind="table")]
 
 
 def _local(target: GraphTarget, address: int) -> Local | None:
@@ -111,9 +120,9 @@ def _by_array(graph: Graph, addresses: Array) -> dict[str, str]:
 def _derivation(
     graph: Graph, title: str, local: Local | None, centre: list[str], members: list[str], factors: Array
 ) -> Derivation:
-    every = np.unique(graph.node_of[np.flatnonzero(graph.drawn)])
+    every = _heads(graph, graph.drawn)
     kept = product_latex(factor_names(graph, factors, own_first=local is not None))
-    dropped = product_latex(factor_names(graph, np.setdiff1d(every, factors), own_first=False))
+    dropped = product_latex(factor_names(graph, _without(every, factors), own_first=False))
     joint = (*((piece, True) for piece in kept), *((piece, False) for piece in dropped[:_MOST_IN_JOINT]))
     left = given(centre[0], members) if len(centre) == 1 else listed_latex(centre) + r" \mid \text{rest}"
     result: tuple[str, ...] = ()

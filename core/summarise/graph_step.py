@@ -28,15 +28,18 @@ _MOST_FOR_A_CURVE = 30_000  # cells in the model. Each of a curve's thousands of
 def graph_view(target: GraphTarget, update: Update, k: int, moved: Array, before: Array, after: Array) -> StepView:
     graph = target.model.graph
     shown = moved[graph.drawn[moved]] if graph.drawn[moved].any() else moved
-    names = tuple(map(graph.cells.label, shown[:400]))
-    values = listing((f"{name} = {figure(after[at])}" for name, at in zip(names, shown, strict=False)), 4)
+    listed = shown if len(shown) <= 4 else shown[:3]
+    labels, more = [graph.cells.label(at) for at in listed], [f"{len(shown) - 3:,} more"] * (len(shown) > 4)
+    names = (*labels, *more)
+    values = listing([*(f"{name} = {figure(after[at])}" for name, at in zip(labels, listed, strict=True)), *more])
     if isinstance(update, Each):
         local = Local(graph, update.nodes, k)
         skipped = update.relief is not None and after[local.address] == before[local.address]
         return _node_view(
             local, before, "Left alone: the joint step serves in this sweep" if skipped else f"Drew {values}"
         )
-    left, count = listed_latex(names) + r" \mid \text{rest}", f"these {len(shown):,}"
+    ends = [graph.cells.label(at) for at in (*shown[:5], *shown[5:][-1:])]
+    left, count = listed_latex(ends) + r" \mid \text{rest}", f"these {len(shown):,}"
     outcome = f"Drew {values}" if (after[moved] != before[moved]).any() else "No move this time"
     if isinstance(update, Whole):
         family = WHOLE_FAMILIES[update.nodes.owner.law]

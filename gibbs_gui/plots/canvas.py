@@ -44,8 +44,9 @@ class Axis(pg.AxisItem):
         c = colours()
         self.setPen(c.line)
         self.setTextPen(c.faint)
-        shift = f" {'−' if self.offset > 0 else '+'} {figure(abs(self.offset), 15)}" if self.offset else ""
+        shift = f" {'−' if self.offset > 0 else '+'} {_brief(abs(self.offset))}" if self.offset else ""
         self.setLabel(self._title + shift if self._title else None, color=c.ink)
+        self.resizeEvent()  # which centres the title again
 
     def setRange(self, low: float, high: float) -> None:
         super().setRange(low, high)
@@ -75,6 +76,11 @@ class Axis(pg.AxisItem):
         if self.labels:
             return [shortened(self.labels[round(v)], 8) if 0 <= round(v) < len(self.labels) else "" for v in values]
         return [_short(round((v - self.offset) / spacing) * spacing) for v in values]
+
+
+def _brief(value: float) -> str:
+    digits, _, power = f"{value:.14e}".partition("e")
+    return min(figure(value, 15), f"{digits.rstrip('0').rstrip('.')}e{int(power)}", key=len)
 
 
 def _offset(low: float, high: float) -> float:

@@ -82,7 +82,7 @@ class GraphPlot(QWidget):
 
     def _draw_key(self, painter: QPainter, diagram: Diagram) -> None:
         c, metrics = colours(), self.fontMetrics()
-        present = {node.kind for node in diagram.nodes}
+        present = {node.kind.removeprefix("partly ") for node in diagram.nodes}
         entries: list[tuple[str, str, str]] = [
             (kind, kind, "") for kind in ("observed", "derived", "constant") if kind in present
         ]

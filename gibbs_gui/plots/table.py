@@ -43,8 +43,12 @@ class TablePlot(QWidget):
 
     @property
     def _scale(self) -> float:
-        """The whole table grows with its font, as it does in a presentation."""
-        return self.font().pointSizeF() / QApplication.font().pointSizeF()
+        """The whole table grows with its font, as in a presentation, but never so far that it needs more pages."""
+        rows, columns = self.frame.snapshot.shares.shape if self.frame else (1, 1)
+        fits = min(
+            self.width() / (140 + _LEAST_CELL[0] * columns), self.height() / (100 + 1.25 * _LEAST_CELL[1] * rows)
+        )
+        return float(min(self.font().pointSizeF() / QApplication.font().pointSizeF(), max(fits, 1)))
 
     def cell(self, row: float, column: float) -> QRectF:
         """The labels are row and column -1 of the page, and the totals follow its last."""

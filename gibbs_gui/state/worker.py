@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -21,6 +22,7 @@ from gibbs_gui.state.setup import Frame, Setup
 
 _SLICE = 0.012
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
+_LONGEST_SLICE = 0.6
 _EXACT_WAIT = 0.3
 
 
@@ -42,6 +44,7 @@ class SamplerThread(QThread):
         self._solver = ThreadPoolExecutor(1, "exact")
         self._solving: tuple[Target, Future[Exact]] | None = None
         self._wanted: Target | None = None
+        self._slice = _SLICE
         self._resumed: tuple[Setup, Run] | None = None
         self._jobs: list[tuple[Setup, Callable[[Run], Any], Future[Any]]] = []
 
@@ -101,7 +104,7 @@ class SamplerThread(QThread):
                 self.framed.emit()
 
     def _work(self, setup: Setup, view: View) -> Frame:
-        seconds = _SLICE if setup == self._setup else _FIRST_SLICE
+        seconds = self._slice if setup == self._setup else _FIRST_SLICE
         summariser = self._configured(setup)
         run, updates = summariser.run, setup.prepared.sampler.updates
         run.advance(-(-(view.steps + view.in_flight) // updates), seconds)
@@ -113,7 +116,11 @@ class SamplerThread(QThread):
         assert self._solving is not None
         future = self._solving[1]
         exact = future.result() if future.done() and not self._stopping else None
+        began = time.perf_counter()
         snapshot = summariser.snapshot(view, exact)
+        # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
+        spent = time.perf_counter() - began
+        self._slice = min(4 * spent, _LONGEST_SLICE) if behind and spent > 2 * _SLICE else _SLICE
         return Frame(
             setup,
             snapshot,

@@ -77,3 +77,11 @@ def test_ticks_far_from_zero_are_short(app):
     [(spacing, values)] = axis.tickValues(*axis.range, axis.width())
     assert axis.offset == 1e9 and "−" in axis.labelText
     assert max(map(len, axis.tickStrings(values, 1, spacing))) <= 4
+
+
+def test_notes_on_how_a_table_was_read_are_shown(app, tmp_path):
+    (tmp_path / "t.csv").write_text("a/b,u,v\nx,0.1,0.2\ny,0.3,0.3\n")
+    app.open(tmp_path / "t.csv")
+    app.window.show_tab("Model")
+    app.until(app.window.model_tab.notes.isVisible)
+    assert "add up to 0.9" in app.window.model_tab.notes.text()
