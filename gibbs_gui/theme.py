@@ -61,7 +61,8 @@ QLabel[role="bad"] {{ color: {bad}; font-weight: bold; }}
 QLabel[role="error"] {{ color: {bad}; }}
 Card QLineEdit {{ border: 1px solid {line}; border-radius: 3px; padding: 2px; background: {paper}; }}
 Card QLineEdit:focus {{ border-color: {draws}; }}
-QCheckBox::indicator:unchecked {{ border: 1px solid {burn_in}; border-radius: 2px; background: {paper}; }}
+QCheckBox::indicator:unchecked, QListView::indicator:unchecked {{
+    border: 1px solid {burn_in}; border-radius: 2px; background: {paper}; }}
 QSplitter::handle {{ background: transparent; }}
 QStatusBar::item {{ border: 0; }}
 """

@@ -49,6 +49,8 @@ def name_parts(name: str) -> tuple[str, str]:
     if element := re.fullmatch(r"([\w.]+)\[(.+)\]", name):
         stem, subscript = name_parts(element[1])
         return stem, ",".join(filter(None, (subscript, element[2].replace(" ", ""))))
+    if not name[:1].isalpha():
+        return name, ""
     stem, subscript = re.fullmatch(r"(.+?)(?:_(.+)|(\d*))", name, re.S).group(1, 2)  # type: ignore[union-attr]
     subscript = subscript or name[len(stem) :]
     if len(stem) > 1 and stem not in _GREEK:

@@ -55,11 +55,11 @@ def release(
 ) -> Crowd:
     start = start_of(target, settings, 0)
     walker = Walker(sampler, target, sampler.program.constants.bind(target.values))
-    path, points = np.empty((len(start), sweeps + 1)), np.empty((sweeps + 1, chains, 2))
-    path[:, 0] = start
+    path, points = np.empty((len(sampler.program.recorded), sweeps + 1)), np.empty((sweeps + 1, chains, 2))
     for chain in range(chains):
         progress(chain / chains)
         walker.place(key_of(settings.seed, chain), start)
+        path[:, 0] = walker.recorded
         walker.advance(sweeps, path, 1, 1, 1)
         points[:, chain] = path[list(pair)].T
     marginals = [exact.marginal(i) for i in pair]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from core.algebra.evaluate import Array, evaluate, evaluate_all
@@ -11,7 +13,7 @@ from core.target.line import Line, corner_values, corners_of
 from core.target.quadrature import Intractable
 from core.target.target import Target
 
-_BUDGET = 3e9  # points × the size of the density: a few seconds
+_BUDGET = 1.5e9  # points × the size of the density: a few seconds
 
 
 class Nested:
@@ -21,6 +23,8 @@ class Nested:
         self.target, self.outer, self.f = target, outer, f
         self.axis = target.axis(outer)
         self._cost = 30 + f.size + sum(factor.log.size for factor in target.model.factors)
+        # Where f averages to 0, only rounding is left to refine. Lifting f gives the error a size to be judged by.
+        self._lift = 10 * _typical_size(target, f)
         self._spent = 0
         self._progress = progress
 
@@ -31,7 +35,8 @@ class Nested:
         logs = (*(factor.log for factor in target.model.factors), self.f)
         fixed = [corner for corner in corners_of(logs, name) if corner.names.isdisjoint(others)]
         extra = corner_values(fixed, target.values, 1)[0]
-        return self.axis.line(self._integrand, *own.variable.domain.ends(target.values), extra)
+        line = self.axis.line(self._integrand, *own.variable.domain.ends(target.values), extra)
+        return replace(line, value=line.value - self._lift)
 
     def diverges(self) -> bool:
         ends = self.target.model.variables[self.outer].domain.ends(self.target.values)
@@ -59,7 +64,7 @@ class Nested:
         # Far out, a small mass still counts: it stands for a wide stretch, and is squared in the variance.
         floor = typical + np.log(axis.scale) - 35 - 3 * np.log1p(np.abs(x - self.axis.centre) / self.axis.scale)
         nodes = axis.nodes(along, low, high, extra, floor)
-        return nodes.log_total, nodes.average()
+        return np.where(nodes.log_total > floor, nodes.log_total, -np.inf), nodes.average()  # less is unrefined noise
 
     def _integrand(self, _: Array, x: Array) -> tuple[Array, Array]:
         parts = [self.at(part) for part in np.array_split(x.ravel(), 1 + x.size // 128)]
@@ -73,7 +78,12 @@ class Nested:
         if self._spent > _BUDGET:
             raise Intractable
         logs = target.model.log_density(target.values, states)
-        return logs, np.broadcast_to(evaluate(self.f, target.model.at(target.values, states)), logs.shape)
+        return logs, np.broadcast_to(evaluate(self.f, target.model.at(target.values, states)) + self._lift, logs.shape)
+
+
+def _typical_size(target: Target, f: Expr) -> float:
+    sizes = np.abs(evaluate(f, target.model.at(target.values, target.cloud)))
+    return float(np.median(np.nan_to_num(sizes, posinf=0)))
 
 
 def agreed(results: list[float | None], scale: float, target: Target) -> float | None:
@@ -90,6 +100,6 @@ def average(target: Target, f: Expr) -> float | None:
         lines = [Nested(target, i, f).line() for i in range(len(target.model.variables))]
     except Intractable:
         return None
-    size = max(line.mean(np.abs(line.value)) or 0.0 for line in lines)
+    size = max(_typical_size(target, f), *(line.mean(np.abs(line.value)) or 0.0 for line in lines))
     mean = agreed([line.mean(line.value) for line in lines], size + 1e-9, target)
     return 0.0 if mean is not None and abs(mean) < 1e-8 * size else mean

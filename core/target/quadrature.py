@@ -125,6 +125,8 @@ def _hidden_peak(logs: Array) -> Array:
     """The most that a concave log density could reach between the nodes of each row."""
     slopes = np.diff(logs) / _GAPS[1:-1]
     slopes[~np.isfinite(slopes)] = 0.0
-    onwards = logs[:, 1:] + slopes * _GAPS[2:]
-    backwards = logs[:, :-1] - slopes * _GAPS[:-2]
-    return np.maximum(onwards.max(axis=1), backwards.max(axis=1))
+    # Each gap lies under the chord that enters it from the left, and under the one from the right.
+    unknown = np.full((len(logs), 2), np.inf)
+    from_left = np.hstack([unknown, logs[:, 1:] + np.maximum(slopes, 0) * _GAPS[2:]])
+    from_right = np.hstack([logs[:, :-1] + np.maximum(-slopes, 0) * _GAPS[:-2], unknown])
+    return np.minimum(from_left, from_right).max(axis=1)

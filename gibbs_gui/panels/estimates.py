@@ -45,7 +45,7 @@ class Figures(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         c, metrics, height, width = colours(), self.fontMetrics(), self._line_height, self.width()
-        rows = [("", "estimate", "exact"), *self.rows]
+        rows = [("", "estimate", "exact" * any(row[2] for row in self.rows)), *self.rows]
         widths = [
             max(metrics.horizontalAdvance("−00.000"), *(metrics.horizontalAdvance(r[k]) for r in rows)) + 12
             for k in (1, 2)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from core.algebra.evaluate import Array, sum_of_logs
-from core.algebra.printing import LatexPrinter, Piece, TextPrinter
+from core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
 from core.derive.plated.nodes import Nodes
 from core.derive.plated.ties import NOW, V
 from core.graph.cells import DERIVED
@@ -111,5 +111,19 @@ class Local:
         own = cells.label_many(self.nodes.addresses) if general else self.name
         exact = {} if general else {name: at[self.k] for name, at in self.nodes.columns.slots.items()}
         visible = {name: cells.label(at) for name, at in exact.items() if not cells.array_at(at).hidden}
+        if not general:
+            visible |= {name: self._element_label(name) for name in self.nodes.columns.data}
         printer.labels = self.graph.names.labels | visible | {V.value: own, NOW.value: f"{own}′"}
         return printer
+
+    def _element_label(self, name: str) -> str:
+        """Beside theta[3], the data y[i] is y[3] if that is where its value comes from, and else just its value."""
+        label, value = self.graph.names.labels[name], self.nodes.columns.data[name][self.k]
+        array, own = self.graph.cells.arrays.get(label.partition("[")[0]), self.graph.cells.array_at(self.address)
+        if (
+            array
+            and array.shape == own.shape
+            and self.graph.cells.value[at := array.base + self.address - own.base] == value
+        ):
+            return self.graph.cells.label(at)
+        return label if "[" not in label else f"({figure(value)})" if value < 0 else figure(value)

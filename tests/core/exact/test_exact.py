@@ -70,6 +70,7 @@ def test_contours_hold_their_stated_mass():
         ("gamma-gaussian", "x*y", 0.3640293),
         ("bivariate-normal", "x > 1", stats.norm.sf(1)),
         ("bivariate-normal", "x > 0 && y > 0", 1 / 3),
+        ("banana", "x*y", 0),
         ("bivariate-normal", "1/x^2", None),
         ("vaccines", "vaccine == MVC && sex[male]", 0.10),
     ],

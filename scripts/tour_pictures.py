@@ -1,0 +1,75 @@
+"""Makes the manual's screenshots in docs/images/, by driving the real window."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QWidget
+
+from gibbs_gui.app import configure, open_window
+from gibbs_gui.theme import apply_theme
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+class Tour:
+    def __init__(self) -> None:
+        self.window = open_window(None)
+        self.window.resize(1280, 720)
+        self.player = self.window.player
+
+    def wait(self, condition: Callable[[], object] = lambda: True, then: float = 0.1) -> None:
+        while self.window.session.loader.busy or not self.player.settled or not condition():
+            self._pause(0.05)
+        self._pause(then)
+
+    def open(self, name: str, tab: QWidget) -> None:
+        self.window.session.open(name)
+        self.wait()
+        self.window.tabs.setCurrentWidget(tab)
+
+    def save(self, name: str, condition: Callable[[], object] = lambda: True) -> None:
+        self.wait(condition, then=2)
+        picture = self.window.grab().toImage().convertToFormat(QImage.Format.Format_RGB888)
+        picture.save(str(DOCS / "images" / f"{name}.png"), quality=0)
+
+    def _pause(self, seconds: float) -> None:
+        loop = QEventLoop()
+        QTimer.singleShot(int(1000 * seconds), loop.quit)
+        loop.exec()
+
+
+def main() -> None:
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    configure(QApplication())
+    apply_theme(dark=False)
+    tour = Tour()
+    window, player = tour.window, tour.player
+    tour.wait()
+    player.seek(3)
+    tour.save("step")
+    window.session.set_parameter("rho", 0.9)
+    player.run_to_end()
+    tour.wait()
+    window.plot_tab.zoom_to_target()
+    tour.save("run", lambda: window.analyst.current)
+    tour.open("narrow-ridge", window.compare_tab)
+    tour.save("compare", lambda: window.compare_tab.plots.entries)
+    tour.open("pumps", window.graph_tab)
+    player.seek(5)
+    tour.save("graph")
+    tour.open("bivariate-normal", window.model_tab)
+    homework = re.findall(r'title="homework.density"\n(.*?)```', (DOCS / "models.md").read_text("utf-8"), re.S)[0]
+    window.model_tab.editor.setPlainText(homework)
+    tour.save("guess", window.model_tab.run_guess.isVisible)
+    window.model_tab.saved = window.model_tab.draft
+    window.close()
+
+
+if __name__ == "__main__":
+    main()
