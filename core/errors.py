@@ -49,10 +49,10 @@ def unwatched(_done: float | None) -> None:
     """The progress of work that nobody will stop."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], likeness: float = 0.5) -> str:
     """' Did you mean ...?' for the nearest known name, or nothing."""
     by_fold = {other.casefold(): other for other in known}
-    close = get_close_matches(name.casefold()[:80], by_fold, n=1, cutoff=0.5)
+    close = get_close_matches(name.casefold()[:80], by_fold, n=1, cutoff=likeness)
     return f" Did you mean '{by_fold[close[0]]}'?" if close else ""
 
 

@@ -17,6 +17,7 @@ from core.algebra.functions import FUNCTIONS
 from core.compile.constants import Constants, Maker
 
 _NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
+WILD = " wild"  # begins the name of a stand-in for something that may be infinite
 _WIDE = ("exp", "log", "_log_add", "ilogit")
 Places = Mapping[str, str | Callable[[], str]]
 
@@ -110,7 +111,7 @@ class Writer:
                 return self._chain("{} + {}", [self.value(part) for part in self._parts(e)])
             case "mul":
                 parts = self._parts(e)
-                tame = sum(not _is_tame(part) for part in parts) == 0 or (len(parts) == 2 and parts[0].op == "num")
+                tame = sum(not is_tame(part) for part in parts) == 0 or (len(parts) == 2 and parts[0].op == "num")
                 return self._chain("{} * {}" if tame else "times({}, {})", [self.value(part) for part in parts])
             case "pow":
                 return self._power(*e.args)
@@ -155,9 +156,9 @@ class Writer:
         return f"{x} ** {self.value(exponent)}"
 
 
-def _is_tame(e: Expr) -> bool:
+def is_tame(e: Expr) -> bool:
     """Whether e is finite at every finite state, short of overflow, so that plain multiplication serves."""
-    return all(
+    return not any(name.startswith(WILD) for name in e.names) and all(
         node.op in _NEVER_NAN or (node.op == "pow" and is_whole_number(node.args[1]) and node.args[1].value > 0)
         for node in walk(e)
     )

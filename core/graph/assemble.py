@@ -14,7 +14,7 @@ from core.graph.cells import CONSTANT, UNDEFINED, UNKNOWN
 from core.graph.laws import ALIASES, LAWS
 from core.graph.multivariate import VECTOR_LAWS, add_random, add_term, add_vector, total_weight
 from core.graph.plates import Columns
-from core.graph.scalars import describe, dims_of, flatten, mismatch, rows_of, scalar, single, whole
+from core.graph.scalars import dims_of, flatten, in_words, mismatch, rows_of, scalar, single, whole
 from core.graph.scope import Assembly, NotYet, Scope
 from core.graph.statements import Script, Statement, Term
 
@@ -232,7 +232,7 @@ class _Assembler:
         law, args, scope = _law(statement), statement.value.args, self._scope(statement)
         arity = {"dcat": 1, "dinterval": 2}.get(law) or (VECTOR_LAWS[law][0] if law in VECTOR_LAWS else None)
         if arity is None and law not in LAWS:
-            hint = suggestion(law, [*LAWS, *VECTOR_LAWS, "dinterval"])
+            hint = suggestion(law, [*LAWS, *VECTOR_LAWS, "dinterval"], 0.8)
             raise InputError(f"The distribution '{law}' is not supported.{hint}", statement.value.place)
         if len(args) != (arity or len(LAWS[law].arguments)):
             wanted = (
@@ -251,7 +251,8 @@ class _Assembler:
         for term in (statement.target, *args[: {"dcat": 0, "dinterval": 1}.get(law)], *filter(None, statement.limits)):
             if dims := dims_of(term, scope):
                 raise InputError(
-                    f"{law} needs single numbers, but {term.text} is {describe(dims)}. Use a loop.", term.place
+                    f"{law} needs single numbers, but {term.text} {in_words([dim[0] for dim in dims])}. Use a loop.",
+                    term.place,
                 )
         self._claim(statement, targets)
         observed = self.cells.kind[targets] == CONSTANT
@@ -265,7 +266,9 @@ class _Assembler:
             (weights,) = statement.value.args
             dims = dims_of(weights, scope)
             if len(dims) > 1:
-                raise InputError(f"dcat needs a vector, but {weights.text} is {describe(dims)}.", weights.place)
+                raise InputError(
+                    f"dcat needs a vector, but {weights.text} {in_words([dim[0] for dim in dims])}.", weights.place
+                )
             count = dims[0] if dims else np.ones(scope.size)
             self._check_choices(scope, targets, 1, count)
             args = [

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from core.algebra.evaluate import Array
 from core.algebra.expr import HALF, INFINITY, ONE, PI, ZERO, Expr, call, mul, number
 from core.errors import InputError
 from core.graph.cells import CONSTANT, UNKNOWN, ZERO_AT, ragged
-from core.graph.plates import Plate, Vector
-from core.graph.scalars import dims_of, flatten, mismatch, rows_of, scalar, single, square
+from core.graph.plates import STATE, Plate, Vector
+from core.graph.scalars import array_of, dims_of, flatten, known, mismatch, rows_of, scalar, single, square
 from core.graph.scope import Scope
 from core.graph.statements import Term
 
@@ -77,15 +78,39 @@ def _observed(scope: Scope, elements: Array) -> bool:
 
 def _log_determinant(scope: Scope, matrices: Array) -> Array:
     """A Wishart node carries its own."""
-    known = {
+    carried = {
         tuple(node[:-1]): node[-1]
         for v in scope.assembly.vectors
         if v.law == "dwish"
         for node in v.elements.reshape(len(v.starts) - 1, -1).tolist()
     }
     rows, back = np.unique(matrices, axis=0, return_inverse=True)
-    found = [known.get(tuple(row)) for row in rows.tolist()] if known else [None]
+    found = [carried.get(tuple(row)) for row in rows.tolist()] if carried else [None]
     return scope.apply("logdet", matrices)[:, 0] if None in found else np.array(found)[back.ravel()]
+
+
+def _picked_log_determinant(scope: Scope, matrix: Term) -> Expr | None:
+    """For W[, , z[i]]: worked out once for each matrix and then picked, which keeps a Wishart conjugate."""
+    plain = [
+        k
+        for k, index in enumerate(matrix.args)
+        if matrix.op == "element" and index.op != "all" and not dims_of(index, scope)
+    ]
+    random = [k for k in plain if known(scalar(matrix.args[k], scope), scope, matrix) is None]
+    if len(random) != 1:
+        return None
+    (axis,), counter = random, Term("name", " candidate", (), matrix.place)
+    count = array_of(matrix, scope).shape[axis]
+    each = replace(matrix, args=(*matrix.args[:axis], counter, *matrix.args[axis + 1 :]))
+    distinct, back = scope.distinct(each.names)
+    rows, position = ragged(np.full(distinct.size, count))
+    wide = distinct.take(rows)
+    wide.counters[counter.value] = position + 1
+    found = _log_determinant(wide, square(each, wide))
+    if (np.diff(found.reshape(-1, count)) != 1).any():
+        return None
+    base = scope.columns.constant(found[::count][back], "base")
+    return Expr("pick", (STATE, base, scalar(matrix.args[axis], scope)), (f"logdet({matrix.value})", ((1, count),)))
 
 
 def normal(scope: Scope, split: bool) -> None:
@@ -108,7 +133,8 @@ def normal(scope: Scope, split: bool) -> None:
         pairs = scope.fresh(len(rows))
         gaps = [pairs.slot(x[node[rows], at[rows]]) - pairs.slot(means[node[rows], at[rows]]) for at in (j, k)]
         add_term(pairs, x[node[rows], 0], call("exp", -mul(pairs.slot(entry[rows]), *gaps) / 2))
-    log_determinant = scope.slot(_log_determinant(scope, precision), f"logdet({matrix.text})")
+    picked = _picked_log_determinant(scope, matrix) if statement.value.value == "dmnorm" else None
+    log_determinant = picked or scope.slot(_log_determinant(scope, precision), f"logdet({matrix.text})")
     add_term(scope, x[:, 0], call("exp", log_determinant / 2) * (2 * PI) ** number(-size / 2))
 
 

@@ -141,9 +141,9 @@ def _matrix(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
     def apply(flat: Array) -> Array:
         size = round(flat.shape[-1] ** 0.5)
         matrices = flat.reshape(*flat.shape[:-1], size, size)
-        usable: Any = np.isfinite(flat).all(axis=-1) & np.isclose(
-            matrices, matrices.swapaxes(-1, -2), atol=0, rtol=1e-6
-        ).all(axis=(-1, -2))
+        scale = np.abs(matrices).max(axis=(-1, -2), keepdims=True)
+        usable: Any = (np.abs(matrices - matrices.swapaxes(-1, -2)) <= 1e-6 * scale).all(axis=(-1, -2))
+        usable &= np.isfinite(flat).all(axis=-1)
         usable[usable] = np.linalg.eigvalsh(matrices[usable])[:, 0] > 0
         results = function(np.where(usable[..., None, None], matrices, np.eye(size))).reshape(*flat.shape[:-1], -1)
         return np.where(usable[..., None], results, np.nan)

@@ -41,6 +41,12 @@ def describe(dims: Dims, row: int = 0) -> str:
     return " × ".join(str(dim[row]) for dim in dims) or "1"
 
 
+def in_words(shape: Sequence[int]) -> str:
+    return (
+        f"is {' × '.join(map(str, shape))}" if len(shape) > 1 else f"has {shape[0]} element{'s' * int(shape[0] != 1)}"
+    )
+
+
 def mismatch(what: str, first: Dims, second: Dims, term: Term) -> None:
     """Raises unless the shapes agree in every instance."""
     if len(first) != len(second):
@@ -67,7 +73,7 @@ def indices_of(term: Term, array: Named) -> tuple[Sequence[Term], tuple[int, ...
     shape = array.shape or (1,) * len(term.args)
     if len(term.args) != len(shape):
         given = f"{len(term.args)} {'index' if len(term.args) == 1 else 'indices'}"
-        raise InputError(f"{term.text} has {given}, but {array.name} is {' × '.join(map(str, shape))}.", term.place)
+        raise InputError(f"{term.text} has {given}, but {array.name} {in_words(shape)}.", term.place)
     return term.args, shape
 
 
@@ -129,7 +135,9 @@ def never_defined(label: str) -> str:
 
 def single(term: Term, scope: Scope) -> Expr:
     if dims := dims_of(term, scope):
-        raise InputError(f"{term.text} must be one number, but it is {describe(dims)}.", term.place)
+        raise InputError(
+            f"{term.text} must be one number, but it {in_words([dim[0] for dim in dims] or [1])}.", term.place
+        )
     return scalar(term, scope)
 
 
@@ -185,6 +193,8 @@ def _elementwise(term: Term, values: list[Expr]) -> Expr:
     law = f"d{name.removeprefix('logdensity.')}" if name.startswith("logdensity.") else f"d{name[1:]}"
     law = ALIASES.get(law, law)
     if name[0] in "dpl" and law in LAWS and law != "dcat" and (tails := LAWS[law].tails):
+        if name[0] == "d" and len(values) == len(LAWS[law].arguments):
+            raise InputError(f"To draw from {name}, write '~' in place of '<-'.", term.place)
         _arguments(term, 1 + len(LAWS[law].arguments))
         if name[0] == "p":
             return tails(*values)[0]
@@ -195,7 +205,7 @@ def _elementwise(term: Term, values: list[Expr]) -> Expr:
             * call("<=", values[0], high)
         )
         return value if name[0] == "d" else call("log", value)
-    raise InputError(f"The function '{name}' is not supported.{suggestion(name, FUNCTION_NAMES)}", term.place)
+    raise InputError(f"The function '{name}' is not supported.{suggestion(name, FUNCTION_NAMES, 0.75)}", term.place)
 
 
 def _arguments(term: Term, count: int) -> tuple[Term, ...]:
@@ -229,7 +239,7 @@ def _element(
             when = ", ".join(f"{name} = {figure(counter[outside[0]], 12)}" for name, counter in scope.counters.items())
             raise InputError(
                 f"The index {values[outside[0]]} in {term.text} is out of range{f' when {when}' if when else ''}: "
-                f"{array.name} is {' × '.join(map(str, shape))}.",
+                f"{array.name} {in_words(shape)}.",
                 term.place,
             )
         base = base + stride * (values - 1)
@@ -262,7 +272,9 @@ def rows_of(term: Term, scope: Scope) -> Array:
 def square(term: Term, scope: Scope) -> Array:
     dims = dims_of(term, scope)
     if len(dims) not in (0, 2) or (dims and (dims[0] != dims[1]).any()):
-        raise InputError(f"{term.text} must be a square matrix, but it is {describe(dims)}.", term.place)
+        raise InputError(
+            f"{term.text} must be a square matrix, but it {in_words([dim[0] for dim in dims] or [1])}.", term.place
+        )
     return rows_of(term, scope)
 
 

@@ -69,6 +69,15 @@ class Source:
                 else "inits hold {}, which the model does not draw"
             )
             notes += [f"The {what.format(listing(spare))}."] * bool(spare)
+        alike = [
+            (name, own)
+            for file in data
+            for name in file.arrays
+            for own in unknown_arrays(graph)
+            if name != own and name.casefold() == own.casefold() and name not in graph.cells.arrays
+        ]
+        notes += [f"{own} has no data, so it is sampled. Is '{name}' in the data meant for it?" for name, own in alike]
+        notes += ["Nothing is observed, so this samples the prior."] * bool(data and not graph.observed.any())
         return GraphModel.of(self.name, self.text, graph, (), tuple(file.arrays for file in inits), tuple(notes))
 
 

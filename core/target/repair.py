@@ -14,6 +14,7 @@ from core.derive.plated.vectors import is_whole
 from core.errors import InputError, listing
 from core.graph.cells import ragged
 from core.graph.graph import Graph, run_schedule
+from core.graph.laws import LAWS
 from core.graph.plates import Plate
 
 _ROUNDS = 400
@@ -102,6 +103,12 @@ class Repairer:
         advice = (
             " No values of the unknowns were found that allow it. Check the data, or give inits." if searched else ""
         )
+        if plate.law != "term":
+            law, (_, *args, _, _) = LAWS[plate.law], plate.exprs
+            if not all(held[0] for held in plate.columns.evaluate(law.valid(*args), state, row)):
+                what, advice = f"The arguments for {label} are not allowed in {statement.text}", ""
+            elif law.integer and values[0] != round(values[0]):
+                advice = " It must be a whole number."
         return InputError(f"{what}{f', where {given}' if given else ''}.{advice}", statement.place)
 
     def _faults(self, state: Array) -> Array:

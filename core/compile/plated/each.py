@@ -15,7 +15,7 @@ from core.compile.plated.tables import datum, entry, places_of, precomputed
 from core.compile.program import KernelWriter, Update
 from core.compile.protocol import IMPROPER
 from core.compile.single import Rule, Site
-from core.compile.writer import Writer
+from core.compile.writer import WILD, Writer, is_tame
 from core.derive.plated.nodes import Children, Nodes
 from core.derive.plated.ties import NOW, V
 from core.derive.plated.vectors import natural_parameter
@@ -97,7 +97,10 @@ class _NodeSite(Site):
                     return part
                 if part.names & (children.columns.slots.keys() | children.columns.data.keys()):
                     table = per_child[children]
-            return table.setdefault(part, symbol(f" hoisted {len(per_node) + sum(map(len, per_child.values()))}"))
+            return table.setdefault(
+                part,
+                symbol(f"{' tame' if is_tame(part) else WILD} {len(per_node) + sum(map(len, per_child.values()))}"),
+            )
 
         log = hoist(_about_now(add(*self.conditional.logs)), {V.value}, stand_in)
         per_node[NOW] = NOW

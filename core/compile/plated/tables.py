@@ -53,7 +53,7 @@ def precomputed(e: Expr, columns: Columns) -> Expr:
 
     def column(part: Expr) -> Expr:
         values = columns.evaluate([part], np.zeros(0))[0]
-        return part if np.isnan(values).any() else columns.constant(values, "")
+        return columns.constant(values, "") if np.isfinite(values).all() else part
 
     e = transform(e, in_logs)
     return hoist(e, e.names - columns.data.keys(), column)

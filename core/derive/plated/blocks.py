@@ -9,11 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from core.algebra.evaluate import Array
+from core.algebra.expr import add, call, substitute, terms_of
 from core.derive.plated.predictors import Predictors, predictors_of
 from core.derive.plated.profile import Profile, profile_of
 from core.graph.cells import ONE_AT, items_of, starts_of
 from core.graph.graph import Graph
 from core.graph.plates import Plate
+
+_MOST_CHOICES = 30
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,9 @@ class Block:
 
 
 def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | None = None) -> Block | None:
-    """None where a member reaches a factor through a random index, or through a stored node that is not a plain sum."""
+    """None where a member reaches a factor through several random indices, or through a stored node that is
+    not a plain sum.
+    """
     moves = moves or Spread.identity(addresses)
     moved = np.zeros(graph.cells.size, bool)
     moved[moves.address] = True
@@ -95,7 +100,7 @@ def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | Non
     starts = starts_of(spread.address, graph.cells.size)
     changes = np.diff(starts) > 0
     reaches = []
-    for plate in touched(graph, changes, forward):
+    for plate in (_unpicked(plate, changes) for plate in touched(graph, changes, forward)):
         leaves = [(leaf, at) for leaf, at in plate.columns.leaves(f.log for f in plate.factors) if changes[at].any()]
         if any(leaf.op == "pick" or opaque[at].any() for leaf, at in leaves):
             return None
@@ -116,6 +121,27 @@ def touched(graph: Graph, changes: Array, forward: Array) -> Iterator[Plate]:
             hit |= changes[addresses].any(axis=1)
         if (rows := np.flatnonzero(hit & (~forward[plate.targets] | changes[plate.targets]))).size:
             yield plate.take(rows)
+
+
+def _unpicked(plate: Plate, changes: Array) -> Plate:
+    """Where one random index picks the members, as in a mixture: a row for each choice, which counts if it is made."""
+    picks = {
+        leaf: at
+        for leaf, at in plate.columns.leaves(f.log for f in plate.factors)
+        if leaf.op == "pick" and changes[at].any()
+    }
+    choices = {(pick.args[2:], at.shape[1]) for pick, at in picks.items()}
+    if len(choices) != 1 or len((choice := choices.pop())[0]) != 1 or choice[1] > _MOST_CHOICES:
+        return plate
+    ((index,), count), size = choice, len(plate.targets)
+    columns = plate.columns.take(np.repeat(np.arange(size), count))
+    chosen = call("==", index, columns.constant(np.tile(np.arange(count) + 1, size), "k"))
+    slots = {pick: columns.slot(at.ravel(), pick.value[0]) for pick, at in picks.items()}
+    factors = tuple(
+        replace(f, log=add(*(chosen * term for term in terms_of(substitute(f.log, slots))))) for f in plate.factors
+    )
+    rows = np.flatnonzero(np.any([changes[at] for at in columns.slots.values()], axis=0))
+    return replace(plate, targets=np.repeat(plate.targets, count)[rows], columns=columns.take(rows), factors=factors)
 
 
 def _padded(spread: Spread, starts: Array, addresses: Array) -> Spread:

@@ -188,8 +188,11 @@ class _Deriver:
         own = children.columns.slots.keys() | children.columns.data.keys()
         summed, rest = [], []
         for log in logs:
-            statistics = [_centred(s, c, own) for s, c in collect(log, V.value).items() if s != ONE]
-            if any(statistic.names & own for statistic, _ in statistics):
+            collected = collect(log, V.value)
+            statistics = [_centred(s, c, own) for s, c in collected.items() if s != ONE]
+            # (n - y) log q is 0 at n = y even if q is 0, which n log q alone is not.
+            inseparable = self.domain.integer and any(node.op == "log" for node in walk(collected.get(ONE, ONE)))
+            if inseparable or any(statistic.names & own for statistic, _ in statistics):
                 rest.append(log)
             else:
                 summed += [statistic * self._sum(coefficient, children, own) for statistic, coefficient in statistics]

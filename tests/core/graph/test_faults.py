@@ -115,3 +115,29 @@ def test_a_regression_with_forty_covariates_stays_exact(scheme):
     draws, covariance = posterior(target, scheme), np.linalg.inv(x.T @ x + 2 * np.eye(40))
     for k in (0, 17, 39):
         assert_moments(draws[f"b[{k + 1}]"], (covariance @ x.T @ y)[k], covariance[k, k] ** 0.5)
+
+
+def test_latent_states_that_rule_each_other_out(scheme):
+    model = """z[1] ~ dbern(0.4); z[2] ~ dbern(0.7 * z[1] + 0.4 * (1 - z[1]))
+    z[3] ~ dbern(0.7 * z[2] + 0.4 * (1 - z[1]) * (1 - z[2])); N ~ dpois(3); for (j in 1:2) { y[j] ~ dbin(q[j], N) }"""
+    draws = posterior(bugs(model, y=[4, 2], q=[1, 0.5]), scheme)
+    assert_mean(draws["z[3]"], 0.7 * (0.4 * 0.7 + 0.6 * 0.4) + 0.4 * 0.6 * 0.6)
+    assert (draws["N"] == 4).all()
+
+
+def test_a_covariance_whose_inverse_has_zeros(scheme):
+    model = "for (i in 1:9) { for (j in 1:9) { S[i, j] <- pow(0.7, abs(i - j)) } }; w ~ dmnorm(zero, inverse(S))"
+    draws = posterior(bugs(model, zero=np.zeros(9)), scheme)
+    assert_mean(draws["w[2]"] * draws["w[4]"], 0.49)
+
+
+def test_a_mixture_of_multivariate_normals_is_conjugate(scheme):
+    """Each label is all but certain, so the answer is that of separate groups."""
+    y, scale = np.array([[1, 2], [-1, 0.5], [0.3, -1], [2, 2]]), np.array([[2, 0.5], [0.5, 1]])
+    model = """for (i in 1:4) { z[i] ~ dcat(w[i, ]); y[i, ] ~ dmnorm(zero, W[, , z[i]]); x[i, ] ~ dmnorm(m[z[i], ], R) }
+    for (k in 1:2) { W[1:2, 1:2, k] ~ dwish(R, 4); m[k, 1:2] ~ dmnorm(zero, R) }"""
+    target = bugs(model, R=scale, y=y, x=y, zero=[0, 0], w=[[1, 1e-30]] * 3 + [[1e-30, 1]])
+    assert [explain(target)[name].family for name in "Wm"] == ["wishart", "multivariate normal"]
+    draws, expected = posterior(target, scheme), stats.wishart(7, np.linalg.inv(scale + y[:3].T @ y[:3]))
+    assert_moments(draws["W[1,2,1]"], expected.mean()[0, 1], expected.var()[0, 1] ** 0.5)
+    assert_moments(draws["m[2,1]"], 1, (np.linalg.inv(scale)[0, 0] / 2) ** 0.5)
