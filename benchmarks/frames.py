@@ -42,11 +42,15 @@ def intervals(window: MainWindow) -> None:
     window.session.set_settings(draws=100_000_000)
     window.player.set_speed(FLAT_OUT)
     window.player.toggle()
-    wait(lambda: not window.player.playing)
+    ticks.clear()
+    wait(lambda: not window.player.playing, lambda: ticks.append(time.perf_counter()))
+    ticking = np.percentile(np.diff(ticks), 95)
     busy, seconds = np.percentile(np.diff(shown), 95), shown[-1] - shown[0]
-    print(f"95th-percentile interval: {1000 * idle:.1f} ms idle, {1000 * busy:.1f} ms between new frames flat out")
+    print(f"95th-percentile interval of a 60 Hz timer: {1000 * idle:.1f} ms idle, {1000 * ticking:.1f} ms flat out")
+    print(f"95th-percentile interval between frames with new draws: {1000 * busy:.1f} ms")
     print(f"Flat out in the window: {100 / seconds:.1f} million sweeps a second, {len(shown) / seconds:.0f} frames")
-    judge("Flat out against idle", busy / idle, most=1.5)
+    judge("The timer flat out against idle", ticking / idle, most=1.5)
+    judge("New frames flat out against idle", busy / idle, most=1.5)
     window.player.reset()
 
 

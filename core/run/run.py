@@ -78,7 +78,7 @@ class Run:
         self._keys = [key_of(settings.seed, chain) for chain in range(settings.chains)]
         self._walkers = [self.walker() for _ in self._keys]
         self._replayer = self.walker()
-        self._batch = 8
+        self._rate, self._most = 1e6, 8  # sweeps a second, and in one batch
         for chain, walker in enumerate(self._walkers):
             walker.place(self._keys[chain], start_of(target, settings, chain))
             self.values[:, chain, 0] = walker.recorded
@@ -152,11 +152,11 @@ class Run:
         until, began = min(until, self.settings.sweeps), time.perf_counter()
         now = began
         while self.sweeps < until and not self.failure and now - began < 0.7 * seconds:
-            count = min(self._batch, until - self.sweeps)
+            fitting = max(1, int(self._rate * (began + seconds - now)))
+            count = min(fitting, self._most, until - self.sweeps)
             self._advance_all(self.sweeps + count)
             before, now = now, time.perf_counter()
-            if count == self._batch:
-                self._batch = max(1, min(16 * count, int(count * seconds / max(now - before, 1e-7))))
+            self._rate, self._most = count / max(now - before, 1e-7), max(self._most, 16 * count)
         self.seconds += now - began
 
     def finish(self, progress: Progress = unwatched) -> Run:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,9 @@ from core.compile.writing import write_program
 from core.errors import Progress, unwatched
 from core.run.failures import failure
 from core.target.target import Target
+
+_PADDING = 32
+_SFC64 = np.random.SFC64(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,23 +49,30 @@ def key_of(seed: int, chain: int) -> Array:
     return np.random.SeedSequence(seed, spawn_key=(chain,)).generate_state(3, np.uint64).view(np.int64)
 
 
+def _apart(size: int) -> Array:
+    """Zeros that share no cache line with anything else, so that chains on different cores do not slow each other."""
+    return np.zeros(size + 2 * _PADDING)[_PADDING:-_PADDING]
+
+
 class Walker:
     """Not to be shared between threads."""
 
     def __init__(self, sampler: Sampler, target: Target, constants: tuple[Array, Array]) -> None:
         program = sampler.program
         self.sampler, self.target = sampler, target
-        # The padding keeps walkers on different cores out of each other's cache lines.
-        self.s = np.zeros(program.cells + 1 + program.tuning + program.scratch + 16)
+        self.s = _apart(program.cells + 1 + program.tuning + program.scratch)
         self.state, self.tuning = self.s[: program.cells], self.s[program.cells + 1 :][: program.tuning]
-        self.job = np.zeros(at.JOB_SIZE + 16, np.int64)
+        self.job = _apart(at.JOB_SIZE).view(np.int64)
         self.job[[at.UPDATES, at.SHUFFLED]] = sampler.updates, program.plan.shuffled
         self.job[[at.RECORDED, at.PROPOSAL]] = len(program.recorded), program.cells
-        generator, binomial = np.random.SFC64(0), np.zeros(32)
-        rng = np.array([generator.ctypes.bit_generator.value, binomial.ctypes.data], np.uint64)
-        arrays = (self.s, *constants, rng)
-        self._pointers = (*(a.ctypes.data for a in arrays), generator.ctypes.state_address, self.job.ctypes.data)
-        self._owners = (arrays, generator, binomial)
+        # NumPy's `bitgen_t` is the address of a state and then four functions. This copy has a state of its own.
+        stream, binomial, bit_generator = _apart(8), _apart(32), _apart(5).view(np.uint64)
+        ctypes.memmove(bit_generator.ctypes.data, _SFC64.ctypes.bit_generator, bit_generator.nbytes)
+        bit_generator[0] = stream.ctypes.data
+        rng = np.array([bit_generator.ctypes.data, binomial.ctypes.data], np.uint64)
+        arrays = (self.s, *constants, rng, stream, self.job)
+        self._pointers = tuple(a.ctypes.data for a in arrays)
+        self._owners = (arrays, bit_generator, binomial)
 
     @property
     def recorded(self) -> Array:

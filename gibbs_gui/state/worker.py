@@ -20,7 +20,8 @@ from core.summarise.snapshot import Summariser, View
 from core.target.target import Target
 from gibbs_gui.state.setup import Frame, Setup
 
-_SLICE = 0.012
+_SLICE = 0.005
+_SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
 _EXACT_WAIT = 0.3
@@ -120,7 +121,8 @@ class SamplerThread(QThread):
         snapshot = summariser.snapshot(view, exact)
         # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
         spent = time.perf_counter() - began
-        self._slice = min(4 * spent, _LONGEST_SLICE) if behind and spent > 2 * _SLICE else _SLICE
+        share = 0 if not behind else 4 if spent > _SLOW_SNAPSHOT else 0.7
+        self._slice = min(max(share * spent, _SLICE), _LONGEST_SLICE)
         return Frame(
             setup,
             snapshot,
