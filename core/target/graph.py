@@ -73,11 +73,13 @@ class GraphTarget(Target):
             with np.errstate(all="ignore"):
                 if np.where(logs == -np.inf, middle - 30, logs)[both].sum() > -(4 * np.abs(middle[both]) + 30).sum():
                     break
+        fixed = ~np.isnan(inits)
         try:
-            return self.repairer.repaired(state, ~np.isnan(inits), rng)
+            state = self.repairer.repaired(state, fixed, rng)
         except InputError as error:
-            blame = f" The inits of chain {chain + 1} may be at fault." if not np.isnan(inits).all() else ""
+            blame = f" The inits of chain {chain + 1} may be at fault." if fixed.any() else ""
             raise InputError(error.cause + blame, error.place, self.model.name) from None
+        return self.repairer.labelled(state, fixed, rng) if fixed.any() else state
 
     def _inits(self, given: Mapping[str, float], chain: int) -> Array:
         """For each address. NaN means not given."""

@@ -19,6 +19,7 @@ from core.graph.plates import Plate
 
 _ROUNDS = 400
 _WORK = 6e8  # factor evaluations, after which the search gives up
+_MOST_LABELS, _LABEL_ROUNDS = 50, 8
 
 
 class Repairer:
@@ -54,13 +55,11 @@ class Repairer:
             if not faults.any() or (faults[~movable] > 0).any():
                 break
             weights += faults > 0
-            # The blamed unknowns that move together share no factor. Those with few factors go first, mostly.
+            # Those with few factors go first, mostly.
             urge = np.zeros(len(state))
             blamed = np.unique(unknown[faults[factor] > 0])
             urge[blamed] = rng.random(len(blamed)) ** np.sqrt(children[blamed]).clip(max=6) + 1e-12
-            strongest = np.zeros(len(faults))
-            np.maximum.at(strongest, factor, urge[unknown])
-            moving = np.setdiff1d(blamed, unknown[urge[unknown] < strongest[factor]])
+            moving = self._unlinked(blamed, urge)
             best, least = state[moving], np.bincount(unknown, (weights * faults)[factor], len(state))[moving]
             for candidates in self._candidates(state[moving], moving, rng):
                 state[moving] = candidates
@@ -75,6 +74,33 @@ class Repairer:
             raise self.fault(
                 state, int(stuck[0] if stuck.size else np.argmax(weights * (faults > 0))), searched=not stuck.size
             )
+        return state
+
+    def labelled(self, state: Array, fixed: Array, rng: np.random.Generator) -> Array:
+        """Draws the free unknowns with few values from their conditionals.
+
+        Otherwise a mixture's first sweep would fit its means to arbitrary labels, and undo the inits given for them.
+        """
+        ranges = self.graph.ranges
+        waiting = np.unique(self._unknown)
+        waiting = waiting[(ranges.integer & ~fixed & (ranges.high - ranges.low < _MOST_LABELS))[waiting]]
+        for _ in range(_LABEL_ROUNDS):
+            if not waiting.size:
+                break
+            urge = np.zeros(len(state))
+            urge[waiting] = 1 + rng.random(len(waiting))
+            moving = self._unlinked(waiting, urge)
+            low, high = ranges.low[moving], ranges.high[moving]
+            best, most = state[moving], np.full(len(moving), -np.inf)
+            for label in range(int((high - low).max()) + 1):
+                state[moving] = np.minimum(low + label, high)
+                run_schedule(self._schedule, state)
+                logs = np.bincount(self._unknown, self.logs(state)[self._factor], len(state))[moving]
+                score = logs + rng.gumbel(size=len(moving))
+                better = np.isfinite(score) & (score > most) & (low + label <= high)
+                best, most = np.where(better, state[moving], best), np.where(better, score, most)
+            state[moving], waiting = best, np.setdiff1d(waiting, moving)
+            run_schedule(self._schedule, state)
         return state
 
     def fault(self, state: Array, number: int, searched: bool = False) -> InputError:
@@ -110,6 +136,12 @@ class Repairer:
             elif law.integer and values[0] != round(values[0]):
                 advice = " It must be a whole number."
         return InputError(f"{what}{f', where {given}' if given else ''}.{advice}", statement.place)
+
+    def _unlinked(self, addresses: Array, urge: Array) -> Array:
+        """Those that can move together: in each of its factors, each has the strongest urge."""
+        strongest = np.zeros(self._factor.max(initial=0) + 1)
+        np.maximum.at(strongest, self._factor, urge[self._unknown])
+        return np.setdiff1d(addresses, self._unknown[urge[self._unknown] < strongest[self._factor]])
 
     def _faults(self, state: Array) -> Array:
         """0 for a row whose density is positive.

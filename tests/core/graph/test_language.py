@@ -134,6 +134,15 @@ def test_bad_input_names_the_line_and_the_values(body, data, line, words):
     assert line is None or caught.value.place.line == line
 
 
+def test_inits_for_a_mixture_s_means_fix_its_labels():
+    model = """for (i in 1:90) { y[i] ~ dnorm(mu[z[i]], 1); z[i] ~ dcat(c(1, 1, 1)) }
+    for (k in 1:3) { mu[k] ~ dnorm(0, 0.001) }"""
+    centres = np.array([10.0, -10, 0])
+    target = bugs(model, ["mu"], inits={"mu": centres}, y=np.tile(centres, 30))
+    means = sample(target, draws=100, chains=4).kept().mean(axis=2)
+    assert np.abs(means - centres[:, None]).max() < 0.5
+
+
 def test_bad_inits():
     with pytest.raises(InputError, match="theta = 2 is outside the support"):
         bugs(HIERARCHY, inits={"theta": 2}, y=15)
