@@ -85,6 +85,8 @@ def judge(e: Evidence) -> Verdict:
     caution = f" The tails of {listing(heavy)} are too heavy for a mean and sd to settle: go by the quantiles." * bool(
         heavy
     )
+    if undefined := [q.name for q, f in e.rows if f.mean is None]:
+        caution += f" Some draws of {listing(undefined)} are undefined or infinite, and so were not judged."
     if e.settings.chains > 1:
         caution += " A mode that no chain came near would not show." * (not known and e.target.model.is_density)
         return Verdict(
@@ -97,7 +99,7 @@ def judge(e: Evidence) -> Verdict:
                 f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none.{caution}"
             ),
         )
-    return Verdict(None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.", "Run 4 chains", {"chains": 4}))
+    return Verdict(None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.{caution}", "Run 4 chains", {"chains": 4}))
 
 
 def _diverges(e: Evidence) -> Finding | None:

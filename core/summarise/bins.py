@@ -32,7 +32,8 @@ class Bins:
         with np.errstate(over="ignore"):
             position = (x - self.low) * (1 / self.width)
         position += 1
-        return np.clip(position, 0, self.count + 1, out=position).astype(np.intp)
+        np.fmax(position, 0, out=position)  # which also catches what is undefined
+        return np.minimum(position, self.count + 1, out=position).astype(np.intp)
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,15 @@ def spaced(values: Array, most: int) -> Array:
     return values[:, :: max(1, values.size // most)].ravel()
 
 
+def plottable(values: Array) -> Array:
+    """Flattened. A derived node, such as the log of a normal, may be undefined or infinite at some draws."""
+    return values[np.abs(values) < 1e300]
+
+
 def wanted_range(sample: Array, marginal: Marginal | None) -> tuple[float, float]:
     """The target's range and the bulk of the draws. A far-off start or a heavy tail does not stretch it."""
     ends = [] if marginal is None else [marginal.points[0], marginal.points[-1]]
-    if sample.size:
+    if (sample := plottable(sample)).size:
         first, lower, upper, last = np.quantile(sample, [0.01, 0.1, 0.9, 0.99], method="nearest")
         reach = 2 * (upper - lower) or np.inf
         margin = 0.0 if marginal else 0.25 * (upper - lower)

@@ -10,7 +10,7 @@ import numpy as np
 from core.algebra.evaluate import Array
 from core.exact.answer import Marginal
 from core.run.run import Run
-from core.summarise.bins import Bins
+from core.summarise.bins import Bins, plottable
 
 MOST_CHAINS_SHOWN = 8
 _MOST_LINE_POINTS = 6_000
@@ -63,9 +63,10 @@ def trace(run: Run, variable: int, sweep: int, span: tuple[float, float], margin
 
 def _limits(shown: Array, kept: Array, integer: bool, marginal: Marginal | None) -> tuple[float, float]:
     """All of the draws, except that a far-off start does not flatten a long trace."""
-    low, high = float(shown.min()), float(shown.max())
-    if kept.sum() > 200:
-        first, last = float(shown[:, kept].min()), float(shown[:, kept].max())
+    every, later = plottable(shown), plottable(shown[:, kept])
+    low, high = (float(every.min()), float(every.max())) if every.size else (0.0, 0.0)
+    if later.size > 200 * len(shown):
+        first, last = float(later.min()), float(later.max())
         low, high = max(low, first - (last - first)), min(high, last + (last - first))
     if marginal:
         low, high = min(low, marginal.points[0]), max(high, marginal.points[-1])

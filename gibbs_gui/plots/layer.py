@@ -93,6 +93,8 @@ class Sketch:
             self.painter.drawPixmapFragments(*fragments.drawargs(), stamp)  # type: ignore[call-arg]
 
     def marker(self, point: Array, radius: float, fill: Colour, edge: Colour, width: float = 1.5) -> None:
+        if np.isnan(point).any():
+            return
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         self.painter.setPen(pen(edge, width))
         self.painter.setBrush(QColor(fill))

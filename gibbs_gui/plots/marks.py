@@ -10,7 +10,7 @@ import numpy as np
 from core.algebra.evaluate import Array
 from core.exact.answer import Marginal
 from core.model.model import Variable
-from core.summarise.bins import Histogram
+from core.summarise.bins import Histogram, plottable
 from core.summarise.snapshot import Snapshot
 from gibbs_gui.plots.canvas import Range
 from gibbs_gui.plots.layer import Sketch, pairs, pen
@@ -85,7 +85,7 @@ def draw_start(sketch: Sketch, point: Array, label: bool = True) -> None:
 
 
 def extent(*parts: Array | Range) -> Range:
-    values = np.concatenate([np.ravel(part) for part in parts])
+    values = plottable(np.concatenate([np.ravel(part) for part in parts]))
     return float(values.min()), float(values.max())
 
 

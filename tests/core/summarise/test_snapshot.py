@@ -4,6 +4,7 @@ from scipy import stats
 
 from core.exact.solve import solve
 from core.summarise.snapshot import Summariser, View
+from tests.bugs_support import bugs
 from tests.support import sample, target_of
 
 
@@ -74,3 +75,11 @@ def test_rejected_proposals_are_shown():
     assert rejected
     assert all(np.array_equal(step.before, step.after) and "Rejected" in step.view.outcome for step in rejected)
     assert len(found[39].rejections) == sum(s.step.view.rejected is not None for s in found[:40])
+
+
+def test_undefined_draws_of_a_derived_node_are_left_off_the_plots():
+    run = sample(bugs("x ~ dnorm(0, 1); l <- log(x); e <- exp(800 * x)", ["x", "l", "e"]), draws=5000)
+    snapshot = Summariser(run).snapshot(View(run.sweeps, pair=(0, 1), traces=(1, 2)), None)
+    logs = snapshot.histograms[1]
+    assert logs.heights @ np.diff(logs.edges) == pytest.approx(0.5, abs=0.05)
+    assert all(np.isfinite([trace.low, trace.high]).all() for trace in snapshot.traces)
