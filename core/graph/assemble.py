@@ -84,8 +84,11 @@ class _Assembler:
             except NotYet as waiting:
                 place = next((s.place for s in statements if waiting.name == s.name), None)
                 if place is None:
-                    place = next(s.place for s in statements if waiting.name in s.names)
-                    raise InputError(f"{waiting.name} is a loop's counter, and is no array.", place) from None
+                    place = next((s.place for s in statements if waiting.name in s.names), None)
+                    cause = (
+                        "is a loop's counter, and is no array" if place else "is in a `var` size, but not in the data"
+                    )
+                    raise InputError(f"{waiting.name} {cause}.", place or self.script.declared[0].place) from None
                 raise InputError(
                     f"The size of {waiting.name} cannot be worked out. Give its indices, or declare it with `var`.",
                     place,

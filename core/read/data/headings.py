@@ -11,7 +11,7 @@ import numpy as np
 from core.errors import InputError
 from core.read.data.file import MOST_DIMENSIONS, Allowance, Found
 
-_INDEXED = re.compile(r"([^\[\]]++)\[\s*+((?:,\s*+\d{1,9}\s*+)*+)\]")
+_INDEXED = re.compile(r"([^\[\]]++)\[\s*+((?>,\s*+\d{1,9}\s*+)*+)\]")
 
 
 def is_indexed(heading: str) -> bool:

@@ -10,9 +10,9 @@ from core.read.data.file import Allowance, Found
 from core.read.data.headings import add_columns
 from core.read.data.scanner import NAME, NUMBER, Scanner
 
-HEADING = re.compile(rf"{NAME}[ \t]*+\[\s*+(?:,\s*+\d{{1,9}}\s*+)*+\]")
+HEADING = re.compile(rf"{NAME}[ \t]*+\[\s*+(?>,\s*+\d{{1,9}}\s*+)*+\]")
 _LINE = re.compile(r"([^#\n]*+)[^\n]*+\n?")
-_CELLS = re.compile(rf"(?:\s*+(?:[-+]?{NUMBER}|NA)(?!\S))*+\s*+")
+_CELLS = re.compile(rf"(?>\s*+(?:[-+]?{NUMBER}|NA)(?!\S))*+\s*+")
 
 
 def read_rectangle(scanner: Scanner, allowance: Allowance, found: Found) -> None:

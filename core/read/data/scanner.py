@@ -10,16 +10,17 @@ import numpy as np
 
 from core.errors import InputError, Place
 
-GAP = r"(?:[\s\x1a\u200b\ufeff]++|#[^\n]*+)*+"
-NUMBER = r"(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+"
+# A possessive group is also atomic, because before Python 3.11.5 it would keep half of a failed repeat.
+GAP = r"(?>[\s\x1a\u200b\ufeff]++|#[^\n]*+)*+"
+NUMBER = r"(?:\d++\.?+\d*+|\.\d++)(?>[eE][-+]?\d++)?+"
 NAME = r"(?:[^\W\d]|\.)[\w.]*+"
 _TOKEN = re.compile(
     rf"{GAP}(?:(?P<number>{NUMBER}L?)|(?P<name>{NAME})"
-    r"""|(?P<text>"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`[^`\n]*+`)"""
+    r"""|(?P<text>"(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'|`[^`\n]*+`)"""
     r"|(?P<pointer><pointer: \w++>)|(?P<sign><-|.)|(?P<end>\Z))",
     re.DOTALL,
 )
-_RUN = re.compile(rf"(?:\s*+(?:[-+]?{NUMBER}L?|NA|TRUE|FALSE)\s*+,){{8,100000}}+")
+_RUN = re.compile(rf"(?>\s*+(?:[-+]?{NUMBER}L?|NA|TRUE|FALSE)\s*+,){{8,100000}}+")
 _BINDING = re.compile(rf"{GAP}(?:=|<-)")
 # Word processors and web pages put these in place of the plain signs.
 _TYPESET = str.maketrans("−–“”‘’", "--\"\"''")
@@ -89,6 +90,6 @@ def place_at(text: str, offset: int, length: int = 1) -> Place:
 
 def _plain_signs(text: str) -> str:
     """Leaves properly quoted text and comments alone, where a curly quote is only a character."""
-    pieces = re.split(r'("(?:[^"\\\n]|\\.)*+"|#[^\n]*+)', text)
+    pieces = re.split(r'("(?>[^"\\\n]|\\.)*+"|#[^\n]*+)', text)
     pieces[::2] = [piece.translate(_TYPESET) for piece in pieces[::2]]
     return "".join(pieces)

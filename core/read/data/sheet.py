@@ -12,7 +12,7 @@ from core.read.cells import MOST_CELLS, Rows, read_cells, split_cells
 from core.read.data.header import Row, find_header
 from core.read.data.numerals import is_number
 
-_ONE_COLUMN = re.compile(r"\s*+[^,;\t\n]++\n(?:\s*+(?:[-+]?\d++(?:,\d++)?|NA)(?!\S))++\s*+")
+_ONE_COLUMN = re.compile(r"\s*+[^,;\t\n]++\n(?>\s*+(?:[-+]?\d++(?:,\d++)?|NA)(?!\S))++\s*+")
 _NOT_VALUES = ("# ", "```")  # a comment, and the fence around a table copied from a web page
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 

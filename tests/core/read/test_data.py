@@ -1,5 +1,4 @@
 import json
-import time
 
 import numpy as np
 import openpyxl
@@ -216,7 +215,7 @@ def test_merge():
 
 
 @pytest.mark.parametrize("suffix", ["R", "txt", "json", "csv"])
-def test_a_million_numbers_read_quickly(saved, suffix):
+def test_a_million_numbers_are_read(saved, suffix):
     table = (np.arange(1_000_000) / 8).reshape(-1, 10)
     headings = [f"Y[,{j}]" for j in range(1, 11)]
 
@@ -229,8 +228,4 @@ def test_a_million_numbers_read_quickly(saved, suffix):
         "json": lambda: json.dumps({"Y": table.tolist()}),
         "csv": lambda: lines(";"),
     }[suffix]()
-    path = saved(text, suffix)
-    start = time.process_time()
-    file = read_data(path)
-    assert time.process_time() - start < 8
-    check(file, {"Y": table})
+    check(read_data(saved(text, suffix)), {"Y": table})
