@@ -83,7 +83,7 @@ class Repairer:
         """
         ranges = self.graph.ranges
         waiting = np.unique(self._unknown)
-        waiting = waiting[(ranges.integer & ~fixed & (ranges.high - ranges.low < _MOST_LABELS))[waiting]]
+        waiting = waiting[(ranges.integer & ~fixed & (ranges.high < ranges.low + _MOST_LABELS))[waiting]]
         for _ in range(_LABEL_ROUNDS):
             if not waiting.size:
                 break

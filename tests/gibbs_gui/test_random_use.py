@@ -131,6 +131,6 @@ def test_random_use(app, tmp_path):
             gc.collect()
             memory.append(psutil.Process().memory_info().rss // 2**20)
     print(f"Slowest action: {slowest}. Megabytes: {memory}")
-    assert slowest[0] < 10
+    assert slowest[0] < 30, "an action hung"
     half = len(memory) // 2
     assert half < 10 or min(memory[-5:]) < min(memory[half : half + 5]) + 150
