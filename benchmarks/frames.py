@@ -69,7 +69,6 @@ def frame_cost(window: MainWindow, draws: int) -> float:
         for _ in range(2):
             QApplication.processEvents()
         costs.append(time.perf_counter() - began)
-    print(f"A frame at {draws:,} draws: {1000 * np.median(costs):.1f} ms")
     return float(np.median(costs))
 
 
@@ -81,7 +80,9 @@ def main() -> None:
     wait(lambda: window.player.settled)
     wait_seconds(5)
     intervals(window)
-    small, large = frame_cost(window, 10_000), frame_cost(window, 10_000_000)
+    # In turns, so that a change in the machine's speed falls on both.
+    small, large = np.median([[frame_cost(window, draws) for draws in (10**4, 10**7)] for _ in range(7)], axis=0)
+    print(f"A frame: {1000 * small:.1f} ms at 10 thousand draws, {1000 * large:.1f} ms at 10 million")
     judge("10 million draws against 10 thousand", large / small, most=1.25)
     window.close()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import signal
 import sys
 import time
@@ -19,6 +20,7 @@ from core.compile.build import COMPILER
 from core.diagnose.figures import arviz
 from core.errors import Progress
 from core.read.gallery import gallery
+from core.run.run import CORES
 from gibbs_gui.share.store import state_folder
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import apply_theme
@@ -33,6 +35,8 @@ def configure(application: QApplication) -> None:
     # Each call from Qt into Python waits this long for the interpreter lock if another thread is
     # computing. The default of 5 ms, dozens of times a frame, would freeze the window.
     sys.setswitchinterval(0.0001)
+    if CORES <= 2:  # Qt would share out each large fill, and then wait for the core that is sampling
+        os.environ.setdefault("QT_NO_GUI_THREADPOOL", "1")
 
 
 def open_window(model: str | None, state: Path | None = None) -> MainWindow:

@@ -152,7 +152,7 @@ class Run:
         until, began = min(until, self.settings.sweeps), time.perf_counter()
         now = began
         while self.sweeps < until and not self.failure and now - began < 0.7 * seconds:
-            fitting = max(1, int(self._rate * (began + seconds - now)))
+            fitting = max(1, int(self._rate * min(began + seconds - now, seconds / 3)))
             count = min(fitting, self._most, until - self.sweeps)
             self._advance_all(self.sweeps + count)
             before, now = now, time.perf_counter()

@@ -13,6 +13,7 @@ from core.exact.answer import Marginal
 from core.model.model import Variable
 
 FINE = 192  # bins along an axis. Histograms merge them, and the density image shows them all
+LARGEST = 1e300  # that an axis can reach
 _CHUNK = 1 << 15
 
 
@@ -51,7 +52,7 @@ def spaced(values: Array, most: int) -> Array:
 
 def plottable(values: Array) -> Array:
     """Flattened. A derived node, such as the log of a normal, may be undefined or infinite at some draws."""
-    return values[np.abs(values) < 1e300]
+    return values[np.abs(values) < LARGEST]
 
 
 def wanted_range(sample: Array, marginal: Marginal | None) -> tuple[float, float]:

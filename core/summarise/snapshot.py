@@ -14,7 +14,7 @@ from core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted
 from core.summarise.moments import Moments, PairMoments
 from core.summarise.moves import moves_of
 from core.summarise.step import Step, replay_step
-from core.summarise.trace import MOST_CHAINS_SHOWN, Trace, horizon, trace
+from core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
 
 MOST_DOTS = 5_000
 PATH_SWEEPS = 20
@@ -101,6 +101,7 @@ class Summariser:
         self._tally: Tally | None = None
         self._moments = PairMoments()
         self._truth: tuple[Exact, Truth] | None = None
+        self._tracers: dict[int, Tracer] = {}
         self._step: tuple[object, Step] | None = None
 
     def snapshot(self, view: View, exact: Exact | None) -> Snapshot:
@@ -121,6 +122,8 @@ class Summariser:
         tally.cover(x, y, rows)
         span = self._span(view, sweep)
         paths, path_burn_in, rejections = self._paths(view)
+        marginals = dict(zip(pair, truth.marginals, strict=True))
+        self._tracers = {i: self._tracers.get(i) or Tracer(run, i) for i in view.traces}
         return Snapshot(
             view,
             sweep,
@@ -141,9 +144,7 @@ class Summariser:
             path_burn_in,
             rejections,
             span,
-            tuple(
-                trace(run, i, sweep, span, dict(zip(pair, truth.marginals, strict=True)).get(i)) for i in view.traces
-            ),
+            tuple(self._tracers[i].trace(sweep, span, marginals.get(i)) for i in view.traces),
             self._replayed(view),
         )
 

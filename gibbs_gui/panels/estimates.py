@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
@@ -15,6 +17,8 @@ from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import Card, Label, button, column, described, row
 
 Row = tuple[str, str, str]
+
+_READABLE = 0.1  # seconds for which figures stand still, flat out
 
 
 class Figures(QWidget):
@@ -72,6 +76,7 @@ class EstimatesPanel(Card):
         super().__init__()
         self.analyst = analyst
         self.figures = Figures()
+        self._shown_at = 0.0
         self.entry = QLineEdit(placeholderText="Mean of any f, such as x*y")
         described(
             self.entry,
@@ -115,7 +120,9 @@ class EstimatesPanel(Card):
             self._show_frame(self.analyst.player.frame)
 
     def _show_frame(self, frame: Frame) -> None:
-        s = frame.snapshot
+        if frame.behind and time.monotonic() < self._shown_at + _READABLE:
+            return
+        s, self._shown_at = frame.snapshot, time.monotonic()
         caption = (
             f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -169,10 +170,9 @@ class JointPlot(Canvas):
             marks.draw_histogram(sketch, s.histograms[0], s.truth.marginals[0], s.burning, flip=False)
         elif s.count > _SHADED_FROM:
             c, (x, y) = colours(), s.bins
-            rgba = np.empty((*s.shading.shape, 4), np.uint8)
-            rgba[...] = *rgb(c.burn_in if s.burning else c.draws), 0
-            rgba[..., 3] = s.shading * (235 * min(np.log10(s.count / _SHADED_FROM) / 1.3, 1))
-            sketch.image(rgba, np.array([[x.low, y.low], [x.high, y.high]]), smooth=not (x.integer or y.integer))
+            opacity = s.shading * (0.92 * min(math.log10(s.count / _SHADED_FROM) / 1.3, 1))
+            corners = np.array([[x.low, y.low], [x.high, y.high]])
+            sketch.image(rgb(c.burn_in if s.burning else c.draws), opacity, corners, not (x.integer or y.integer))
 
     def _draw_still(self, sketch: Sketch) -> None:
         if self.frame is None:

@@ -64,8 +64,14 @@ class Sketch:
     def bars(self, corners: Array, fill: Colour) -> None:
         """`corners` is shaped (bar, 2, 2): two opposite corners of each."""
         pixels = np.sort(self.pixels(corners), axis=1)
-        for (left, top), (right, bottom) in pixels.tolist():
-            self.painter.fillRect(QRectF(left, top, right - left, bottom - top), fill)
+        pixels[:, 1] -= pixels[:, 0]
+        boxes = pg.Qt.internals.PrimitiveArray(QRectF, 4)
+        boxes.resize(len(pixels))
+        boxes.ndarray()[:] = pixels.reshape(-1, 4)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(QColor(fill))
+        if len(pixels):
+            self.painter.drawRects(*boxes.drawargs())
 
     def dots(self, points: Array, colour: QColor, size: float) -> None:
         pixels = self.pixels(points).reshape(-1, 2)
@@ -100,11 +106,13 @@ class Sketch:
         self.painter.setBrush(QColor(fill))
         self.painter.drawEllipse(QPointF(*self.pixels(point)), radius, radius)
 
-    def image(self, rgba: Array, corners: Array, smooth: bool) -> None:
-        """`rgba` is shaped (x, y, 4), with y upwards."""
+    def image(self, ink: Array, opacity: Array, corners: Array, smooth: bool) -> None:
+        """`opacity` is shaped (x, y), with y upwards. `ink` broadcasts to (x, y, 3)."""
         (left, bottom), (right, top) = self.pixels(corners)
-        rows = np.ascontiguousarray(rgba.transpose(1, 0, 2)[::-1], np.uint8)
-        picture = QImage(rows.data, rows.shape[1], rows.shape[0], 4 * rows.shape[1], QImage.Format.Format_RGBA8888)
+        red, green, blue = np.moveaxis(ink.astype(np.uint32), -1, 0)
+        argb = (255 * opacity).astype(np.uint32) << 24 | (red << 16 | green << 8 | blue)
+        rows = np.ascontiguousarray(argb.T[::-1])
+        picture = QImage(rows.data, rows.shape[1], rows.shape[0], 4 * rows.shape[1], QImage.Format.Format_ARGB32)
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         self.painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
         if max(abs(left), abs(right), abs(top), abs(bottom)) < 30_000:
@@ -182,6 +190,6 @@ def pairs(path: Array) -> Array:
     return np.stack([path[:-1], path[1:]], axis=1)
 
 
-def rgb(colour: str) -> tuple[int, int, int]:
+def rgb(colour: str) -> Array:
     value = QColor(colour)
-    return value.red(), value.green(), value.blue()
+    return np.array([value.red(), value.green(), value.blue()], np.float32)

@@ -64,16 +64,17 @@ class TraceRow(QObject):
                 sketch.dots(points[dropped:], kept, 5)
 
     def _draw_shades(self, sketch: Sketch, trace: Trace, shades: np.ndarray) -> None:
-        c, total = colours(), shades.sum(axis=0)
-        rgba = np.empty((*total.shape, 4), np.uint8)
-        if len(shades) == 1:
-            rgba[..., :3] = rgb(c.draws)
-        else:
-            inks = np.array([rgb(c.chain(chain)) for chain in range(len(shades))], np.float32)
-            rgba[..., :3] = np.tensordot(shades.astype(np.float32), inks, (0, 0)) / np.maximum(total, 1)[..., None]
-        rgba[np.linspace(trace.sweeps[0], trace.sweeps[1], len(total)) < self.burn_in, :, :3] = rgb(c.burn_in)
-        rgba[..., 3] = 255 * np.sqrt(total / np.maximum(total.max(axis=1, keepdims=True), 1), dtype=np.float32)
-        sketch.image(rgba, np.array([[trace.sweeps[0], trace.low], [trace.sweeps[1], trace.high]]), smooth=False)
+        c, total, ink = colours(), shades.sum(axis=0), rgb(colours().draws)
+        if len(shades) > 1:
+            inks = np.array([rgb(c.chain(chain)) for chain in range(len(shades))])
+            ink = np.tensordot(shades, inks, (0, 0)) / np.maximum(total, 1)[..., None]
+        dropped = np.linspace(trace.sweeps[0], trace.sweeps[1], len(total)) < self.burn_in
+        sketch.image(
+            np.where(dropped[:, None, None], rgb(c.burn_in), ink),
+            np.sqrt(total / np.maximum(total.max(axis=1, keepdims=True), 1)),
+            np.array([[trace.sweeps[0], trace.low], [trace.sweeps[1], trace.high]]),
+            smooth=False,
+        )
 
 
 class TracePlots(Canvas):

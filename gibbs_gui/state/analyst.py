@@ -19,6 +19,7 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
 
 _REST = 5  # while the run moves, wait this many times as long as the last analysis took
+_REST_FLAT_OUT = 30  # when sampling and painting already want a core each
 _MOST_LIVE = 120  # quantities, in a quick analysis
 
 
@@ -133,8 +134,8 @@ class Analyst(QObject):
         self.task.start(work, "Working out the full diagnostics" if seen else "")
 
     def _done(self, analysis: Analysis) -> None:
-        now = time.monotonic()
-        self.analysis, self._rest_until = analysis, now + min(_REST * (now - self._began), 3)
+        now, rest = time.monotonic(), _REST_FLAT_OUT if analysis.frame.behind else _REST
+        self.analysis, self._rest_until = analysis, now + min(rest * (now - self._began), 3)
         self.updated.emit()
         self._timer.start()
 

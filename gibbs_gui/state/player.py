@@ -54,7 +54,7 @@ class Player(QObject):
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self.worker = SamplerThread(self)
-        self.worker.framed.connect(self._wake)
+        self.worker.framed.connect(self._on_framed)
         self.worker.refused.connect(session.refuse)
         self._finder = Task(self)
         self._finder.done.connect(self._step_to)
@@ -190,6 +190,17 @@ class Player(QObject):
         if not self._timer.isActive() and self.worker.isRunning():
             self._clock = time.perf_counter()
             self._timer.start()
+
+    def _on_framed(self) -> None:
+        """Flat out, the sampler sets the pace.
+
+        A frame is then painted while the kernel, which needs no interpreter lock, draws the next.
+        """
+        if self.frame and self.frame.behind and self._timer.isActive():
+            self._timer.start()
+            self._tick()
+        else:
+            self._wake()
 
     def _ask(self) -> None:
         if setup := self.session.setup:

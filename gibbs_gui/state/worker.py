@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -20,7 +21,7 @@ from core.summarise.snapshot import Summariser, View
 from core.target.target import Target
 from gibbs_gui.state.setup import Frame, Setup
 
-_SLICE = 0.005
+_SLICE = 0.010  # about as long as a frame takes to paint
 _SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
@@ -46,6 +47,7 @@ class SamplerThread(QThread):
         self._solving: tuple[Target, Future[Exact]] | None = None
         self._wanted: Target | None = None
         self._slice = _SLICE
+        self._spent: deque[float] = deque(maxlen=3)  # on the latest snapshots
         self._resumed: tuple[Setup, Run] | None = None
         self._jobs: list[tuple[Setup, Callable[[Run], Any], Future[Any]]] = []
 
@@ -120,9 +122,10 @@ class SamplerThread(QThread):
         began = time.perf_counter()
         snapshot = summariser.snapshot(view, exact)
         # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
-        spent = time.perf_counter() - began
-        share = 0 if not behind else 4 if spent > _SLOW_SNAPSHOT else 0.7
-        self._slice = min(max(share * spent, _SLICE), _LONGEST_SLICE)
+        # One that was slow only because another thread held it up does not count.
+        self._spent.append(time.perf_counter() - began)
+        spent = min(self._spent) if behind else 0
+        self._slice = min(max((4 if spent > _SLOW_SNAPSHOT else 0.7) * spent, _SLICE), _LONGEST_SLICE)
         return Frame(
             setup,
             snapshot,

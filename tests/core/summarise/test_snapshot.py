@@ -31,6 +31,17 @@ def test_scrubbing_gives_the_figures_of_the_kept_draws_so_far():
         )
 
 
+def test_a_trace_does_not_depend_on_what_was_shown_before():
+    steps = 100, 130, 120, 130_000, 150_001, 140_000, 198_000, 7
+    run, found = snapshots("gamma-gaussian", *steps, draws=100_000, chains=2)
+    exact = solve(run.target)
+    for n, s in zip(steps, found, strict=True):
+        afresh = Summariser(run).snapshot(View(n), exact)
+        np.testing.assert_equal([vars(t) for t in s.traces], [vars(t) for t in afresh.traces])
+    np.testing.assert_array_equal(found[1].traces[1].lines, run.values[1, :, :66])
+    assert found[4].traces[0].shades.shape[0] == 2
+
+
 def test_burn_in_is_marked_and_the_start_is_never_counted():
     _, (start, during, last, first_kept) = snapshots("bivariate-normal", 0, 7, 40, 42)
     assert [(s.burning, s.count) for s in (start, during, last, first_kept)] == [
