@@ -9,12 +9,13 @@ from core.algebra.printing import figure
 from core.errors import InputError
 
 _SPACERS = re.compile(r"(?<=\d)[\s'’](?=\d{3})|\s")
+_NARROW = str.maketrans("０１２３４５６７８９．，％／＋－−", "0123456789.,%/+--")  # as typed on an East Asian keyboard
 _AMOUNT = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?(/\d+|%)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a count in London and a decimal in Paris
 
 
 def _plain(cell: str) -> str:
-    return _SPACERS.sub("", cell).replace("−", "-").lstrip("'")
+    return _SPACERS.sub("", cell.translate(_NARROW)).lstrip("'")
 
 
 def is_amount(cell: str) -> bool:
@@ -32,7 +33,7 @@ class Amounts:
             raise InputError(f"The cells mix two decimal marks, as in {comma} and {point}. Use one.")
         self.doubt = not decimals and any(number.isdigit() and int(number[:9]) for number in digits)
         self.decimal = decimals.pop() if decimals else "," if any("," in d for d in digits) else "."
-        self.percentages = any("%" in cell for cell in cells)
+        self.percentages = any("%" in _plain(cell) for cell in cells)
 
     def value(self, cell: str, where: str) -> float:
         if not cell:
@@ -65,10 +66,10 @@ class Amounts:
             return
         stated = self.value(total, f"{what} have a total that")
         added = math.fsum(self.value(cell, what) for cell in cells)
-        steps = [self._last_place(cell) for cell in (*cells, total)]
+        steps = [self._last_place(_plain(cell)) for cell in (*cells, total)]
         step = min((s for s in steps if s), default=0.0)
         if abs(stated - added) > step * min(len(steps) / 2, 1 + math.sqrt(len(cells))) + 1e-9 * added:
-            scale, unit = (100, "%") if "%" in total else (1, "")
+            scale, unit = (100, "%") if "%" in _plain(total) else (1, "")
             raise InputError(f"{what} add up to {figure(added * scale, 10)}{unit}, but their total says {total}.")
 
     def _last_place(self, cell: str) -> float:

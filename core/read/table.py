@@ -115,6 +115,8 @@ def _two_way(header: list[str], body: Numbered) -> Table:
     has_column_totals = len(rows) > 1 and _is_total(rows[-1])
     height, width = len(rows) - has_column_totals, len(columns) - has_row_totals
     _check_labels(columns[:width], column_name)
+    if "" in rows[:height]:
+        raise InputError(f"Row {body[rows.index('')][0]} has no label for {row_name} in its first column.")
     _check_labels(rows[:height], row_name)
     weights = np.array(
         [

@@ -41,6 +41,9 @@ class WindowView:
             "diagnosed": w.analyst.chosen,
             "intervals": [w.intervals_tab.array.currentText(), w.intervals_tab.by_median.isChecked()],
             "compared": list(w.compare_tab.options()),
+            "compared sweeps": w.compare_tab.slider.value(),
+            "crowd": [w.crowd_tab.length.currentData(), w.crowd_tab.sweep(model)],
+            "node": w.graph_tab.lit(model),
             "tab": w.tabs.tabText(w.tabs.currentIndex()),
         }
 
@@ -58,6 +61,9 @@ class WindowView:
             ("diagnosed", self._diagnosed),
             ("intervals", self._intervals),
             ("compared", self._compared),
+            ("compared sweeps", self._compared_sweeps),
+            ("crowd", self._crowd),
+            ("node", self._node),
             ("tab", self._tab),
         ):
             with suppress(*DAMAGE):
@@ -111,6 +117,19 @@ class WindowView:
         for choice, scheme in zip(self.window.compare_tab.choices, map(str, schemes), strict=True):
             if choice.findData(scheme) >= 0 and scheme not in self.session.setup.prepared.obstacles:
                 choice.setCurrentIndex(choice.findData(scheme))
+
+    def _compared_sweeps(self, sweeps: Any, _: Model) -> None:
+        slider = self.window.compare_tab.slider
+        slider.setValue(min(max(int(sweeps), 0), slider.maximum()))
+
+    def _crowd(self, crowd: Any, model: Model) -> None:
+        (length, sweep), tab = map(int, crowd), self.window.crowd_tab
+        tab.length.setCurrentText(f"{length} sweeps")
+        tab.return_to(model, sweep)
+
+    def _node(self, name: Any, model: Model) -> None:
+        if isinstance(name, str):
+            self.window.graph_tab.return_to(model, name)
 
     def _tab(self, title: Any, _: Model) -> None:
         self.window.show_tab(str(title))

@@ -11,6 +11,7 @@ from PySide6.QtGui import QHideEvent
 from core.algebra.printing import figure
 from core.diagnose.crowd import Crowd, release
 from core.errors import Progress
+from core.model.model import Model
 from gibbs_gui.plots.crowd import CrowdPlots
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
@@ -48,6 +49,7 @@ class CrowdTab(ExperimentTab):
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
+        self._awaited: tuple[Model, int] | None = None
         self._timer = QTimer(self, interval=25)
         self._timer.timeout.connect(self._tick)
         self.play.clicked.connect(self.toggle)
@@ -57,6 +59,15 @@ class CrowdTab(ExperimentTab):
 
     def options(self) -> tuple[object, ...]:
         return (self.length.currentData(),)
+
+    def sweep(self, model: Model) -> int:
+        if self._awaited and self._awaited[0] is model:
+            return self._awaited[1]
+        return self.slider.value() // _FRAMES if self.plots.frame and self.plots.frame.setup.model is model else 0
+
+    def return_to(self, model: Model, sweep: int) -> None:
+        """Takes effect once this model's chains have been run."""
+        self._awaited = model, min(max(sweep, 0), self.length.currentData())
 
     def obstacle(self, frame: Frame) -> str:
         if frame.draws.sampler.program.cells > _MOST_CELLS:
@@ -94,6 +105,9 @@ class CrowdTab(ExperimentTab):
             self._stop()
             self.slider.setValue(0)
         self.slider.setRange(0, _FRAMES * (len(result.points) - 1) if result else 0)
+        if result and self._awaited and self._awaited[0] is frame.setup.model:
+            self.slider.setValue(_FRAMES * self._awaited[1])
+            self._awaited = None
         self._show_sweep(self.slider.value())
 
     def hideEvent(self, event: QHideEvent) -> None:

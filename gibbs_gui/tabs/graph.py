@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from core.algebra.evaluate import Array
 from core.errors import InputError, Progress
+from core.model.model import Model
 from core.summarise.blanket import Blanket, blanket_of, unknowns_of
 from core.summarise.diagram import Diagram, diagram_of
 from core.target.target import Target
@@ -46,6 +48,7 @@ class GraphTab(QWidget):
         self._drawing: Drawing | None = None
         self._moment: object = None
         self._wanted: Array | None = None
+        self._awaited: tuple[Model, str] | None = None
         heading = row(self.node, self.count)
         heading.setStretch(1, 1)
         self._foot = holding(column(heading, self.product, None, margin=10))
@@ -58,6 +61,19 @@ class GraphTab(QWidget):
         self.plot.chosen.connect(self._choose_array)
         self.node.chosen.connect(self._choose_name)
         player.framed.connect(self._show_frame)
+
+    def lit(self, model: Model) -> str | None:
+        """The name of the node that is lit, if it is one alone."""
+        if self._awaited and self._awaited[0] is model:
+            return self._awaited[1]
+        if self._drawing and self._target and self._target.model is model and self._wanted is not None:
+            found = np.flatnonzero(np.isin(self._drawing.addresses, self._wanted))
+            return self._drawing.names[found[0]] if len(found) == 1 else None
+        return None
+
+    def return_to(self, model: Model, name: str) -> None:
+        """Takes effect once this model has been drawn."""
+        self._awaited = model, name
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.player.frame:
@@ -76,6 +92,10 @@ class GraphTab(QWidget):
         if self._drawing and moment != self._moment:
             self._moment = moment
             self._light(step.moved if step else None)
+        if self._drawing and self._awaited and self._awaited[0] is frame.setup.model and self.player.settled:
+            name, self._awaited = self._awaited[1], None
+            if name in self._drawing.names:
+                self._choose_name(self._drawing.names.index(name))
 
     def _show_drawing(self, drawing: Drawing) -> None:
         self._drawing, self._moment = drawing, None

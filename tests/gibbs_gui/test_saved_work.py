@@ -53,6 +53,35 @@ def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
     np.testing.assert_array_equal(draws.kept, Run(draws.target, draws.sampler, draws.settings).finish().kept())
 
 
+def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
+    window, crowd, graph = app.window, app.window.crowd_tab, app.window.graph_tab
+    app.open("three-variables")
+    app.finish()
+    window.compare_tab.slider.setValue(7)
+    crowd.length.setCurrentIndex(1)
+    window.show_tab("Many chains")
+    app.until(crowd.play.isEnabled)
+    app.until(crowd.slider.maximum)
+    crowd.slider.setValue(crowd.slider.maximum() // 2)
+    window.show_tab("Graph")
+    app.until(graph.node.isEnabled)
+    graph.node.chosen.emit(0)
+    words = f"The conditional of {app.session.setup.model.names[0]} uses"
+    app.until(lambda: words in graph.count.text())
+    app.save(tmp_path / "w.gibbs")
+
+    app.open("vaccines")
+    window.compare_tab.slider.setValue(50)
+    crowd.length.setCurrentIndex(0)
+    window.show_tab("Many chains")
+    window.show_tab("Graph")
+    app.open(tmp_path / "w.gibbs")
+    app.until(lambda: words in graph.count.text())
+    window.show_tab("Many chains")
+    app.until(lambda: crowd.reading.text().startswith("Sweep 50:"))
+    assert window.compare_tab.reading.text() == "First 7 sweeps" and crowd.length.currentData() == 100
+
+
 @pytest.mark.parametrize("junk", [None, "x", -1, float("nan"), float("inf"), [[], {}], {"ranges": 1, "data": 2}])
 def test_a_damaged_view_is_passed_over_piece_by_piece(app, tmp_path, junk):
     app.finish()

@@ -39,6 +39,7 @@ def assert_vaccines(table):
         "vaccine\\sex,male,female\nAZ,25%,15%\nBNT,10 %,35%\nMVC,10%,5%\n",
         'vaccine/sex,male,female\nAZ,"2,500","1,500"\nBNT,"1,000.0","3,500"\nMVC,"1,000",500\n',
         "vaccine/sex,male,female\nAZ,1/4,3/20\nBNT,1/10,7/20\nMVC,1/10,1/20\n",
+        PLAIN.translate(str.maketrans("0123456789.", "０１２３４５６７８９．")),
     ],
 )
 def test_every_form_gives_the_same_table(text):
@@ -77,6 +78,7 @@ def test_labels_in_any_script(tmp_path, encoding, labels):
         (TOTALS.replace(",0.55,", ",0.65,"), "column female"),
         (PLAIN.replace("0.35", "-0.35"), "row BNT, column female is -0.35"),
         (PLAIN.replace("0.35", "lots"), "row BNT, column female is 'lots'"),
+        (PLAIN.replace("BNT", ""), "Row 3 has no label for vaccine"),
         (PLAIN.replace("0.35", ""), "row BNT, column female is empty"),
         (PLAIN.replace("MVC", "AZ"), "'AZ' twice"),
         (TOTALS.replace("Total", "both").replace("\n,0.45", "\nany,0.45"), "equal the sums"),
