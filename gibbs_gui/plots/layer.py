@@ -70,6 +70,7 @@ class Sketch:
         boxes.ndarray()[:] = pixels.reshape(-1, 4)
         self.painter.setPen(Qt.PenStyle.NoPen)
         self.painter.setBrush(QColor(fill))
+        self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         if len(pixels):
             self.painter.drawRects(*boxes.drawargs())
 

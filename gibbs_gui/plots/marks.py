@@ -35,7 +35,9 @@ def draw_histogram(sketch: Sketch, histogram: Histogram, marginal: Marginal | No
     """Upright, or on its side if `flip`."""
     c, order = colours(), slice(None, None, -1 if flip else 1)
     edges, heights = histogram.edges, histogram.heights
-    gap = (edges[1] - edges[0]) * 0.06
+    # A gap of part of a pixel would show between some bars and not between others.
+    across = float(np.ptp(sketch.pixels(np.column_stack([edges[:2], edges[:2]]))[:, int(flip)]))
+    gap = (edges[1] - edges[0]) * round(0.09 * across) / max(2 * across, 1)
     corners = np.stack(
         [np.column_stack([edges[:-1] + gap, 0 * heights]), np.column_stack([edges[1:] - gap, heights])],
         axis=1,
