@@ -29,12 +29,13 @@ def rounded(value: float | None, spread: float | None, digits: int = 3) -> str:
 def cells(quantity: Quantity, f: Figures) -> tuple[str, ...]:
     low, lower, median, upper, high = f.quantiles or (None,) * 5
     width = None if upper is None or lower is None else upper - lower
+    skew = 0.1 if width and f.sd and width < f.sd / 100 else 0.0  # a spike's width says nothing of a long tail's error
     digits = 4 if f.mcse and f.sd and f.mcse > f.sd / 2000 else 5 if f.mcse else 3
     return (
         quantity.name,
         *(rounded(value, f.sd, digits) for value in (f.mean, f.sd)),
         UNDEFINED if f.mcse is None else figure(f.mcse, 2),
-        *(rounded(value, width) for value in (low, median, high)),
+        *(rounded(value, width and max(width, abs(value or 0) * skew)) for value in (low, median, high)),
         *(UNDEFINED if ess is None else f"{ess:,.0f}" for ess in (f.ess_bulk, f.ess_tail)),
         UNDEFINED if f.rhat is None else f"{f.rhat:.3f}" if f.rhat < 100 else ">100",
     )

@@ -18,6 +18,8 @@ from core.compile.runtime.native import (
 _DOUBLINGS = 100
 _SHRINKS = 5000
 _CAUTIOUS = 20
+_LEAP = 8.0
+_NARROWEST_BOLD = 1e-9  # a width tuned inside a spike would be lost in the rounding of a value outside it
 
 
 @native
@@ -49,6 +51,24 @@ def draw_finite(
 
 
 @native
+def _stretched(t: float, x: float, low: float, high: float) -> tuple[float, float]:
+    """The point that is t away from x on the log scale, or on the logit scale between two ends, and the log of how
+    fast it moves with t. It is measured from whichever is nearest, so that it keeps its digits.
+    """
+    near, far = (low, high) if x - low < high - x else (high, low)
+    odds = (x - near) / (far - x)
+    grown = math.exp(t)
+    total = 1.0 + odds * grown
+    if t < -0.5:
+        v = near + (x - near) * grown * (1.0 + odds) / total
+    elif total > 3.0:
+        v = far - (far - x) * (1.0 + odds) / total
+    else:
+        v = x + (x - near) * math.expm1(t) / total
+    return v, t - 2.0 * math.log(total)
+
+
+@native
 def _height(
     f: Compiled,
     which: int,
@@ -56,12 +76,17 @@ def _height(
     p: Pointer,
     a: Pointer,
     v: float,
-    low: float,
-    high: float,
-    integer: bool,
+    line: tuple[float, float, bool, float],
 ) -> float:
-    """An integer is the floor of a continuous variable. Overflow and NaN count as outside."""
-    height = f(which, np.floor(v) if integer else v, s, p, a) if low < v < high else -math.inf
+    """An integer is the floor of a continuous variable. Overflow and NaN count as outside.
+
+    Unless `origin` is NaN, v is a distance from it on the stretched scale.
+    """
+    low, high, integer, origin = line
+    height = 0.0
+    if origin == origin:
+        v, height = _stretched(v, origin, low, high)
+    height += f(which, np.floor(v) if integer else v, s, p, a) if low < v < high else -math.inf
     return height if height < math.inf else -math.inf
 
 
@@ -85,32 +110,40 @@ def draw_slice(
     Doubling finds any scale in a few steps, so the width at s[tuning] decides only the speed.
     One update in eight starts far wider, which lets it cross gaps and valleys. The first sweeps
     reach less far: from a very poor start the slice is vast, and a leap across it lands somewhere worse.
+
+    A spike at an end of the support, as in a gamma with a small shape, spans hundreds of orders of magnitude. So some
+    updates work on the stretched scale, and all do once one of them has leapt. A negative width records that.
     """
+    u, width = numpy_uniform(rng[0]), abs(s[tuning])
+    bold = u < 0.125 and sweep > _CAUTIOUS
+    stretch = (s[tuning] < 0.0 or (bold and u < 0.03)) and not integer and min(x - low, high - x) < math.inf
+    if bold:
+        width = 4.0 if stretch else max(width, _NARROWEST_BOLD) * math.exp(56.0 * u)
     if integer:
         x, high = x + 1e-6 + 0.999998 * numpy_uniform(rng[0]), high + 1.0
-    level = _height(f, which, s, p, a, x, low, high, integer) - numpy_exponential(rng[0])
+    line = low, high, integer, x if stretch else math.nan
+    origin, x = x, 0.0 if stretch else x
+    level = _height(f, which, s, p, a, x, line) - numpy_exponential(rng[0])
     if level == -math.inf:
         return math.nan
-    u = numpy_uniform(rng[0])
-    width = s[tuning] * math.exp(56.0 * u) if u < 0.125 and sweep > _CAUTIOUS else s[tuning]
     first, last, doublings = low, high, 0
-    if high - low > 4.0 * width:
+    if stretch or high - low > 4.0 * width:
         first = x - width * numpy_uniform(rng[0])
         last = first + width
-        at_first = _height(f, which, s, p, a, first, low, high, integer)
-        at_last = _height(f, which, s, p, a, last, low, high, integer)
+        at_first = _height(f, which, s, p, a, first, line)
+        at_last = _height(f, which, s, p, a, last, line)
         while doublings < min(sweep + 1, _DOUBLINGS) and (at_first >= level or at_last >= level):
             doublings += 1
             if numpy_uniform(rng[0]) < 0.5:
                 first -= last - first
-                at_first = _height(f, which, s, p, a, first, low, high, integer)
+                at_first = _height(f, which, s, p, a, first, line)
             else:
                 last += last - first
-                at_last = _height(f, which, s, p, a, last, low, high, integer)
+                at_last = _height(f, which, s, p, a, last, line)
     left, right, new = first, last, x
     for _ in range(_SHRINKS):
         candidate = left + (right - left) * numpy_uniform(rng[0])
-        accept = _height(f, which, s, p, a, candidate, low, high, integer) >= level
+        accept = _height(f, which, s, p, a, candidate, line) >= level
         # Doubling from the candidate must have been able to give the same interval.
         inner_first, inner_last, apart = first, last, False
         for _ in range(doublings if accept else 0):
@@ -122,8 +155,8 @@ def draw_slice(
                 inner_first = middle
             if (
                 apart
-                and _height(f, which, s, p, a, inner_first, low, high, integer) < level
-                and _height(f, which, s, p, a, inner_last, low, high, integer) < level
+                and _height(f, which, s, p, a, inner_first, line) < level
+                and _height(f, which, s, p, a, inner_last, line) < level
             ):
                 accept = False
                 break
@@ -135,7 +168,12 @@ def draw_slice(
         else:
             right = candidate
     if sweep <= TUNING_SWEEPS and new != x:
-        s[tuning] *= (8.0 * abs(new - x) / s[tuning]) ** (0.7 / math.sqrt(sweep))
+        if stretch == (s[tuning] < 0.0):
+            s[tuning] *= abs(8.0 * (new - x) / s[tuning]) ** (0.7 / math.sqrt(sweep))
+        elif stretch and abs(new) > _LEAP:
+            s[tuning] = -abs(new)
+    if stretch:
+        return _stretched(new, origin, low, high)[0]
     return np.floor(new) if integer else new
 
 

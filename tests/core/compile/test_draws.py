@@ -131,5 +131,21 @@ def test_slice_sampling_a_heavy_tail():
         assert_mean(draws < cut, stats.cauchy.cdf(cut))
 
 
+@pytest.mark.parametrize(
+    "text, sign",
+    [
+        ("var x in (0, inf); density = x^-0.98 * exp(-x^1.5)", 1),
+        ("var x in (-inf, 0); density = (-x)^-0.98 * exp(-(-x)^1.5)", -1),
+        ("var x in (0, 40); density = x^-0.98 * exp(-x^1.5)", 1),
+        ("var x in (-40, 0); density = (-x)^-0.98 * exp(-(-x)^1.5)", -1),
+    ],
+)
+def test_slice_sampling_enters_and_leaves_a_spike(text, sign):
+    draws = sign * sample(target_of(text)).kept()[0]
+    assert (np.diff(draws) != 0).all()
+    for cut in (1e-100, 1e-20, 1e-3, 0.5):
+        assert_mean(draws < cut, stats.gamma.cdf(cut**1.5, 0.02 / 1.5))
+
+
 def test_a_tiny_shape_never_gives_zero():
     assert sample(target_of(GAMMA.format(HALF), a=0.001, b=0.001)).kept().min() > 0
