@@ -6,7 +6,6 @@ from core.algebra.expr import INFINITY, ONE, ZERO
 from core.compile.protocol import IMPROPER, STUCK
 from core.compile.single import Site
 from core.derive import families
-from core.derive.conditional import MOST_ENUMERATED
 
 ALPHA = -0.8
 
@@ -84,14 +83,14 @@ def _unnamed(site: Site) -> None:
         )
 
     def by_weighing() -> None:
-        w.line(f"x = draw_finite({common}, {low}, {high}, {w.integer(site.kernel.reserve(MOST_ENUMERATED))})")
+        w.line(f"x = draw_finite({common}, {low}, {high}, {w.integer(site.kernel.reserve(c.most_enumerated))})")
 
     if not c.finite:
         by_slice()
-    elif site.facts.range(c.high - c.low)[1] < MOST_ENUMERATED:
+    elif site.facts.range(c.high - c.low)[1] < c.most_enumerated:
         by_weighing()
     else:
-        with w.block(f"if {high} - {low} < {MOST_ENUMERATED}"):
+        with w.block(f"if {high} - {low} < {c.most_enumerated}"):
             by_weighing()
         with w.block("else"):
             by_slice()

@@ -35,6 +35,7 @@ class Conditional:
     match: Match | None = None
     valid: Expr = ONE
     truncated: bool = False
+    most_enumerated: int = MOST_ENUMERATED
 
     @property
     def name(self) -> str:
@@ -60,7 +61,7 @@ class Conditional:
             moved = "scaled " if self.match.scale != ONE else "shifted " if self.match.shift != ZERO else ""
             return "truncated " * self.truncated + moved + self.match.family.name
         span = self.high - self.low
-        wide = span.names <= values.keys() and evaluate(span, values) >= MOST_ENUMERATED
+        wide = span.names <= values.keys() and evaluate(span, values) >= self.most_enumerated
         return "categorical" if self.finite and not wide else None
 
     def log_density(self, values: Values, x: Any) -> Any:

@@ -49,8 +49,12 @@ def _law(statement: Statement) -> str:
 class _Assembler:
     def __init__(self, script: Script, data: Mapping[str, Array], split: Set[Statement]) -> None:
         self.script, self.split = script, split
-        self.assembly = Assembly()
+        quotients = {s.name for s in script.statements if any(arg.value == "unary /" for arg in s.value.args)}
+        self.assembly = Assembly(quotients=quotients)
         self.cells = self.assembly.cells
+        for s in sorted(script.statements, key=lambda s: len(s.loops)):
+            counters = dict(s.loops)
+            self.cells.letters[s.name] = [i.text if i.text in counters else "" for i in s.target.args]
         self.defined: dict[tuple[str, bool], list[tuple[Statement, Array]]] = {}
         used = set().union(*(s.reads | {s.name} for s in script.statements), *(term.names for term in script.declared))
         for name, values in data.items():

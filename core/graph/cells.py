@@ -65,6 +65,7 @@ class Cells:
         self.value = np.zeros(0)
         self.kind = np.zeros(0, np.int8)
         self.arrays: dict[str, Named] = {}
+        self.letters: dict[str, list[str]] = {}  # the loop counter that the model writes in each index, if any
         self._in_order: list[Named] = []
         self.constants(np.array([0.0, 1.0]))
 
@@ -99,6 +100,8 @@ class Cells:
         array = self.array_at(int(addresses[0]))
         if array.hidden or not array.shape:
             return array.name
-        letters = iter("ijklmnopqrstuvwx")
+        written = [*self.letters.get(array.name, ()), *[""] * len(array.shape)]
+        spare = (letter for letter in "ijklmnopqrstuvwx" if letter not in written)
         indices = np.unravel_index(np.clip(addresses - array.base, 0, math.prod(array.shape) - 1), array.shape)
-        return f"{array.name}[{','.join(next(letters) if np.ptp(index) else str(index[0] + 1) for index in indices)}]"
+        shown = ((written[k] or next(spare)) if np.ptp(index) else str(index[0] + 1) for k, index in enumerate(indices))
+        return f"{array.name}[{','.join(shown)}]"

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from core.algebra.evaluate import Array, evaluate
-from core.algebra.expr import Expr, substitute, symbol, transform
+from core.algebra.expr import MINUS_ONE, ONE, Expr, add, factors_of, substitute, symbol, transform
 from core.graph.cells import CONSTANT, Cells
 from core.graph.plates import Columns, Plate, exactly
 
@@ -87,7 +87,7 @@ def copied(source: Columns, into: Columns, cells: Cells | None = None) -> dict[E
 
 
 def folded(e: Expr) -> Expr:
-    """Comparisons and roundings of plain numbers are worked out."""
+    """Comparisons and roundings of plain numbers are worked out, and shares of a whole add up to 1."""
 
     def rule(node: Expr) -> Expr:
         decidable = node.op in ("<", "<=", ">", ">=", "==", "!=", "or", "floor", "trunc", "max", "min")
@@ -95,6 +95,10 @@ def folded(e: Expr) -> Expr:
             return exactly(value)
         if node.op == "ifelse" and node.args[0].op == "num":
             return node.args[1 if node.args[0].value else 2]
+        if node.op == "add":
+            inverses = (f.args[0] for f in factors_of(node.args[0]) if f.op == "pow" and f.args[1] == MINUS_ONE)
+            if any(whole.op == "add" and add(*(term * whole for term in node.args)) == whole for whole in inverses):
+                return ONE
         return node
 
     return transform(e, rule)

@@ -21,6 +21,8 @@ from core.graph.scalars import array_of, dims_of, flatten, known, mismatch, rows
 from core.graph.scope import Scope
 from core.graph.statements import Term
 
+_MOST_SHARES = 8
+
 
 def add_random(
     scope: Scope, law: str, targets: Array, args: list[Expr], limits: tuple[Expr, Expr] = (-INFINITY, INFINITY)
@@ -270,7 +272,7 @@ def multinomial(scope: Scope, split: bool) -> None:
         _binomials(scope, y, p, lengths, scope.addresses(n))
         return
     each, owners = scope.fresh(len(y)), y[lengths.cumsum() - lengths]
-    count, chance = each.slot(y), each.slot(p)
+    count = each.slot(y)
     add_vector(
         scope,
         "dmulti",
@@ -279,10 +281,20 @@ def multinomial(scope: Scope, split: bool) -> None:
         (),
         (np.concatenate([p, scope.addresses(n)]), np.concatenate([node, np.arange(scope.size)])),
     )
-    whole = call("==", count, call("floor", count)) * call(">=", count, ZERO) * call(">=", chance, ZERO)
-    add_term(each, owners[node], whole * chance**count / call("gamma", count + 1))
+    term = call("==", count, call("floor", count)) * call(">=", count, ZERO) / call("gamma", count + 1)
+    if weights.value in scope.assembly.quotients and scope.size and lengths.max() == lengths.min() <= _MOST_SHARES:
+        # Shares of one total, as in a multinomial logit. In one term, that total is worked out once and not for each.
+        row, width = scope.fresh(scope.size), lengths[0]
+        add_term(row, owners, mul(*(_chance_of(row.slot(y[k::width]), row.slot(p[k::width])) for k in range(width))))
+    else:
+        term *= _chance_of(count, each.slot(p))
+    add_term(each, owners[node], term)
     total = scope.slot(scope.reduce("sum", lengths, y), f"sum({statement.target.text})")
     add_term(scope, owners, call("==", n, total) * call("gamma", total + 1) * total_weight(weights, scope) ** -total)
+
+
+def _chance_of(count: Expr, chance: Expr) -> Expr:
+    return call(">=", chance, ZERO) * chance**count
 
 
 def _binomials(scope: Scope, y: Array, p: Array, lengths: Array, trials: Array) -> None:

@@ -33,6 +33,7 @@ class Assembly:
     vectors: list[Vector] = field(default_factory=list)
     drawn: list[Array] = field(default_factory=list)
     simplexes: dict[str, list[list[int]]] = field(default_factory=dict)  # the Dirichlet nodes in each array
+    quotients: set[str] = field(default_factory=set)  # the arrays that a division defines
     settled: bool = False  # every constant is known, so an index that is not one is random
 
     def add(self, unit: Unit) -> None:

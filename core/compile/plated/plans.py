@@ -34,6 +34,7 @@ def plated_scan(target: GraphTarget, rule_for: Callable[[Conditional], Rule], te
 
 def plated_blocks(target: GraphTarget) -> Plan:
     graph, (forward, derived) = target.model.graph, target.with_forward
+    derived = [choices.quickened(nodes) for nodes in derived]
     informed = [nodes for nodes in derived if not nodes.forward]
     updates: list[Update] = []
     alone = informed

@@ -19,6 +19,7 @@ from core.graph.plates import Plate
 
 MOST_COEFFICIENTS = 80  # in one Newton step, whose normal approximation wears thin beyond this
 _MOST_TRIED = 24
+_MOST_COUNTS_WEIGHED = 20
 
 
 def addresses_of(group: Sequence[Nodes]) -> Array:
@@ -27,6 +28,13 @@ def addresses_of(group: Sequence[Nodes]) -> Array:
 
 def is_linked(block: Block) -> bool:
     return len(block.profile.starts) - 1 < len(block.addresses)
+
+
+def quickened(nodes: Nodes) -> Nodes:
+    """A binomial count has one narrow hump, which slice sampling finds without weighing every value."""
+    if nodes.owner.law != "dbin":
+        return nodes
+    return replace(nodes, conditional=replace(nodes.conditional, most_enumerated=_MOST_COUNTS_WEIGHED))
 
 
 def normal_blocks(graph: Graph, derived: Sequence[Nodes], forward: Array) -> Iterator[tuple[list[Nodes], Block]]:

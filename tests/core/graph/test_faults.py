@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from core.summarise.explain import explain
 from tests.bugs_support import bugs, posterior
@@ -141,3 +141,21 @@ def test_a_mixture_of_multivariate_normals_is_conjugate(scheme):
     draws, expected = posterior(target, scheme), stats.wishart(7, np.linalg.inv(scale + y[:3].T @ y[:3]))
     assert_moments(draws["W[1,2,1]"], expected.mean()[0, 1], expected.var()[0, 1] ** 0.5)
     assert_moments(draws["m[2,1]"], 1, (np.linalg.inv(scale)[0, 0] / 2) ** 0.5)
+
+
+def test_a_multinomial_logit(scheme):
+    model = """b ~ dnorm(0, 1)
+        for (i in 1:2) {
+          y[i, ] ~ dmulti(p[i, ], 9)
+          for (k in 1:3) { log(e[i, k]) <- b * x[i, k]; p[i, k] <- e[i, k] / sum(e[i, ]) }
+        }"""
+    x, y, b = np.array([[0, 1, 2], [1, -1, 0.5]]), np.array([[1, 0, 8], [4, 2, 3]]), np.linspace(-5, 5, 2001)
+    logs = stats.norm.logpdf(b) + (y * special.log_softmax(b[:, None, None] * x, axis=2)).sum(axis=(1, 2))
+    assert_on_grid(posterior(bugs(model, x=x, y=y), scheme)["b"], b, logs)
+
+
+@pytest.mark.parametrize("trials", [12, 200])
+def test_an_unobserved_binomial_count(scheme, trials):
+    k = np.arange(trials + 1)
+    logs = stats.binom.logpmf(k, trials, 0.3) + stats.poisson.logpmf(3, np.sqrt(k))
+    assert_on_grid(posterior(bugs("k ~ dbin(0.3, n); y ~ dpois(sqrt(k))", n=trials, y=3), scheme)["k"], k, logs)
