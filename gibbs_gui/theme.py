@@ -83,7 +83,7 @@ def large_type(scale: float) -> str:
     """A style sheet for presenting. Tables and controls have less room to grow in than the step does."""
     size = QApplication.font().pointSizeF()
     return (
-        f"QLabel, QTabBar, QPlainTextEdit, QTableView {{ font-size: {size * min(scale, 1.5):.1f}pt; }}"
+        f"QLabel, QComboBox, QTabBar, QPlainTextEdit, QTableView {{ font-size: {size * min(scale, 1.5):.1f}pt; }}"
         f"TablePlot, GraphPlot {{ font-size: {size * scale:.1f}pt; }}"
         f"Timeline QLabel {{ font-size: {size:.1f}pt; }}"
         f"Formula, StepPanel QLabel {{ font-size: {size * scale * 1.1:.1f}pt; }}"

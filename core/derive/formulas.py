@@ -65,7 +65,8 @@ def family_text(conditional: Conditional, printer: TextPrinter = to_text) -> str
     arguments = (
         f"{name} = {printer(e)}" for name, e in zip(family.arguments, conditional.match.arguments, strict=True)
     )
-    limits = f" truncated to ({printer(conditional.low)}, {printer(conditional.high)})"
+    low, high = printer(conditional.low), printer(conditional.high)
+    limits = f" truncated to {{{low}..{high}}}" if family.integer else f" truncated to ({low}, {high})"
     return _moved(conditional, f"{family.title}({', '.join(arguments)})", printer) + limits * conditional.truncated
 
 
@@ -75,7 +76,8 @@ def family_latex(conditional: Conditional, printer: TextPrinter = to_latex) -> l
     match = conditional.match
     title = rf"\mathrm{{{'N' if match.family is families.NORMAL else match.family.title}}}"
     arguments = [typeset(argument, printer) for argument in match.arguments]
-    ends = printer.brackets(f"{typeset(conditional.low, printer)}, {typeset(conditional.high, printer)}")
+    low, high = typeset(conditional.low, printer), typeset(conditional.high, printer)
+    ends = rf"\{{{low}, \ldots, {high}\}}" if match.family.integer else printer.brackets(f"{low}, {high}")
     if sum(argument.size for argument in match.arguments) > 34 or len(title) > 22:
         pieces = [
             _moved(conditional, title, printer),

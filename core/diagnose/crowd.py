@@ -40,7 +40,7 @@ class Crowd:
 
     def moments(self, sweep: int) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
-            return self.points[sweep].mean(axis=0), self.points[sweep].std(axis=0, ddof=1)
+            return self.points[sweep].mean(axis=0), (self.points[sweep] - self.points[sweep, 0]).std(axis=0, ddof=1)
 
 
 def release(

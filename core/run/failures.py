@@ -22,6 +22,8 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
     if isinstance(target, GraphTarget):
         return _in_graph(target, plan, status, step, f"In sweep {sweep:,},", state)
     where = f"In sweep {sweep:,}, at {target.model.describe(state)},"
+    if target.model.guesses and not np.isfinite(target.model.log_density(target.values, state[:, None])).all():
+        return target.error(f"{where} the chain is where the density has no mass. A guess let it leave the support")
     if status == at.FLAWED:
         try:
             target.check_flaws(state[:, None])

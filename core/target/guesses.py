@@ -36,12 +36,13 @@ class Check:
 def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]:
     guesses = [stated(target.model, guess) for guess in target.model.guesses]
     targets = [target, *_other_settings(target)] if guesses else []
+    moved = any(target.parameters[p.name] != p.default for p in target.model.parameters)
     checks = []
     for guess in guesses:
         why = None
         for other, state in ((t, state) for t in targets for state in _states(t)):
             progress(None)
-            if why := _fault(other, guess, state, other is not target):
+            if why := _fault(other, guess, state, moved or other is not target):
                 break
         checks.append(
             Check(
@@ -129,6 +130,11 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     if not usable:
         arguments = listing(f"{spelling.word} {figure(evaluate(e, values))}" for spelling, e in guess.given)
         return f"{where} {family.name} has {arguments}, which is not allowed."
+    if ours.finite and not apart.size and evaluate(ours.high - ours.low, values) == 1:
+        ends = np.array(evaluate_all((ours.low, ours.high), values), float)
+        with np.errstate(over="ignore"):
+            chances = [figure(1 / (1 + np.exp(-np.diff(c.log_density(values, ends))[0]))) for c in (theirs, ours)]
+        return f"{where} chance of {theirs.name} = {figure(ends[1])} is {chances[0]}; it should be {chances[1]}."
     name = ours.family(values)
     should = (
         ""
@@ -146,8 +152,8 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     with np.errstate(over="ignore"):
         ratios = [figure(np.exp(logs[both][k] - logs[both][0]), 6) for logs in (mine, true)]
     return (
-        f"{where} {family.name} makes {theirs.name} = {figure(points[both][k])} {ratios[0]} times as likely as "
-        f"{theirs.name} = {figure(points[both][0])}; it should be {ratios[1]} times.{should}"
+        f"{where} {family.name} gives {theirs.name} = {figure(points[both][k])} a weight of {ratios[0]}, relative to "
+        f"{theirs.name} = {figure(points[both][0])}; it should be {ratios[1]}.{should}"
     )
 
 

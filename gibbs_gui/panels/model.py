@@ -24,12 +24,15 @@ class ModelPicker(QWidget):
         self.lesson = Label(role="faint", wrap=True)
         self._items = QStandardItemModel(self)
         groups = dict.fromkeys(exhibit.group for exhibit in gallery().values())
+        bold = self.font()
+        bold.setBold(True)
         for group in groups:
             heading = QStandardItem(group)
             heading.setFlags(Qt.ItemFlag.NoItemFlags)
+            heading.setFont(bold)
             self._items.appendRow(heading)
             for exhibit in (e for e in gallery().values() if e.group == group):
-                item = QStandardItem(f"  {exhibit.title}")
+                item = QStandardItem(exhibit.title)
                 item.setData(exhibit.name, Qt.ItemDataRole.UserRole)
                 self._items.appendRow(item)
         self._gallery_rows = self._items.rowCount()

@@ -64,6 +64,8 @@ class Axis(pg.AxisItem):
         wanted = abs(high - low) * (16 if self.labels and self.orientation == "left" else room) / max(size, 1)
         unit = 10.0 ** int(f"{wanted or 1:e}".partition("e")[2])
         step = next(k * unit for k in (1, 2, 5, 10) if k * unit >= wanted)
+        if math.floor(max(low, high) / step) <= math.ceil(min(low, high) / step):  # one tick gives no scale
+            step *= 0.4 if math.isclose(step, 5 * unit) else 0.5
         return [(max(step, 1.0) if self.integer else step, 0.0)]
 
     def logTickValues(self, low: float, high: float, size: float, ticks: Any) -> Any:

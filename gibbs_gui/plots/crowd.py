@@ -66,6 +66,8 @@ class CrowdPlots(Canvas):
         marks.draw_outlines(sketch, s.truth.outlines)
         if len(set(s.view.pair)) == 2:
             marks.draw_start(sketch, points[0, 0])
+        if self.frame.setup.prepared.guessed:
+            marks.draw_guessed(sketch)
 
     def _draw_distance(self, sketch: Sketch) -> None:
         if self.crowd is None:

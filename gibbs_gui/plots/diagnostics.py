@@ -104,8 +104,10 @@ class DiagnosticPlots(Canvas):
             sketch.line(np.column_stack([x, p.means]), pen(c.draws, 1.6))
             if self._exact is not None:
                 draw_level(sketch, self._exact, c.ink, "exact")
-        elif self.analysis:
+        elif self.analysis and self.analysis.plotted:
             sketch.text(12, 24, "Not defined: there are too few draws, or they do not vary.")
+        elif self.analysis:
+            sketch.text(12, 24, "Working out the plots…")
 
     def _draw_lags(self, sketch: Sketch) -> None:
         if self.analysis and (p := self.analysis.plots):

@@ -204,11 +204,11 @@ class JointPlot(Canvas):
         if step := s.step:
             axis = pair.index(step.variables[0]) if len(step.variables) == 1 and step.variables[0] in pair else None
             before, after = (self._on_plot(state[pair]) for state in (step.before, step.after))
-            here = draw_move(sketch, step, before, after, axis, self._phase if s.view.in_flight else 1.0)
+            here = draw_move(sketch, step, before, after, axis, self._phase if s.view.in_flight else 1.0, self._single)
         if s.view.steps or s.step:
             sketch.marker(here, 5.5, c.conditional, c.paper)
         if self.frame.setup.prepared.guessed:
-            sketch.text(8, 16, "Your conditionals, over the true contours", c.bad)
+            marks.draw_guessed(sketch)
 
     def _draw_top(self, sketch: Sketch) -> None:
         if self.frame:

@@ -86,6 +86,10 @@ def draw_start(sketch: Sketch, point: Array, label: bool = True) -> None:
         sketch.text(x - 14, y + 20 if y + 24 < sketch.box.height() else y - 10, "start", c.ink, backed=True)
 
 
+def draw_guessed(sketch: Sketch) -> None:
+    sketch.text(8, 16, "Your conditionals, over the true contours", colours().bad)
+
+
 def extent(*parts: Array | Range) -> Range:
     values = plottable(np.concatenate([np.ravel(part) for part in parts]))
     return float(values.min()), float(values.max())

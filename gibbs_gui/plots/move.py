@@ -20,8 +20,13 @@ def stage(phase: float, start: float, stop: float) -> float:
     return t * t * (3 - 2 * t)
 
 
-def draw_move(sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float) -> Array:
-    """`axis` is that of the variable being drawn, if it is plotted. Returns where the chain now appears."""
+def draw_move(
+    sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float, to_scale: bool
+) -> Array:
+    """`axis` is that of the variable being drawn, if it is plotted. Returns where the chain now appears.
+
+    The conditional is `to_scale` where the vertical axis is a density.
+    """
     c = colours()
     for ring in step.view.rings:
         sketch.line(ring, pen(tint(c.conditional, 0.9 * stage(phase, 0, 0.5)), 1.5))
@@ -36,7 +41,7 @@ def draw_move(sketch: Sketch, step: Step, before: Array, after: Array, axis: int
         )
         sketch.pixel_line(ends, pen(tint(c.conditional, 0.8), 1.0, Qt.PenStyle.DashLine))
         if step.view.curve:
-            _draw_curve(sketch, step.view.curve, before, axis, stage(phase, 0.15, 0.5))
+            _draw_curve(sketch, step.view.curve, before, axis, stage(phase, 0.15, 0.5), to_scale)
     travelled = stage(phase, MOVE_BEGINS, 0.95)
     if step.view.rejected is not None and axis is not None:
         after = np.where(np.arange(2) == axis, step.view.rejected, before)
@@ -48,7 +53,7 @@ def draw_move(sketch: Sketch, step: Step, before: Array, after: Array, axis: int
     return before
 
 
-def _draw_curve(sketch: Sketch, curve: Curve, through: Array, axis: int, grown: float) -> None:
+def _draw_curve(sketch: Sketch, curve: Curve, through: Array, axis: int, grown: float, to_scale: bool) -> None:
     """It stands on the line, on whichever side has room."""
     c = colours()
     points = np.tile(through, (len(curve.points), 1))
@@ -59,6 +64,8 @@ def _draw_curve(sketch: Sketch, curve: Curve, through: Array, axis: int, grown: 
     side = np.array([0, -1] if axis == 0 else [1, 0]) * (1 if room > height else -1)
     peak = np.sort(curve.heights)[-1 if curve.integer else -3] or 1.0
     top = base + np.outer(np.minimum(curve.heights / peak, 1.5) * height * grown, side)
+    if to_scale:
+        top = sketch.pixels(np.column_stack([curve.points, curve.heights * grown]))
     if curve.integer and len(base) <= 80:
         for foot, tip in zip(base, top, strict=True):
             sketch.pixel_line(np.array([foot, tip]), pen(tint(c.conditional, 0.75), 4))

@@ -31,7 +31,8 @@ class Analysis:
     exact_means: dict[str, float | None]
     chosen: int
     plots: Plots | None
-    left_out: int = 0  # quantities, in a quick analysis of very many
+    left_out: int  # quantities, in a quick analysis of very many
+    plotted: bool  # whether plots were asked for
 
     @property
     def complete(self) -> bool:
@@ -150,7 +151,7 @@ def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full:
     index = next((i for i, quantity in enumerate(wanted) if quantity.name == chosen), 0)
     means = {q.name: _exact_mean(q, exact) for q in wanted if q.variable is None or q is wanted[index]}
     plots = None if chosen is None else plots_of(wanted[index].draws(draws.target, draws.kept))
-    return Analysis(frame, found, means, index, plots, len(every) - len(wanted))
+    return Analysis(frame, found, means, index, plots, len(every) - len(wanted), chosen is not None)
 
 
 def _sample_of(every: list[Quantity], chosen: str | None) -> list[Quantity]:

@@ -45,12 +45,17 @@ def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress)
         return prepare(source, None, {}, WINDOW_SETTINGS, guessed, progress)
     exhibit = old.prepared.exhibit if source == old.prepared.source else None
     settings = replace(old.settings, first_start={}, inits={}, monitor=_still_named(old.settings.monitor, source))
-    moved = {p.name: p.default for p in old.model.parameters if old.parameters[p.name] != p.default}
-    if moved:
-        kept = {p.name: old.parameters[p.name] for p in source.read().parameters if moved.get(p.name) == p.default}
+    if kept := kept_parameters(old, source):
         with suppress(InputError):  # the new text may not allow the old values
             return prepare(source, exhibit, kept, settings, guessed, progress)
     return prepare(source, exhibit, {}, settings, guessed, progress)
+
+
+def kept_parameters(old: Setup, source: Source) -> dict[str, float]:
+    """Those that the user has moved, and whose defaults are the same in this text."""
+    moved = {p.name: p.default for p in old.model.parameters if old.parameters[p.name] != p.default}
+    parameters = source.read().parameters if moved else ()
+    return {p.name: old.parameters[p.name] for p in parameters if moved.get(p.name) == p.default}
 
 
 def _still_named(monitor: tuple[str, ...], source: Source) -> tuple[str, ...]:

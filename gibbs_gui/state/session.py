@@ -172,13 +172,16 @@ class Session(QObject):
         self.changed.emit()
 
     def _choose_plotted(self, names: tuple[str, ...], before: tuple[str, ...]) -> None:
-        """Those that were plotted before, as far as they are still there, or else the first few."""
+        """Those that were plotted before, as far as they are still there. The first few fill the gaps."""
 
         def kept(plotted: tuple[int, ...]) -> list[int]:
             return [names.index(before[i]) for i in plotted if before and before[i] in names]
 
         pair = list(dict.fromkeys([*kept(self.pair), *range(min(len(names), 2))]))[:2]
-        self.pair, self.traces = (pair[0], pair[-1]), tuple(kept(self.traces) or range(min(len(names), 3)))
+        traces = kept(self.traces)
+        if not traces or len(traces) < len(self.traces) or min(len(names), len(before)) <= 2:
+            traces = list(dict.fromkeys([*traces, *range(min(len(names), 3))]))[: max(len(traces), 3)]
+        self.pair, self.traces = (pair[0], pair[-1]), tuple(traces if len(names) > 2 else range(len(names)))
 
     def _not_loaded(self, error: InputError | None) -> None:
         self.changed.emit()  # so that the controls show what is still in force

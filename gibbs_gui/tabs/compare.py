@@ -30,7 +30,7 @@ class CompareTab(ExperimentTab):
         self.slider = slider("Sweeps shown", "How many sweeps of each path to show", SHOWN_SWEEPS)
         self.slider.setValue(100)
         self.reading = Label(role="faint")
-        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("First 0000 sweeps"))
+        self.reading.setMinimumWidth(self.fontMetrics().horizontalAdvance("First 0000 sweeps"))
         heads = grid()
         heads.setHorizontalSpacing(24)
         for side in (0, 1):
@@ -72,7 +72,8 @@ class CompareTab(ExperimentTab):
             else:
                 score.setText("ESS is not defined\n" if entry else "\n")
         self.note.say(
-            "Both leave the same start. ESS is how many independent draws a long run of one chain is worth.",
+            "Both leave the same start. ESS is how many independent draws a long run of one chain is worth."
+            + " These use the derived conditionals, not your guesses." * frame.setup.prepared.guessed,
             "faint",
         )
 

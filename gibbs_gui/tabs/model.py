@@ -23,7 +23,9 @@ from core.target.opening import open_target
 from core.target.target import Target
 from gibbs_gui.panels.data import Attached, DataPanel
 from gibbs_gui.panels.derivation import DerivationPanel
+from gibbs_gui.state.loading import kept_parameters
 from gibbs_gui.state.session import Session
+from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.widgets.code import CodeEditor
 from gibbs_gui.widgets.grid import GridEditor
@@ -72,6 +74,8 @@ class ModelTab(QWidget):
         self.checks = column(spacing=3)
         self.task = Task(self)
         self._applying = self._apply_when_ready = False
+        self._refused: Source | None = None  # the text that the banner is about
+        self._parameters: object = None
         self._editors = QStackedWidget()
         self._editors.addWidget(self.editor)
         self._editors.addWidget(self.grid)
@@ -94,6 +98,7 @@ class ModelTab(QWidget):
         self.task.done.connect(self._show_reading)
         self.task.failed.connect(self._show_error)
         session.model_changed.connect(self._follow_session)
+        session.changed.connect(self._follow_parameters)
         session.loader.failed.connect(self._not_applied)
 
     @property
@@ -110,6 +115,7 @@ class ModelTab(QWidget):
 
     def load(self, source: Source) -> None:
         self.saved, self._applying, self._apply_when_ready = source, False, False
+        self._refused = None
         self.task.cancel()
         self.data.show_files(Attached(source.data, source.inits))
         self.data.setVisible(source.kind == "bugs")
@@ -153,9 +159,14 @@ class ModelTab(QWidget):
                 self.applied.emit()
         self._timer.start()
 
+    def _follow_parameters(self) -> None:
+        if (setup := self.session.setup) and setup.parameters != self._parameters:
+            self._parameters = setup.parameters
+            self._timer.start()
+
     def _not_applied(self, error: InputError) -> None:
         if self._applying:
-            self._applying = False
+            self._applying, self._refused = False, self.draft
             self._show_error(error)
 
     def _touch(self) -> None:
@@ -166,7 +177,7 @@ class ModelTab(QWidget):
         if (draft := self.draft) and self.isVisible():
             prepared = self.session.setup and self.session.setup.prepared
             known = prepared.target if prepared and prepared.source == draft and draft.kind == "bugs" else None
-            self.task.start(partial(_read, draft, known))
+            self.task.start(partial(_read, draft, known, None if self.session.waiting else self.session.setup))
 
     def _show_reading(self, reading: Reading | Mistake) -> None:
         assert self.saved is not None
@@ -175,6 +186,9 @@ class ModelTab(QWidget):
         if isinstance(reading, Mistake):
             self._show_error(reading.error)
             return
+        if self._refused and self._refused != self.draft:
+            self._refused = None
+            self.session.problem.emit(None)
         if ready:
             self.completed.emit()
         listed = {
@@ -208,8 +222,11 @@ class ModelTab(QWidget):
         clear(self.checks)
 
 
-def _read(source: Source, known: Target | None, progress: Progress) -> Reading | Mistake:
+def _read(source: Source, known: Target | None, running: Setup | None, progress: Progress) -> Reading | Mistake:
     try:
+        if running and (kept := kept_parameters(running, source)):
+            with suppress(InputError):  # the new text may not allow the old values
+                known = open_target(source, kept)
         target = known or open_target(source)
         return Reading(target, check_guesses(target, progress), unknowns_of(target))
     except InputError as error:

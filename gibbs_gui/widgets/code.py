@@ -65,7 +65,7 @@ class CodeEditor(QPlainTextEdit):
         self.setFont(font)
         self.highlighter = Highlighter(self.document())
         self._gutter = _Gutter(self)
-        self.setViewportMargins(self._gutter_width, 0, 0, 0)
+        self._fit_gutter()
         self.updateRequest.connect(self._scrolled)
 
     @property
@@ -95,9 +95,15 @@ class CodeEditor(QPlainTextEdit):
             self.blockSignals(True)
             self.highlighter.rehighlight()
             self.blockSignals(False)
+        elif event.type() == QEvent.Type.FontChange and "_gutter" in vars(self):
+            self._fit_gutter()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
+        self._fit_gutter()
+
+    def _fit_gutter(self) -> None:
+        self.setViewportMargins(self._gutter_width, 0, 0, 0)
         self._gutter.setGeometry(1, 1, self._gutter_width, self.height() - 2)
 
     def _scrolled(self) -> None:

@@ -43,6 +43,34 @@ def test_a_wrong_guess_is_explained_and_can_be_run(app, tab):
     assert app.finish().moments.sds[0] > 0.9
 
 
+def test_a_guess_that_leaves_the_support_is_blamed(app, tab):
+    model = "var x in (0, 1)\nvar y in (0, 1)\ndensity = (x^2 + y^2 < 1)\n"
+    tab.editor.setPlainText(model + "guess x ~ normal(mean = 0.5, sd = 1)")
+    tab.apply_guesses()
+    app.settle()
+    app.player.run_to_end()
+    app.until(app.window.banner.isVisible)
+    assert any("A guess let it leave" in label.text() for label in app.window.banner.findChildren(QLabel))
+
+
+def test_a_guess_is_checked_at_the_parameters_on_show(app, tab):
+    tab.editor.appendPlainText("guess x ~ normal(mean = rho*y, var = 1 - rho)")
+    app.until(tab.run_guess.isVisible)
+    app.session.set_parameter("rho", 0.9)
+    words = "rho = 0.9", "your variance is 0.1; it should be 0.19."
+    app.until(lambda: any(all(part in label.text() for part in words) for label in tab.findChildren(QLabel)))
+
+
+def test_mending_the_text_clears_the_banner_and_renaming_keeps_both_traces(app, tab):
+    tab.editor.setPlainText("oops (")
+    tab.apply()
+    app.until(app.window.banner.isVisible)
+    tab.editor.setPlainText(RIDGE.replace("y", "t").replace("densitt", "density"))
+    app.until(app.window.banner.isHidden)
+    tab.apply()
+    assert [trace.variable for trace in app.settle().traces] == [0, 1]
+
+
 def test_pasting_a_table(app, tab):
     app.window.files.new_table()
     app.settle()

@@ -41,6 +41,11 @@ def test_right_guesses(model, guess):
         (RIDGE, "x ~ normal(mean = rho*abs(y), var = 1 - rho^2)", "At y = −1 your mean is 0.5; it should be −0.5"),
         (RIDGE, "x ~ normal(mean = rho*y, var = rho^2 - 1)", "variance is −0.75"),
         (RIDGE, "x ~ poisson(mean = 1)", "continuous"),
+        (
+            "var k in {0, 1}; density = 2 + sin(k)",
+            "k ~ bernoulli(p = 0.3)",
+            "chance of k = 1 is 0.3; it should be 0.5869",
+        ),
         ("gamma-gaussian", "x ~ gamma(shape = 2, rate = y^2 + 4)", "shape is 2; it should be 3"),
         ("gamma-gaussian", "x ~ exponential(rate = y^2 + 4)", "The conditional is gamma"),
         ("banana", "x ~ normal(mean = 0, sd = 1)", "no named family"),
