@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from core.compile.build import COMPILER
 from core.compile.schemes import default_scheme
 from core.read.attachments import data_from, inits_from
 from core.read.models import open_source
@@ -29,5 +30,6 @@ def start_run(model: Path, settings: Settings, monitor: Sequence[str] = ()) -> R
 
 
 if __name__ == "__main__":
+    COMPILER.warm_up()  # as `gibbs-gui sample` does
     start_run(Path(sys.argv[1]), Settings(draws=1, burn_in=0, chains=1)).finish()
     print(flush=True)

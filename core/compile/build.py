@@ -14,17 +14,21 @@ from typing import Any
 
 from core.compile import cache
 from core.compile.kernel import Kernel
+from core.compile.protocol import ASIDE
 from core.errors import Progress, unwatched
 
 _MOST_LOADED = 64
 
 
 class Compiler:
-    """One child process, kept between kernels so that numba's start-up and the runtime are paid for once."""
+    """Child processes, kept between kernels so that numba's start-up and the runtime are paid for once.
+
+    The second is for the updates that a large kernel sets aside.
+    """
 
     def __init__(self) -> None:
         self.compilations = 0
-        self._process: subprocess.Popen[bytes] | None = None
+        self._processes: dict[bool, subprocess.Popen[bytes]] = {}
         self._loaded: dict[str, Kernel] = {}
         self._lock = threading.Lock()
         atexit.register(self.close)
@@ -42,61 +46,54 @@ class Compiler:
         return kernel
 
     def warm_up(self) -> None:
-        """Start the process ahead of need."""
+        """Start the first process ahead of need."""
         if self._lock.acquire(blocking=False):
-            self._start("--warm")
+            self._process(False, "--warm")
             self._lock.release()
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process:
+        processes, self._processes = self._processes, {}
+        for process in processes.values():
             process.kill()
             process.wait()
 
-    def _start(self, *options: str) -> subprocess.Popen[bytes]:
-        if self._process is None or self._process.poll() is not None:
-            settings = {
-                "NUMBA_DISABLE_JIT": "0",
-                "PYTHONPATH": str(Path(__file__).parents[2]),
-            }
-            self._process = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "core.compile.compiler",
-                    *options,
-                ],  # -P: never the user's folder
+    def _process(self, aside: bool, *options: str) -> subprocess.Popen[bytes]:
+        process = self._processes.get(aside)
+        if process is None or process.poll() is not None:
+            process = self._processes[aside] = subprocess.Popen(
+                [sys.executable, "-P", "-m", "core.compile.compiler", *options],  # -P: never the user's folder
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | settings,
+                env=os.environ | {"NUMBA_DISABLE_JIT": "0", "PYTHONPATH": str(Path(__file__).parents[2])},
                 start_new_session=True,  # Ctrl+C is for the parent to handle
             )
-        return self._process
+        return process
 
-    def _compile(self, source: str, progress: Progress) -> tuple[bytes, list[str]]:
+    def _compile(self, source: str, progress: Progress) -> tuple[list[bytes], list[str]]:
         while not self._lock.acquire(timeout=0.02):
             progress(None)
-        with ThreadPoolExecutor(1) as pool:
+        parts = (False, True) if f"\n{ASIDE} = " in source else (False,)
+        with ThreadPoolExecutor(len(parts)) as pool:
             try:
-                exchange = pool.submit(_exchange, self._start(), source)
-                while not wait([exchange], timeout=0.02).done:
+                exchanges = [pool.submit(_exchange, self._process(aside), (source, aside)) for aside in parts]
+                while wait(exchanges, timeout=0.02).not_done:
                     progress(None)
-                answer = exchange.result()
+                answers = [exchange.result() for exchange in exchanges]
             except BaseException:
                 self.close()
                 raise
             finally:
                 self._lock.release()
-        if isinstance(answer, str):
-            raise RuntimeError(f"The sampler did not compile.\n{answer}")
+        for answer in answers:
+            if isinstance(answer, str):
+                raise RuntimeError(f"The sampler did not compile.\n{answer}")
         self.compilations += 1
-        return answer
+        return [code for code, _ in answers], [name for _, needed in answers for name in needed]
 
 
-def _exchange(process: Any, source: str) -> Any:
+def _exchange(process: Any, request: tuple[str, bool]) -> Any:
     try:
-        pickle.dump(source, process.stdin)
+        pickle.dump(request, process.stdin)
         process.stdin.flush()
         return pickle.load(process.stdout)
     except (OSError, EOFError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import marshal
 import os
 from contextlib import suppress
 from functools import cache
@@ -35,7 +36,7 @@ def _engine() -> str:
     return repr((host(), llvmlite.__version__, np.__version__, [file.read_bytes() for file in files]))
 
 
-def load(source: str) -> tuple[bytes, list[str]] | None:
+def load(source: str) -> tuple[list[bytes], list[str]] | None:
     try:
         content = (folder() / key(source)).read_bytes()
     except OSError:
@@ -43,12 +44,12 @@ def load(source: str) -> tuple[bytes, list[str]] | None:
     digest, body = content[:32], content[32:]
     if hashlib.sha256(key(source).encode() + body).digest() != digest:
         return None
-    needed, _, code = body.partition(b"\n")
-    return code, needed.decode().split()
+    objects, needed = marshal.loads(body)
+    return objects, needed
 
 
-def save(source: str, code: bytes, needed: list[str]) -> None:
-    body = " ".join(needed).encode() + b"\n" + code
+def save(source: str, objects: list[bytes], needed: list[str]) -> None:
+    body = marshal.dumps((objects, needed))
     with suppress(OSError, InputError):
         folder().mkdir(parents=True, exist_ok=True, mode=0o700)
         with replacing(folder() / key(source)) as partial:

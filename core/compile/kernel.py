@@ -51,7 +51,7 @@ def link_special_functions() -> None:
 class Kernel:
     """See `protocol` for the arguments of `run`."""
 
-    def __init__(self, code: bytes, needed: list[str]) -> None:
+    def __init__(self, objects: list[bytes], needed: list[str]) -> None:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         link_samplers()
         if any(name.startswith("scipy_") for name in needed):
@@ -59,6 +59,7 @@ class Kernel:
         for name in needed:
             if not llvm.address_of_symbol(name):  # LLVM would abort
                 raise RuntimeError(f"The kernel needs '{name}', which this process does not have.")
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        for code in objects:
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 8)(self._engine.get_function_address("kernel"))
+        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 8)(self._engine.get_function_address("run"))

@@ -11,13 +11,13 @@ from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import codegen, registry
+from numba.core import codegen, registry, types
 
-# The entry point, with the C calling convention, around numba's own: a status, then the result and
+# An entry point, with the C calling convention, around numba's own: a status, then the result and
 # the exception through pointers.
 _ENTRY = """
 declare i32 @"{name}"(ptr, ptr, {types})
-define i64 @kernel({parameters}) {{
+define i64 @{export}({parameters}) {{
   %result = alloca i64
   %error = alloca ptr
   store i64 -1, ptr %result
@@ -46,22 +46,23 @@ def stop_at_intermediate_code() -> None:
     generator.set_env = lambda *_: None
 
 
-def linked(result: Any) -> Any:
-    """One module for a compiled function and all that it calls. Only `kernel` is visible from outside."""
-    count = len(result.signature.args)
-    entry = _ENTRY.format(
-        name=result.fndesc.mangled_name,
-        types=", ".join(["ptr"] * count),
-        parameters=", ".join(f"ptr %p{i}" for i in range(count)),
-    )
-    module, libraries = result.library._final_module.clone(), [result.library]
+def linked(exports: dict[str, Any]) -> Any:
+    """One module for some compiled functions and all that they call. Only their names are visible from outside."""
+    module, libraries = llvm.parse_assembly(""), [result.library for result in exports.values()]
+    module.triple, module.data_layout = libraries[0]._final_module.triple, libraries[0]._final_module.data_layout
     for library in libraries:
-        for callee in library._linking_libraries:
-            if callee not in libraries:
-                libraries.append(callee)
-                module.link_in(callee._final_module, preserve=True)
-    module.link_in(llvm.parse_assembly(entry))
+        module.link_in(library._final_module, preserve=True)
+        libraries += [callee for callee in dict.fromkeys(library._linking_libraries) if callee not in libraries]
+    for export, result in exports.items():
+        kinds = ["ptr" if isinstance(arg, types.CPointer) else "i64" for arg in result.signature.args]
+        entry = _ENTRY.format(
+            export=export,
+            name=result.fndesc.mangled_name,
+            types=", ".join(kinds),
+            parameters=", ".join(f"{kind} %p{i}" for i, kind in enumerate(kinds)),
+        )
+        module.link_in(llvm.parse_assembly(entry))
     for item in (*module.functions, *module.global_variables):
-        if not item.is_declaration and item.name != "kernel":
+        if not item.is_declaration and item.name not in exports:
             item.linkage = "internal"
     return module

@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from core.algebra.evaluate import Array
 from core.compile.constants import Constants
-from core.compile.protocol import OK, STATUSES
+from core.compile.protocol import ASIDE, OK, STATUSES
 from core.compile.writer import Places, Writer
 
 _WRITTEN_OUT = 8
+_SPLIT_FROM = 300  # lines
 
 
 def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:
@@ -138,12 +139,15 @@ class KernelWriter:
         """`write_check` writes what runs after each sweep."""
         self.constants.addresses(np.concatenate([recorded, plan.stages.ravel()]))
         arguments, names = "s, p, a, rng, sweep, first, last", []
+        separable: dict[str, int] = {}  # the lines that each update with no slice density has added
         for update in plan.updates:
-            self._reserved, w = 0, self.writer()
+            self._reserved, w, lines, densities = 0, self.writer(), self._lines, len(self._densities)
             with w.block("for k in range(first, last)"):
                 update.write(w, self)
             w.line(f"return {OK}")
             names.append(self.define(arguments, w.lines))
+            if len(self._densities) == densities:
+                separable[names[-1]] = self._lines - lines
         self._reserved, w = 0, self.writer()
         write_check(w)
         w.line(f"return {OK}")
@@ -155,13 +159,26 @@ class KernelWriter:
         self.define(arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], "run")
         return Program(
             plan,
-            "\n\n".join(self._functions),
+            "\n\n".join([*self._functions, *self._set_aside(separable)]),
             self.constants,
             self.cells,
             self._tuned,
             self._scratch + self._shared,
             recorded,
         )
+
+    @property
+    def _lines(self) -> int:
+        return sum(function.count("\n") for function in self._functions)
+
+    def _set_aside(self, separable: dict[str, int]) -> list[str]:
+        """Names up to half of a large kernel, for a second process to compile meanwhile."""
+        chosen, room = [], 0.55 * self._lines if self._lines >= _SPLIT_FROM else 0
+        for name in sorted(separable, key=separable.__getitem__, reverse=True):
+            if separable[name] <= room:
+                chosen.append(name)
+                room -= separable[name]
+        return [f"{ASIDE} = {chosen}"] if chosen else []
 
     def _write_whole_sweep(self, names: list[str]) -> None:
         """A few scalar updates take hardly longer than finding the next one does, so their sweep is written out."""

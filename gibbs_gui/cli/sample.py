@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.atomic import check_writable
+from core.compile.build import COMPILER
 from core.diagnose.quantities import quantities
 from core.diagnose.report import report
 from core.errors import Cancelled
@@ -29,6 +30,7 @@ def main(options: Namespace) -> int:
     out = options.out and Path(options.out).expanduser()
     if out:
         (check_writable if _is_work(out) else check_destination)(out)
+    COMPILER.warm_up()  # while the model is read and derived
     work, run, complete = plan_run(options, store_burn_in=bool(out) and _is_work(out))
     model = run.target.model
     shown = [model.index(name) for name in dict.fromkeys(options.monitor)] if model.is_density else []
