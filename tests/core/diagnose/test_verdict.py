@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from core.diagnose.figures import figures_of
 from core.diagnose.quantities import quantities
 from core.diagnose.report import report
 from core.exact.answer import Unknown
@@ -87,7 +88,10 @@ def test_many_healthy_variables_are_not_failed_by_chance():
     names = tuple(f"x{i}" for i in range(600))
     model = replace(target.model, variables=tuple(replace(target.model.variables[0], name=name) for name in names))
     target.model = model
-    kept = np.random.default_rng(SEED).normal(size=(len(names), 4, 250))
+    rng = np.random.default_rng(SEED)
+    kept = rng.normal(size=(len(names), 4, 250))
+    while not 1.01 < figures_of(kept[0]).rhat < 1.015:  # healthy, but unlucky
+        kept[0] = rng.normal(size=(4, 250))
     found = report(target, Settings(draws=250), Unknown(), kept, quantities(model))
     assert max(f.rhat for f in found.figures) > 1.01
     assert found.verdict.ok
