@@ -15,9 +15,9 @@ import numpy as np
 from benchmarks.common import empty_window_seconds, judge
 from benchmarks.first_draw import start_run
 from benchmarks.startup import new_and_cached
-from core.algebra.evaluate import Array
-from core.diagnose.figures import figures_of
-from core.run.settings import Settings
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.run.settings import Settings
 from scripts.jags import run_jags
 
 MODELS = Path(__file__).parent / "models"

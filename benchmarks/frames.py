@@ -10,9 +10,9 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import judge
-from core.exact.solve import solve
-from core.run.run import Run
-from core.summarise.snapshot import Summariser, View
+from gibbs_core.exact.solve import solve
+from gibbs_core.run.run import Run
+from gibbs_core.summarise.snapshot import Summariser, View
 from gibbs_gui.app import configure, open_window, settle_in
 from gibbs_gui.state.player import FLAT_OUT
 from gibbs_gui.state.setup import Frame

@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.common import judge
-from core.read.models import open_source
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from core.target.target import Target
+from gibbs_core.read.models import open_source
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.target import Target
 
 SWEEPS, REPEATS, MEAN_X = 10_000_000, 5, 0.6510591
 PEERS = Path(__file__).parent / "peers"

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import judge
 from benchmarks.first_draw import start_run
-from core.run.settings import Settings
+from gibbs_core.run.settings import Settings
 
 _MODEL = """model {{
   for (i in 1:N) {{ {} }}

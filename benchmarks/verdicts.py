@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from benchmarks.common import judge
-from core.diagnose.quantities import quantities
-from core.diagnose.report import report
-from core.exact.solve import solve
-from core.read.models import open_source
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from core.target.target import Target
+from gibbs_core.diagnose.quantities import quantities
+from gibbs_core.diagnose.report import report
+from gibbs_core.exact.solve import solve
+from gibbs_core.read.models import open_source
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.target import Target
 
 SEEDS = 1000
 HEALTHY = ("bivariate-normal", "gamma-gaussian", "vaccines")

@@ -16,11 +16,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from core.compile.build import COMPILER
-from core.diagnose.figures import arviz
-from core.errors import Progress
-from core.read.gallery import gallery
-from core.run.run import CORES
+from gibbs_core.compile.build import COMPILER
+from gibbs_core.diagnose.figures import arviz
+from gibbs_core.errors import Progress
+from gibbs_core.read.gallery import gallery
+from gibbs_core.run.run import CORES
 from gibbs_gui.share.store import state_folder
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import apply_theme
@@ -30,7 +30,7 @@ from gibbs_gui.window import MainWindow
 def configure(application: QApplication) -> None:
     application.setApplicationName("Gibbs GUI")
     application.setStyle("Fusion")
-    application.setWindowIcon(QIcon(str(files("resources") / "icon.svg")))
+    application.setWindowIcon(QIcon(str(files("gibbs_resources") / "icon.svg")))
     apply_theme(application.styleHints().colorScheme() == Qt.ColorScheme.Dark)
     # Each call from Qt into Python waits this long for the interpreter lock if another thread is
     # computing. The default of 5 ms, dozens of times a frame, would freeze the window.

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog
 
-from core.errors import InputError, Progress
-from core.read.attachments import data_from, inits_from
-from core.read.models import KINDS
-from core.work import SUFFIX as WORK_SUFFIX
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.read.attachments import data_from, inits_from
+from gibbs_core.read.models import KINDS
+from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.panels.data import Attached
 from gibbs_gui.state.tasks import Task
 

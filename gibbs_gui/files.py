@@ -10,12 +10,12 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from core.errors import InputError, Progress
-from core.export import FORMATS, export
-from core.export.draws import Draws
-from core.read.gallery import gallery
-from core.read.models import KINDS, SUFFIXES, Source, save_source
-from core.work import SUFFIX as WORK_SUFFIX
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.export import FORMATS, export
+from gibbs_core.export.draws import Draws
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import KINDS, SUFFIXES, Source, save_source
+from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.attach import Attacher
 from gibbs_gui.share.view import WindowView
 from gibbs_gui.share.work import WorkFile

@@ -8,9 +8,9 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QGridLayout, QMainWindow, QSplitter, QTabWidget
 
-from core.errors import InputError
-from core.read.gallery import gallery
-from core.read.models import Source
+from gibbs_core.errors import InputError
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import Source
 from gibbs_gui.commands import Commands
 from gibbs_gui.files import Files
 from gibbs_gui.panels.estimates import EstimatesPanel

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from core.algebra.evaluate import evaluate_all
-from core.derive.plated.local import Local
-from core.derive.plated.vectors import is_whole
-from core.graph.graph import run_schedule
-from core.read.attachments import Attachment, data_from
-from core.read.data import DataFile
-from core.read.models import Source, open_source
-from core.target.opening import open_target
+from gibbs_core.algebra.evaluate import evaluate_all
+from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.model.graph import run_schedule
+from gibbs_core.read.attachments import Attachment, data_from
+from gibbs_core.read.data import DataFile
+from gibbs_core.read.models import Source, open_source
+from gibbs_core.target.opening import open_target
 from tests.support import SCIPY, SEED, sample
 
 FOLDER = Path(__file__).parent / "bugs_models"

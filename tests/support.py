@@ -5,15 +5,15 @@ import os
 import numpy as np
 from scipy import stats
 
-from core.algebra.evaluate import evaluate_all
-from core.diagnose.figures import figures_of
-from core.read.density import read_density
-from core.read.gallery import gallery
-from core.read.models import open_source
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from core.target.target import Target
+from gibbs_core.algebra.evaluate import evaluate_all
+from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.read.density import read_density
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import open_source
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.target import Target
 
 SEED = int(os.environ.get("GIBBS_TEST_SEED", "1"))
 ERRORS = 5.5  # standard errors: about one false alarm in ten million

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from core.errors import InputError
+from gibbs_core.errors import InputError
 from gibbs_gui.cli.options import parse
 
 

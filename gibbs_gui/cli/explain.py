@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 from dataclasses import asdict
 
-from core.errors import listing
-from core.summarise.explain import explain
-from core.target.guesses import check_guesses
+from gibbs_core.errors import listing
+from gibbs_core.summarise.explain import explain
+from gibbs_core.target.guesses import check_guesses
 from gibbs_gui.cli.output import say, say_json
 from gibbs_gui.cli.target import target_of, work_of
 

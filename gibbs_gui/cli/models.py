@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from core.read.gallery import gallery
+from gibbs_core.read.gallery import gallery
 from gibbs_gui.cli.output import say_json, say_table
 
 

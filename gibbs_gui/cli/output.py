@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from core.errors import Progress
+from gibbs_core.errors import Progress
 
 
 def say(text: str) -> None:

@@ -6,17 +6,17 @@ import re
 from argparse import Namespace
 from dataclasses import replace
 
-from core.compile.schemes import default_scheme
-from core.errors import InputError, listing
-from core.graph.model import GraphModel, derived_arrays, top_level, unknown_arrays
-from core.model.model import parse_number
-from core.run.run import Run, fits_in_memory
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from core.target.graph import GraphTarget
-from core.target.guesses import with_guesses
-from core.target.target import Target
-from core.work import Work
+from gibbs_core.compile.schemes import default_scheme
+from gibbs_core.errors import InputError, listing
+from gibbs_core.model.model import parse_number
+from gibbs_core.model.recorded import GraphModel, derived_arrays, top_level, unknown_arrays
+from gibbs_core.run.run import Run, fits_in_memory
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.graph import GraphTarget
+from gibbs_core.target.guesses import with_guesses
+from gibbs_core.target.target import Target
+from gibbs_core.work import Work
 from gibbs_gui.cli.target import note, target_of, work_of
 
 _PLAIN = ("draws", "burn_in", "thin", "chains", "seed", "scheme")

@@ -8,16 +8,16 @@ from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from core.atomic import check_writable
-from core.compile.build import COMPILER
-from core.diagnose.quantities import quantities
-from core.diagnose.report import report
-from core.errors import Cancelled
-from core.exact.solve import solve
-from core.export import check_destination, export
-from core.export.draws import Draws
-from core.run.run import Run
-from core.work import SUFFIX, Work, save_work
+from gibbs_core.atomic import check_writable
+from gibbs_core.compile.build import COMPILER
+from gibbs_core.diagnose.quantities import quantities
+from gibbs_core.diagnose.report import report
+from gibbs_core.errors import Cancelled
+from gibbs_core.exact.solve import solve
+from gibbs_core.export import check_destination, export
+from gibbs_core.export.draws import Draws
+from gibbs_core.run.run import Run
+from gibbs_core.work import SUFFIX, Work, save_work
 from gibbs_gui.cli.output import progress_line
 from gibbs_gui.cli.plan import plan_run
 from gibbs_gui.cli.summary import print_summary

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import textwrap
 
-from core.diagnose.figures import LEVELS
-from core.diagnose.report import Report
-from core.diagnose.table import HEADINGS, cells
-from core.run.run import Run
+from gibbs_core.diagnose.figures import LEVELS
+from gibbs_core.diagnose.report import Report
+from gibbs_core.diagnose.table import HEADINGS, cells
+from gibbs_core.run.run import Run
 from gibbs_gui.cli.output import say, say_json, say_table
 
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from core.errors import InputError
-from core.model.model import parse_number
-from core.read.attachments import data_from, inits_from
-from core.read.models import open_source
-from core.run.settings import Settings
-from core.target.opening import open_target
-from core.target.target import Target
-from core.work import SUFFIX, Work, open_work
+from gibbs_core.errors import InputError
+from gibbs_core.model.model import parse_number
+from gibbs_core.read.attachments import data_from, inits_from
+from gibbs_core.read.models import open_source
+from gibbs_core.run.settings import Settings
+from gibbs_core.target.opening import open_target
+from gibbs_core.target.target import Target
+from gibbs_core.work import SUFFIX, Work, open_work
 
 
 def work_of(options: Namespace) -> tuple[Work | None, Work]:

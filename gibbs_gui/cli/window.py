@@ -9,7 +9,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from core.errors import InputError
+from gibbs_core.errors import InputError
 
 _WITHOUT_WINDOW = "`gibbs-gui sample MODEL` runs with no window."
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from core.errors import listing
-from core.read.attachments import Attachment
+from gibbs_core.errors import listing
+from gibbs_core.read.attachments import Attachment
 from gibbs_gui.widgets.labels import Label, button, clear, column, described, holding, row
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from core.algebra.evaluate import Array
-from core.derive.formulas import Derivation
-from core.errors import Progress
-from core.summarise.blanket import Blanket, blanket_of
-from core.target.target import Target
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.formulas import Derivation
+from gibbs_core.errors import Progress
+from gibbs_core.summarise.blanket import Blanket, blanket_of
+from gibbs_core.target.target import Target
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.widgets.choice import NameChoice
 from gibbs_gui.widgets.formula import Formula

@@ -8,9 +8,9 @@ from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
-from core.algebra.printing import figure
-from core.diagnose.table import UNDEFINED, pair_rows, rounded
-from core.errors import InputError
+from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.table import UNDEFINED, pair_rows, rounded
+from gibbs_core.errors import InputError
 from gibbs_gui.state.analyst import Analyst
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours

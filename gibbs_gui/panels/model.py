@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QWidget
 
-from core.read.gallery import gallery
+from gibbs_core.read.gallery import gallery
 from gibbs_gui.state.session import Session
 from gibbs_gui.widgets.choice import Choice
 from gibbs_gui.widgets.labels import Label, column

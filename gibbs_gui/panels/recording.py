@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
-from core.errors import InputError, listing
+from gibbs_core.errors import InputError, listing
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.setup import Recordable
 from gibbs_gui.widgets.labels import Label, button, column, described, row

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from core.errors import listing
-from core.summarise.explain import MOST_LISTED
-from core.summarise.step import Step
+from gibbs_core.errors import listing
+from gibbs_core.summarise.explain import MOST_LISTED
+from gibbs_core.summarise.step import Step
 from gibbs_gui.plots.move import MOVE_BEGINS
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame

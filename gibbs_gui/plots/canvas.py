@@ -11,8 +11,8 @@ import pyqtgraph as pg
 import PySide6  # noqa: F401  # before pyqtgraph, which would otherwise pick its own Qt binding
 from PySide6.QtCore import QEvent, Qt
 
-from core.algebra.printing import figure
-from core.model.model import Variable
+from gibbs_core.algebra.printing import figure
+from gibbs_core.model.model import Variable
 from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import rich_name, shortened
 

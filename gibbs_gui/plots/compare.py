@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from core.algebra.evaluate import Array
-from core.diagnose.contest import LAGS, Entry
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.diagnose.contest import LAGS, Entry
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
 from gibbs_gui.plots.diagnostics import draw_level

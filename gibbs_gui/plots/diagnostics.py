@@ -8,8 +8,8 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 
-from core.algebra.evaluate import Array
-from core.diagnose.plots import RANK_BINS
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.diagnose.plots import RANK_BINS
 from gibbs_gui.plots.canvas import Canvas, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, pen
 from gibbs_gui.state.analyst import Analysis

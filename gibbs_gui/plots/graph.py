@@ -7,11 +7,11 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from core.algebra.evaluate import Array
-from core.algebra.printing import name_parts
-from core.summarise.blanket import Blanket
-from core.summarise.diagram import MOST_LETTERS, Diagram, Node
-from core.summarise.layout import RADIUS, Edge
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.printing import name_parts
+from gibbs_core.summarise.blanket import Blanket
+from gibbs_core.summarise.diagram import MOST_LETTERS, Diagram, Node
+from gibbs_core.summarise.layout import RADIUS, Edge
 from gibbs_gui.plots.layer import Colour, pen
 from gibbs_gui.theme import colours, tint
 from gibbs_gui.widgets.labels import described, shortened

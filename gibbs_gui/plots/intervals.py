@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from core.summarise.intervals import Intervals
+from gibbs_core.summarise.intervals import Intervals
 from gibbs_gui.plots.canvas import Canvas, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, pen
 from gibbs_gui.theme import colours, tint

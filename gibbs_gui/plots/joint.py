@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 
-from core.algebra.evaluate import Array
-from core.model.model import Model
-from core.summarise.snapshot import Snapshot
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.model.model import Model
+from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, Range, describe_pair, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, rgb

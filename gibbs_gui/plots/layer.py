@@ -11,7 +11,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QGraphicsItem
 
-from core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array
 from gibbs_gui.theme import colours, tint
 
 Colour = QColor | str

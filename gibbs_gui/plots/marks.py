@@ -7,11 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from core.algebra.evaluate import Array
-from core.exact.answer import Marginal
-from core.model.model import Variable
-from core.summarise.bins import Histogram, plottable
-from core.summarise.snapshot import Snapshot
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.exact.answer import Marginal
+from gibbs_core.model.model import Variable
+from gibbs_core.summarise.bins import Histogram, plottable
+from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots.canvas import Range
 from gibbs_gui.plots.layer import Sketch, pairs, pen
 from gibbs_gui.theme import colours, tint

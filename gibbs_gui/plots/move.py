@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from PySide6.QtCore import Qt
 
-from core.algebra.evaluate import Array
-from core.summarise.step import Step
-from core.summarise.step_view import Curve
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.summarise.step import Step
+from gibbs_core.summarise.step_view import Curve
 from gibbs_gui.plots.layer import Sketch, pen
 from gibbs_gui.theme import colours, tint
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QObject, QRectF, Qt, Signal
 
-from core.summarise.trace import Trace
+from gibbs_core.summarise.trace import Trace
 from gibbs_gui.plots.canvas import Canvas, set_range
 from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen, rgb
 from gibbs_gui.state.setup import Frame

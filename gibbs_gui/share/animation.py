@@ -10,11 +10,11 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QObject
 from PySide6.QtWidgets import QWidget
 
-from core.algebra.evaluate import Array
-from core.errors import InputError, Progress
-from core.export.draws import Draws
-from core.run.run import Run
-from core.summarise.snapshot import Summariser, View
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.export.draws import Draws
+from gibbs_core.run.run import Run
+from gibbs_core.summarise.snapshot import Summariser, View
 from gibbs_gui.plots.joint import JointPlot
 from gibbs_gui.share.film import save_film
 from gibbs_gui.share.stage import Stage

@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QTabWidget, QWidget
 
-from core.diagnose.report import Report
-from core.errors import InputError, Progress
-from core.export.summary import as_latex, as_markdown, save_summary
+from gibbs_core.diagnose.report import Report
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.export.summary import as_latex, as_markdown, save_summary
 from gibbs_gui.files import Files
 from gibbs_gui.plots.joint import JointPlot
 from gibbs_gui.share.animation import Animator, most_sweeps

@@ -13,9 +13,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from core.algebra.evaluate import Array
-from core.atomic import replacing
-from core.errors import InputError
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.atomic import replacing
+from gibbs_core.errors import InputError
 
 FILMS = {".gif": "GIF animation", ".webp": "WebP animation"}
 _CLEAR = 255  # the GIF colour through which the last image shows

@@ -12,8 +12,8 @@ from PySide6.QtGui import QColor, QImage, QImageWriter, QPageSize, QPaintDevice,
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QWidget
 
-from core.atomic import replacing
-from core.errors import InputError
+from gibbs_core.atomic import replacing
+from gibbs_core.errors import InputError
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.plots.graph import GraphPlot
 from gibbs_gui.plots.layer import Layer

@@ -12,12 +12,12 @@ from typing import Any
 from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QMessageBox
 
-from core.compile.schemes import default_scheme
-from core.errors import InputError, Progress
-from core.export.draws import plain_settings
-from core.read.gallery import gallery
-from core.read.models import SUFFIXES, Source
-from core.run.settings import Settings
+from gibbs_core.compile.schemes import default_scheme
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.export.draws import plain_settings
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import SUFFIXES, Source
+from gibbs_core.run.settings import Settings
 from gibbs_gui.files import Files
 from gibbs_gui.share.store import load, make_folder, remove, store
 from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare

@@ -10,8 +10,8 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
-from core.algebra.evaluate import Array
-from core.errors import Progress
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import Progress
 from gibbs_gui.panels.step import StepPanel
 from gibbs_gui.plots.joint import JointPlot
 from gibbs_gui.plots.table import TablePlot

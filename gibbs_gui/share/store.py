@@ -10,8 +10,8 @@ from typing import Any
 
 import platformdirs
 
-from core.atomic import replacing
-from core.errors import InputError
+from gibbs_core.atomic import replacing
+from gibbs_core.errors import InputError
 
 
 def state_folder() -> Path:

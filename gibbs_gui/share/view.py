@@ -6,8 +6,8 @@ import math
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from core.errors import InputError
-from core.model.model import Model
+from gibbs_core.errors import InputError
+from gibbs_core.model.model import Model
 from gibbs_gui.panels.variables import MOST_TRACES
 from gibbs_gui.plots.canvas import Range
 from gibbs_gui.plots.joint import Zoom

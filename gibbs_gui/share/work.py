@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QEventLoop, QObject
 
-from core.errors import Progress
-from core.read.models import SUFFIXES, Source
-from core.run.run import Run
-from core.work import SUFFIX as WORK_SUFFIX
-from core.work import Work, save_work
+from gibbs_core.errors import Progress
+from gibbs_core.read.models import SUFFIXES, Source
+from gibbs_core.run.run import Run
+from gibbs_core.work import SUFFIX as WORK_SUFFIX
+from gibbs_core.work import Work, save_work
 from gibbs_gui.share.view import DAMAGE, WindowView
 from gibbs_gui.state.loading import Reopened
 from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup

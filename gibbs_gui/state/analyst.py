@@ -9,11 +9,11 @@ from typing import final
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from core.diagnose.plots import Plots, plots_of
-from core.diagnose.quantities import Quantity, estimate, quantities
-from core.diagnose.report import Report, live_stride, report
-from core.errors import Progress
-from core.exact.answer import Exact
+from gibbs_core.diagnose.plots import Plots, plots_of
+from gibbs_core.diagnose.quantities import Quantity, estimate, quantities
+from gibbs_core.diagnose.report import Report, live_stride, report
+from gibbs_core.errors import Progress
+from gibbs_core.exact.answer import Exact
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from core.errors import InputError, Progress
-from core.read.bugs import read_script
-from core.read.gallery import gallery
-from core.read.models import Source
-from core.run.run import Run
-from core.work import Work, open_work
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.read.bugs.grammar import read_script
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import Source
+from gibbs_core.run.run import Run
+from gibbs_core.work import Work, open_work
 from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
 
 

@@ -9,8 +9,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from core.summarise.moves import next_at_random, next_in_order
-from core.summarise.snapshot import View
+from gibbs_core.summarise.moves import next_at_random, next_in_order
+from gibbs_core.summarise.snapshot import View
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.setup import Frame, Setup
 from gibbs_gui.state.tasks import Task, result_of

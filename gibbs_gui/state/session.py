@@ -10,12 +10,12 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from core.errors import InputError, Progress
-from core.read.attachments import data_from, inits_from
-from core.read.gallery import gallery
-from core.read.models import Source, open_source
-from core.run.settings import Settings
-from core.work import SUFFIX as WORK_SUFFIX
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.read.attachments import data_from, inits_from
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import Source, open_source
+from gibbs_core.run.settings import Settings
+from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.state.loading import Reopened, edited, reopen
 from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare, records_too_much
 from gibbs_gui.state.tasks import Task

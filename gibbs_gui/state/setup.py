@@ -5,26 +5,26 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from core.compile.schemes import default_scheme
-from core.diagnose.contest import obstacles
-from core.errors import InputError, Progress, listing
-from core.exact.answer import Exact
-from core.export.draws import Draws
-from core.graph.cells import UNKNOWN
-from core.graph.model import GraphModel, derived_arrays, top_level, unknown_arrays
-from core.model.model import Model
-from core.read.gallery import Exhibit
-from core.read.models import Source
-from core.run.run import fits_in_memory
-from core.run.settings import Settings
-from core.run.starts import start_of
-from core.run.walker import Sampler
-from core.summarise.explain import conditional_count, first_formulas
-from core.summarise.snapshot import Snapshot
-from core.target.graph import GraphTarget
-from core.target.guesses import check_guesses, with_guesses
-from core.target.opening import open_target
-from core.target.target import Target
+from gibbs_core.compile.schemes import default_scheme
+from gibbs_core.diagnose.contest import obstacles
+from gibbs_core.errors import InputError, Progress, listing
+from gibbs_core.exact.answer import Exact
+from gibbs_core.export.draws import Draws
+from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.model import Model
+from gibbs_core.model.recorded import GraphModel, derived_arrays, top_level, unknown_arrays
+from gibbs_core.read.gallery import Exhibit
+from gibbs_core.read.models import Source
+from gibbs_core.run.run import fits_in_memory
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.starts import start_of
+from gibbs_core.run.walker import Sampler
+from gibbs_core.summarise.explain import conditional_count, first_formulas
+from gibbs_core.summarise.snapshot import Snapshot
+from gibbs_core.target.graph import GraphTarget
+from gibbs_core.target.guesses import check_guesses, with_guesses
+from gibbs_core.target.opening import open_target
+from gibbs_core.target.target import Target
 
 WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1, scheme="")
 

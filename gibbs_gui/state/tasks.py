@@ -10,7 +10,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from core.errors import Cancelled, InputError, Progress
+from gibbs_core.errors import Cancelled, InputError, Progress
 
 
 class Task(QObject):

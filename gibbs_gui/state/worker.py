@@ -12,13 +12,13 @@ from typing import Any
 
 from PySide6.QtCore import QObject, QThread, Signal
 
-from core.errors import Cancelled
-from core.exact.answer import Exact
-from core.exact.solve import solve
-from core.export.draws import Draws
-from core.run.run import Run
-from core.summarise.snapshot import Summariser, View
-from core.target.target import Target
+from gibbs_core.errors import Cancelled
+from gibbs_core.exact.answer import Exact
+from gibbs_core.exact.solve import solve
+from gibbs_core.export.draws import Draws
+from gibbs_core.run.run import Run
+from gibbs_core.summarise.snapshot import Summariser, View
+from gibbs_core.target.target import Target
 from gibbs_gui.state.setup import Frame, Setup
 
 _SLICE = 0.010  # about as long as a frame takes to paint

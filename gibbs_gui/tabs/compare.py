@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from core.algebra.printing import figure
-from core.diagnose.contest import SHOWN_SWEEPS, Entry, enter
-from core.errors import Progress
+from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.contest import SHOWN_SWEEPS, Entry, enter
+from gibbs_core.errors import Progress
 from gibbs_gui.plots.compare import ComparePlots
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame

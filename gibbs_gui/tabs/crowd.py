@@ -8,10 +8,10 @@ from functools import partial
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent
 
-from core.algebra.printing import figure
-from core.diagnose.crowd import Crowd, release
-from core.errors import Progress
-from core.model.model import Model
+from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.crowd import Crowd, release
+from gibbs_core.errors import Progress
+from gibbs_core.model.model import Model
 from gibbs_gui.plots.crowd import CrowdPlots
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame

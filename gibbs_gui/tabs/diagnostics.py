@@ -8,8 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QTableView, QWidget
 
-from core.diagnose.report import Report
-from core.diagnose.table import HEADINGS, UNDEFINED, cells
+from gibbs_core.diagnose.report import Report
+from gibbs_core.diagnose.table import HEADINGS, UNDEFINED, cells
 from gibbs_gui.plots.diagnostics import DiagnosticPlots
 from gibbs_gui.state.analyst import Analyst
 from gibbs_gui.widgets.labels import Label, column, holding

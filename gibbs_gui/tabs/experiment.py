@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from core.errors import InputError, Progress
+from gibbs_core.errors import InputError, Progress
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task

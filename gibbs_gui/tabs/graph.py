@@ -9,12 +9,12 @@ import numpy as np
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from core.algebra.evaluate import Array
-from core.errors import InputError, Progress
-from core.model.model import Model
-from core.summarise.blanket import Blanket, blanket_of, unknowns_of
-from core.summarise.diagram import Diagram, diagram_of
-from core.target.target import Target
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.model.model import Model
+from gibbs_core.summarise.blanket import Blanket, blanket_of, unknowns_of
+from gibbs_core.summarise.diagram import Diagram, diagram_of
+from gibbs_core.target.target import Target
 from gibbs_gui.plots.graph import GraphPlot
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame

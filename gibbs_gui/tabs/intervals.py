@@ -8,9 +8,9 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from core.algebra.evaluate import Array
-from core.errors import Progress
-from core.summarise.intervals import Intervals, intervals_of
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import Progress
+from gibbs_core.summarise.intervals import Intervals, intervals_of
 from gibbs_gui.plots.intervals import IntervalPlot
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.tasks import Task

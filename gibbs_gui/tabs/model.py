@@ -11,16 +11,16 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
-from core.algebra.evaluate import Array
-from core.errors import InputError, Progress
-from core.graph.assemble import lacking
-from core.read.bugs import read_script
-from core.read.cells import join_cells, split_cells
-from core.read.models import Source
-from core.summarise.blanket import unknowns_of
-from core.target.guesses import Check, check_guesses
-from core.target.opening import open_target
-from core.target.target import Target
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.read.bugs.assemble import lacking
+from gibbs_core.read.bugs.grammar import read_script
+from gibbs_core.read.cells import join_cells, split_cells
+from gibbs_core.read.models import Source
+from gibbs_core.summarise.blanket import unknowns_of
+from gibbs_core.target.guesses import Check, check_guesses
+from gibbs_core.target.opening import open_target
+from gibbs_core.target.target import Target
 from gibbs_gui.panels.data import Attached, DataPanel
 from gibbs_gui.panels.derivation import DerivationPanel
 from gibbs_gui.state.loading import kept_parameters

@@ -17,7 +17,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
-from core.errors import Place
+from gibbs_core.errors import Place
 from gibbs_gui.theme import colours, tint
 
 _KEYWORDS = {

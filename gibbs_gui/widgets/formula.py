@@ -12,7 +12,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from core.errors import Progress
+from gibbs_core.errors import Progress
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import colours
 

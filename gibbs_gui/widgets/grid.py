@@ -8,8 +8,8 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QAbstractItemDelegate, QTableView
 
-from core.errors import InputError
-from core.read.cells import Rows, join_cells, split_cells
+from gibbs_core.errors import InputError
+from gibbs_core.read.cells import Rows, join_cells, split_cells
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()

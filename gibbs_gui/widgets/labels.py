@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from core.algebra.printing import name_parts
+from gibbs_core.algebra.printing import name_parts
 
 
 class Label(QLabel):

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.errors import InputError
-from core.read.models import Source, open_source
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
-from core.target.opening import open_target
-from core.work import Work, open_work, save_work
+from gibbs_core.errors import InputError
+from gibbs_core.read.models import Source, open_source
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.opening import open_target
+from gibbs_core.work import Work, open_work, save_work
 from tests.bugs_support import attached
 
 COUNTS = "model { for (i in 1:6) { u[i] ~ dnorm(m, 1); y[i] ~ dpois(exp(u[i])) }; m ~ dnorm(0, 0.1) }"

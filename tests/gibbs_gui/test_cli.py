@@ -7,7 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from core.run.run import Run
+from gibbs_core.run.run import Run
 from gibbs_gui.cli import main
 from gibbs_gui.cli.window import missing_library
 

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from core.errors import InputError
+from gibbs_core.errors import InputError
 
 Key, CONTROL = Qt.Key, Qt.KeyboardModifier.ControlModifier
 

@@ -3,7 +3,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QLabel
 
-from core.read.gallery import gallery
+from gibbs_core.read.gallery import gallery
 from gibbs_gui.theme import LIGHT
 
 RIDGE = "var x\nvar y\ndensity = exp(-(x² − x*y + y²)/1.5)\n"

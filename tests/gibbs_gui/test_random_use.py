@@ -11,9 +11,9 @@ import psutil
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
-from core.errors import InputError
-from core.read.gallery import gallery
-from core.run.run import Run
+from gibbs_core.errors import InputError
+from gibbs_core.read.gallery import gallery
+from gibbs_core.run.run import Run
 from gibbs_gui.share.picture import plots_in, record
 from gibbs_gui.state.player import FLAT_OUT
 

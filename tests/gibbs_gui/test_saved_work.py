@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
-from core.run.run import Run
-from core.work import open_work, save_work
+from gibbs_core.run.run import Run
+from gibbs_core.work import open_work, save_work
 from gibbs_gui.state.player import FLAT_OUT
 from gibbs_gui.theme import LIGHT
 

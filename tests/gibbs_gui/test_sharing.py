@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QFileDialog, QGraphicsItem, QInputDialog
 
-from core.errors import InputError
+from gibbs_core.errors import InputError
 from gibbs_gui.share.animation import save_animation
 from gibbs_gui.share.film import save_film
 from gibbs_gui.share.stage import SIZE

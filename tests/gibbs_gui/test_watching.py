@@ -1,7 +1,7 @@
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
 
-from core.compile.build import COMPILER
+from gibbs_core.compile.build import COMPILER
 from gibbs_gui.state.player import FLAT_OUT, automatic_speed
 from gibbs_gui.theme import DARK, LIGHT, colours
 from gibbs_gui.widgets.formula import Formula

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.algebra.collect import collect, tidy
-from core.algebra.evaluate import evaluate
-from core.algebra.expr import add, substitute, symbol
-from core.algebra.logs import log_size, sign
-from core.algebra.printing import figure, latex_name, to_latex, to_text
-from core.algebra.ranges import Facts
-from core.read.density import read_density
-from core.read.expression import read_formula
+from gibbs_core.algebra.collect import collect, tidy
+from gibbs_core.algebra.evaluate import evaluate
+from gibbs_core.algebra.expr import add, substitute, symbol
+from gibbs_core.algebra.logs import log_size, sign
+from gibbs_core.algebra.printing import figure, latex_name, to_latex, to_text
+from gibbs_core.algebra.ranges import Facts
+from gibbs_core.read.density import read_density
+from gibbs_core.read.expression import read_formula
 
 MODEL = read_density("var x\nvar y\ndensity = exp(-x^2 - y^2)")
 POINTS = dict(zip("xy", np.random.default_rng(0).uniform(-3, 3, (2, 50)), strict=True))

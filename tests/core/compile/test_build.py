@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from core.compile import cache
-from core.compile.build import COMPILER, Compiler
-from core.compile.protocol import ASIDE
-from core.errors import Cancelled
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
+from gibbs_core.compile import cache
+from gibbs_core.compile.build import COMPILER, Compiler
+from gibbs_core.compile.protocol import ASIDE
+from gibbs_core.errors import Cancelled
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
 from tests.bugs_support import bugs
 from tests.support import sample, target_of
 

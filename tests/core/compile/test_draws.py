@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from core.exact.solve import solve
+from gibbs_core.exact.solve import solve
 from tests.support import assert_mean, assert_moments, sample, target_of
 
 NORMAL = "param m = 0; param s = 1 in (0, inf); var x {}; log_density = -((x - m)/s)^2/2"

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import pytest
 
-from core.compile.program import Plan, Update, all_at_once
-from core.compile.schemes import SCHEMES
-from core.diagnose.contest import obstacles
-from core.diagnose.figures import figures_of
-from core.errors import InputError
-from core.run.walker import Sampler
-from core.target.guesses import with_guesses
+from gibbs_core.compile.program import Plan, Update, all_at_once
+from gibbs_core.compile.schemes import SCHEMES
+from gibbs_core.diagnose.contest import obstacles
+from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.errors import InputError
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.guesses import with_guesses
 from tests.support import assert_mean, assert_moments, sample, target_of
 
 MOVED = {"rho": -0.7, "mu_x": 3.0, "mu_y": -1e9, "sigma_x": 0.2, "sigma_y": 5.0}

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from core.derive.formulas import as_text, derivation
-from core.errors import InputError
+from gibbs_core.derive.formulas import as_text, derivation
+from gibbs_core.errors import InputError
 from tests.support import DENSITIES, ratio_check, target_of
 
 

@@ -4,13 +4,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.diagnose.crowd import release
-from core.diagnose.figures import figures_of
-from core.diagnose.plots import plots_of
-from core.errors import unwatched
-from core.exact.solve import solve
-from core.run.settings import Settings
-from core.run.walker import Sampler
+from gibbs_core.diagnose.crowd import release
+from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.diagnose.plots import plots_of
+from gibbs_core.errors import unwatched
+from gibbs_core.exact.solve import solve
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
 from tests.support import ERRORS, SEED, sample, target_of
 
 POSTERIOR = json.loads((Path(__file__).parent / "posterior.json").read_text())

@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core.diagnose.figures import figures_of
-from core.diagnose.quantities import quantities
-from core.diagnose.report import report
-from core.exact.answer import Unknown
-from core.exact.solve import solve
-from core.read.models import Source
-from core.run.settings import Settings
-from core.target.target import Target
+from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.diagnose.quantities import quantities
+from gibbs_core.diagnose.report import report
+from gibbs_core.exact.answer import Unknown
+from gibbs_core.exact.solve import solve
+from gibbs_core.read.models import Source
+from gibbs_core.run.settings import Settings
+from gibbs_core.target.target import Target
 from tests.support import SEED, sample, target_of
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from core.exact.solve import solve
-from core.read.expression import read_formula
+from gibbs_core.exact.solve import solve
+from gibbs_core.read.expression import read_formula
 from tests.support import target_of
 
 

@@ -6,13 +6,13 @@ import h5netcdf
 import numpy as np
 import pytest
 
-from core.errors import Cancelled, InputError
-from core.export import export
-from core.export.draws import Draws
-from core.model.model import Domain, Model, Variable
-from core.read.models import Source
-from core.run.settings import Settings
-from core.target.target import Target
+from gibbs_core.errors import Cancelled, InputError
+from gibbs_core.export import export
+from gibbs_core.export.draws import Draws
+from gibbs_core.model.model import Domain, Model, Variable
+from gibbs_core.read.models import Source
+from gibbs_core.run.settings import Settings
+from gibbs_core.target.target import Target
 from tests.support import sample, target_of
 
 

@@ -1,9 +1,9 @@
 import csv
 
-from core.diagnose.figures import Figures
-from core.diagnose.quantities import Quantity
-from core.diagnose.report import Report
-from core.export.summary import as_latex, as_markdown, save_summary
+from gibbs_core.diagnose.figures import Figures
+from gibbs_core.diagnose.quantities import Quantity
+from gibbs_core.diagnose.report import Report
+from gibbs_core.export.summary import as_latex, as_markdown, save_summary
 
 FIGURES = Figures(-1 / 3, 0.5, 0.01, 2400.5, None, 1.001, (-1.0, -0.5, -0.25, 0.0, 0.75))
 NAMES = ["=cmd()", "a|b*c\n<i>", r"[μ_1] 5% & \input{x}"]

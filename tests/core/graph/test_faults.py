@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from core.summarise.explain import explain
+from gibbs_core.summarise.explain import explain
 from tests.bugs_support import bugs, posterior
 from tests.support import assert_mean, assert_moments
 

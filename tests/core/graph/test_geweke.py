@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from core.compile.protocol import TUNING_SWEEPS
-from core.run.walker import Sampler, Walker, key_of
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.run.walker import Sampler, Walker, key_of
 from tests.bugs_support import bugs
 from tests.support import SEED, assert_moments
 

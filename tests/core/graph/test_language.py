@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.errors import InputError
-from core.summarise.explain import explain
+from gibbs_core.errors import InputError
+from gibbs_core.summarise.explain import explain
 from tests.bugs_support import bugs, posterior
 from tests.support import sample
 

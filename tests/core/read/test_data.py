@@ -4,8 +4,8 @@ import numpy as np
 import openpyxl
 import pytest
 
-from core.errors import InputError
-from core.read.data import DataFile, merge, read_data, read_inits
+from gibbs_core.errors import InputError
+from gibbs_core.read.data import DataFile, merge, read_data, read_inits
 
 NA = np.nan
 BY_ROWS = [[1, 2], [3, 4], [5, 6]]

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.errors import InputError
-from core.read.density import read_density
-from core.read.models import Source, open_source, save_source
-from core.target.target import Target
+from gibbs_core.errors import InputError
+from gibbs_core.read.density import read_density
+from gibbs_core.read.models import Source, open_source, save_source
+from gibbs_core.target.target import Target
 from tests.support import target_of
 
 EXAMPLE = """# Comments start with a hash.

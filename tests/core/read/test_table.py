@@ -2,13 +2,13 @@ import numpy as np
 import openpyxl
 import pytest
 
-from core.errors import InputError
-from core.exact.solve import solve
-from core.read.cells import read_cells, split_cells
-from core.read.expression import read_formula
-from core.read.models import Source, open_source, save_source
-from core.read.table import read_table
-from core.target.target import Target
+from gibbs_core.errors import InputError
+from gibbs_core.exact.solve import solve
+from gibbs_core.read.cells import read_cells, split_cells
+from gibbs_core.read.expression import read_formula
+from gibbs_core.read.models import Source, open_source, save_source
+from gibbs_core.read.table import read_table
+from gibbs_core.target.target import Target
 
 CELLS = np.array([[0.25, 0.15], [0.10, 0.35], [0.10, 0.05]])
 PLAIN = "vaccine/sex,male,female\nAZ,0.25,0.15\nBNT,0.10,0.35\nMVC,0.10,0.05\n"

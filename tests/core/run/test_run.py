@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core.errors import InputError
-from core.run.run import Run
-from core.run.settings import Settings
-from core.run.walker import Sampler
+from gibbs_core.errors import InputError
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
 from tests.support import SEED, sample, target_of
 
 CASES = [

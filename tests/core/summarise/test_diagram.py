@@ -4,12 +4,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.read.attachments import data_from
-from core.read.models import Source, open_source
-from core.summarise.blanket import blanket_of, unknowns_of
-from core.summarise.diagram import diagram_of
-from core.summarise.intervals import intervals_of
-from core.target.opening import open_target
+from gibbs_core.read.attachments import data_from
+from gibbs_core.read.models import Source, open_source
+from gibbs_core.summarise.blanket import blanket_of, unknowns_of
+from gibbs_core.summarise.diagram import diagram_of
+from gibbs_core.summarise.intervals import intervals_of
+from gibbs_core.target.opening import open_target
 
 MODELS = sorted((Path(__file__).parents[3] / "benchmarks" / "models").glob("*.bug"))
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from core.exact.solve import solve
-from core.summarise.snapshot import Summariser, View
+from gibbs_core.exact.solve import solve
+from gibbs_core.summarise.snapshot import Summariser, View
 from tests.bugs_support import bugs
 from tests.support import sample, target_of
 

@@ -1,7 +1,7 @@
 import pytest
 
-from core.errors import InputError
-from core.target.guesses import check_guesses
+from gibbs_core.errors import InputError
+from gibbs_core.target.guesses import check_guesses
 from tests.support import target_of
 
 RIDGE = "param rho = 0.5 in (-1, 1); var x; var y; log_density = -(x^2 - 2*rho*x*y + y^2)/(2*(1 - rho^2))"

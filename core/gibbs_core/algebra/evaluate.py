@@ -1,0 +1,101 @@
+"""The value of an expression, with NumPy's broadcasting."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gibbs_core.algebra.expr import Expr, to_float
+from gibbs_core.algebra.functions import FUNCTIONS
+
+Array = NDArray[Any]
+Values = Mapping[str, Any]
+
+# Over the children of a node. The second argument has a 1 for each child.
+OVER: dict[str, tuple[Any, float]] = {
+    "sum_over": (np.add, 0.0),
+    "max_over": (np.maximum, -math.inf),
+    "min_over": (np.minimum, math.inf),
+}
+_COMPARE = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+
+
+def evaluate(e: Expr, values: Values) -> Any:
+    """Undefined values are NaN, except that zero times anything is zero, as in BUGS."""
+    return evaluate_all([e], values)[0]
+
+
+def evaluate_all(expressions: Iterable[Expr], values: Values) -> list[Any]:
+    """Several expressions, sharing the work on their common parts."""
+    known: dict[Expr, Any] = {}
+
+    def visit(node: Expr) -> Any:
+        if node not in known:
+            known[node] = _apply(node, [visit(arg) for arg in node.args], values)
+        return known[node]
+
+    with np.errstate(all="ignore"):
+        results = [visit(e) for e in expressions]
+    known.clear()  # `visit` refers to itself, which would hold these arrays until the next collection
+    return results
+
+
+def _apply(node: Expr, args: list[Any], values: Values) -> Any:
+    match node.op:
+        case "num":
+            return np.float64(to_float(node.value))
+        case "sym":
+            return np.asarray(values[node.value], dtype=float)[()]
+        case "inf":
+            return np.float64(math.inf)
+        case "pi":
+            return np.float64(math.pi)
+        case "add":
+            return reduce(operator.add, args)
+        case "mul":
+            product = reduce(operator.mul, args)
+            if np.isnan(product).any():
+                return np.where(reduce(operator.or_, (arg == 0 for arg in args)), 0.0, product)[()]
+            return product
+        case "pow":
+            return args[0] ** args[1]
+        case "or":
+            return reduce(np.maximum, args)
+        case "cell":
+            return values[node.value].take(np.asarray(args[0]).astype(np.intp), mode="clip")
+        case "pick":
+            state, address = args[0], args[1]
+            for (stride, size), index in zip(node.value[1], args[2:], strict=True):
+                address = address + stride * (np.clip(np.nan_to_num(index), 1, size) - 1)
+            address = np.asarray(address).astype(np.intp)
+            return state[address] if state.ndim == 1 else state[address, np.arange(state.shape[1])]
+        case "after":
+            return args[0]
+        case op if op in OVER:
+            return OVER[op][0].reduce(args[0] * args[1], axis=-1, initial=OVER[op][1])
+        case op if op in _COMPARE:
+            return _COMPARE[op](*args) * np.float64(1)
+    return FUNCTIONS[node.op].evaluate(*args)
+
+
+def sum_of_logs(logs: Iterable[Any]) -> Any:
+    """The log of a product. One factor of zero makes it zero, whatever the others are."""
+    parts = list(logs)
+    with np.errstate(all="ignore"):
+        total = reduce(operator.add, parts, np.float64(0))
+    if np.isnan(total).any():
+        return np.where(reduce(operator.or_, (part == -np.inf for part in parts)), -np.inf, total)[()]
+    return total

@@ -1,0 +1,274 @@
+"""Expressions as text that parses again, as text with numbers filled in, and as LaTeX."""
+
+from __future__ import annotations
+
+import math
+import re
+import unicodedata
+from fractions import Fraction
+
+from gibbs_core.algebra.evaluate import OVER, Values
+from gibbs_core.algebra.expr import (
+    COMPARISONS,
+    HALF,
+    ONE,
+    Expr,
+    base_and_exponent,
+    coefficient_and_rest,
+    factors_of,
+    to_float,
+)
+
+_COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
+_GREEK = {
+    name: unicodedata.lookup(f"GREEK SMALL LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+    for name in re.findall(
+        r"\w+",
+        "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+        "upsilon phi chi psi omega",
+    )
+}
+Piece = tuple[str, int]  # printed text, and how tightly it binds
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number for people to read, with a true minus sign."""
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if math.isnan(value):
+        return "undefined"
+    if 10**digits <= abs(value) < 1e11:
+        text = f"{value:.0f}" if value == round(value) else f"{value:.2f}"
+    else:
+        text = re.sub(r"e\+?(-?)0*", r"e\1", f"{value + 0.0:.{digits}g}")
+    return text.replace("-", "−")
+
+
+def name_parts(name: str) -> tuple[str, str]:
+    """`mu_x` is (μ, x), `x1` is (x, 1) and `rate` is (rate, ''). `theta[2]` is (θ, 2)."""
+    if element := re.fullmatch(r"([\w.]+)\[(.+)\]", name):
+        stem, subscript = name_parts(element[1])
+        return stem, ",".join(filter(None, (subscript, element[2].replace(" ", ""))))
+    if not name[:1].isalpha():
+        return name, ""
+    stem, subscript = re.fullmatch(r"(.+?)(?:_(.+)|(\d*))", name, re.S).group(1, 2)  # type: ignore[union-attr]
+    subscript = subscript or name[len(stem) :]
+    if len(stem) > 1 and stem not in _GREEK:
+        return name, ""
+    return _GREEK.get(stem, stem), _GREEK.get(subscript, subscript)
+
+
+def _letters_first(factor: Expr) -> tuple[bool, str]:
+    base, exponent = base_and_exponent(factor)
+    return (False, base.value) if base.op == "sym" and exponent.op == "num" else (True, "")
+
+
+class TextPrinter:
+    """The language of density files."""
+
+    minus, times = "-", "*"
+    digits = 15
+
+    def __call__(self, e: Expr) -> str:
+        return self.piece(e)[0]
+
+    def piece(self, e: Expr) -> Piece:
+        if e.op == "sym":
+            return self.symbol(e.value)
+        if e.op == "add":
+            return self.sum(e)
+        if e.op in ("num", "mul", "pow"):
+            return self.product(e)
+        if e.op in COMPARISONS or e.op == "or":
+            return self.comparison(e)
+        return self.function(e)
+
+    def operand(self, e: Expr, least: int) -> str:
+        return self.wrap(self.piece(e), least)
+
+    def wrap(self, piece: Piece, least: int) -> str:
+        return piece[0] if piece[1] >= least else self.brackets(piece[0])
+
+    def brackets(self, text: str) -> str:
+        return f"({text})"
+
+    def symbol(self, name: str) -> Piece:
+        return name, _ATOM
+
+    def number(self, value: Fraction) -> Piece:
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{to_float(value):.{self.digits}g}"), _ATOM
+
+    def sum(self, e: Expr) -> Piece:
+        terms = sorted(e.args, key=lambda term: {"sym": 0, "num": 2}.get(term.op, 1))
+        leader = next((term for term in terms if coefficient_and_rest(term)[0] > 0), terms[0])
+        terms.remove(leader)
+        text = self.operand(leader, _SUM)
+        for term in terms:
+            if coefficient_and_rest(term)[0] < 0:
+                text += f" {self.minus} {self.operand(-term, _PRODUCT)}"
+            else:
+                text += f" + {self.operand(term, _PRODUCT)}"
+        return text, _SUM
+
+    def product(self, e: Expr) -> Piece:
+        coefficient, rest = coefficient_and_rest(e)
+        size = abs(coefficient)
+        above: list[Piece] = []
+        below: list[Piece] = []
+        decimal = 10**20 % size.denominator == 0
+        if size.denominator > 10**6 or (decimal and (rest == ONE or size.numerator > 1)):
+            above.append(self.number(size))
+        else:
+            above += [self.number(Fraction(size.numerator))] * (size.numerator != 1)
+            below += [self.number(Fraction(size.denominator))] * (size.denominator != 1)
+        for factor in sorted(factors_of(rest), key=_letters_first) if rest != ONE else ():
+            base, exponent = base_and_exponent(factor)
+            if exponent.op == "num" and exponent.value < 0:
+                below.append(self.power(base, -exponent))
+            else:
+                above.append(self.power(base, exponent))
+        top = self.join(above or [self.number(Fraction(1))])
+        piece = self.fraction(top, self.join(below)) if below else top
+        return (self.minus + self.wrap(piece, _PRODUCT), _SUM) if coefficient < 0 else piece
+
+    def join(self, pieces: list[Piece]) -> Piece:
+        if len(pieces) == 1:
+            return pieces[0]
+        return self.times.join(self.wrap(piece, _PRODUCT) for piece in pieces), _PRODUCT
+
+    def fraction(self, top: Piece, bottom: Piece) -> Piece:
+        return f"{self.wrap(top, _PRODUCT)}/{self.wrap(bottom, _POWER)}", _PRODUCT
+
+    def power(self, base: Expr, exponent: Expr) -> Piece:
+        if exponent == ONE:
+            return self.piece(base)
+        return self.root(base) if exponent == HALF else (self.raised(base, exponent), _POWER)
+
+    def root(self, base: Expr) -> Piece:
+        return f"sqrt({self(base)})", _ATOM
+
+    def raised(self, base: Expr, exponent: Expr) -> str:
+        return f"{self.operand(base, _ATOM)}^{self.operand(exponent, _ATOM)}"
+
+    def comparison(self, e: Expr) -> Piece:
+        sides = (self.operand(arg, _SUM) for arg in e.args)
+        return f" {'||' if e.op == 'or' else e.op} ".join(sides), _COMPARISON
+
+    def function(self, e: Expr) -> Piece:
+        if e.op == "cell":
+            return "table", _ATOM
+        if e.op == "after":
+            return self.piece(e.args[0])
+        if e.op == "pick":
+            return f"{self.symbol(e.value[0])[0]}[{', '.join(map(self, e.args[2:]))}]", _ATOM
+        if e.op in OVER:
+            return f"{e.op[:3]}({self(e.args[0])})", _ATOM
+        return (f"{e.op.lstrip('_')}({', '.join(map(self, e.args))})" if e.args else e.op), _ATOM
+
+
+class FilledPrinter(TextPrinter):
+    """A formula with the current numbers in place of its names."""
+
+    minus, times = "−", " × "
+    digits = 6
+
+    def __init__(self, values: Values) -> None:
+        self.values = values
+
+    def symbol(self, name: str) -> Piece:
+        if name not in self.values:
+            return name, _ATOM
+        value = float(self.values[name])
+        return figure(value), _SUM if value < 0 else _ATOM
+
+    def root(self, base: Expr) -> Piece:
+        return f"√{self.operand(base, _ATOM)}", _POWER
+
+    def raised(self, base: Expr, exponent: Expr) -> str:
+        if exponent.op == "num" and exponent.value in (2, 3):
+            return self.operand(base, _ATOM) + "²³"[int(exponent.value) - 2]
+        return super().raised(base, exponent)
+
+
+_LATEX_COMPARISONS = {"<": "<", "<=": r"\le", ">": ">", ">=": r"\ge", "==": "=", "!=": r"\ne", "or": r"\lor"}
+_LATEX_FUNCTIONS = {
+    "gamma": r"\Gamma",
+    "lgamma": r"\log\Gamma",
+    "phi": r"\Phi",
+    "_log_phi": r"\log\Phi",
+    **{name: f"\\{name}" for name in ("exp", "log", "sin", "cos", "tan", "max", "min")},
+}
+_LATEX_GREEK = {letter: f"\\{name}" for name, letter in _GREEK.items()}
+
+
+def latex_name(name: str) -> str:
+    """A user's name as LaTeX. Nothing in it can act as a command."""
+
+    def word(text: str) -> str:
+        if text in _LATEX_GREEK:
+            return _LATEX_GREEK[text]
+        if re.fullmatch(r"(\w|\d+)(,(\w|\d+))*", text) and "_" not in text:
+            return text
+        return r"\text{" + re.sub(r"[\\{}$&#^~%<>\n]", " ", text).replace("_", r"\_") + "}"
+
+    stem, subscript = name_parts(name)
+    return f"{word(stem)}_{{{word(subscript)}}}" if subscript else word(stem)
+
+
+class LatexPrinter(TextPrinter):
+    times = r"\, "
+
+    def brackets(self, text: str) -> str:
+        return rf"\left({text}\right)" if r"\frac" in text or r"\binom" in text else f"({text})"
+
+    def symbol(self, name: str) -> Piece:
+        return latex_name(name), _ATOM
+
+    def number(self, value: Fraction) -> Piece:
+        digits, _, exponent = super().number(value)[0].partition("e")
+        if not exponent:
+            return digits, _ATOM
+        return (f"10^{{{exponent}}}" if digits == "1" else rf"{digits} \times 10^{{{exponent}}}"), _PRODUCT
+
+    def join(self, pieces: list[Piece]) -> Piece:
+        text, binding = super().join(pieces)
+        return re.sub(r"\\, (?=\d)", r" \\cdot ", text), binding
+
+    def fraction(self, top: Piece, bottom: Piece) -> Piece:
+        return rf"\frac{{{top[0]}}}{{{bottom[0]}}}", _PRODUCT
+
+    def root(self, base: Expr) -> Piece:
+        return rf"\sqrt{{{self(base)}}}", _POWER
+
+    def raised(self, base: Expr, exponent: Expr) -> str:
+        return f"{self.operand(base, _ATOM)}^{{{self(exponent)}}}"
+
+    def comparison(self, e: Expr) -> Piece:
+        inside = f" {_LATEX_COMPARISONS[e.op]} ".join(self.operand(arg, _SUM) for arg in e.args)
+        return rf"\mathbf{{1}}[{inside}]", _ATOM
+
+    def function(self, e: Expr) -> Piece:
+        if e.op == "sum_over":
+            return rf"{{\textstyle\sum}}\, {self.operand(e.args[0], _PRODUCT)}", _PRODUCT
+        if e.op in ("after", "pick", *OVER):
+            return super().function(e)
+        args = [self(arg) for arg in e.args]
+        match e.op:
+            case "pi" | "inf":
+                return (r"\pi" if e.op == "pi" else r"\infty"), _ATOM
+            case "cell":
+                return r"\text{table}", _ATOM
+            case "exp" if e.size < 14 and r"\frac" not in args[0]:
+                return ("e", _ATOM) if e.args[0] == ONE else (f"e^{{{args[0]}}}", _POWER)
+            case "abs":
+                return rf"\left|{args[0]}\right|", _ATOM
+            case "choose":
+                return rf"\binom{{{args[0]}}}{{{args[1]}}}", _ATOM
+            case "gamma" if e.args[0].op == "add" and ONE in e.args[0].args:
+                return self.operand(e.args[0] - 1, _ATOM) + "!", _POWER
+        name = _LATEX_FUNCTIONS.get(e.op, rf"\operatorname{{{e.op.replace('_', '')}}}")
+        return name + self.brackets(", ".join(args)), _POWER
+
+
+to_text = TextPrinter()
+to_latex = LatexPrinter()

@@ -1,0 +1,80 @@
+"""The loop over sweeps, which is the same for every model."""
+
+import numpy as np
+
+from gibbs_core.compile import protocol as at
+from gibbs_core.compile.runtime.native import Compiled, Pointer, native, numpy_uniform
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_30, _27, _31 = np.uint64(30), np.uint64(27), np.uint64(31)
+
+
+@native
+def sweeps(
+    update: Compiled,
+    whole_sweep: Compiled,
+    check: Compiled,
+    s: Pointer,
+    p: Pointer,
+    a: Pointer,
+    rng: Pointer,
+    words: Pointer,
+    job: Pointer,
+    out: Pointer,
+    log: Pointer,
+) -> int:
+    """`check` brings the derived nodes up to date and looks the state over, at first and after each sweep.
+    `whole_sweep` returns -1 if the kernel has none, and otherwise a status plus STATUSES times the step that failed.
+
+    Each sweep seeds NumPy's SFC64 afresh from the chain's key and its own number, through the
+    SplitMix64 hash. So any sweep can be replayed from the state before it, and a change of
+    parameter meets the same random numbers in every sweep.
+    """
+    updates, recorded, shuffled, logging = job[at.UPDATES], job[at.RECORDED], job[at.SHUFFLED], job[at.LOGGING]
+    sweep, last_sweep, stride, logged = job[at.SWEEP], job[at.LAST_SWEEP], job[at.STRIDE], 0
+    while True:
+        status = check(s, p, a)
+        if status:
+            return status
+        if sweep == job[at.NEXT_STORED]:
+            for i in range(recorded):
+                out[i * stride + job[at.ROW]] = s[a[i]]
+            job[at.ROW] += 1
+            job[at.NEXT_STORED] += job[at.THIN]
+        job[at.SWEEP] = sweep
+        if sweep >= last_sweep:
+            return at.OK
+        sweep += 1
+        for i in range(3):
+            z = np.uint64(job[at.KEY_0 + i]) + np.uint64(sweep) * _GOLDEN
+            z = (z ^ (z >> _30)) * _MIX_1
+            z = (z ^ (z >> _27)) * _MIX_2
+            words[i] = z ^ (z >> _31)
+        words[3] = sweep
+        count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
+        if count == updates and not shuffled | logging:
+            status = whole_sweep(s, p, a, rng, sweep)
+            if status > 0:
+                job[at.FAILED_STEP] = status // at.STATUSES
+                return status % at.STATUSES
+            done = 0 if status else count
+        while done < count:
+            step = done
+            if shuffled:
+                step, stage = int(numpy_uniform(rng[0]) * updates), recorded
+            while step >= a[stage + 3] + a[stage + 2] - a[stage + 1]:
+                stage += 4
+            first = a[stage + 1] + step - a[stage + 3]
+            last = first + 1 if shuffled | logging else min(a[stage + 2], first + count - done)
+            status = update(a[stage], s, p, a, rng, sweep, first, last)
+            if status:
+                job[at.FAILED_STEP] = step
+                return status
+            done += last - first
+            if logging:
+                log[logged] = step
+                log[logged + 1] = s[job[at.PROPOSAL]]
+                log[logged + 2] = s[job[at.WATCH_0]]
+                log[logged + 3] = s[job[at.WATCH_1]]
+                logged += at.LOG_WIDTH

@@ -1,0 +1,193 @@
+"""Updates for a conditional with no family. Each calls f(which, v, s, p, a), its log density at v."""
+
+import math
+
+import numpy as np
+
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.compile.runtime.draws import draw_index
+from gibbs_core.compile.runtime.native import (
+    Compiled,
+    Pointer,
+    native,
+    numpy_exponential,
+    numpy_normal,
+    numpy_uniform,
+)
+
+_DOUBLINGS = 100
+_SHRINKS = 5000
+_CAUTIOUS = 20
+_LEAP = 8.0
+_NARROWEST_BOLD = 1e-9  # a width tuned inside a spike would be lost in the rounding of a value outside it
+
+
+@native
+def draw_finite(
+    f: Compiled,
+    which: int,
+    s: Pointer,
+    p: Pointer,
+    a: Pointer,
+    rng: Pointer,
+    low: float,
+    high: float,
+    work: int,
+) -> float:
+    """Every value is weighed, in logs. NaN if none can occur."""
+    count, top = int(high - low) + 1, -math.inf
+    for i in range(count):
+        s[work + i] = f(which, low + i, s, p, a)
+        if s[work + i] > top:
+            top = s[work + i]
+    if not abs(top) < math.inf:
+        return math.nan
+    total = 0.0
+    for i in range(count):
+        if s[work + i] > -math.inf:
+            total += math.exp(s[work + i] - top)
+        s[work + i] = total
+    return low + draw_index(rng, s, work, count)
+
+
+@native
+def _stretched(t: float, x: float, low: float, high: float) -> tuple[float, float]:
+    """The point that is t away from x on the log scale, or on the logit scale between two ends, and the log of how
+    fast it moves with t. It is measured from whichever is nearest, so that it keeps its digits.
+    """
+    near, far = (low, high) if x - low < high - x else (high, low)
+    odds = (x - near) / (far - x)
+    grown = math.exp(t)
+    total = 1.0 + odds * grown
+    if t < -0.5:
+        v = near + (x - near) * grown * (1.0 + odds) / total
+    elif total > 3.0:
+        v = far - (far - x) * (1.0 + odds) / total
+    else:
+        v = x + (x - near) * math.expm1(t) / total
+    return v, t - 2.0 * math.log(total)
+
+
+@native
+def _height(
+    f: Compiled,
+    which: int,
+    s: Pointer,
+    p: Pointer,
+    a: Pointer,
+    v: float,
+    line: tuple[float, float, bool, float],
+) -> float:
+    """An integer is the floor of a continuous variable. Overflow and NaN count as outside.
+
+    Unless `origin` is NaN, v is a distance from it on the stretched scale.
+    """
+    low, high, integer, origin = line
+    height = 0.0
+    if origin == origin:
+        v, height = _stretched(v, origin, low, high)
+    height += f(which, np.floor(v) if integer else v, s, p, a) if low < v < high else -math.inf
+    return height if height < math.inf else -math.inf
+
+
+@native
+def draw_slice(
+    f: Compiled,
+    which: int,
+    s: Pointer,
+    p: Pointer,
+    a: Pointer,
+    rng: Pointer,
+    sweep: int,
+    x: float,
+    low: float,
+    high: float,
+    integer: bool,
+    tuning: int,
+) -> float:
+    """Slice sampling with doubling (Neal 2003, figures 4 to 6). NaN if the density is zero at x.
+
+    Doubling finds any scale in a few steps, so the width at s[tuning] decides only the speed.
+    One update in eight starts far wider, which lets it cross gaps and valleys. The first sweeps
+    reach less far: from a very poor start the slice is vast, and a leap across it lands somewhere worse.
+
+    A spike at an end of the support, as in a gamma with a small shape, spans hundreds of orders of magnitude. So some
+    updates work on the stretched scale, and all do once one of them has leapt. A negative width records that.
+    """
+    u, width = numpy_uniform(rng[0]), abs(s[tuning])
+    bold = u < 0.125 and sweep > _CAUTIOUS
+    stretch = (s[tuning] < 0.0 or (bold and u < 0.03)) and not integer and min(x - low, high - x) < math.inf
+    if bold:
+        width = 4.0 if stretch else max(width, _NARROWEST_BOLD) * math.exp(56.0 * u)
+    if integer:
+        x, high = x + 1e-6 + 0.999998 * numpy_uniform(rng[0]), high + 1.0
+    line = low, high, integer, x if stretch else math.nan
+    origin, x = x, 0.0 if stretch else x
+    level = _height(f, which, s, p, a, x, line) - numpy_exponential(rng[0])
+    if level == -math.inf:
+        return math.nan
+    first, last, doublings = low, high, 0
+    if stretch or high - low > 4.0 * width:
+        first = x - width * numpy_uniform(rng[0])
+        last = first + width
+        at_first = _height(f, which, s, p, a, first, line)
+        at_last = _height(f, which, s, p, a, last, line)
+        while doublings < min(sweep + 1, _DOUBLINGS) and (at_first >= level or at_last >= level):
+            doublings += 1
+            if numpy_uniform(rng[0]) < 0.5:
+                first -= last - first
+                at_first = _height(f, which, s, p, a, first, line)
+            else:
+                last += last - first
+                at_last = _height(f, which, s, p, a, last, line)
+    left, right, new = first, last, x
+    for _ in range(_SHRINKS):
+        candidate = left + (right - left) * numpy_uniform(rng[0])
+        accept = _height(f, which, s, p, a, candidate, line) >= level
+        # Doubling from the candidate must have been able to give the same interval.
+        inner_first, inner_last, apart = first, last, False
+        for _ in range(doublings if accept else 0):
+            middle = 0.5 * (inner_first + inner_last)
+            apart = apart or (x < middle) != (candidate < middle)
+            if candidate < middle:
+                inner_last = middle
+            else:
+                inner_first = middle
+            if (
+                apart
+                and _height(f, which, s, p, a, inner_first, line) < level
+                and _height(f, which, s, p, a, inner_last, line) < level
+            ):
+                accept = False
+                break
+        if accept:
+            new = candidate
+            break
+        if candidate < x:
+            left = candidate
+        else:
+            right = candidate
+    if sweep <= TUNING_SWEEPS and new != x:
+        if stretch == (s[tuning] < 0.0):
+            s[tuning] *= abs(8.0 * (new - x) / s[tuning]) ** (0.7 / math.sqrt(sweep))
+        elif stretch and abs(new) > _LEAP:
+            s[tuning] = -abs(new)
+    if stretch:
+        return _stretched(new, origin, low, high)[0]
+    return np.floor(new) if integer else new
+
+
+@native
+def propose(rng: Pointer, x: float, step: float, integer: bool) -> float:
+    """A random-walk proposal. An integer moves by at least 1."""
+    jump = step * numpy_normal(rng[0])
+    return x + (math.copysign(np.floor(abs(jump)) + 1.0, jump) if integer else jump)
+
+
+@native
+def accept(rng: Pointer, s: Pointer, sweep: int, log_ratio: float, tuning: int) -> bool:
+    """Metropolis's rule. The step at s[tuning] is steered towards an acceptance rate of 0.44."""
+    accepted = -numpy_exponential(rng[0]) <= log_ratio < math.inf
+    if sweep <= TUNING_SWEEPS:
+        s[tuning] *= math.exp((0.56 if accepted else -0.44) * 3.0 / math.sqrt(sweep))
+    return accepted

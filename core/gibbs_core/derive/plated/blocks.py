@@ -1,0 +1,154 @@
+"""Unknowns that move together, and the factors that such a move changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import add, call, substitute, terms_of
+from gibbs_core.derive.plated.predictors import Predictors, predictors_of
+from gibbs_core.derive.plated.profile import Profile, profile_of
+from gibbs_core.model.cells import ONE_AT, items_of, starts_of
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import Plate
+
+_MOST_CHOICES = 30
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A step δ in each member moves `address` by the sum of `weight` × (the node at `by`) × δ[`member`]."""
+
+    address: Array
+    member: Array
+    weight: Array
+    by: Array
+
+    @classmethod
+    def identity(cls, addresses: Array) -> Spread:
+        return cls(addresses, np.arange(len(addresses)), np.ones(len(addresses)), np.full(len(addresses), ONE_AT))
+
+    def take(self, items: Array) -> Spread:
+        return Spread(self.address[items], self.member[items], self.weight[items], self.by[items])
+
+
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """The rows of a plate that a block changes. For each of its `leaves`, `entries` are shaped (row, entry).
+
+    A row with fewer entries than the widest is padded with a weight of 0.
+    """
+
+    plate: Plate
+    entries: dict[str, Spread]
+    member: Array  # one for each row
+    predictors: Predictors
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Each member is known by the address of one unknown. `moves` says what moves with it."""
+
+    addresses: Array
+    moves: Spread
+    reaches: tuple[Reach, ...]
+    exact: bool = False  # the members are jointly normal, and unbounded
+
+    @property
+    def quadratic(self) -> bool:
+        return all(reach.predictors.quadratic for reach in self.reaches)
+
+    @property
+    def smooth(self) -> bool:
+        return all(reach.predictors.second is not None for reach in self.reaches)
+
+    @property
+    def work(self) -> float:
+        """Roughly the cost of one pass over the factors."""
+        return sum(len(r.member) * (4 + sum(e.member.shape[1] for e in r.entries.values()) ** 2) for r in self.reaches)
+
+    @cached_property
+    def profile(self) -> Profile:
+        pairs = [np.zeros((2, 0), np.int64)]
+        for reach in self.reaches:
+            members = np.unique(np.hstack([entries.member for entries in reach.entries.values()]), axis=0)
+            a, b = np.triu_indices(members.shape[1], 1)
+            pairs.append(np.array([members[:, a].ravel(), members[:, b].ravel()]))
+        joined = np.hstack(pairs)
+        return profile_of(len(self.addresses), *joined[:, joined[0] != joined[1]])
+
+
+def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | None = None) -> Block | None:
+    """None where a member reaches a factor through several random indices, or through a stored node that is
+    not a plain sum.
+    """
+    moves = moves or Spread.identity(addresses)
+    moved = np.zeros(graph.cells.size, bool)
+    moved[moves.address] = True
+    owner, stored, by = graph.ancestry.below(moves.address)
+    opaque = np.zeros(graph.cells.size, bool)
+    opaque[stored[(by < 0) | moved[by]]] = True
+    parts = zip(
+        vars(moves).values(), (stored, moves.member[owner], moves.weight[owner], np.maximum(by, 0)), strict=True
+    )
+    spread = Spread(*map(np.concatenate, parts))
+    spread = spread.take(np.argsort(spread.address, kind="stable"))
+    starts = starts_of(spread.address, graph.cells.size)
+    changes = np.diff(starts) > 0
+    reaches = []
+    for plate in (_unpicked(plate, changes) for plate in touched(graph, changes, forward)):
+        leaves = [(leaf, at) for leaf, at in plate.columns.leaves(f.log for f in plate.factors) if changes[at].any()]
+        if any(leaf.op == "pick" or opaque[at].any() for leaf, at in leaves):
+            return None
+        entries = {leaf.value: _padded(spread, starts, at[:, 0]) for leaf, at in leaves}
+        member = np.max([e.member.max(axis=1) for e in entries.values()], axis=0)
+        entries = {
+            leaf: replace(e, member=np.where(e.member < 0, member[:, None], e.member)) for leaf, e in entries.items()
+        }
+        reaches.append(Reach(plate, entries, member, predictors_of(plate, list(entries))))
+    return Block(addresses, moves, tuple(reaches))
+
+
+def touched(graph: Graph, changes: Array, forward: Array) -> Iterator[Plate]:
+    """The rows of each plate that read a node marked in `changes`."""
+    for plate in graph.random:
+        hit = np.zeros(len(plate.targets), bool)
+        for _, addresses in plate.columns.leaves(f.log for f in plate.factors):
+            hit |= changes[addresses].any(axis=1)
+        if (rows := np.flatnonzero(hit & (~forward[plate.targets] | changes[plate.targets]))).size:
+            yield plate.take(rows)
+
+
+def _unpicked(plate: Plate, changes: Array) -> Plate:
+    """Where one random index picks the members, as in a mixture: a row for each choice, which counts if it is made."""
+    picks = {
+        leaf: at
+        for leaf, at in plate.columns.leaves(f.log for f in plate.factors)
+        if leaf.op == "pick" and changes[at].any()
+    }
+    choices = {(pick.args[2:], at.shape[1]) for pick, at in picks.items()}
+    if len(choices) != 1 or len((choice := choices.pop())[0]) != 1 or choice[1] > _MOST_CHOICES:
+        return plate
+    ((index,), count), size = choice, len(plate.targets)
+    columns = plate.columns.take(np.repeat(np.arange(size), count))
+    chosen = call("==", index, columns.constant(np.tile(np.arange(count) + 1, size), "k"))
+    slots = {pick: columns.slot(at.ravel(), pick.value[0]) for pick, at in picks.items()}
+    factors = tuple(
+        replace(f, log=add(*(chosen * term for term in terms_of(substitute(f.log, slots))))) for f in plate.factors
+    )
+    rows = np.flatnonzero(np.any([changes[at] for at in columns.slots.values()], axis=0))
+    return replace(plate, targets=np.repeat(plate.targets, count)[rows], columns=columns.take(rows), factors=factors)
+
+
+def _padded(spread: Spread, starts: Array, addresses: Array) -> Spread:
+    row, items = items_of(starts, addresses)
+    position = items - starts[addresses][row]
+    tables = []
+    for column, filler in zip(vars(spread).values(), (0, -1, 0.0, ONE_AT), strict=True):
+        tables.append(np.full((len(addresses), position.max() + 1), filler))
+        tables[-1][row, position] = column[items]
+    return Spread(*tables)

@@ -1,0 +1,129 @@
+"""One node of a graphical model: its blanket, its factors, and its conditional with the numbers of one state."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array, sum_of_logs
+from gibbs_core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.plated.ties import NOW, V
+from gibbs_core.model.cells import DERIVED
+from gibbs_core.model.graph import Graph, run_schedule
+from gibbs_core.model.plates import STATE, Plate
+
+_MOST_NUMBERS = 4_000_000  # in the states that are evaluated together
+
+
+class _Labelled(TextPrinter):
+    labels: Mapping[str, str]
+    digits = 6  # numbers here may have been worked out from the data
+
+    def symbol(self, name: str) -> Piece:
+        return super().symbol(self.labels.get(name, name))
+
+
+class _LabelledLatex(_Labelled, LatexPrinter):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Local:
+    graph: Graph
+    nodes: Nodes
+    k: int
+
+    @property
+    def address(self) -> int:
+        return int(self.nodes.addresses[self.k])
+
+    @property
+    def name(self) -> str:
+        return self.graph.cells.label(self.address)
+
+    @cached_property
+    def rows(self) -> list[tuple[Plate, Array]]:
+        """The factors that mention the node."""
+        found = [(c.plate, c.rows[c.starts[self.k] : c.starts[self.k + 1]]) for c in self.nodes.children]
+        return [(plate, rows) for plate, rows in found if rows.size]
+
+    @cached_property
+    def factors(self) -> Array:
+        """Each is known by the node whose distribution it is. The node's own comes first."""
+        owners = np.unique(
+            self.graph.node_of[np.concatenate([[self.address], *(plate.targets[rows] for plate, rows in self.rows)])]
+        )
+        return owners[np.argsort(owners != self.graph.node_of[self.address], kind="stable")]
+
+    @cached_property
+    def blanket(self) -> Array:
+        """The other random nodes in those factors, observed or not."""
+        graph = self.graph
+        read = [at.ravel() for plate, rows in self.rows for _, at in plate.take(rows).columns.leaves(plate.exprs)]
+        found = np.unique(np.concatenate([self.factors, *read]))
+        found = np.union1d(found, graph.ancestry.above(found)[1])
+        parents = graph.written_up.reach(self.factors, through=(graph.kind == DERIVED) & ~graph.drawn)
+        found = np.union1d(found, np.flatnonzero(parents))
+        return found[graph.drawn[found] & (found != self.address)]
+
+    def values(self, state: Array) -> dict[str, Any]:
+        """For evaluating the conditional's expressions."""
+        values: dict[str, Any] = {NOW.value: state[self.address], STATE.value: state}
+        parts: list[tuple[Any, Any]] = [(self.nodes.columns, self.k)]
+        for children in self.nodes.children:
+            begin, end = children.starts[self.k : self.k + 2]
+            parts.append((children.columns, slice(begin, end)))
+            values[children.marker.value] = np.ones(end - begin)
+        for columns, rows in parts:
+            values |= {name: state[at[rows]] for name, at in columns.slots.items()}
+            values |= {name: column[rows] for name, column in columns.data.items()}
+        return values
+
+    def log_density(self, state: Array, x: Array) -> Array:
+        """From the factors themselves, so that it needs nothing derived."""
+        graph, points = self.graph, np.ravel(x)
+        schedule = graph.schedule(graph.ancestry.below(np.array([self.address]))[1])
+        logs = []
+        for part in np.array_split(points, 1 + len(points) * len(state) // _MOST_NUMBERS):
+            states = np.repeat(state[:, None], len(part), axis=1)
+            states[self.address] = part
+            run_schedule(schedule, states)
+            inside = self.nodes.conditional.variable.domain.holds(part, {})
+            with np.errstate(all="ignore"):
+                logs.append(
+                    sum_of_logs(
+                        [
+                            np.where(inside, 0.0, -np.inf),
+                            *(graph.log_factors(plate, states, rows).sum(axis=0) for plate, rows in self.rows),
+                        ]
+                    )
+                )
+        return np.concatenate(logs).reshape(np.shape(x))
+
+    def printer(self, latex: bool, general: bool = False) -> TextPrinter:
+        """It names the very nodes that this one reads, unless the `general` form for all of its kind is wanted."""
+        cells, printer = self.graph.cells, _LabelledLatex() if latex else _Labelled()
+        own = cells.label_many(self.nodes.addresses) if general else self.name
+        exact = {} if general else {name: at[self.k] for name, at in self.nodes.columns.slots.items()}
+        visible = {name: cells.label(at) for name, at in exact.items() if not cells.array_at(at).hidden}
+        if not general:
+            visible |= {name: self._element_label(name) for name in self.nodes.columns.data}
+        printer.labels = self.graph.names.labels | visible | {V.value: own, NOW.value: f"{own}′"}
+        return printer
+
+    def _element_label(self, name: str) -> str:
+        """Beside theta[3], the data y[i] is y[3] if that is where its value comes from, and else just its value."""
+        label, value = self.graph.names.labels[name], self.nodes.columns.data[name][self.k]
+        array, own = self.graph.cells.arrays.get(label.partition("[")[0]), self.graph.cells.array_at(self.address)
+        if (
+            array
+            and array.shape == own.shape
+            and self.graph.cells.value[at := array.base + self.address - own.base] == value
+        ):
+            return self.graph.cells.label(at)
+        return label if "[" not in label else f"({figure(value)})" if value < 0 else figure(value)

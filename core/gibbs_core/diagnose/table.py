@@ -1,0 +1,64 @@
+"""The summary table, as text. No figure shows more digits than the draws can support."""
+
+from __future__ import annotations
+
+import math
+
+from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.figures import Figures
+from gibbs_core.diagnose.quantities import Quantity
+from gibbs_core.model.model import Model
+from gibbs_core.summarise.snapshot import Snapshot
+
+HEADINGS = ("", "mean", "sd", "MCSE", "2.5%", "median", "97.5%", "bulk ESS", "tail ESS", "R-hat")
+UNDEFINED = "–"
+
+
+def rounded(value: float | None, spread: float | None, digits: int = 3) -> str:
+    """To the decimal place of the `digits`-th significant digit of `spread`."""
+    if value is None:
+        return UNDEFINED
+    if not spread:
+        return figure(value, 6)
+    places = digits - 1 - math.floor(math.log10(spread * 1.5))
+    if not -4 < places < 9:
+        return figure(value, min(max(digits, places + 1 + math.floor(math.log10(abs(value) or spread))), 16))
+    return f"{round(value, places) + 0.0:.{max(places, 0)}f}".replace("-", "−")
+
+
+def cells(quantity: Quantity, f: Figures) -> tuple[str, ...]:
+    low, lower, median, upper, high = f.quantiles or (None,) * 5
+    width = None if upper is None or lower is None else upper - lower
+    skew = 0.1 if width and f.sd and width < f.sd / 100 else 0.0  # a spike's width says nothing of a long tail's error
+    digits = 4 if f.mcse and f.sd and f.mcse > f.sd / 2000 else 5 if f.mcse else 3
+    return (
+        quantity.name,
+        *(rounded(value, f.sd, digits) for value in (f.mean, f.sd)),
+        UNDEFINED if f.mcse is None else figure(f.mcse, 2),
+        *(rounded(value, width and max(width, abs(value or 0) * skew)) for value in (low, median, high)),
+        *(UNDEFINED if ess is None else f"{ess:,.0f}" for ess in (f.ess_bulk, f.ess_tail)),
+        UNDEFINED if f.rhat is None else f"{f.rhat:.3f}" if f.rhat < 100 else ">100",
+    )
+
+
+def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, str, str]]:
+    """Name, estimate and exact value, for the plotted pair. A labelled variable has shares in place of moments."""
+    axes = range(len(set(s.view.pair)))
+    variables, seen, true = [model.variables[s.view.pair[axis]] for axis in axes], s.moments, s.truth.moments
+
+    def row(name: str, estimate: float | None, exact: float | None, spread: float | None) -> tuple[str, str, str]:
+        return name, rounded(estimate, spread, 4), "" if exact is None else rounded(exact, spread, 4)
+
+    if model.is_table:
+        shares = [(s.shares[:-1, -1], s.shares[-1, :-1])[axis] for axis in axes]
+        table = s.truth.table
+        exact = [[None] * 4] * 2 if table is None else (table[:-1, -1], table[-1, :-1])
+        return [
+            row(f"{v.name}: {label}", shares[axis][k] if s.count else None, exact[axis][k], 1.0)
+            for axis, v in enumerate(variables)
+            for k, label in enumerate(v.labels[:4])
+        ]
+    spreads = [true.sds[axis] or seen.sds[axis] for axis in axes]
+    rows = [row(f"mean {v.name}", seen.means[k], true.means[k], spreads[k]) for k, v in enumerate(variables)]
+    rows += [row(f"sd {v.name}", seen.sds[k], true.sds[k], spreads[k]) for k, v in enumerate(variables)]
+    return rows + [row("correlation", seen.correlation, true.correlation, 1.0)] * (len(axes) - 1)

@@ -1,0 +1,72 @@
+"""Gathering elements such as `theta[2]` and `W[1,2]` into one array a name."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import InputError
+from gibbs_core.model.model import Model
+
+MOST_CELLS = 10_000_000
+_NUMBERS_AT_ONCE = 1 << 16
+_ELEMENT = re.compile(r"([^\[\]]+)\[([1-9][0-9]*(?:,[1-9][0-9]*)*)\]")
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """A scalar, whose shape is (), or an array. Variable `variables[k]` fills cell `cells[k]` of the flat array."""
+
+    name: str
+    shape: tuple[int, ...]
+    variables: Array
+    cells: Array
+    labels: Array
+    dtype: np.dtype
+
+    def chunks(self, values: Array) -> Iterator[tuple[int, int, Array]]:
+        """From `values` shaped (variable, chain, draw): a chain, a first draw, and a piece shaped (draw, ...)."""
+        size = math.prod(self.shape)
+        step = max(1, _NUMBERS_AT_ONCE // size)
+        for chain in range(values.shape[1]):
+            for at in range(0, values.shape[2], step):
+                own = values[self.variables, chain, at : at + step].T
+                piece = np.full((len(own), size), np.nan)
+                piece[:, self.cells] = own
+                piece = piece.reshape(-1, *self.shape)
+                yield chain, at, self.labels[piece.astype(np.intp)] if self.labels.size else piece.astype(self.dtype)
+
+
+def gather(model: Model) -> list[Gathered]:
+    """Elements stay apart if they cannot make one array, as with `a[1]` beside `a` or `a[1,1]`."""
+    members: dict[str, dict[int, tuple[int, ...]]] = {}
+    is_table = model.is_table
+    for i, variable in enumerate(model.variables):
+        found = None if is_table or variable.labels else _ELEMENT.fullmatch(variable.name)
+        name, index = (found[1], tuple(map(int, found[2].split(",")))) if found else (variable.name, ())
+        members.setdefault(name, {})[i] = index
+    gathered = []
+    for name, indices in members.items():
+        if len(set(map(len, indices.values()))) == 1:
+            gathered.append(_array(model, name, indices))
+        else:
+            gathered += [_array(model, model.names[i], {i: ()}) for i in indices]
+    return gathered
+
+
+def _array(model: Model, name: str, indices: dict[int, tuple[int, ...]]) -> Gathered:
+    shape = tuple(map(max, zip(*indices.values(), strict=True)))
+    size = math.prod(shape)
+    if size > MOST_CELLS:
+        raise InputError(f"As an array, {name} would have {size:,} cells in every draw. Export as .csv or .coda.")
+    cells = np.ravel_multi_index(tuple(np.array(list(indices.values())).T - 1), shape) if shape else [0]
+    variables = [model.variables[i] for i in indices]
+    labels = np.array(variables[0].labels, str)
+    integer = len(indices) == size and all(v.domain.integer for v in variables)  # a gap is NaN, which is no integer
+    dtype = labels.dtype if labels.size else np.dtype("<i8" if integer else "<f8")
+    return Gathered(name, shape, np.array(list(indices)), np.array(cells), labels, dtype)

@@ -1,0 +1,89 @@
+"""What an export writes, taken from a run at one moment, so that the run may go on meanwhile."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import Progress, unwatched
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.target import Target
+
+
+@dataclass(frozen=True)
+class Draws:
+    """`front` holds sweeps 0, 1, ... of the burn-in, or nothing. Both arrays are shaped (variable, chain, draw)."""
+
+    target: Target
+    sampler: Sampler
+    settings: Settings
+    sweep: int
+    kept: Array
+    front: Array
+
+    @classmethod
+    def of(cls, run: Run, sweep: int | None = None) -> Draws:
+        reached = min(run.sweeps, run.settings.sweeps, run.sweeps if sweep is None else sweep)
+        kept = run.kept(reached)
+        return cls(run.target, run.sampler, run.settings, reached, kept, kept[:, :, :0])
+
+    def with_burn_in(self, progress: Progress = unwatched) -> Draws:
+        """Replays the start and every sweep of the burn-in, which a thinned run has not stored."""
+        last = min(self.settings.burn_in, self.sweep)
+        replay = Run(self.target, self.sampler, replace(self.settings, draws=max(last, 1), burn_in=0, thin=1))
+        return replace(self, front=(replay.finish(progress) if last else replay).values[:, :, : last + 1])
+
+    def only(self, variables: list[int]) -> Draws:
+        target = copy.copy(self.target)
+        target.model = replace(target.model, variables=tuple(target.model.variables[i] for i in variables))
+        return replace(self, target=target, kept=self.kept[variables], front=self.front[variables])
+
+    @property
+    def length(self) -> int:
+        return self.front.shape[2] + self.kept.shape[2]
+
+    def chunks(self, chain: int, size: int) -> Iterator[tuple[Array, Array]]:
+        """The sweeps' numbers, and their values shaped (variable, draw)."""
+        first_kept = self.settings.burn_in + self.settings.thin
+        for values, first, thin in ((self.front, 0, 1), (self.kept, first_kept, self.settings.thin)):
+            for at in range(0, values.shape[2], size):
+                part = values[:, chain, at : at + size]
+                yield first + thin * np.arange(at, at + part.shape[1]), part
+
+    def description(self) -> dict[str, Any]:
+        return {
+            "model": self.target.model.name,
+            "parameters": self.target.parameters,
+            **plain_settings(self.settings),
+            "draws": self.kept.shape[2],
+            "keep_burn_in": bool(self.front.size),
+        }
+
+
+def plain_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that a user chooses, fit for JSON."""
+    return {
+        **{name: getattr(settings, name) for name in ("draws", "burn_in", "thin", "chains", "seed", "scheme")},
+        "inits": {name: float(value) for name, value in settings.inits.items()},
+        "first_start": {name: float(value) for name, value in settings.first_start.items()},
+    }
+
+
+def unslashed(name: str) -> str:
+    """A table's heading must not become a path, in an archive or when someone unzips it."""
+    return name.replace("/", "∕").replace("\\", "∖").replace("\0", "")
+
+
+def claim(name: str, taken: set[str]) -> str:
+    """A variable may have any name, even `chain` or `settings`. The name that is given joins `taken`."""
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name

@@ -1,0 +1,315 @@
+"""BUGS's scalar distributions. Every density is normalised, since any of its arguments may be unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gibbs_core.algebra.expr import HALF, INFINITY, ONE, PI, ZERO, Expr, call, factors_of, mul, number
+from gibbs_core.algebra.ranges import Facts
+
+Pair = tuple[Expr, Expr]
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """`density` and `tails` take x first. `tails` gives P(X ≤ x) and P(X > x).
+
+    `start` takes a random number of about unit size and the arguments as arrays. It gives a value
+    near the middle, because a draw from a vague prior makes a hopeless start.
+    """
+
+    arguments: tuple[str, ...]
+    density: Callable[..., Expr]
+    valid: Callable[..., list[Expr]]
+    support: Callable[..., Pair]
+    start: Callable[..., Any]
+    tails: Callable[..., Pair] | None = None
+    integer: bool = False
+    named: bool = True  # its own density is one that the engine draws from exactly
+
+
+def _exp(e: Expr) -> Expr:
+    return call("exp", e)
+
+
+def _gamma(e: Expr) -> Expr:
+    return call("gamma", e)
+
+
+def _positive(*args: Expr) -> list[Expr]:
+    return [call(">", arg, ZERO) for arg in args]
+
+
+def _chance(p: Expr) -> list[Expr]:
+    return [call(">=", p, ZERO), call("<=", p, ONE)]
+
+
+def _line(*_: Expr) -> Pair:
+    return -INFINITY, INFINITY
+
+
+def _half_line(*_: Expr) -> Pair:
+    return ZERO, INFINITY
+
+
+def _above(e: Expr, low: Expr = ZERO) -> Expr:
+    return call("max", e, low)
+
+
+def _from_survival(survival: Expr) -> Pair:
+    return 1 - survival, survival
+
+
+def _normal(x: Expr, mean: Expr, precision: Expr) -> Expr:
+    return precision**HALF * (2 * PI) ** -HALF * _exp(-precision * (x - mean) ** 2 / 2)
+
+
+def _normal_tails(x: Expr, mean: Expr, precision: Expr) -> Pair:
+    z = (x - mean) * precision**HALF
+    return call("phi", z), call("phi", -z)
+
+
+def _gamma_density(x: Expr, shape: Expr, rate: Expr) -> Expr:
+    return rate**shape * x ** (shape - 1) * _exp(-rate * x) / _gamma(shape)
+
+
+def _gamma_tails(x: Expr, shape: Expr, rate: Expr) -> Pair:
+    return call("_gammainc", shape, rate * _above(x)), call("_gammaincc", shape, rate * _above(x))
+
+
+def _beta_tails(x: Expr, a: Expr, b: Expr) -> Pair:
+    inside = call("min", _above(x), ONE)
+    return call("_betainc", a, b, inside), call("_betainc", b, a, 1 - inside)
+
+
+def _t(x: Expr, mean: Expr, precision: Expr, k: Expr) -> Expr:
+    shape = (1 + precision * (x - mean) ** 2 / k) ** (-(k + 1) / 2)
+    return _gamma((k + 1) / 2) / _gamma(k / 2) * (precision / (k * PI)) ** HALF * shape
+
+
+def _symmetric_tails(z: Expr, far: Expr) -> Pair:
+    """From the mass beyond |z| on one side."""
+    left = call("<", z, ZERO)
+    return call("ifelse", left, far, 1 - far), call("ifelse", left, 1 - far, far)
+
+
+def _t_tails(x: Expr, mean: Expr, precision: Expr, k: Expr) -> Pair:
+    return _symmetric_tails(x - mean, call("_betainc", k / 2, HALF, k / (k + precision * (x - mean) ** 2)) / 2)
+
+
+def _counted(x: Expr, tails: Pair) -> Pair:
+    """The formulas for a count's tails hold from 0 up."""
+    negative = call("<", x, ZERO)
+    return call("ifelse", negative, ZERO, tails[0]), call("ifelse", negative, ONE, tails[1])
+
+
+def _binomial_tails(x: Expr, p: Expr, n: Expr) -> Pair:
+    k, all_of_it = call("floor", x), call(">=", x, n)
+    above, below = _beta_tails(p, k + 1, n - k)
+    return _counted(x, (call("ifelse", all_of_it, ONE, below), call("ifelse", all_of_it, ZERO, above)))
+
+
+def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
+    """p^x (1 - p)^(n - x), in the form that is cheapest and that shows the most structure."""
+    switch = next((f for f in factors_of(p) if f.op == "sym" and facts.integer(f) and facts.range(f) == (0, 1)), None)
+    if switch is not None and switch != p:  # z × q, as in occupancy models: z trials at the chance q
+        inner = trials(x, p / switch, n, facts)
+        return call("<=", x, n * switch) * mul(*(factor**switch for factor in factors_of(inner)))
+    if p.op == "ilogit":
+        return _exp(x * p.args[0]) * (1 + _exp(p.args[0])) ** -n
+    if p.op == "phi" and n == ONE:
+        return call("phi", (2 * x - 1) * p.args[0])
+    return p**x * (1 - p) ** (n - x)
+
+
+def _around(z: Any, mean: Any, precision: Any, *_: Any) -> Any:
+    return mean + z * np.minimum(precision**-0.5, 1)
+
+
+def _scaled(z: Any, middle: Any, spread: Any = 1.0) -> Any:
+    """A vague prior allows a start nearer to 1 than its middle is."""
+    leeway = np.where(spread >= 0.7, 30.0, 1.0)
+    return np.clip(1, middle / leeway, middle * leeway**0.3) * np.exp(z * np.minimum(spread, 1) / 2)
+
+
+def _between(z: Any, low: Any, high: Any, middle: Any = 0.5, spread: Any = 1.0) -> Any:
+    return low + (high - low) / (1 + (1 / middle - 1) * np.exp(-z * np.minimum(spread, 1)))
+
+
+def _in_range(z: Any, low: Any, high: Any) -> Any:
+    """A wide range about 0 usually holds a coefficient, and one from 0 a standard deviation."""
+    reach = np.where(low < 0, 3, 4 + (high - low) / 50)
+    wide = (low <= 0) & (high > 3)
+    return _between(z, np.where(wide, np.maximum(low, -3), low), np.where(wide, np.minimum(high, reach), high))
+
+
+def _count(z: Any, mean: Any, most: Any = np.inf) -> Any:
+    return np.clip(np.round(mean + z * np.sqrt(mean)), 0, most)
+
+
+_NORMAL = ("mean", "precision")
+DISTRIBUTIONS: dict[str, Distribution] = {
+    "dnorm": Distribution(_NORMAL, _normal, lambda _, t: _positive(t), _line, _around, _normal_tails),
+    "dlnorm": Distribution(
+        _NORMAL,
+        lambda x, m, t: _normal(call("log", x), m, t) / x,
+        lambda _, t: _positive(t),
+        _half_line,
+        lambda z, m, t: np.exp(_around(z, m, t)),
+        lambda x, m, t: _normal_tails(call("log", _above(x)), m, t),
+    ),
+    "dt": Distribution(
+        (*_NORMAL, "degrees of freedom"), _t, lambda _, t, k: _positive(t, k), _line, _around, _t_tails, named=False
+    ),
+    "dlogis": Distribution(
+        ("mean", "1/scale"),
+        lambda x, m, t: t * _exp(t * (x - m)) * (1 + _exp(t * (x - m))) ** -2,
+        lambda _, t: _positive(t),
+        _line,
+        lambda z, m, t: _around(z, m, t**2),
+        lambda x, m, t: (call("ilogit", t * (x - m)), call("ilogit", t * (m - x))),
+        named=False,
+    ),
+    "ddexp": Distribution(
+        ("mean", "1/scale"),
+        lambda x, m, t: t / 2 * _exp(-t * call("abs", x - m)),
+        lambda _, t: _positive(t),
+        _line,
+        lambda z, m, t: _around(z, m, t**2),
+        lambda x, m, t: _symmetric_tails(x - m, _exp(-t * call("abs", x - m)) / 2),
+        named=False,
+    ),
+    "dgamma": Distribution(
+        ("shape", "rate"),
+        _gamma_density,
+        _positive,
+        _half_line,
+        lambda z, a, b: _scaled(z, a / b, a**-0.5),
+        _gamma_tails,
+    ),
+    "dchisqr": Distribution(
+        ("degrees of freedom",),
+        lambda x, k: _gamma_density(x, k / 2, HALF),
+        _positive,
+        _half_line,
+        _scaled,
+        lambda x, k: _gamma_tails(x, k / 2, HALF),
+    ),
+    "dexp": Distribution(
+        ("rate",),
+        lambda x, rate: rate * _exp(-rate * x),
+        _positive,
+        _half_line,
+        lambda z, rate: _scaled(z, 1 / rate),
+        lambda x, rate: _from_survival(_exp(-rate * _above(x))),
+    ),
+    "dweib": Distribution(
+        ("shape", "lambda"),
+        lambda x, v, rate: v * rate * x ** (v - 1) * _exp(-rate * x**v),
+        _positive,
+        _half_line,
+        lambda z, v, rate: _scaled(z, rate ** (-1 / v), np.minimum(1 / v, 0.6)),
+        lambda x, v, rate: _from_survival(_exp(-rate * _above(x) ** v)),
+        named=False,
+    ),
+    "dpar": Distribution(
+        ("shape", "lower bound"),
+        lambda x, a, c: a * c**a * x ** (-a - 1),
+        _positive,
+        lambda _, c: (c, INFINITY),
+        lambda z, a, c: c * (1 + _scaled(z, np.minimum(1 / a, 1))),
+        lambda x, a, c: _from_survival((c / _above(x, c)) ** a),
+        named=False,
+    ),
+    "dscaled.gamma": Distribution(  # the precision 1/σ², where σ is s times a half-t
+        ("scale", "degrees of freedom"),
+        lambda x, s, k: _t(x**-HALF, ZERO, s**-2, k) * x ** number(-1.5),
+        _positive,
+        _half_line,
+        lambda z, s, _: _scaled(z, s**-2),
+        named=False,
+    ),
+    "dbeta": Distribution(
+        ("a", "b"),
+        lambda x, a, b: _gamma(a + b) / _gamma(a) / _gamma(b) * x ** (a - 1) * (1 - x) ** (b - 1),
+        _positive,
+        lambda *_: (ZERO, ONE),
+        lambda z, a, b: _between(z, 0, 1, a / (a + b), np.sqrt(1 / a + 1 / b)),
+        _beta_tails,
+    ),
+    "dunif": Distribution(
+        ("lower", "upper"),
+        lambda _, low, high: 1 / (high - low),
+        lambda low, high: [call("<", low, high)],
+        lambda low, high: (low, high),
+        _in_range,
+        lambda x, low, high: _from_survival(call("min", _above((high - x) / (high - low)), ONE)),
+    ),
+    "dflat": Distribution((), lambda _: ONE, list, _line, lambda z: z, named=False),
+    "dpois": Distribution(
+        ("mean",),
+        lambda x, mean: mean**x * _exp(-mean) / _gamma(x + 1),
+        lambda mean: [call(">=", mean, ZERO)],
+        _half_line,
+        _count,
+        lambda x, mean: _counted(x, _gamma_tails(mean, call("floor", x) + 1, ONE)[::-1]),
+        integer=True,
+    ),
+    "dbin": Distribution(
+        ("p", "n"),
+        lambda x, _, n: call("choose", n, x),  # times trials()
+        lambda p, n: [*_chance(p), call("==", n, call("floor", n))],
+        lambda _, n: (ZERO, n),
+        lambda z, p, n: _count(z * np.sqrt(1 - p), n * p, n),
+        _binomial_tails,
+        integer=True,
+    ),
+    "dbern": Distribution(
+        ("p",),
+        lambda *_: ONE,  # times trials()
+        _chance,
+        lambda _: (ZERO, ONE),
+        lambda z, p: 1.0 * (1 / (1 + np.exp(-1.7 * z)) < p),
+        lambda x, p: _binomial_tails(x, p, ONE),
+        integer=True,
+    ),
+    "dnegbin": Distribution(
+        ("p", "size"),
+        lambda x, p, r: _gamma(x + r) / _gamma(r) / _gamma(x + 1) * p**r * (1 - p) ** x,
+        lambda p, r: [*_chance(p), *_positive(r)],
+        _half_line,
+        lambda z, p, r: _count(z, r * (1 - p) / p),
+        lambda x, p, r: _counted(x, _beta_tails(p, r, call("floor", x) + 1)),
+        integer=True,
+    ),
+    "dcat": Distribution(  # its vector of weights has been reduced to these
+        ("weight", "total weight", "categories"),
+        lambda _, weight, total, __: weight / total,
+        lambda weight, total, _: [call(">=", weight, ZERO), *_positive(total)],
+        lambda _, __, count: (ONE, count),
+        lambda z, _, __, count: np.floor(1 + count * (np.abs(z) * 1e4 % 1)),
+        integer=True,
+    ),
+}
+ALIASES = {"dbinom": "dbin", "dnbinom": "dnegbin", "dweibull": "dweib", "dchisq": "dchisqr", "ddirich": "ddirch"}
+
+
+def density(law: str, x: Expr, args: tuple[Expr, ...], facts: Facts) -> Expr:
+    own = DISTRIBUTIONS[law].density(x, *args)
+    return own * trials(x, args[0], args[1] if law == "dbin" else ONE, facts) if law in ("dbin", "dbern") else own
+
+
+def mass_between(law: Distribution, args: tuple[Expr, ...], low: Expr, high: Expr) -> Expr:
+    """From whichever tail keeps its precision."""
+    assert law.tails is not None
+    if low == -INFINITY:
+        return law.tails(high, *args)[0]
+    before, after = law.tails(-call("floor", -low) - 1 if law.integer else low, *args)
+    if high == INFINITY:
+        return after
+    up_to, beyond = law.tails(high, *args)
+    return call("ifelse", call("<", before, HALF), up_to - before, after - beyond)

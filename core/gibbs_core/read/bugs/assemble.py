@@ -1,0 +1,325 @@
+"""Laying a model's statements out over its data. They may come in any order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Set
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import INFINITY, call
+from gibbs_core.algebra.printing import figure
+from gibbs_core.errors import InputError, listing, suggestion
+from gibbs_core.model.assembly import Assembly
+from gibbs_core.model.cells import CONSTANT, UNDEFINED, UNKNOWN
+from gibbs_core.model.distributions import ALIASES, DISTRIBUTIONS
+from gibbs_core.model.plates import Columns
+from gibbs_core.model.statements import Script, Statement, Term
+from gibbs_core.read.bugs.multivariate import MULTIVARIATE, add_random, add_term, add_vector, total_weight
+from gibbs_core.read.bugs.scalars import dims_of, flatten, in_words, mismatch, rows_of, scalar, single, whole
+from gibbs_core.read.bugs.scope import NotYet, Scope
+
+
+def lacking(script: Script, data: Mapping[str, Array]) -> list[Term]:
+    """Where each name that only the data could supply is first used."""
+    supplied = {statement.name for statement in script.statements} | data.keys()
+    found: dict[str, Term] = {}
+    for statement in script.statements:
+        for term in (part for whole_term in statement.terms for part in whole_term.walk()):
+            if term.op in ("name", "element") and term.value in statement.reads - supplied:
+                found.setdefault(term.value, term)
+    return list(found.values())
+
+
+def assemble(script: Script, data: Mapping[str, Array], split: Set[Statement]) -> Assembly:
+    if missing := lacking(script, data):
+        names = [term.value for term in missing]
+        hint = suggestion(names[0], {*data, *(statement.name for statement in script.statements)} - set(names))
+        verb = "is" if len(names) == 1 else "are"
+        raise InputError(
+            f"{listing(names, 20)} {verb} neither in the data nor defined in the model.{hint}", missing[0].place
+        )
+    return _Assembler(script, data, split).run()
+
+
+def _law(statement: Statement) -> str:
+    name = statement.value.value
+    return str(ALIASES.get(name, name))
+
+
+class _Assembler:
+    def __init__(self, script: Script, data: Mapping[str, Array], split: Set[Statement]) -> None:
+        self.script, self.split = script, split
+        quotients = {s.name for s in script.statements if any(arg.value == "unary /" for arg in s.value.args)}
+        self.assembly = Assembly(script.statements, quotients=quotients)
+        self.cells = self.assembly.cells
+        for s in sorted(script.statements, key=lambda s: len(s.loops)):
+            counters = dict(s.loops)
+            self.cells.letters[s.name] = [i.text if i.text in counters else "" for i in s.target.args]
+        self.defined: dict[tuple[str, bool], list[tuple[Statement, Array]]] = {}
+        used = set().union(*(s.reads | {s.name} for s in script.statements), *(term.names for term in script.declared))
+        for name, values in data.items():
+            if name in used:
+                indexed = any(s.name == name and s.target.args for s in script.statements)
+                shape = () if values.size == 1 and not indexed else values.shape or (1,)
+                addresses, given = self.cells.allocate(name, shape, hidden=False).addresses, ~np.isnan(values.ravel())
+                self.cells.fix(addresses[given], values.ravel()[given])
+        self.data_end = self.cells.size
+
+    def run(self) -> Assembly:
+        statements = self.script.statements
+        names = dict.fromkeys([*(term.value for term in self.script.declared), *(s.name for s in statements)])
+        jobs: list[tuple[Callable[..., None], object]] = [(self._shape, name) for name in names]
+        jobs += [(self._formula, s) for s in statements if not s.random]
+        jobs = self._work_through(jobs)
+        for statement in (s for s in statements if s.random and s.name in self.cells.arrays):
+            self._attempt(self._mark_unknown, statement)
+        for job, subject in jobs:
+            if job == self._formula and subject.name in self.cells.arrays:  # type: ignore[attr-defined]
+                self._attempt(self._mark_unknown, subject)
+        self.assembly.settled = True
+        order = [*MULTIVARIATE]
+        random = sorted(
+            (s for s in statements if s.random), key=lambda s: order.index(_law(s)) if _law(s) in order else len(order)
+        )
+        if stuck := self._work_through(jobs) or self._work_through([(self._random, s) for s in random]):
+            job, subject = stuck[0]
+            try:
+                job(subject)
+            except NotYet as waiting:
+                place = next((s.place for s in statements if waiting.name == s.name), None)
+                if place is None:
+                    place = next((s.place for s in statements if waiting.name in s.names), None)
+                    cause = (
+                        "is a loop's counter, and is no array" if place else "is in a `var` size, but not in the data"
+                    )
+                    raise InputError(f"{waiting.name} {cause}.", place or self.script.declared[0].place) from None
+                raise InputError(
+                    f"The size of {waiting.name} cannot be worked out. Give its indices, or declare it with `var`.",
+                    place,
+                ) from None
+        return self.assembly
+
+    def _work_through(self, jobs: list[tuple[Callable[..., None], object]]) -> list[tuple[Callable[..., None], object]]:
+        """Until a pass gets nothing more done. Returns what is left."""
+        while True:
+            left = [(job, subject) for job, subject in jobs if not self._attempt(job, subject)]
+            if not self._propagate() and len(left) == len(jobs):
+                return left
+            jobs = left
+
+    def _attempt(self, job: Callable[..., None], subject: object) -> bool:
+        units = len(self.assembly.units)
+        try:
+            job(subject)
+        except NotYet:
+            del self.assembly.units[units:]
+            return False
+        except InputError as error:
+            statements = [s for s in self.script.statements if subject in (s, s.name)]
+            raise InputError(error.cause, error.place or (statements[0].place if statements else None)) from None
+        return True
+
+    def _propagate(self) -> bool:
+        changed = False
+        while True:
+            before = self.assembly.units
+            self.assembly.units = [rest for unit in before if (rest := self.assembly.evaluated(unit))]
+            if self.assembly.units == before:
+                return changed
+            changed = True
+
+    def _scope(self, statement: Statement) -> Scope:
+        scope = Scope(self.assembly, statement, Columns(1, self.assembly.names))
+        for counter, span in statement.loops:
+            if scope.size:
+                dims = dims_of(span, scope)
+                wide, positions, _ = scope.spread(dims)
+                values = whole(span, wide, positions) if wide.size else np.zeros(0, np.int64)
+                scope = wide.fresh(wide.size)
+                scope.counters = wide.counters | {counter: values}
+        return scope
+
+    def _shape(self, name: str) -> None:
+        """From the data, or `var`, or else the largest index that any statement defines."""
+        declared = next((term for term in self.script.declared if term.value == name), None)
+        if declared:
+            top = Scope(self.assembly, self.script.statements[0], Columns(1, self.assembly.names))
+            shape = tuple(int(whole(extent, top)[0]) for extent in declared.args)
+            given = self.cells.arrays.get(name)
+            if given and [n for n in given.shape if n != 1] != [n for n in shape if n != 1]:
+                raise InputError(
+                    f"{declared.text} is declared as {shape}, but the data has {given.shape}.", declared.place
+                )
+        if name in self.cells.arrays:
+            return
+        if not declared:
+            statements = [s for s in self.script.statements if s.name == name]
+            extents = [self._extents(s) for s in statements]
+            if other := next((s for s, e in zip(statements, extents, strict=True) if len(e) != len(extents[0])), None):
+                raise InputError(
+                    f"{name} has another number of indices on line {statements[0].place.line}.", other.place
+                )
+            shape = tuple(map(max, zip(*extents, strict=True)))
+        self.cells.allocate(name, shape, hidden=False)
+
+    def _extents(self, statement: Statement) -> list[int]:
+        scope, target = self._scope(statement), statement.target
+        if not scope.size:
+            return [0] * len(target.args)
+        if target.op == "name":
+            return [int(dim.max()) for dim in self._value_dims(statement, scope)]
+        extents, vectors = [], 0
+        for index in target.args:
+            if index.op == "all":
+                dims = self._value_dims(statement, scope)
+                extents.append(int(dims[vectors].max()) if vectors < len(dims) else 1)
+            else:
+                wide, positions, _ = scope.spread(dims_of(index, scope))
+                extents.append(int(whole(index, wide, positions).max(initial=0)) if wide.size else 0)
+            vectors += index.op == "all" or bool(dims_of(index, scope))
+        return extents
+
+    def _value_dims(self, statement: Statement, scope: Scope) -> list[Array]:
+        if not statement.random:
+            return dims_of(statement.value, scope)
+        return (
+            dims_of(statement.value.args[0], scope) if _law(statement) in MULTIVARIATE and statement.value.args else []
+        )
+
+    def _claim(self, statement: Statement, targets: Array) -> None:
+        """A node may be both worked out from the data and given a distribution, as WinBUGS allows."""
+        earlier = self.defined.setdefault((statement.name, statement.random), [])
+        values, counts = np.unique(targets, return_counts=True)
+        clashes = [
+            (statement, values[counts > 1]),
+            *((other, np.intersect1d(theirs, values)) for other, theirs in earlier),
+        ]
+        if statement.random:
+            unfixed = values[self.cells.kind[values] != CONSTANT]
+            clashes += [
+                (other, np.intersect1d(theirs, unfixed))
+                for other, theirs in self.defined.get((statement.name, False), [])
+            ]
+        for other, twice in clashes:
+            if twice.size:
+                where = "more than once by this loop" if other is statement else f"here and on line {other.place.line}"
+                raise InputError(f"{self.cells.label(twice[0])} is defined twice: {where}.", statement.place)
+        earlier.append((statement, targets))
+        self.assembly.drawn += [targets] * statement.random
+
+    def _formula(self, statement: Statement) -> None:
+        scope = self._scope(statement)
+        if not scope.size:
+            return
+        dims, value_dims = dims_of(statement.target, scope), dims_of(statement.value, scope)
+        if value_dims:
+            mismatch(f"{statement.target.text} and its value", dims, value_dims, statement.target)
+        targets = self._targets(statement, scope)
+        wide, positions, _ = scope.spread(dims)
+        value = scalar(statement.value, wide, positions)
+        self._claim(statement, targets)
+        if (given := targets[(targets < self.data_end) & (self.cells.kind[targets] == CONSTANT)]).size:
+            cause = f"{self.cells.label(given[0])} is worked out here, so the data cannot also give it a value."
+            raise InputError(cause, statement.place)
+        wide.define(targets, value)
+
+    def _targets(self, statement: Statement, scope: Scope) -> Array:
+        for index in (index for index in statement.target.args if index.op != "all"):
+            wide, positions, _ = scope.spread(dims_of(index, scope))
+            whole(index, wide, positions)
+        return flatten(statement.target, scope)[0]
+
+    def _mark_unknown(self, statement: Statement) -> None:
+        """So that an index which reads it is taken as random, and not as missing."""
+        if (scope := self._scope(statement)).size:
+            targets = self._targets(statement, scope)
+            self.cells.kind[targets[self.cells.kind[targets] == UNDEFINED]] = UNKNOWN
+
+    def _random(self, statement: Statement) -> None:
+        law, args, scope = _law(statement), statement.value.args, self._scope(statement)
+        arity = {"dcat": 1, "dinterval": 2}.get(law) or (MULTIVARIATE[law][0] if law in MULTIVARIATE else None)
+        if arity is None and law not in DISTRIBUTIONS:
+            hint = suggestion(law, [*DISTRIBUTIONS, *MULTIVARIATE, "dinterval"], 0.8)
+            raise InputError(f"The distribution '{law}' is not supported.{hint}", statement.value.place)
+        if len(args) != (arity or len(DISTRIBUTIONS[law].arguments)):
+            wanted = (
+                f"{arity} argument{'s' * (arity > 1)}"
+                if arity
+                else f"the arguments ({', '.join(DISTRIBUTIONS[law].arguments)})"
+            )
+            raise InputError(f"{law} takes {wanted}, but here it has {len(args)}.", statement.value.place)
+        if any(statement.limits) and (
+            law not in DISTRIBUTIONS or (statement.renormalised and not DISTRIBUTIONS[law].tails)
+        ):
+            raise InputError(f"Truncating {law} is not supported.", statement.value.place)
+        if not scope.size:
+            return
+        targets = self._targets(statement, scope)
+        if law in MULTIVARIATE:
+            self._claim(statement, targets)
+            MULTIVARIATE[law][1](scope, statement in self.split)
+            return
+        for term in (statement.target, *args[: {"dcat": 0, "dinterval": 1}.get(law)], *filter(None, statement.limits)):
+            if dims := dims_of(term, scope):
+                raise InputError(
+                    f"{law} needs single numbers, but {term.text} {in_words([dim[0] for dim in dims])}. Use a loop.",
+                    term.place,
+                )
+        self._claim(statement, targets)
+        observed = self.cells.kind[targets] == CONSTANT
+        for rows in map(np.flatnonzero, (observed, ~observed)):
+            if rows.size:
+                (self._interval if law == "dinterval" else self._scalar_law)(scope.take(rows), law, targets[rows])
+
+    def _scalar_law(self, scope: Scope, law: str, targets: Array) -> None:
+        statement = scope.statement
+        if law == "dcat":
+            (weights,) = statement.value.args
+            dims = dims_of(weights, scope)
+            if len(dims) > 1:
+                raise InputError(
+                    f"dcat needs a vector, but {weights.text} {in_words([dim[0] for dim in dims])}.", weights.place
+                )
+            count = dims[0] if dims else np.ones(scope.size)
+            self._check_choices(scope, targets, 1, count)
+            args = [
+                scalar(weights, scope, [scope.slot(targets)]),
+                total_weight(weights, scope),
+                scope.columns.constant(count, "K"),
+            ]
+        else:
+            args = [scalar(arg, scope) for arg in statement.value.args]
+        low, high = (
+            scalar(end, scope) if end else side * INFINITY for end, side in zip(statement.limits, (-1, 1), strict=True)
+        )
+        add_random(scope, law, targets, args, (low, high))
+
+    def _interval(self, scope: Scope, law: str, targets: Array) -> None:
+        """Observed, it only confines its first argument. Unobserved, it is a function of it."""
+        statement = scope.statement
+        if self.cells.kind[targets[0]] != CONSTANT:
+            scope.define(targets, scalar(statement.value, scope))
+            return
+        t, cuts = single(statement.value.args[0], scope), rows_of(statement.value.args[1], scope)
+        self._check_choices(scope, targets, 0, np.full(scope.size, cuts.shape[1]))
+        ends = np.broadcast_to(self.cells.constants(np.array([-np.inf, np.inf])), (scope.size, 2))
+        padded, y = np.column_stack([ends[:, 0], cuts, ends[:, 1]]), self.cells.value[targets].astype(int)
+        low, high = (
+            scope.slot(padded[np.arange(scope.size), y + k], name) for k, name in enumerate(("lower cut", "upper cut"))
+        )
+        add_vector(scope, law, targets, np.ones(scope.size, int), (), (scope.addresses(t), np.arange(scope.size)))
+        add_term(scope, targets, call(">", t, low) * call("<=", t, high))
+
+    def _check_choices(self, scope: Scope, targets: Array, least: int, most: Array) -> None:
+        values = self.cells.value[targets]
+        wrong = np.flatnonzero(
+            (self.cells.kind[targets] == CONSTANT) & ((values < least) | (values > most) | (values != np.round(values)))
+        )
+        if wrong.size:
+            raise InputError(
+                f"{self.cells.label(targets[wrong[0]])} = {figure(values[wrong[0]])} is outside the "
+                "support: it must be a whole "
+                f"number from {least} to {most[wrong[0]]:.0f}.",
+                scope.statement.place,
+            )

@@ -1,0 +1,60 @@
+"""What a data file holds, and how much it may hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gibbs_core.errors import InputError
+
+MOST_VALUES = 10_000_000
+MOST_DIMENSIONS = 16
+MOST_NESTING = 32
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """Arrays of float64 with NaN for NA, and notes that tell the user what was interpreted."""
+
+    name: str
+    arrays: dict[str, np.ndarray]
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class Found:
+    """One set of arrays, while it is being read."""
+
+    arrays: dict[str, np.ndarray] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, name: str, array: np.ndarray) -> None:
+        if name in self.arrays and not same(self.arrays[name], array):
+            raise InputError(f"'{name}' is given twice, with different values. Remove one.")
+        self.arrays[name] = np.asarray(array, dtype=np.float64, order="C")
+
+    def file(self, name: str) -> DataFile:
+        return DataFile(name, self.arrays, tuple(self.notes))
+
+
+class Allowance:
+    """Counts a file's values before they are made, since a few characters can ask for very many."""
+
+    def __init__(self) -> None:
+        self.left: float = MOST_VALUES
+
+    def take(self, count: float) -> None:
+        if not count <= self.left:
+            raise InputError(f"A file may hold at most {MOST_VALUES:,} values.")
+        self.left -= max(count, 0)
+
+
+def is_generator_setting(name: str) -> bool:
+    """JAGS keeps the state of its random numbers among the inits."""
+    return name in (".RNG.name", ".RNG.seed", ".RNG.state")
+
+
+def same(one: np.ndarray, other: np.ndarray) -> bool:
+    """R cannot tell a scalar from a vector of one value, so these count as equal."""
+    return np.array_equal(np.atleast_1d(one), np.atleast_1d(other), equal_nan=True)

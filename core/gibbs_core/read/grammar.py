@@ -1,0 +1,157 @@
+"""The grammar of density files, and what to tell someone whose line does not follow it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+
+from gibbs_core.errors import InputError, Place
+
+MOST_NESTING = 50
+SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+NAME = rf"(?![{SUPERSCRIPTS}])[^\W\d](?:(?![{SUPERSCRIPTS}])\w|\.(?=[^\W{SUPERSCRIPTS}]))*"
+
+_GRAMMAR = rf"""
+param: NAME "=" expr [("in" | "∈") domain]
+var: NAME [("in" | "∈") domain] ["start" "="? expr]
+let: NAME "=" expr
+joint: "=" expr
+guess: NAME ["|" NAME ("," NAME)*] "~" NAME+ "(" [argument ("," argument)*] ")"
+argument: NAME "=" expr | expr
+formula: expr
+domain: (LPAR | LSQB) expr "," expr (RPAR | RSQB) -> interval
+      | "{{" expr _DOTS expr "}}" -> integers
+      | "{{" expr ("," expr)+ "}}" -> listed
+
+?expr: conjunction | conjunction ("||" conjunction)+ -> either
+?conjunction: negation | negation ("&&" negation)+ -> both
+?negation: comparison | "!" negation -> negate
+?comparison: sum (COMPARE sum)*
+?sum: product (SIGN product)*
+?product: signed (TIMES signed)*
+?signed: power | SIGN signed | "√" signed -> root
+?power: postfix | postfix _POWER signed
+?postfix: atom | postfix "!" -> factorial | postfix SUPERSCRIPT -> superscript
+?atom: NUMBER -> number
+     | (NAME | INFINITY) -> name
+     | NAME "(" expr ("," expr)* ")" -> call
+     | NAME "[" expr ("," expr)* "]" -> call
+     | NAME "{{" expr "}}" -> call
+     | "(" expr ")" | "[" expr "]" | "{{" expr "}}"
+
+LPAR: "("
+RPAR: ")"
+LSQB: "["
+RSQB: "]"
+INFINITY: "∞"
+_DOTS: /\.\.\.?/
+_POWER.2: "^" | "**"
+COMPARE.2: /<=|>=|==|!=|[<>≤≥≠]/
+SIGN: /[-+−–]/
+TIMES: /[*\/×·⋅∗÷]/
+SUPERSCRIPT: /⁻?[{SUPERSCRIPTS}]+/
+NUMBER.1: /[½⅓⅔¼¾]|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?/
+NAME: /{NAME}/
+%ignore /[\s\u200b\ufeff]+/
+"""
+_OPERANDS = ("NAME", "NUMBER", "LPAR", "LSQB", "LBRACE")
+
+
+@cache
+def _parser() -> Lark:
+    starts = ["param", "var", "let", "joint", "guess", "formula"]
+    return Lark(_GRAMMAR, parser="lalr", start=starts, propagate_positions=True)
+
+
+class Passage:
+    """One statement's text, which knows where in the file it stands."""
+
+    def __init__(self, text: str, line: int = 1, column: int = 1) -> None:
+        self.text = text
+        self.line = line
+        self.column = column
+
+    def place(self, start: int, end: int) -> Place:
+        breaks = self.text.count("\n", 0, start)
+        column = start - self.text.rfind("\n", 0, start) if breaks else start + self.column
+        return Place(self.line + breaks, column, max(end - start, 1))
+
+    def place_of(self, node: Tree[Token] | Token) -> Place:
+        span = node if isinstance(node, Token) else node.meta
+        return self.place(span.start_pos or 0, span.end_pos or 0)
+
+    def parse(self, rule: str) -> Tree[Any]:
+        self.check_brackets(mixed=rule in ("param", "var"))
+        try:
+            return _parser().parse(_respelled(self.text), start=rule)
+        except UnexpectedCharacters as error:
+            at = error.pos_in_stream or 0
+            raise InputError(_about_character(self.text[at]), self.place(at, at + 1)) from None
+        except UnexpectedToken as error:
+            raise self._about_token(error, rule) from None
+
+    def check_brackets(self, mixed: bool = False) -> None:
+        """`mixed` allows (0, 1], as a range does."""
+        opened: list[re.Match[str]] = []
+        for bracket in re.finditer(r"[][(){}]", self.text):
+            if bracket[0] in "([{":
+                opened.append(bracket)
+                problem = len(opened) > MOST_NESTING and f"Brackets nest more than {MOST_NESTING} deep here."
+            elif not opened:
+                problem = f"This '{bracket[0]}' closes no bracket."
+            else:
+                pair = opened.pop()[0] + bracket[0]
+                fits = pair in ("()", "[]", "{}") or (mixed and pair in ("(]", "[)"))
+                problem = not fits and f"This '{pair[1]}' does not match the bracket '{pair[0]}' that is open."
+            if problem:
+                raise InputError(problem, self.place(*bracket.span()))
+        if opened:
+            raise InputError(f"This bracket '{opened[-1][0]}' is never closed.", self.place(*opened[-1].span()))
+
+    def _about_token(self, error: UnexpectedToken, rule: str) -> InputError:
+        token, form = error.token, _FORMS[rule]
+        if token.type == "$END":
+            end = len(self.text.rstrip())
+            return InputError(f"This ends too soon. {form}", self.place(max(end - 1, 0), end))
+        place = self.place_of(token)
+        before = self.text[: token.start_pos].rstrip(" \t")
+        if before.endswith("\n") and token.type == "NAME" and "=" in self.text[token.start_pos :].split("\n")[0]:
+            return InputError(f"A line cannot begin with '{token}'. {STATEMENTS}", place)
+        if token.type in _OPERANDS and "TIMES" in error.expected:
+            return InputError(f"An operator is missing before '{token}'. To multiply, write '*'.", place)
+        if token == "," and before[-1:].isdigit() and self.text[token.end_pos :][:1].isdigit():
+            return InputError("Write decimals with a point, not a comma: 0.5.", place)
+        if token == "=" and "COMPARE" in error.expected:
+            return InputError("To compare two values, write '=='.", place)
+        if token == "|":
+            return InputError(_about_character("|"), place)
+        return InputError(f"'{token[:30]}' is not expected here. {form}", place)
+
+
+STATEMENTS = "Each statement begins with param, var, let, density, log_density or guess."
+_FORMS = {
+    "param": "The form is: param a = 2 in (0, inf)",
+    "var": "The form is: var x in (0, 1) start 0.5",
+    "let": "The form is: let r = x^2 + y^2",
+    "joint": "The form is: density = x^2 * exp(-x*y)",
+    "guess": "The form is: guess x ~ normal(mean = 0, sd = 1)",
+    "formula": "Write an expression such as x*y or x > 1.",
+}
+
+
+def _respelled(text: str) -> str:
+    """Signs and italic letters from notes, as their plain forms. Every character keeps its column."""
+    text = re.sub("[\U0001d400-\U0001d7ff]", lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
+    return re.sub(
+        r"(?<=[\s)])(and|or)(?=[\s(])", lambda word: {"and": "&& ", "or": "||"}[word[0]], text.replace("∼", "~")
+    )
+
+
+def _about_character(character: str) -> str:
+    hints = {"|": " For an absolute value, write abs(...).", "\\": " Write plain text, not LaTeX."}
+    shown = f"'{character}'" if character.isprintable() else f"U+{ord(character):04X}"
+    return f"The character {shown} has no meaning here.{hints.get(character, '')}"

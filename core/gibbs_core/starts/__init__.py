@@ -1,0 +1,1 @@
+"""A first state for each chain."""

@@ -1,0 +1,198 @@
+"""Everything that the window draws for one moment of a run. Its cost does not grow with the run."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.exact.answer import Exact, Marginal, Unknown
+from gibbs_core.exact.summed import SummedExact
+from gibbs_core.run.run import Run
+from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
+from gibbs_core.summarise.moments import Moments, PairMoments
+from gibbs_core.summarise.moves import moves_of
+from gibbs_core.summarise.step import Step, replay_step
+from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
+
+MOST_DOTS = 5_000
+PATH_SWEEPS = 20
+
+
+@dataclass(frozen=True)
+class View:
+    """`steps` updates are complete. If `in_flight`, the next is being shown but does not count yet."""
+
+    steps: int = 0
+    in_flight: bool = False
+    pair: tuple[int, int] = (0, 1)
+    traces: tuple[int, ...] = (0, 1)
+    span: tuple[float, float] | None = None  # of the sweep axis, where the user has chosen one
+    latest: int = 0  # or else how many of the latest sweeps to show; 0 for all
+    with_step: bool = True
+
+
+def with_totals(cells: Array, pair: tuple[int, int]) -> Array:
+    """A variable tallied against itself fills only the diagonal, and is shown as one column."""
+    cells = np.diag(cells)[:, None] if pair[0] == pair[1] else cells
+    cells = np.column_stack([cells, cells.sum(axis=1)])
+    return np.vstack([cells, cells.sum(axis=0)])
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The exact answer for the plotted pair."""
+
+    marginals: tuple[Marginal | None, Marginal | None]
+    outlines: list[Array]
+    moments: Moments
+    table: Array | None
+
+    @classmethod
+    def of(cls, exact: Exact, pair: tuple[int, int]) -> Truth:
+        first, second = (exact.marginal(i) for i in pair)
+        two = pair[0] != pair[1]
+        moments = Moments(
+            (first and first.mean, second and second.mean),
+            (first and first.sd, second and second.sd),
+            exact.correlation(*pair) if two else None,
+        )
+        table = None
+        if isinstance(exact, SummedExact):
+            table = with_totals(exact.table(*pair) if two else np.diag(exact.table(pair[0])), pair)
+        return cls((first, second), exact.outlines(*pair) if two else [], moments, table)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Until a draw has been kept, `burning` is set and the counts and moments are of the burn-in so far.
+
+    Points are shaped (chain, point, 2). `dots` are the first kept draws, so more draws never move them.
+    """
+
+    view: View
+    sweep: int
+    burning: bool
+    count: int
+    truth: Truth
+    moments: Moments
+    bins: tuple[Bins, Bins]
+    shading: Array  # from 0 to 1 in each pair of bins
+    shares: Array  # of each cell of a table, with the totals last
+    histograms: tuple[Histogram, Histogram]
+    dots: Array
+    burn_in_dots: Array
+    starts: Array
+    paths: Array
+    path_burn_in: int  # how many of a path's moves are burn-in
+    rejections: Array  # segments, shaped (rejection, 2, 2)
+    span: tuple[float, float]
+    traces: tuple[Trace, ...]
+    step: Step | None
+
+
+class Summariser:
+    """Remembers enough about one run that the next snapshot costs only what has changed."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self._pair: tuple[int, int] | None = None
+        self._tally: Tally | None = None
+        self._moments = PairMoments()
+        self._truth: tuple[Exact, Truth] | None = None
+        self._tracers: dict[int, Tracer] = {}
+        self._step: tuple[object, Step] | None = None
+
+    def snapshot(self, view: View, exact: Exact | None) -> Snapshot:
+        run, pair = self.run, view.pair
+        if pair != self._pair:
+            self._pair, self._tally, self._moments, self._truth = pair, None, PairMoments(), None
+        exact = exact or _UNKNOWN
+        if self._truth is None or self._truth[0] is not exact:
+            self._truth, self._tally = (exact, Truth.of(exact, pair)), None
+        truth, sweep = self._truth[1], view.steps // run.sampler.updates
+
+        kept = run.kept_rows(sweep)
+        burn_in = range(1, min(kept.start, run.rows.upto(sweep)))
+        rows = kept or burn_in
+        x, y = (run.values[i] for i in pair)
+        count = len(rows) * run.settings.chains
+        tally = self._fitted(truth, rows)
+        tally.cover(x, y, rows)
+        span = self._span(view, sweep)
+        paths, path_burn_in, rejections = self._paths(view)
+        marginals = dict(zip(pair, truth.marginals, strict=True))
+        self._tracers = {i: self._tracers.get(i) or Tracer(run, i) for i in view.traces}
+        return Snapshot(
+            view,
+            sweep,
+            not kept,
+            count,
+            truth,
+            self._moments.over(x, y, rows),
+            tally.bins,
+            tally.shading(),
+            with_totals(tally.counts[1:-1, 1:-1] / max(count, 1), pair)
+            if run.target.model.is_table
+            else np.zeros((1, 1)),
+            (tally.histogram(0), tally.histogram(1)),
+            self._points(kept, pair, MOST_DOTS),
+            self._points(burn_in, pair, MOST_DOTS // 5),
+            self._points(range(1), pair, MOST_CHAINS_SHOWN)[:MOST_CHAINS_SHOWN, 0],
+            paths,
+            path_burn_in,
+            rejections,
+            span,
+            tuple(self._tracers[i].trace(sweep, span, marginals.get(i)) for i in view.traces),
+            self._replayed(view),
+        )
+
+    def _fitted(self, truth: Truth, rows: range) -> Tally:
+        assert self._pair is not None
+        rows = rows or range(1)
+        old, bins = self._tally, []
+        for axis, i in enumerate(self._pair):
+            marginal = truth.marginals[axis]
+            sample = spaced(self.run.values[i, :, rows.start : rows.stop], 1000)
+            low, high = wanted_range(sample if rows.start or not marginal else sample[:0], marginal)
+            bins.append(fit_bins(self.run.target.model.variables[i], low, high, old and old.bins[axis]))
+        if old is None or old.bins != tuple(bins):
+            old = self._tally = Tally((bins[0], bins[1]))
+        return old
+
+    def _points(self, rows: range, pair: tuple[int, int], most: int) -> Array:
+        rows = rows[: max(1, most // self.run.settings.chains)]
+        return np.stack([self.run.values[i, :most, rows.start : rows.stop] for i in pair], axis=-1)
+
+    def _span(self, view: View, sweep: int) -> tuple[float, float]:
+        if view.span:
+            return view.span
+        if view.latest:
+            window = view.latest * self.run.settings.thin
+            end = max(window, -(-sweep // (window // 4)) * (window // 4))
+            return end - window, end
+        return 0, horizon(sweep, self.run.settings.sweeps)
+
+    def _paths(self, view: View) -> tuple[Array, int, Array]:
+        """The latest moves of the first few chains, update by update."""
+        run, updates = self.run, self.run.sampler.updates
+        first = max(0, -(-view.steps // updates) - max(2, min(PATH_SWEEPS, 8000 // updates)))
+        chains = range(min(run.settings.chains, MOST_CHAINS_SHOWN))
+        moves = [moves_of(run, chain, first, view.steps, view.pair) for chain in chains]
+        paths = np.array([m.path for m in moves])
+        # Among many variables, most updates leave the plotted two where they are.
+        moving = np.flatnonzero((paths[:, 1:] != paths[:, :-1]).any(axis=(0, 2)))
+        burn_in = int(np.searchsorted(moving, (run.settings.burn_in - first) * updates))
+        return paths[:, np.append(0, moving + 1)], burn_in, moves[0].rejections
+
+    def _replayed(self, view: View) -> Step | None:
+        key = (view.steps + view.in_flight, view.pair)
+        if not view.with_step or not key[0]:
+            return None
+        if self._step is None or self._step[0] != key:
+            self._step = key, replay_step(self.run, *key)
+        return self._step[1]
+
+
+_UNKNOWN = Unknown()

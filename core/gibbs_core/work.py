@@ -1,0 +1,147 @@
+"""Saved work: one `.gibbs` file with the model, its data, the settings, the notes, the view and the draws.
+
+It is a zip archive of JSON and of arrays in NumPy's format. Nothing in it is code or a pickle.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.atomic import replacing
+from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
+from gibbs_core.read.models import KINDS, Source
+from gibbs_core.run.run import SavedRun, fits_in_memory
+from gibbs_core.run.settings import Settings
+
+SUFFIX = ".gibbs"
+FORMAT, VERSION = "gibbs-gui work", 1
+MOST_JSON_BYTES = 300_000_000
+_PIECE = 1 << 20  # numbers read or written at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """`view` belongs to the window. If `guessed`, the draws are from the user's own conditionals."""
+
+    source: Source
+    parameters: Mapping[str, float]
+    settings: Settings
+    notes: str = ""
+    view: dict[str, Any] = field(default_factory=dict)
+    run: SavedRun | None = None
+    guessed: bool = False
+
+
+def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
+    run = work.run
+    described = {
+        "format": FORMAT,
+        "version": VERSION,
+        "source": asdict(work.source),
+        "parameters": dict(work.parameters),
+        "settings": asdict(work.settings),
+        "notes": work.notes,
+        "view": work.view,
+        "guessed": work.guessed,
+        "run": run and {name: getattr(run, name) for name in ("variables", "first_row", "seconds", "checkpoints")},
+    }
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        archive.writestr("work.json", json.dumps(described, indent=1), zipfile.ZIP_DEFLATED, compresslevel=1)
+        for name in ("states", "values") if run else ():
+            array, done = getattr(run, name), 0
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array_header_1_0(
+                    member, {"descr": "<f8", "fortran_order": False, "shape": array.shape}
+                )
+                for piece in np.nditer(
+                    array, ["external_loop", "buffered", "zerosize_ok"], order="C", buffersize=_PIECE
+                ):
+                    member.write(np.asarray(piece, "<f8").tobytes())
+                    progress((done := done + len(piece)) / array.size)
+
+
+def open_work(path: Path, progress: Progress = unwatched) -> Work:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(archive, progress)
+    except InputError as error:
+        raise error.within(str(path)) from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"The file cannot be read: {error.strerror}.", source=str(path)) from None
+    except Cancelled:
+        raise
+    except Exception as error:  # damage shows in many ways, in zipfile, zlib, json and the fields' types
+        cause = (
+            f"This file is damaged, or is not saved work from Gibbs GUI ({type(error).__name__}: {str(error)[:100]})."
+        )
+        raise InputError(cause, source=str(path)) from None
+
+
+def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
+    if archive.getinfo("work.json").file_size > MOST_JSON_BYTES:
+        raise InputError(f"Its model and data take more than the limit of {MOST_JSON_BYTES // 10**6} MB.")
+    described = json.loads(archive.read("work.json"))
+    if described["format"] != FORMAT:
+        raise ValueError("its format is another")
+    if described["version"] > VERSION:
+        raise InputError(
+            f"It was saved by a newer Gibbs GUI, in format {described['version']}. This one reads format {VERSION}. "
+            "Upgrade to open it."
+        )
+    source, given, run = Source.from_dict(described["source"]), described["settings"], described["run"]
+    if source.kind not in KINDS.values():
+        raise ValueError("its kind of model is unknown")
+    for attachment in (*source.data, *source.inits):
+        attachment.file()
+    settings = Settings(
+        **{name: int(given[name]) for name in ("draws", "burn_in", "thin", "chains", "seed")},
+        scheme=str(given["scheme"]),
+        monitor=tuple(map(str, given["monitor"])),
+        inits=_numbers(given["inits"]),
+        first_start=_numbers(given["first_start"]),
+    )
+    if run:
+        arrays = (_array(archive, name, progress) for name in ("states", "values"))
+        run = SavedRun(
+            tuple(map(str, run["variables"])),
+            int(run["first_row"]),
+            float(run["seconds"]),
+            tuple(map(int, run["checkpoints"])),
+            *arrays,
+        )
+    view, guessed = dict(described["view"]), bool(described["guessed"])
+    return Work(source, _numbers(described["parameters"]), settings, str(described["notes"]), view, run, guessed)
+
+
+def _numbers(given: Mapping[str, Any]) -> dict[str, float]:
+    return {name: float(value) for name, value in given.items()}
+
+
+def _array(archive: zipfile.ZipFile, name: str, progress: Progress) -> Array:
+    with archive.open(f"{name}.npy") as member:
+        np.lib.format.read_magic(member)
+        shape, by_columns, dtype = np.lib.format.read_array_header_1_0(member)
+        size = math.prod(shape)
+        if (
+            by_columns
+            or dtype != "<f8"
+            or len(shape) != 3
+            or 8 * size + member.tell() != archive.getinfo(member.name).file_size
+        ):
+            raise ValueError(f"its {name} are not as described")
+        if not fits_in_memory(*shape):
+            raise InputError(f"Its draws take {8e-9 * size:,.1f} GB, which is too much for the free memory.")
+        numbers = np.empty(size)
+        for at in range(0, size, _PIECE):
+            progress(at / size)
+            numbers[at : at + _PIECE] = np.frombuffer(member.read(8 * _PIECE), "<f8")
+    return numbers.reshape(shape)
