@@ -39,6 +39,7 @@ class Work:
     view: dict[str, Any] = field(default_factory=dict)
     run: SavedRun | None = None
     guessed: bool = False
+    estimates: tuple[str, ...] = ()
 
 
 def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
@@ -52,6 +53,7 @@ def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
         "notes": work.notes,
         "view": work.view,
         "guessed": work.guessed,
+        "estimates": work.estimates,
         "run": run and {name: getattr(run, name) for name in ("variables", "first_row", "seconds", "checkpoints")},
     }
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
@@ -119,7 +121,10 @@ def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
             *arrays,
         )
     view, guessed = dict(described["view"]), bool(described["guessed"])
-    return Work(source, _numbers(described["parameters"]), settings, str(described["notes"]), view, run, guessed)
+    listed = described.get("estimates", view.get("estimates"))  # format 1 had them only in the window's view
+    estimates = tuple(text for text in listed if isinstance(text, str)) if isinstance(listed, list) else ()
+    parameters = _numbers(described["parameters"])
+    return Work(source, parameters, settings, str(described["notes"]), view, run, guessed, estimates)
 
 
 def _numbers(given: Mapping[str, Any]) -> dict[str, float]:
