@@ -17,6 +17,8 @@ from gibbs_core.target.target import Target
 
 SEED = int(os.environ.get("GIBBS_TEST_SEED", "1"))
 ERRORS = 5.5  # standard errors: about one false alarm in ten million
+LEAST_ESS = 200
+MOST_RHAT = 1.05
 DENSITIES = [name for name, exhibit in gallery().items() if exhibit.file.endswith(".density")]
 
 
@@ -32,7 +34,13 @@ def sample(target, sampler=None, **settings):
 
 
 def assert_mean(draws, expected, own_error=0.0):
-    found = figures_of(np.asarray(draws, float))
+    """The tolerance grows with the draws' own error, so they must have mixed, unless they are all one number."""
+    draws = np.asarray(draws, float)
+    assert np.isfinite(draws).all(), "some draws are undefined or infinite"
+    found = figures_of(draws)
+    if np.ptp(draws) > 1e-13 * abs(expected):
+        assert found.mcse and min(found.ess_bulk, (found.sd / found.mcse) ** 2) >= LEAST_ESS, ("too few ESS", found)
+        assert (found.rhat or 1) <= MOST_RHAT, ("the chains disagree", found)
     error = np.hypot(found.mcse or 0, own_error)
     assert abs(found.mean - expected) <= ERRORS * error + 1e-13 * abs(expected), (found, expected)
 
