@@ -22,6 +22,8 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: the file is read-only. Choose another name.")
     with _beside(target, path) as partial:
         partial.touch()
+        with suppress(FileNotFoundError):
+            target.open("rb+").close()  # On Windows, only this shows that another program holds the file.
 
 
 @contextmanager
@@ -111,7 +113,9 @@ def _beside(target: Path, shown: Path) -> Iterator[Path]:
     try:
         yield partial
     except OSError as error:
-        raise InputError(f"Cannot write {shown}: {error.strerror or error}. Choose another place.") from None
+        held = isinstance(error, PermissionError) and os.name == "nt" and os.path.exists(target)
+        remedy = "If another program has it open, close it there" if held else "Choose another place"
+        raise InputError(f"Cannot write {shown}: {error.strerror or error}. {remedy}.") from None
     finally:
         with suppress(OSError):
             partial.unlink()

@@ -51,7 +51,7 @@ def _holds_part_of(path: Path, source: Source) -> bool:
 def refuse_loss(path: Path, work: Work, planned: bool = False) -> Work | None:
     """Saved work gives way only to the same run, as long or longer, with its notes. Returns what is saved there.
 
-    If `planned`, the work has yet to be run to the end of its settings, so its draws cannot be compared.
+    If `planned`, the work has yet to be run to the end of its settings, and is judged by where it will get to.
     """
     try:
         with path.open("rb") as file:
@@ -108,7 +108,9 @@ def _same_parameters(old: Work, new: Work) -> bool:
 
 
 def _continues(old: SavedRun, new: SavedRun) -> bool:
+    """As far as both have got."""
+    rows = min(old.values.shape[2], new.values.shape[2])
     return (old.variables, old.first_row) == (new.variables, new.first_row) and all(
-        np.array_equal(before, after[:, : before.shape[1]], equal_nan=True)
+        np.array_equal(before[:, :rows], after[:, :rows], equal_nan=True)
         for before, after in zip(old.values, new.values, strict=True)
     )

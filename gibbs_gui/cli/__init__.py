@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from gibbs_core.errors import InputError
 from gibbs_gui.cli.options import parse
+from gibbs_gui.cli.output import complain
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,13 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parse(sys.argv[1:] if argv is None else list(argv))
     try:
         status: int = importlib.import_module(f"gibbs_gui.cli.{options.command}").main(options)
-        sys.stdout.flush()
     except InputError as error:
-        print(f"gibbs-gui: {error}", file=sys.stderr)
+        complain(error)
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     return status

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 
 from gibbs_core.read.gallery import gallery
-from gibbs_gui.cli.output import say_json, say_table
+from gibbs_gui.cli.output import say, say_json, table
 
 
 def main(options: Namespace) -> int:
@@ -13,5 +13,5 @@ def main(options: Namespace) -> int:
     if options.json:
         say_json({e.name: {"title": e.title, "group": e.group, "lesson": e.lesson} for e in exhibits})
     else:
-        say_table([(e.name, e.group, e.title) for e in exhibits], left=3)
+        say(table([(e.name, e.group, e.title) for e in exhibits], left=3))
     return 0

@@ -2,49 +2,101 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from typing import TextIO
 
-from gibbs_core.errors import Progress
+from gibbs_core.errors import InputError, Progress
+
+
+def plain(text: str) -> str:
+    """A label in a user's table must not be able to send commands to the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text).replace("−", "-")
 
 
 def say(text: str) -> None:
-    """A label in a user's table must not be able to send commands to the terminal."""
-    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text).replace("−", "-"))
+    _print(plain(text))
 
 
 def say_json(content: object) -> None:
-    print(json.dumps(content, indent=1, allow_nan=False))
+    _print(json.dumps(content, indent=1, allow_nan=False))
 
 
-def say_table(rows: Sequence[Sequence[str]], left: int = 1) -> None:
+def complain(problem: object) -> None:
+    _aside(f"gibbs-gui: {plain(str(problem))}\n")
+
+
+def note(text: str) -> None:
+    complain(f"note: {text}")
+
+
+def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     """The first `left` columns are set to the left, and the rest to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
+    return "\n".join(
+        "  ".join(
             cell.ljust(width) if k < left else cell.rjust(width)
             for k, (cell, width) in enumerate(zip(row, widths, strict=True))
-        )
-        say("  ".join(cells).rstrip())
+        ).rstrip()
+        for row in rows
+    )
 
 
 @contextmanager
 def progress_line(what: str) -> Iterator[Progress]:
-    """Shown only on a terminal, and only for work that takes over a second."""
+    """Shown only to someone who is watching, and only for work that takes over a second."""
     due, shown = time.monotonic() + 1, False
 
     def show(done: float | None) -> None:
         nonlocal due, shown
-        if done is not None and time.monotonic() > due and sys.stderr.isatty():
-            due, shown = time.monotonic() + 0.1, True
-            print(f"\r{what} {done:.0%}", end="", file=sys.stderr, flush=True)
+        if done is not None and time.monotonic() > due:
+            due = time.monotonic() + 0.1
+            if _is_watched():
+                shown = True
+                _aside(f"\r{what} {done:.0%}")
 
     try:
         yield show
     finally:
         if shown:
-            print("\r" + " " * (len(what) + 6), end="\r", file=sys.stderr, flush=True)
+            _aside("\r" + " " * (len(what) + 6) + "\r")
+
+
+def _is_watched() -> bool:
+    """Threads and workers share their terminal, where their lines would be written over each other."""
+    import multiprocessing
+
+    if threading.current_thread() is not threading.main_thread() or multiprocessing.parent_process():
+        return False
+    return sys.stderr is not None and (type(sys.stderr).__module__.startswith("ipykernel") or sys.stderr.isatty())
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        _silence(sys.stdout)
+        if not isinstance(error, BrokenPipeError) and error.errno not in (errno.EIO, errno.EINVAL):
+            # Those mean that the reader has gone, as with `| head` or a closed terminal.
+            raise InputError(f"Cannot write to standard output: {error.strerror}.") from None
+
+
+def _aside(text: str) -> None:
+    """A terminal that has been closed must not stop a run from being written."""
+    try:
+        print(text, end="", file=sys.stderr, flush=True)
+    except OSError:
+        _silence(sys.stderr)
+
+
+def _silence(stream: TextIO) -> None:
+    """What is left in its buffer would fail again when Python exits."""
+    with suppress(OSError), open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())

@@ -2,93 +2,62 @@
 
 from __future__ import annotations
 
-import itertools
 import signal
 from argparse import Namespace
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
-from gibbs_core.atomic import check_writable
 from gibbs_core.compile.build import COMPILER
-from gibbs_core.diagnose.quantities import quantities
-from gibbs_core.diagnose.report import report
-from gibbs_core.errors import Cancelled
-from gibbs_core.exact.solve import solve
-from gibbs_core.export import check_destination, export
-from gibbs_core.export.draws import Draws
-from gibbs_core.run.run import Run
-from gibbs_core.work import SUFFIX, Work, save_work
-from gibbs_gui.cli.output import progress_line
-from gibbs_gui.cli.plan import plan_run
-from gibbs_gui.cli.summary import print_summary
-from gibbs_gui.cli.target import note
-
-INTERRUPTED = 130
+from gibbs_core.errors import InputError
+from gibbs_core.job import Job, check_place, is_work
+from gibbs_gui.cli.keep import keep
+from gibbs_gui.cli.output import complain, note, progress_line, say, say_json
+from gibbs_gui.cli.request import read_options
+from gibbs_gui.cli.signals import caught, endings
+from gibbs_gui.cli.summary import Summary
 
 
 def main(options: Namespace) -> int:
-    out = options.out and Path(options.out).expanduser()
+    out = Path(options.out).expanduser() if options.out else None
     if out:
-        (check_writable if _is_work(out) else check_destination)(out)
+        check_place(out)
     COMPILER.warm_up()  # while the model is read and derived
-    work, run, complete = plan_run(options, store_burn_in=bool(out) and _is_work(out))
-    model = run.target.model
-    shown = [model.index(name) for name in dict.fromkeys(options.monitor)] if model.is_density else []
-    wanted = [q for q in quantities(model, options.estimate) if not shown or q.variable in (None, *shown)]
-
-    interrupted = not complete and not _sample(run)
-    if interrupted:
-        note(
-            f"Stopped after sweep {run.sweeps:,} of {run.settings.sweeps:,}, "
-            f"with {run.kept().shape[2]:,} kept draws a chain."
-        )
-        if not run.kept().size:
-            return INTERRUPTED
-        out = out and _unused(out)
+    job = Job.of(*read_options(options), store_burn_in=bool(out and is_work(out)), note=note)
     if out:
-        _write(work, run, out, options.keep_burn_in, shown)
-        if interrupted:
-            note(f"The draws so far are in {out}.")
-    with progress_line("Summarising") as progress:
-        found = report(run.target, run.settings, solve(run.target), run.kept(), wanted, progress=progress)
-    print_summary(found, run, options.json)
-    return INTERRUPTED if interrupted else 0
+        job.check(out)
+
+    signals: list[int] = []
+    with caught(endings(), signals.append):
+        with progress_line("Sampling") as progress:
+            job.sample(signals.__len__, progress)
+        if job.run.failure:
+            complain(job.run.failure)
+        elif not job.finished:
+            note(f"{'The saved run stops at' if job.as_saved else 'Stopped after'} {job.extent}.")
+        written = keep(job, out, options.keep_burn_in) if out else True
+        if job.draws:
+            _summarise(job, options.json, signals)
+    if job.run.failure and not isinstance(job.run.failure, InputError):
+        raise job.run.failure
+    if job.run.failure or not written:
+        return 2
+    return 128 + signals[0] if signals else 0
 
 
-def _is_work(path: Path) -> bool:
-    return path.suffix.lower() == SUFFIX
+def _summarise(job: Job, as_json: bool, signals: list[int]) -> None:
+    """Without `--out` the summary is all that is left of a run, so it takes two presses of Ctrl+C to give it up."""
+    before = signals.count(signal.SIGINT)
 
+    def interrupt(number: int) -> None:
+        signals.append(number)
+        if signals.count(number) > before + 1:
+            raise KeyboardInterrupt
+        with suppress(RuntimeError):  # if the signal came in the middle of another line
+            note("Finishing the summary. Press Ctrl+C again to go without it.")
 
-def _sample(run: Run) -> bool:
-    """Returns whether it finished. Ctrl+C stops it between two sweeps, so that the draws so far are whole."""
-    stopping: list[int] = []
-    previous = signal.signal(signal.SIGINT, lambda number, _: stopping.append(number))
-    try:
-        with progress_line("Sampling") as show:
-
-            def progress(done: float | None) -> None:
-                if stopping and run.sweeps < run.settings.sweeps:
-                    raise Cancelled
-                show(done)
-
-            run.finish(progress)
-    except Cancelled:
-        return False
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    return True
-
-
-def _unused(path: Path) -> Path:
-    """Part of a run never takes the place of an existing file."""
-    names = (path.with_stem(f"{path.stem}-partial{f'-{n}' * (n > 1)}") if n else path for n in itertools.count())
-    return next(name for name in names if not name.exists())
-
-
-def _write(work: Work, run: Run, path: Path, keep_burn_in: bool, shown: list[int]) -> None:
-    with progress_line("Writing") as progress:
-        if _is_work(path):
-            save_work(replace(work, run=run.saved()), path, progress)
-            return
-        draws = Draws.of(run).with_burn_in() if keep_burn_in else Draws.of(run)
-        export(draws.only(shown) if shown else draws, path, progress)
+    with caught([signal.SIGINT], interrupt):
+        summary = Summary.of(job)
+    if as_json:
+        say_json(summary.as_json())
+    else:
+        say(summary.as_text())

@@ -1,35 +1,62 @@
-"""Printing a run's figures and its verdict."""
+"""A run's figures and its verdict, as JSON, as text and for a notebook."""
 
 from __future__ import annotations
 
 import textwrap
+from dataclasses import dataclass
+from html import escape
+from typing import Any
 
 from gibbs_core.diagnose.figures import LEVELS
-from gibbs_core.diagnose.report import Report
 from gibbs_core.diagnose.table import HEADINGS, cells
-from gibbs_core.run.run import Run
-from gibbs_gui.cli.output import say, say_json, say_table
+from gibbs_core.diagnose.verdict import Verdict
+from gibbs_core.job import Job
+from gibbs_gui.cli.output import plain, progress_line, table
 
 
-def print_summary(found: Report, run: Run, as_json: bool) -> None:
-    if as_json:
-        say_json(_as_json(found, run))
-        return
-    settings = run.settings
-    chains = f"{settings.chains} chain{'s' * (settings.chains > 1)}"
-    say(f"{run.target.model.name}: {chains} of {found.draws:,} draws, after a burn-in of {settings.burn_in:,}\n")
-    say_table([HEADINGS, *map(cells, found.quantities, found.figures)])
-    say("\n" + textwrap.fill(f"{found.verdict.heading}. {found.verdict.text}", 100))
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    rows: list[tuple[str, ...]]
+    figures: dict[str, dict[str, Any]]
+    verdict: Verdict
+    seconds: float
 
-
-def _as_json(found: Report, run: Run) -> dict[str, object]:
-    summary = {
-        quantity.name: {
-            **{name: getattr(figures, name) for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")},
-            "quantiles": figures.quantiles
-            and {f"{100 * level:g}%": q for level, q in zip(LEVELS, figures.quantiles, strict=True)},
+    @classmethod
+    def of(cls, job: Job) -> Summary:
+        with progress_line("Summarising") as progress:
+            found = job.report(progress)
+        settings = job.run.settings
+        chains = f"{settings.chains} chains" if settings.chains > 1 else "1 chain"
+        title = f"{job.work.source.name}: {chains} of {found.draws:,} draws, after a burn-in of {settings.burn_in:,}"
+        figures = {
+            quantity.name: {
+                **{name: getattr(f, name) for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")},
+                "quantiles": f.quantiles
+                and {f"{100 * level:g}%": q for level, q in zip(LEVELS, f.quantiles, strict=True)},
+            }
+            for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
-        for quantity, figures in zip(found.quantities, found.figures, strict=True)
-    }
-    verdict = {"ok": found.verdict.ok, "reasons": found.verdict.reasons, "text": found.verdict.text}
-    return {"summary": summary, "verdict": verdict, "sampling_seconds": run.seconds}
+        return cls(title, list(map(cells, found.quantities, found.figures)), figures, found.verdict, job.run.seconds)
+
+    def as_json(self) -> dict[str, object]:
+        verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}
+        return {"summary": self.figures, "verdict": verdict, "sampling_seconds": self.seconds}
+
+    def as_text(self) -> str:
+        verdict = textwrap.fill(f"{self.verdict.heading}. {self.verdict.text}", 100)
+        return plain("\n\n".join([self.title, table([HEADINGS, *self.rows]), verdict]))
+
+    def as_html(self) -> str:
+        """The two classes keep MathJax from reading a label as a formula."""
+
+        def row(texts: tuple[str, ...], tag: str) -> str:
+            name, *rest = map(escape, texts)
+            return f"<tr><th>{name}</th>{''.join(f'<{tag}>{text}</{tag}>' for text in rest)}</tr>"
+
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.title)}</p>'
+            f"<table><thead>{row(HEADINGS, 'th')}</thead>"
+            f"<tbody>{''.join(row(texts, 'td') for texts in self.rows)}</tbody></table>"
+            f"<p><b>{self.verdict.heading}.</b> {escape(self.verdict.text)}</p></div>"
+        )

@@ -7,24 +7,25 @@ from dataclasses import dataclass, replace
 
 from gibbs_core.compile.schemes import default_scheme
 from gibbs_core.diagnose.contest import obstacles
-from gibbs_core.errors import InputError, Progress, listing
+from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.export.draws import Draws
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import GraphModel, derived_arrays, top_level, unknown_arrays
+from gibbs_core.model.recorded import GraphModel, derived_arrays, unknown_arrays
 from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
 from gibbs_core.run.run import fits_in_memory
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.starts import start_of
 from gibbs_core.run.walker import Sampler
+from gibbs_core.setup import records_too_much as too_much
+from gibbs_core.setup import settle
 from gibbs_core.summarise.explain import conditional_count, first_formulas
 from gibbs_core.summarise.snapshot import Snapshot
-from gibbs_core.target.graph import GraphTarget
-from gibbs_core.target.guesses import check_guesses, with_guesses
-from gibbs_core.target.opening import open_target
+from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
+from gibbs_core.work import Work
 
 WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1, scheme="")
 
@@ -112,27 +113,18 @@ def prepare(
     guessed: bool,
     progress: Progress,
 ) -> Setup:
-    """Slow. A scheme that does not apply to the model gives way to the systematic scan."""
-    target = open_target(source, parameters, settings.monitor)
-    notice = ""
-    if isinstance(target, GraphTarget) and records_too_much(target.model, settings):
-        settings = replace(settings, monitor=tuple(top_level(target.model.graph)))
-        notice = (
-            f"The draws of all {len(target.model.variables):,} unknowns would not fit in memory, so the run records "
-            f"only {listing(settings.monitor)}. Choose others with Run > Record."
-        )
-        progress(None)
-        target = GraphTarget(target.model, parameters, settings.monitor)
-    progress(None)
+    """Slow. A scheme that does not apply to the model gives way to its default."""
+    settled = settle(Work(source, parameters, settings, guessed=guessed), progress=progress, fits=fits_in_memory)
+    target = settled.target
     unfit = obstacles(target)
-    if guessed or settings.scheme in unfit or not settings.scheme:
-        settings = replace(settings, scheme="systematic" if guessed else default_scheme(target))
-    drawing = with_guesses(target) if guessed else target
+    if guessed or settings.scheme in unfit:
+        settled = settled.with_settings(scheme="systematic" if guessed else default_scheme(target))
+    settings = settled.work.settings
     try:
         start_of(target, settings, 0)
     except InputError as error:
         raise error.within(source.name) from None
-    sampler = Sampler.of(drawing, settings.scheme, progress)
+    sampler = settled.sampler(progress)
     sampler.steps_of(0)  # the first call is slow, and would otherwise fall to the GUI thread
     model = target.model
     arrays = model.arrays_recorded if isinstance(model, GraphModel) else {}
@@ -143,25 +135,19 @@ def prepare(
         sampler,
         guessed,
         unfit,
-        first_formulas(drawing),
+        first_formulas(settled.drawing),
         conditional_count(target),
         not all(check.right for check in check_guesses(target, progress)),
         _recordable(model),
         {name: variables for name, variables in arrays.items() if len(variables) > 1},
-        notice,
+        settled.notice and f"{settled.notice} Choose others with Run > Record.",
     )
     return Setup(prepared, target.parameters, settings)
 
 
 def records_too_much(model: Model, settings: Settings) -> bool:
     """Whether every unknown is to be recorded, and only the top-level ones would fit."""
-    if not isinstance(model, GraphModel) or settings.monitor:
-        return False
-    rows = settings.sweeps // settings.thin + 2
-    if fits_in_memory(len(model.variables), settings.chains, rows):
-        return False
-    top = sum(len(model.arrays_recorded.get(name, (name,))) for name in top_level(model.graph))
-    return fits_in_memory(top, settings.chains, rows)
+    return too_much(model, settings, fits=fits_in_memory)
 
 
 def _recordable(model: Model) -> tuple[Recordable, ...]:

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -118,7 +119,7 @@ def test_a_bugs_model_with_data_inits_and_monitors(capsys, tmp_path):
 
 
 def test_only_the_top_level_is_recorded_when_memory_is_short(capsys, tmp_path, monkeypatch):
-    monkeypatch.setattr("gibbs_gui.cli.plan.fits_in_memory", lambda variables, *_: variables < 100)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=2e6))
     (tmp_path / "m.bug").write_text("model { for (i in 1:500) { u[i] ~ dnorm(m, 1) }; m ~ dnorm(0, 1) }")
     done = run(capsys, f"sample {tmp_path}/m.bug --json")
     assert list(json.loads(done.out)["summary"]) == ["m"]

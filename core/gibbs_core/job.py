@@ -1,0 +1,142 @@
+"""A run with no window: sampling it, summing it up and writing it, for the command line and for Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gibbs_core.atomic import check_writable
+from gibbs_core.diagnose.quantities import Quantity, estimate, quantities
+from gibbs_core.diagnose.report import Report, report
+from gibbs_core.diagnose.verdict import Finding, Verdict
+from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
+from gibbs_core.exact.solve import solve
+from gibbs_core.export import FORMATS, check_destination, export
+from gibbs_core.export.draws import Draws
+from gibbs_core.overwrite import refuse_input, refuse_loss
+from gibbs_core.run.run import Run
+from gibbs_core.setup import Note, Request, set_up, unheard
+from gibbs_core.work import SUFFIX, Work, save_work
+
+
+def is_work(path: Path) -> bool:
+    return path.suffix.lower() == SUFFIX
+
+
+def check_place(path: Path) -> None:
+    """All that can be checked before the model is read."""
+    if not is_work(path) and path.suffix.lower() not in FORMATS:
+        raise InputError(f"Cannot write {path}: its name must end in {', '.join(FORMATS)} or {SUFFIX}.")
+    (check_writable if is_work(path) else check_destination)(path)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`shown` lists the variables to report and export, if not all that the run records."""
+
+    work: Work
+    run: Run
+    as_saved: bool
+    quantities: Sequence[Quantity]
+    shown: list[int]
+    inputs: tuple[Path, ...]
+
+    @classmethod
+    def of(
+        cls,
+        opened: Work,
+        request: Request,
+        inputs: tuple[Path, ...] = (),
+        store_burn_in: bool = True,
+        note: Note = unheard,
+    ) -> Job:
+        work, run, as_saved = set_up(opened, request, store_burn_in, note)
+        model, estimates = run.target.model, list(work.estimates)
+        for text in opened.estimates:
+            try:
+                estimate(model, text)
+            except InputError as error:
+                if text not in request.estimates:
+                    estimates.remove(text)
+                    note(f"A saved estimate is left out. {error}")
+        shown = [model.index(name) for name in dict.fromkeys(request.monitor)] if model.is_density else []
+        wanted = [q for q in quantities(model, estimates) if not shown or q.variable in (None, *shown)]
+        return cls(work, run, as_saved, wanted, shown, inputs)
+
+    @property
+    def draws(self) -> int:
+        """Kept so far, in each chain."""
+        return len(self.run.kept_rows())
+
+    @property
+    def finished(self) -> bool:
+        return self.run.sweeps >= self.run.settings.sweeps
+
+    @property
+    def extent(self) -> str:
+        run = self.run
+        return f"sweep {run.sweeps:,} of {run.settings.sweeps:,}, with {self.draws:,} kept draws a chain"
+
+    def sample(self, stop: Callable[[], object] = bool, progress: Progress = unwatched) -> None:
+        """It ends between two sweeps, so the draws so far are whole: when done, on `stop`, or with `run.failure`."""
+
+        def watch(done: float | None) -> None:
+            if stop():
+                raise Cancelled
+            progress(done)
+
+        try:
+            if not self.as_saved:
+                self.run.finish(watch)
+        except Cancelled:
+            pass
+        except Exception as error:
+            self.run.failure = error
+
+    def extended(self, work: Work, draws: int) -> Job:
+        """`work` is what `saved` gave. The new job has a run of its own."""
+        settings = replace(work.settings, draws=self.draws + draws)
+        run = Run(self.run.target, self.run.sampler, work.settings, saved=work.run)
+        if not run.adopt(settings):
+            raise InputError("These draws cannot be carried on. Sample the model again.")
+        return replace(self, work=replace(self.work, settings=settings), run=run, as_saved=False)
+
+    def saved(self) -> Work:
+        failure, notes = self.run.failure, self.work.notes
+        if failure:
+            notes = f"{notes}\n\nThe run failed. {failure}".lstrip()
+        return replace(self.work, run=self.run.saved(), notes=notes)
+
+    def report(self, progress: Progress = unwatched) -> Report:
+        run = self.run
+        found = report(run.target, run.settings, solve(run.target), run.kept(), self.quantities, progress=progress)
+        if not run.failure:
+            return found
+        reason = f"The run failed, so these draws may not be from the posterior. {run.failure}".removesuffix(".") + "."
+        return replace(found, verdict=Verdict(False, Finding(reason), (reason, *found.verdict.reasons)))
+
+    def check(self, path: Path) -> None:
+        """Before sampling: refuse what `write` would refuse after it."""
+        refuse_input(path, self.work.source, self.inputs)
+        if is_work(path):
+            refuse_loss(path, self.saved(), planned=not self.as_saved)
+        else:
+            check_destination(path, self._draws().target.model)
+
+    def write(self, path: Path, keep_burn_in: bool = False, progress: Progress = unwatched) -> None:
+        check_place(path)
+        refuse_input(path, self.work.source, self.inputs)
+        if not is_work(path):
+            export(self._draws(keep_burn_in), path, progress)
+            return
+        work = self.saved()
+        if old := refuse_loss(path, work):
+            work = replace(
+                work, view=work.view or old.view, estimates=tuple(dict.fromkeys(old.estimates + work.estimates))
+            )
+        save_work(work, path, progress)
+
+    def _draws(self, burn_in: bool = False) -> Draws:
+        draws = Draws.of(self.run).with_burn_in() if burn_in else Draws.of(self.run)
+        return draws.only(self.shown) if self.shown else draws

@@ -1,0 +1,180 @@
+"""Setting up a run. The window, the command line and Python all come through here, and so get the same draws."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from gibbs_core.compile.schemes import default_scheme
+from gibbs_core.errors import InputError, Progress, listing, unwatched
+from gibbs_core.model.model import Model, parse_number
+from gibbs_core.model.recorded import GraphModel, derived_arrays, top_level, unknown_arrays
+from gibbs_core.read.attachments import Attachment
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import open_source
+from gibbs_core.run.run import Run, fits_in_memory
+from gibbs_core.run.settings import Settings
+from gibbs_core.run.walker import Sampler
+from gibbs_core.target.graph import GraphTarget
+from gibbs_core.target.guesses import with_guesses
+from gibbs_core.target.opening import open_target
+from gibbs_core.target.target import Target
+from gibbs_core.work import SUFFIX, Work, open_work
+
+# Hears how the input was taken, as soon as that is known, since it often explains the error that follows.
+Note = Callable[[str], None]
+Fits = Callable[[int, int, int], bool]
+NEW = Settings(scheme="")  # the scheme is left to the model
+
+
+def unheard(_text: str) -> None:
+    """The notes of work that shows them in another way."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user asks of a model, or changes in saved work. Values are as typed, since a start may be a label."""
+
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    data: tuple[Attachment, ...] = ()
+    inits: tuple[Attachment, ...] = ()
+    start: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)  # those fields of Settings that were given
+    monitor: tuple[str, ...] = ()
+    estimates: tuple[str, ...] = ()
+
+    def applied_to(self, work: Work) -> Work:
+        """All but the start and the monitor, which need the model. A saved run stays if its model does."""
+        source = replace(work.source, data=self.data or work.source.data, inits=self.inits or work.source.inits)
+        if (self.data or self.inits) and source.kind != "bugs":
+            raise InputError(
+                f"Data and sets of inits are for BUGS models, and {source.name} is a {source.kind}. "
+                "Give it parameters (--set) or one start for all chains (--init)."
+            )
+        parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in self.parameters.items()}}
+        settings, sets = replace(work.settings, **self.settings), len(source.inits)
+        if sets > 1 and sets != settings.chains and (self.inits or not work.settings.scheme):
+            if "chains" in self.settings:
+                raise InputError(
+                    f"There are {sets} sets of inits for {settings.chains} chains. "
+                    "Give one for each chain, or one for all."
+                )
+            settings = replace(settings, chains=sets)
+        return replace(
+            work,
+            source=source,
+            parameters=parameters,
+            settings=settings,
+            run=work.run if (source, parameters) == (work.source, work.parameters) else None,
+            estimates=tuple(dict.fromkeys((*work.estimates, *self.estimates))),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Settled:
+    """Work with nothing left to choose, and its target. `notice` says so if memory is too short for every unknown."""
+
+    work: Work
+    target: Target
+    notice: str = ""
+
+    def with_settings(self, **changes: Any) -> Settled:
+        return replace(self, work=replace(self.work, settings=replace(self.work.settings, **changes)))
+
+    @cached_property
+    def drawing(self) -> Target:
+        """The target whose conditionals are drawn from."""
+        return with_guesses(self.target) if self.work.guessed else self.target
+
+    def sampler(self, progress: Progress = unwatched) -> Sampler:
+        return Sampler.of(self.drawing, self.work.settings.scheme, progress)
+
+
+def open_model(name_or_path: str) -> tuple[Work, tuple[Path, ...]]:
+    """A gallery name, a model's file or saved work. Also gives the files that were read."""
+    path, exhibit = Path(name_or_path).expanduser(), gallery().get(name_or_path)
+    work = open_work(path) if path.suffix.lower() == SUFFIX else Work(open_source(name_or_path), {}, NEW)
+    if exhibit:
+        return work, tuple(exhibit.path.with_name(name) for name in (exhibit.path.name, exhibit.data) if name)
+    return work, (path.absolute(),)
+
+
+def target_of(work: Work, monitor: Sequence[str] = (), note: Note = unheard) -> Target:
+    target = open_target(work.source, work.parameters, monitor)
+    for text in target.model.notes:
+        note(text)
+    return target
+
+
+def settle(
+    work: Work,
+    monitor: tuple[str, ...] = (),
+    store_burn_in: bool = True,
+    note: Note = unheard,
+    progress: Progress = unwatched,
+    fits: Fits = fits_in_memory,
+) -> Settled:
+    """Derive the model, and choose the scheme and what to record, where the work leaves them open."""
+    monitor = monitor or work.settings.monitor
+    target, notice = target_of(work, monitor, note), ""
+    progress(None)
+    settings = replace(work.settings, scheme=work.settings.scheme or default_scheme(target))
+    if isinstance(target, GraphTarget):
+        model, settings = target.model, replace(settings, monitor=monitor)
+        if not monitor and not work.run:
+            words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
+            derived = [name for name in derived_arrays(model.graph) if name in words] if words else []
+            if records_too_much(model, settings, store_burn_in, fits):
+                monitor = (*top_level(model.graph), *derived)
+                notice = (
+                    f"The draws of all {len(model.variables):,} unknowns would not fit in memory, so the run records "
+                    f"only {listing(monitor)}."
+                )
+            elif derived:
+                monitor = (*unknown_arrays(model.graph), *derived)
+            if monitor:
+                settings, target = replace(settings, monitor=monitor), GraphTarget(model, work.parameters, monitor)
+                progress(None)
+    return Settled(replace(work, settings=settings), target, notice)
+
+
+def records_too_much(model: Model, settings: Settings, store_burn_in: bool = True, fits: Fits = fits_in_memory) -> bool:
+    """Whether every unknown is to be recorded, and only the top-level ones would fit."""
+    if not isinstance(model, GraphModel) or settings.monitor:
+        return False
+    rows = 2 + (settings.sweeps // settings.thin if store_burn_in else settings.draws)
+    if fits(len(model.variables), settings.chains, rows):
+        return False
+    top = sum(len(model.arrays_recorded.get(name, (name,))) for name in top_level(model.graph))
+    return fits(top, settings.chains, rows)
+
+
+def set_up(opened: Work, request: Request, store_burn_in: bool = True, note: Note = unheard) -> tuple[Work, Run, bool]:
+    """The run that is asked for, not yet sampled, and whether it is to be taken as it stands.
+
+    Saved draws are, unless the request is for more. They are dropped if it is for another path.
+    """
+    settled = settle(request.applied_to(opened), request.monitor, store_burn_in, note)
+    target, model = settled.target, settled.target.model
+    start = {
+        name: model.variables[model.index(name)].parse(text) if model.is_density else parse_number(text, name)
+        for name, text in request.start.items()
+    }
+    settled = settled.with_settings(inits={**opened.settings.inits, **start})
+    work, settings = replace(settled.work, run=None), settled.work.settings
+    if settled.notice:
+        note(f"{settled.notice} Choose others with --monitor.")
+    if work.guessed:
+        note("These draws are from the file's own `guess` conditionals, not from the derived ones.")
+    sampler = settled.sampler()
+    if settled.work.run and settings.same_path_as(opened.settings):
+        run = Run(target, sampler, opened.settings, saved=settled.work.run)
+        if run.adopt(settings):
+            return work, run, not request.settings.keys() & {"draws", "burn_in"} and bool(run.kept().size)
+    if opened.run:
+        note("The options differ from the saved settings, so this is a new run.")
+    return work, Run(target, sampler, settings, store_burn_in), False
