@@ -1,103 +1,78 @@
-"""Getting the kernel for a source: from memory, from the cache, or from the compiler process."""
+"""Getting the kernel for a source: from memory, from the cache, or by compiling it on a thread of its own."""
 
 from __future__ import annotations
 
-import atexit
 import os
-import pickle
-import subprocess
-import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from gibbs_core.compile import cache
-from gibbs_core.compile.kernel import Kernel
-from gibbs_core.compile.protocol import ASIDE
-from gibbs_core.errors import Progress, unwatched
+from gibbs_core.errors import Cancelled, Progress, unwatched
 
-_MOST_LOADED = 64
+if TYPE_CHECKING:
+    from gibbs_core.compile.kernel import Kernel
+
+_MOST_LOADED = 32
+_BUSY = threading.Lock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM, or an import, halfway through
+    os.register_at_fork(before=_BUSY.acquire, after_in_parent=_BUSY.release, after_in_child=_BUSY.release)
 
 
 class Compiler:
-    """Child processes, kept between kernels so that numba's start-up and the runtime are paid for once.
-
-    The second is for the updates that a large kernel sets aside.
-    """
+    """Safe to share between threads. `compilations` counts the kernels that were not wholly in the cache."""
 
     def __init__(self) -> None:
         self.compilations = 0
-        self._processes: dict[bool, subprocess.Popen[bytes]] = {}
         self._loaded: dict[str, Kernel] = {}
-        self._lock = threading.Lock()
-        atexit.register(self.close)
 
     def kernel(self, source: str, progress: Progress = unwatched) -> Kernel:
-        kernel = self._loaded.get(source)
-        if kernel is None:
-            compiled = cache.load(source)
-            if compiled is None:
-                compiled = self._compile(source, progress)
-                cache.save(source, *compiled)
-            kernel = self._loaded[source] = Kernel(*compiled)
-            for old in list(self._loaded)[:-_MOST_LOADED]:
-                self._loaded.pop(old, None)
-        return kernel
+        """If `progress` raises, this returns at once, and the thread stops after the unit that it is on."""
+        if kernel := self._loaded.get(source):
+            return kernel
+        abandoned, pool = threading.Event(), ThreadPoolExecutor(1, "compile")
+
+        def checkpoint() -> None:
+            if abandoned.is_set():
+                raise Cancelled
+
+        try:
+            progress(None)
+            future = pool.submit(self._build, source, checkpoint)
+            while wait([future], timeout=0.02).not_done:
+                progress(None)
+        finally:
+            abandoned.set()
+            pool.shutdown(wait=False)
+        return future.result()
 
     def warm_up(self) -> None:
-        """Start the first process ahead of need."""
-        if self._lock.acquire(blocking=False):
-            self._process(False, "--warm")
-            self._lock.release()
+        """Load LLVM ahead of need."""
+        threading.Thread(target=self._build, args=("def run(s, p, a, rng, words, job, out, log): return 0",)).start()
 
-    def close(self) -> None:
-        processes, self._processes = self._processes, {}
-        for process in processes.values():
-            process.kill()
-            process.wait()
+    def _build(self, source: str, checkpoint: Callable[[], None] = lambda: None) -> Kernel:
+        with _BUSY:
+            from gibbs_core.compile import cache, machine
+            from gibbs_core.compile.kernel import Kernel
+            from gibbs_core.compile.lowering.units import lower
 
-    def _process(self, aside: bool, *options: str) -> subprocess.Popen[bytes]:
-        process = self._processes.get(aside)
-        if process is None or process.poll() is not None:
-            process = self._processes[aside] = subprocess.Popen(
-                [sys.executable, "-P", "-m", "gibbs_core.compile.compiler", *options],  # -P: never the user's folder
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | {"NUMBA_DISABLE_JIT": "0", "PYTHONPATH": str(Path(__file__).parents[2])},
-                start_new_session=True,  # Ctrl+C is for the parent to handle
-            )
-        return process
-
-    def _compile(self, source: str, progress: Progress) -> tuple[list[bytes], list[str]]:
-        while not self._lock.acquire(timeout=0.02):
-            progress(None)
-        parts = (False, True) if f"\n{ASIDE} = " in source else (False,)
-        with ThreadPoolExecutor(len(parts)) as pool:
-            try:
-                exchanges = [pool.submit(_exchange, self._process(aside), (source, aside)) for aside in parts]
-                while wait(exchanges, timeout=0.02).not_done:
-                    progress(None)
-                answers = [exchange.result() for exchange in exchanges]
-            except BaseException:
-                self.close()
-                raise
-            finally:
-                self._lock.release()
-        for answer in answers:
-            if isinstance(answer, str):
-                raise RuntimeError(f"The sampler did not compile.\n{answer}")
-        self.compilations += 1
-        return [code for code, _ in answers], [name for _, needed in answers for name in needed]
-
-
-def _exchange(process: Any, request: tuple[str, bool]) -> Any:
-    try:
-        pickle.dump(request, process.stdin)
-        process.stdin.flush()
-        return pickle.load(process.stdout)
-    except (OSError, EOFError):
-        return "The compiler's process ended unexpectedly."
+            if source not in self._loaded:
+                units, objects, compiled = lower(source, checkpoint), [], False
+                with machine.target_machine() as target:
+                    for unit in units:
+                        checkpoint()
+                        key = machine.fingerprint() + unit
+                        if (code := cache.load(key)) is None:
+                            code, compiled = machine.machine_code(unit, target), True
+                            cache.save(key, code)
+                        objects.append(code)
+                if compiled:
+                    self.compilations += 1
+                    cache.prune()
+                self._loaded[source] = Kernel(units, objects)
+                for old in list(self._loaded)[:-_MOST_LOADED]:
+                    del self._loaded[old]
+            return self._loaded[source]
 
 
 COMPILER = Compiler()

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import ctypes
 import re
+import sys
+import weakref
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 import numpy as np
 
+from gibbs_core.compile.lowering.operations import C_FUNCTIONS
+from gibbs_core.compile.machine import target_machine
 
-@cache
-def host() -> tuple[str, str]:
-    """This processor, and its features."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-
-
-def target_machine() -> Any:
-    cpu, features = host()
-    return llvm.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
+# LLVM may call these of its own accord.
+_IMPLIED = ("pow", "exp2", "exp10", "ldexp", "fmod", "sqrt", "floor", "ceil", "trunc", "memset", "memcpy", "memmove")
+# Freeing an engine waits for llvmlite's lock, and the window's thread may be the one that collects a kernel.
+_unused: list[Any] = []
 
 
 @cache
@@ -48,11 +45,26 @@ def link_special_functions() -> None:
             llvm.add_symbol(f"scipy_{name}", pointer(capsule, name_of(capsule)))
 
 
-class Kernel:
-    """See `protocol` for the arguments of `run`."""
+@cache
+def link_c_library() -> None:
+    """On Windows LLVM would find the old msvcrt.dll, which is less accurate and lacks some functions."""
+    if sys.platform == "win32":
+        for library, names in (("ucrtbase", (*C_FUNCTIONS, *_IMPLIED)), ("ntdll", ("__chkstk",))):
+            for name in names:
+                if function := getattr(ctypes.CDLL(library), name, None):
+                    llvm.add_symbol(name, ctypes.cast(function, ctypes.c_void_p).value)
 
-    def __init__(self, objects: list[bytes], needed: list[str]) -> None:
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+
+class Kernel:
+    """Its machine code is freed when the next kernel is loaded after its last use."""
+
+    def __init__(self, units: list[str], objects: list[bytes]) -> None:
+        while _unused:
+            _unused.pop().close()
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        weakref.finalize(self, _unused.append, engine)
+        needed = {name for unit in units for name in re.findall(r"^declare \w+ @(\w+)\(", unit, re.MULTILINE)}
+        link_c_library()
         link_samplers()
         if any(name.startswith("scipy_") for name in needed):
             link_special_functions()
@@ -60,6 +72,10 @@ class Kernel:
             if not llvm.address_of_symbol(name):  # LLVM would abort
                 raise RuntimeError(f"The kernel needs '{name}', which this process does not have.")
         for code in objects:
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-        self._engine.finalize_object()
-        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 8)(self._engine.get_function_address("run"))
+            engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+        engine.finalize_object()
+        self._run = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * 8)(engine.get_function_address("run"))
+
+    def run(self, *pointers: int | None) -> int:
+        """See `protocol`."""
+        return self._run(*pointers)

@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.constants import Constants
-from gibbs_core.compile.protocol import ASIDE, OK, STATUSES
+from gibbs_core.compile.protocol import OK, STATUSES
 from gibbs_core.compile.writer import Places, Writer
 
 _WRITTEN_OUT = 8
-_SPLIT_FROM = 300  # lines
 
 
 def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:
@@ -127,27 +126,24 @@ class KernelWriter:
 
     def define(self, arguments: str, lines: list[str], name: str = "") -> str:
         name = name or f"f{len(self._functions)}"
-        self._functions.append("\n".join(["@native", f"def {name}({arguments}):", *lines, ""]))
+        self._functions.append("\n".join([f"def {name}({arguments}):", *lines, ""]))
         return name
 
     def add_density(self, w: Writer) -> str:
         """The `which` for which `log_conditional(which, v, s, p, a)` runs this body."""
         self._densities.append(self.define("v, s, p, a", w.lines))
-        return f"np.int64({len(self._densities) - 1})"
+        return str(len(self._densities) - 1)
 
     def program(self, plan: Plan, recorded: Array, write_check: Callable[[Writer], None]) -> Program:
         """`write_check` writes what runs after each sweep."""
         self.constants.addresses(np.concatenate([recorded, plan.stages.ravel()]))
         arguments, names = "s, p, a, rng, sweep, first, last", []
-        separable: dict[str, int] = {}  # the lines that each update with no slice density has added
         for update in plan.updates:
-            self._reserved, w, lines, densities = 0, self.writer(), self._lines, len(self._densities)
+            self._reserved, w = 0, self.writer()
             with w.block("for k in range(first, last)"):
                 update.write(w, self)
             w.line(f"return {OK}")
             names.append(self.define(arguments, w.lines))
-            if len(self._densities) == densities:
-                separable[names[-1]] = self._lines - lines
         self._reserved, w = 0, self.writer()
         write_check(w)
         w.line(f"return {OK}")
@@ -159,7 +155,7 @@ class KernelWriter:
         self.define(arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], "run")
         return Program(
             plan,
-            "\n\n".join([*self._functions, *self._set_aside(separable)]),
+            "\n\n".join(self._functions),
             self.constants,
             self.cells,
             self._tuned,
@@ -167,26 +163,13 @@ class KernelWriter:
             recorded,
         )
 
-    @property
-    def _lines(self) -> int:
-        return sum(function.count("\n") for function in self._functions)
-
-    def _set_aside(self, separable: dict[str, int]) -> list[str]:
-        """Names up to half of a large kernel, for a second process to compile meanwhile."""
-        chosen, room = [], 0.55 * self._lines if self._lines >= _SPLIT_FROM else 0
-        for name in sorted(separable, key=separable.__getitem__, reverse=True):
-            if separable[name] <= room:
-                chosen.append(name)
-                room -= separable[name]
-        return [f"{ASIDE} = {chosen}"] if chosen else []
-
     def _write_whole_sweep(self, names: list[str]) -> None:
         """A few scalar updates take hardly longer than finding the next one does, so their sweep is written out."""
         lines = []
         short = self.places and len(names) <= _WRITTEN_OUT
         for step, name in enumerate(names if short else ()):
             lines += [
-                f"    status = {name}(s, p, a, rng, sweep, np.int64(0), np.int64(1))",
+                f"    status = {name}(s, p, a, rng, sweep, 0, 1)",
                 "    if status:",
                 f"        return status + {STATUSES * step}",
             ]

@@ -41,4 +41,3 @@ OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(STATUSES := 5)
 
 # Tuning stops here for good. It depends on the sweep's number alone, never on the burn-in.
 TUNING_SWEEPS = 500
-ASIDE = "aside"  # in a kernel's source, the list of updates that are compiled apart from the rest

@@ -1,14 +1,9 @@
-import numpy as np
 import pytest
 
 from gibbs_core.compile import cache
 from gibbs_core.compile.build import COMPILER, Compiler
-from gibbs_core.compile.protocol import ASIDE
 from gibbs_core.errors import Cancelled
-from gibbs_core.run.run import Run
-from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
-from tests.bugs_support import bugs
 from tests.support import sample, target_of
 
 
@@ -22,33 +17,14 @@ def source(tmp_path, monkeypatch):
 def compilations(source):
     compiler = Compiler()
     assert compiler.kernel(source).run
-    compiler.close()
     return compiler.compilations
 
 
 def test_a_kernel_is_cached_and_a_damaged_one_is_replaced(source):
     assert [compilations(source), compilations(source)] == [1, 0]
-    file = cache.folder() / cache.key(source)
-    file.write_bytes(file.read_bytes()[:-20])
+    for file in cache.folder().iterdir():
+        file.write_bytes(file.read_bytes()[:-20])
     assert [compilations(source), compilations(source)] == [1, 0]
-
-
-def test_a_large_kernel_is_compiled_in_two_parts_and_cached_whole(tmp_path, monkeypatch):
-    target = bugs(
-        """for (i in 1:20) { y[i] ~ dpois(exp(a + b * x[i] + u[i])); u[i] ~ dnorm(0, pow(s, -2)) }
-        a ~ dnorm(0, 1); b ~ dnorm(0, 1); s ~ dunif(0, 2)""",
-        x=np.linspace(-1, 1, 20),
-        y=np.arange(20) % 5,
-    )
-    program = Sampler.of(target, "blocked").program
-    monkeypatch.setenv("GIBBS_GUI_CACHE", str(tmp_path))
-    whole = program.source.partition(f"\n{ASIDE} = ")[0]
-    runs = [
-        Run(target, Sampler(program, COMPILER.kernel(text)), Settings(draws=20)) for text in (program.source, whole)
-    ]
-    np.testing.assert_allclose(*(run.finish().values[:, :, :10] for run in runs), rtol=1e-6)
-    assert [compilations(program.source), compilations(program.source)] == [1, 0]
-    assert len(cache.load(program.source)[0]) == 2
 
 
 def test_a_cache_that_cannot_be_written_does_no_harm(source, tmp_path):
@@ -64,7 +40,6 @@ def test_compiling_can_be_cancelled(source):
     with pytest.raises(Cancelled):
         compiler.kernel(source, stop)
     assert compiler.kernel(source).run
-    compiler.close()
 
 
 def test_neither_a_parameter_nor_a_number_recompiles():

@@ -8,17 +8,21 @@ import math
 
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.maths import plus
-from gibbs_core.compile.runtime.native import Pointer, native, numpy_exponential, numpy_normal
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native
+from gibbs_core.compile.runtime.standard import (
+    standard_exponential,
+    standard_normal,
+)
 
 
-@native
-def clear(s: Pointer, start: int, length: int) -> None:
+@inline
+def clear(s: Reals, start: int, length: int) -> None:
     for i in range(start, start + length):
         s[i] = 0.0
 
 
 @native
-def factorise(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: int, g: int) -> bool:
+def factorise(s: Reals, a: Integers, size: int, first: int, offset: int, q: int, g: int) -> bool:
     """Replaces Q by L, where LLᵀ = Q, and g by L⁻¹g. Returns whether Q is positive definite."""
     for i in range(size):
         row, begin = q + a[offset + i], a[first + i]
@@ -38,11 +42,11 @@ def factorise(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: int
 
 
 @native
-def draw_step(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: int, g: int, rng: Pointer) -> None:
+def draw_step(s: Reals, a: Integers, size: int, first: int, offset: int, q: int, g: int, rng: Words) -> None:
     """A step from N(Q⁻¹g, Q⁻¹)."""
     step = g + size
     for i in range(size):
-        s[step + i] = s[g + i] + numpy_normal(rng[0])
+        s[step + i] = s[g + i] + standard_normal(rng)
     for i in range(size - 1, -1, -1):
         row = q + a[offset + i]
         s[step + i] = here = s[step + i] / s[row + i]
@@ -51,7 +55,7 @@ def draw_step(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: int
 
 
 @native
-def log_chance(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: int, g: int, sign: float) -> float:
+def log_chance(s: Reals, a: Integers, size: int, first: int, offset: int, q: int, g: int, sign: float) -> float:
     """The log density with which `draw_step` gives `sign` times the stored step. It spoils g."""
     total = 0.0
     for i in range(size):
@@ -66,7 +70,7 @@ def log_chance(s: Pointer, a: Pointer, size: int, first: int, offset: int, q: in
 
 @native
 def move(
-    s: Pointer, p: Pointer, a: Pointer, table: int, numbers: int, begin: int, end: int, step: int, saved: int
+    s: Reals, p: Reals, a: Integers, table: int, numbers: int, begin: int, end: int, step: int, saved: int
 ) -> bool:
     """Rows of (address, member) at a[table], and of (weight, low, high) at p[numbers]. Returns whether all
     stay in range.
@@ -81,24 +85,24 @@ def move(
 
 
 @native
-def move_back(s: Pointer, a: Pointer, table: int, begin: int, end: int, saved: int) -> None:
+def move_back(s: Reals, a: Integers, table: int, begin: int, end: int, saved: int) -> None:
     for i in range(begin, end):
         s[a[table + 2 * i]] = s[saved + i - begin]
 
 
 @native
-def judge_step(rng: Pointer, s: Pointer, sweep: int, log_ratio: float, rejections: int) -> bool:
+def judge_step(rng: Words, s: Reals, sweep: int, log_ratio: float, rejections: int) -> bool:
     """Metropolis and Hastings's rule. While tuning lasts, s[rejections] follows the share of steps rejected."""
-    accepted = -numpy_exponential(rng[0]) <= log_ratio < math.inf
+    accepted = -standard_exponential(rng) <= log_ratio < math.inf
     if sweep <= TUNING_SWEEPS:
         s[rejections] += 0.04 * ((0.0 if accepted else 1.0) - s[rejections])
     return accepted
 
 
-@native
+@inline
 def add_outer(
-    s: Pointer,
-    a: Pointer,
+    s: Reals,
+    a: Integers,
     offset: int,
     q: int,
     ranks: int,

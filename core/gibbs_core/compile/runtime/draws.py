@@ -3,16 +3,15 @@
 import math
 
 from gibbs_core.compile.runtime.maths import clamp
-from gibbs_core.compile.runtime.native import (
-    Pointer,
-    native,
+from gibbs_core.compile.runtime.native import Reals, Words, inline, native
+from gibbs_core.compile.runtime.standard import (
     numpy_beta,
     numpy_binomial,
-    numpy_exponential,
-    numpy_gamma,
-    numpy_normal,
     numpy_poisson,
-    numpy_uniform,
+    standard_exponential,
+    standard_gamma,
+    standard_normal,
+    standard_uniform,
 )
 
 # A gamma with a small shape underflows to 0, which is outside its support and poisons its neighbours.
@@ -21,63 +20,63 @@ ALMOST_ONE = 1.0 - 2.0**-53
 MOST_COUNT = 2.0**53
 
 
-@native
-def draw_normal(rng: Pointer, mean: float, variance: float) -> float:
-    return mean + math.sqrt(variance) * numpy_normal(rng[0])
+@inline
+def draw_normal(rng: Words, mean: float, variance: float) -> float:
+    return mean + math.sqrt(variance) * standard_normal(rng)
 
 
 @native
-def draw_log_normal(rng: Pointer, mean: float, variance: float) -> float:
+def draw_log_normal(rng: Words, mean: float, variance: float) -> float:
     return math.exp(draw_normal(rng, mean, variance)) + TINY
 
 
-@native
-def draw_exponential(rng: Pointer, rate: float) -> float:
-    return numpy_exponential(rng[0]) / rate
+@inline
+def draw_exponential(rng: Words, rate: float) -> float:
+    return standard_exponential(rng) / rate
 
 
-@native
-def draw_gamma(rng: Pointer, shape: float, rate: float) -> float:
-    x = numpy_gamma(rng[0], shape) / rate
+@inline
+def draw_gamma(rng: Words, shape: float, rate: float) -> float:
+    x = standard_gamma(rng, shape) / rate
     return TINY if x < TINY else x
 
 
-@native
-def draw_inverse_gamma(rng: Pointer, shape: float, scale: float) -> float:
+@inline
+def draw_inverse_gamma(rng: Words, shape: float, scale: float) -> float:
     return 1.0 / draw_gamma(rng, shape, scale)
 
 
-@native
-def draw_root_inverse_gamma(rng: Pointer, shape: float, scale: float) -> float:
+@inline
+def draw_root_inverse_gamma(rng: Words, shape: float, scale: float) -> float:
     return 1.0 / math.sqrt(draw_gamma(rng, shape, scale))
 
 
-@native
-def draw_beta(rng: Pointer, a: float, b: float) -> float:
+@inline
+def draw_beta(rng: Words, a: float, b: float) -> float:
     return clamp(numpy_beta(rng[0], a, b), TINY, ALMOST_ONE)
 
 
-@native
-def draw_uniform(rng: Pointer, lower: float, upper: float) -> float:
-    return lower + (upper - lower) * numpy_uniform(rng[0])
+@inline
+def draw_uniform(rng: Words, lower: float, upper: float) -> float:
+    return lower + (upper - lower) * standard_uniform(rng)
 
 
-@native
-def draw_poisson(rng: Pointer, mean: float) -> float:
+@inline
+def draw_poisson(rng: Words, mean: float) -> float:
     return float(numpy_poisson(rng[0], mean)) if mean < MOST_COUNT else math.inf
 
 
-@native
-def draw_binomial(rng: Pointer, n: float, p: float) -> float:
+@inline
+def draw_binomial(rng: Words, n: float, p: float) -> float:
     return float(numpy_binomial(rng[0], p, int(n), rng[1])) if n < MOST_COUNT else math.inf
 
 
 @native
-def draw_negative_binomial(rng: Pointer, size: float, p: float) -> float:
-    return draw_poisson(rng, numpy_gamma(rng[0], size) * (1.0 - p) / p)
+def draw_negative_binomial(rng: Words, size: float, p: float) -> float:
+    return draw_poisson(rng, standard_gamma(rng, size) * (1.0 - p) / p)
 
 
-@native
+@inline
 def inside(x: float, low: float, high: float) -> float:
     """Rounding can put a draw on an end of its interval, where the density may be 0 or infinite."""
     if x <= low:
@@ -86,9 +85,9 @@ def inside(x: float, low: float, high: float) -> float:
 
 
 @native
-def draw_index(rng: Pointer, cumulative: Pointer, first: int, count: int) -> int:
+def draw_index(rng: Words, cumulative: Reals, first: int, count: int) -> int:
     """An index from 0, by bisecting cumulative weights."""
-    u = numpy_uniform(rng[0]) * cumulative[first + count - 1]
+    u = standard_uniform(rng) * cumulative[first + count - 1]
     low, high = 0, count - 1
     while low < high:
         middle = (low + high) >> 1

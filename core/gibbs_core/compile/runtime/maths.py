@@ -2,41 +2,44 @@
 
 import math
 
-from gibbs_core.compile.runtime.native import Compiled, inline, native, scipy_betainc, scipy_gammainc, scipy_gammaincc
+from gibbs_core.compile.runtime.native import external, inline, instruction, native
 
 
-@inline
-def times(code: Compiled, a: Compiled, b: Compiled) -> Compiled:
-    """Zero times anything is zero."""
-    zero = a.type(0)
-    return code.select(
-        code.or_(code.fcmp_ordered("==", a, zero), code.fcmp_ordered("==", b, zero)), zero, code.fmul(a, b)
-    )
+@instruction("select i1 {0}, double {1}, double {2}")
+def select(condition: bool, then: float, otherwise: float) -> float:
+    """A choice with no branch."""
+    return then if condition else otherwise
 
 
-@inline
-def plus(code: Compiled, total: Compiled, term: Compiled) -> Compiled:
+@instruction("fadd reassoc nsz double {0}, {1}")
+def plus(total: float, term: float) -> float:
     """An addition that may be reordered, so that a sum can vectorise."""
-    return code.fadd(total, term, flags=("reassoc", "nsz"))
+    return total + term
 
 
 @inline
-def ifelse(code: Compiled, condition: Compiled, then: Compiled, otherwise: Compiled) -> Compiled:
-    return code.select(code.fcmp_unordered("!=", condition, condition.type(0)), then, otherwise)
+def times(a: float, b: float) -> float:
+    """Zero times anything is zero."""
+    return select((a == 0.0) | (b == 0.0), 0.0, a * b)
 
 
-@native
+@inline
+def ifelse(condition: float, then: float, otherwise: float) -> float:
+    return select(condition != 0.0, then, otherwise)
+
+
+@inline
 def clamp(x: float, low: float, high: float) -> float:
     return low if x < low else high if x > high else x
 
 
-@native
+@inline
 def within(index: float, size: int) -> int:
     """An index from 1 as an offset from 0 that is safe to read. The check after the sweep reports one out of range."""
     return int(index) - 1 if (index >= 1.0) & (index <= size) else 0
 
 
-@native
+@inline
 def ilogit(x: float) -> float:
     return 1.0 / (1.0 + math.exp(-x))
 
@@ -48,7 +51,7 @@ def log_add(a: float, b: float) -> float:
     return top if top == -math.inf else top + math.log1p(math.exp(-abs(a - b)))
 
 
-@native
+@inline
 def phi(z: float) -> float:
     return 0.5 * math.erfc(-z * 0.7071067811865476)
 
@@ -76,7 +79,7 @@ def probit(p: float) -> float:
     return z if p < 0.5 else -z
 
 
-@native
+@inline
 def gamma_sign(x: float) -> float:
     return -1.0 if x < 0.0 and x % 2.0 > 1.0 else 1.0
 
@@ -92,16 +95,31 @@ def choose(n: float, k: float) -> float:
     return size * gamma_sign(n + 1.0) * gamma_sign(k + 1.0) * gamma_sign(n - k + 1.0)
 
 
-@native
+@external("scipy_gammainc")
+def _gammainc(shape: float, x: float, skip_dispatch: int) -> float:
+    raise NotImplementedError
+
+
+@external("scipy_gammaincc")
+def _gammaincc(shape: float, x: float, skip_dispatch: int) -> float:
+    raise NotImplementedError
+
+
+@external("scipy_betainc")
+def _betainc(a: float, b: float, x: float, skip_dispatch: int) -> float:
+    raise NotImplementedError
+
+
+@inline
 def gammainc(shape: float, x: float) -> float:
-    return scipy_gammainc(shape, x, 0)
+    return _gammainc(shape, x, 0)
 
 
-@native
+@inline
 def gammaincc(shape: float, x: float) -> float:
-    return scipy_gammaincc(shape, x, 0)
+    return _gammaincc(shape, x, 0)
 
 
-@native
+@inline
 def betainc(a: float, b: float, x: float) -> float:
-    return scipy_betainc(a, b, x, 0)
+    return _betainc(a, b, x, 0)

@@ -3,11 +3,16 @@
 import math
 
 from gibbs_core.compile.runtime.draws import TINY
-from gibbs_core.compile.runtime.native import Pointer, native, numpy_exponential, numpy_gamma, numpy_normal
+from gibbs_core.compile.runtime.native import Reals, Words, native
+from gibbs_core.compile.runtime.standard import (
+    standard_exponential,
+    standard_gamma,
+    standard_normal,
+)
 
 
 @native
-def of_cholesky(s: Pointer, m: int, length: int) -> int:
+def of_cholesky(s: Reals, m: int, length: int) -> int:
     """NaN throughout if the matrix is not positive definite. Returns its side."""
     n = int(math.sqrt(length) + 0.5)
     for i in range(n):
@@ -24,7 +29,7 @@ def of_cholesky(s: Pointer, m: int, length: int) -> int:
 
 
 @native
-def of_logdet(s: Pointer, m: int, length: int) -> None:
+def of_logdet(s: Reals, m: int, length: int) -> None:
     n, total = of_cholesky(s, m, length), 0.0
     for i in range(n):
         total += 2.0 * math.log(s[m + i * n + i])
@@ -32,7 +37,7 @@ def of_logdet(s: Pointer, m: int, length: int) -> None:
 
 
 @native
-def _solve_and_square(s: Pointer, m: int, n: int, b: int) -> None:
+def _solve_and_square(s: Reals, m: int, n: int, b: int) -> None:
     """With L at s[m] and B at s[b], leaves (L⁻ᵀB)(L⁻ᵀB)ᵀ at s[m]."""
     for column in range(n):
         for i in range(n - 1, -1, -1):
@@ -49,7 +54,7 @@ def _solve_and_square(s: Pointer, m: int, n: int, b: int) -> None:
 
 
 @native
-def of_inverse(s: Pointer, m: int, length: int) -> None:
+def of_inverse(s: Reals, m: int, length: int) -> None:
     n = of_cholesky(s, m, length)
     for i in range(length):
         s[m + length + i] = 1.0 if i % (n + 1) == 0 else 0.0
@@ -57,7 +62,7 @@ def of_inverse(s: Pointer, m: int, length: int) -> None:
 
 
 @native
-def of_rank(s: Pointer, m: int, length: int) -> None:
+def of_rank(s: Reals, m: int, length: int) -> None:
     """Leaves the values themselves after the ranks. Ties keep their order."""
     for i in range(length):
         s[m + length + i] = s[m + i]
@@ -69,7 +74,7 @@ def of_rank(s: Pointer, m: int, length: int) -> None:
 
 
 @native
-def of_order(s: Pointer, m: int, length: int) -> None:
+def of_order(s: Reals, m: int, length: int) -> None:
     of_rank(s, m, length)
     for i in range(length):
         s[m + 2 * length + i] = s[m + i]
@@ -78,20 +83,20 @@ def of_order(s: Pointer, m: int, length: int) -> None:
 
 
 @native
-def of_sort(s: Pointer, m: int, length: int) -> None:
+def of_sort(s: Reals, m: int, length: int) -> None:
     of_order(s, m, length)
     for i in range(length):
         s[m + i] = s[m + length + int(s[m + i]) - 1]
 
 
 @native
-def draw_ddirch(rng: Pointer, s: Pointer, m: int, length: int) -> None:
+def draw_ddirch(rng: Words, s: Reals, m: int, length: int) -> None:
     """From each element's coefficient of log p. In logs, since a gamma with a small shape underflows."""
     top, total = -math.inf, 0.0
     for i in range(m, m + length):
         shape = s[i] + 1.0
         s[i] = (
-            math.log(numpy_gamma(rng[0], shape + 1.0)) - numpy_exponential(rng[0]) / shape if shape > 0.0 else math.nan
+            math.log(standard_gamma(rng, shape + 1.0)) - standard_exponential(rng) / shape if shape > 0.0 else math.nan
         )
         top = max(top, s[i])
     for i in range(m, m + length):
@@ -102,7 +107,7 @@ def draw_ddirch(rng: Pointer, s: Pointer, m: int, length: int) -> None:
 
 
 @native
-def draw_dwish(rng: Pointer, s: Pointer, m: int, length: int) -> None:
+def draw_dwish(rng: Words, s: Reals, m: int, length: int) -> None:
     """From the coefficients of the elements and, last, of the log determinant, by Bartlett's decomposition."""
     cells = length - 1
     n = int(math.sqrt(cells) + 0.5)
@@ -113,8 +118,8 @@ def draw_dwish(rng: Pointer, s: Pointer, m: int, length: int) -> None:
     of_cholesky(s, m, cells)
     for i in range(n):
         for j in range(n):
-            s[b + i * n + j] = numpy_normal(rng[0]) if j < i else 0.0
-        s[b + i * n + i] = math.sqrt(2.0 * numpy_gamma(rng[0], 0.5 * (freedom - i)) + TINY) if freedom > i else math.nan
+            s[b + i * n + j] = standard_normal(rng) if j < i else 0.0
+        s[b + i * n + i] = math.sqrt(2.0 * standard_gamma(rng, 0.5 * (freedom - i)) + TINY) if freedom > i else math.nan
         log_determinant += 2.0 * math.log(s[b + i * n + i] / s[m + i * n + i])
     _solve_and_square(s, m, n, b)
     s[m + cells] = log_determinant

@@ -1,51 +1,67 @@
-"""How runtime functions are compiled, and NumPy's samplers, which they call."""
+"""How a function is marked for compiling, and the types that it may use.
+
+A native function is ordinary Python over floats, ints, bools, 64-bit words, tuples, the pointers below, and functions
+annotated as `Callable`. `lowering` lists what it may contain. Division by zero gives inf or NaN, as in NumPy, and
+no index is checked, so nothing in a kernel can raise.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
 
-from numba import njit, types
-from numba.extending import intrinsic
+import numpy as np
 
-# Division by zero gives inf or NaN, as in NumPy, so that nothing in a kernel can raise.
-OPTIONS: dict[str, Any] = {
-    "error_model": "numpy",
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "no_rewrites": True,
-    "_nrt": False,
-}
-native: Callable[[Callable[..., Any]], Any] = njit(**OPTIONS)
-
-Pointer = Any
-Compiled = Any
+Word = np.uint64
+F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 
-def inline(build: Callable[..., Any]) -> Compiled:
-    """A function of reals from one that writes its few instructions. Using it costs far less to compile than a call."""
-
-    def typer(_context: Any, args: Any) -> Any:
-        return types.float64(*[types.float64] * len(args)), lambda _context, builder, _signature, values: build(
-            builder, *values
-        )
-
-    forms = {
-        1: lambda context, a: typer(context, [a]),
-        2: lambda context, a, b: typer(context, [a, b]),
-        3: lambda context, a, b, c: typer(context, [a, b, c]),
-    }
-    return intrinsic(forms[build.__code__.co_argcount - 1])
+class _Pointer(Protocol[T]):
+    def __getitem__(self, index: int, /) -> T: ...
+    def __setitem__(self, index: int, value: T, /) -> None: ...
 
 
-_real, _address, _count = types.float64, types.uint64, types.int64
-numpy_uniform: Compiled = types.ExternalFunction("random_standard_uniform", _real(_address))
-numpy_exponential: Compiled = types.ExternalFunction("random_standard_exponential", _real(_address))
-numpy_normal: Compiled = types.ExternalFunction("random_standard_normal", _real(_address))
-numpy_gamma: Compiled = types.ExternalFunction("random_standard_gamma", _real(_address, _real))
-numpy_beta: Compiled = types.ExternalFunction("random_beta", _real(_address, _real, _real))
-numpy_poisson: Compiled = types.ExternalFunction("random_poisson", _count(_address, _real))
-numpy_binomial: Compiled = types.ExternalFunction("random_binomial", _count(_address, _real, _count, _address))
-scipy_gammainc: Compiled = types.ExternalFunction("scipy_gammainc", _real(_real, _real, types.int32))
-scipy_gammaincc: Compiled = types.ExternalFunction("scipy_gammaincc", _real(_real, _real, types.int32))
-scipy_betainc: Compiled = types.ExternalFunction("scipy_betainc", _real(_real, _real, _real, types.int32))
+Reals, Integers, Words = _Pointer[float], _Pointer[int], _Pointer[Word]
+
+
+@dataclass(frozen=True)
+class Marking:
+    inline: bool = False
+    symbol: str = ""
+    instruction: str = ""
+
+
+MARKINGS: dict[Callable[..., Any], Marking] = {}
+PUBLIC: dict[str, Callable[..., Any]] = {}  # what generated source can call by name, once its module is imported
+
+
+def _marked(function: F, marking: Marking) -> F:
+    name = function.__name__
+    if not name.startswith("_"):
+        if PUBLIC.get(name, function).__module__ != function.__module__:
+            raise TypeError(f"{PUBLIC[name].__module__} already has a native function called '{name}'.")
+        PUBLIC[name] = function
+    MARKINGS[function] = marking
+    return function
+
+
+def native(function: F) -> F:
+    """Compiled once, for all models."""
+    return _marked(function, Marking())
+
+
+def inline(function: F) -> F:
+    """Compiled into each caller: for what is small and hot, or has to vectorise."""
+    return _marked(function, Marking(inline=True))
+
+
+def external(symbol: str) -> Callable[[F], F]:
+    """Stands for a C function, which `kernel` must know where to find."""
+    return lambda function: _marked(function, Marking(symbol=symbol))
+
+
+def instruction(template: str) -> Callable[[F], F]:
+    """Stands for one LLVM instruction, with {0} for the first argument. The body only says what that does."""
+    return lambda function: _marked(function, Marking(instruction=template))

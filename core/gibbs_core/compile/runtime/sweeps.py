@@ -1,28 +1,28 @@
 """The loop over sweeps, which is the same for every model."""
 
-import numpy as np
+from collections.abc import Callable
 
 from gibbs_core.compile import protocol as at
-from gibbs_core.compile.runtime.native import Compiled, Pointer, native, numpy_uniform
+from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words, inline
+from gibbs_core.compile.runtime.standard import standard_uniform
 
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_MIX_1, _MIX_2 = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
-_30, _27, _31 = np.uint64(30), np.uint64(27), np.uint64(31)
+_GOLDEN = Word(0x9E3779B97F4A7C15)
+_MIX_1, _MIX_2 = Word(0xBF58476D1CE4E5B9), Word(0x94D049BB133111EB)
 
 
-@native
+@inline
 def sweeps(
-    update: Compiled,
-    whole_sweep: Compiled,
-    check: Compiled,
-    s: Pointer,
-    p: Pointer,
-    a: Pointer,
-    rng: Pointer,
-    words: Pointer,
-    job: Pointer,
-    out: Pointer,
-    log: Pointer,
+    update: Callable[[int, Reals, Reals, Integers, Words, int, int, int], int],
+    whole_sweep: Callable[[Reals, Reals, Integers, Words, int], int],
+    check: Callable[[Reals, Reals, Integers], int],
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
+    words: Words,
+    job: Integers,
+    out: Reals,
+    log: Reals,
 ) -> int:
     """`check` brings the derived nodes up to date and looks the state over, at first and after each sweep.
     `whole_sweep` returns -1 if the kernel has none, and otherwise a status plus STATUSES times the step that failed.
@@ -47,11 +47,11 @@ def sweeps(
             return at.OK
         sweep += 1
         for i in range(3):
-            z = np.uint64(job[at.KEY_0 + i]) + np.uint64(sweep) * _GOLDEN
-            z = (z ^ (z >> _30)) * _MIX_1
-            z = (z ^ (z >> _27)) * _MIX_2
-            words[i] = z ^ (z >> _31)
-        words[3] = sweep
+            z = Word(job[at.KEY_0 + i]) + Word(sweep) * _GOLDEN
+            z = (z ^ (z >> 30)) * _MIX_1
+            z = (z ^ (z >> 27)) * _MIX_2
+            words[i] = z ^ (z >> 31)
+        words[3] = Word(sweep)
         count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
         if count == updates and not shuffled | logging:
             status = whole_sweep(s, p, a, rng, sweep)
@@ -62,7 +62,7 @@ def sweeps(
         while done < count:
             step = done
             if shuffled:
-                step, stage = int(numpy_uniform(rng[0]) * updates), recorded
+                step, stage = int(standard_uniform(rng) * updates), recorded
             while step >= a[stage + 3] + a[stage + 2] - a[stage + 1]:
                 stage += 4
             first = a[stage + 1] + step - a[stage + 3]

@@ -7,18 +7,24 @@ its value at the mode.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from gibbs_core.compile.runtime.draws import TINY, draw_gamma, draw_negative_binomial
 from gibbs_core.compile.runtime.maths import clamp, ilogit, log_add
-from gibbs_core.compile.runtime.native import Compiled, Pointer, native, numpy_exponential, numpy_uniform
+from gibbs_core.compile.runtime.native import Words, native
+from gibbs_core.compile.runtime.standard import (
+    standard_exponential,
+    standard_uniform,
+)
 
+_Fall = Callable[[float, float, float, float], float]
 _TRIES = 100_000
 
 
 @native
-def _reach(h: Compiled, a: float, b: float, m: float, limit: float, d: float, integer: bool) -> float:
+def _reach(h: _Fall, a: float, b: float, m: float, limit: float, d: float, integer: bool) -> float:
     """An offset on the side of d at which h has fallen by 1 or somewhat more, or else the limit."""
     for _ in range(1100):
         if abs(d) >= abs(limit):
@@ -35,7 +41,7 @@ def _reach(h: Compiled, a: float, b: float, m: float, limit: float, d: float, in
 
 
 @native
-def _offset(rng: Pointer, h: Compiled, a: float, b: float, m: float, low: float, high: float, integer: bool) -> float:
+def _offset(rng: Words, h: _Fall, a: float, b: float, m: float, low: float, high: float, integer: bool) -> float:
     left, right = _reach(h, a, b, m, low, -1.0, integer), _reach(h, a, b, m, high, 1.0, integer)
     h_left = h(left, a, b, m) if left > low else -math.inf
     h_right = h(right, a, b, m) if right < high else -math.inf
@@ -44,17 +50,17 @@ def _offset(rng: Pointer, h: Compiled, a: float, b: float, m: float, low: float,
     mass_right = math.exp(h_right) / (math.expm1(slope_right) if integer else slope_right)
     flat = right - left + (1.0 if integer else 0.0)
     for _ in range(_TRIES):
-        u = numpy_uniform(rng[0]) * (flat + mass_left + mass_right)
+        u = standard_uniform(rng) * (flat + mass_left + mass_right)
         if u <= flat:
             d, envelope = left + (np.floor(u) if integer else u), 0.0
         else:
             is_left = u < flat + mass_left
             slope = slope_left if is_left else slope_right
-            beyond = numpy_exponential(rng[0]) / slope
+            beyond = standard_exponential(rng) / slope
             beyond = np.floor(beyond) + 1.0 if integer else beyond
             d = left - beyond if is_left else right + beyond
             envelope = (h_left if is_left else h_right) - slope * beyond
-        if d == 0.0 or (low <= d <= high and h(d, a, b, m) >= envelope - numpy_exponential(rng[0])):
+        if d == 0.0 or (low <= d <= high and h(d, a, b, m) >= envelope - standard_exponential(rng)):
             return d
     return math.nan
 
@@ -65,19 +71,19 @@ def _h_normal(d: float, z: float, _b: float, _m: float) -> float:
 
 
 @native
-def truncated_normal(rng: Pointer, mean: float, variance: float, low: float, high: float) -> float:
+def truncated_normal(rng: Words, mean: float, variance: float, low: float, high: float) -> float:
     sd, m = math.sqrt(variance), clamp(mean, low, high)
     return m + sd * _offset(rng, _h_normal, (m - mean) / sd, 0.0, 0.0, (low - m) / sd, (high - m) / sd, False)
 
 
 @native
-def truncated_log_normal(rng: Pointer, mean: float, variance: float, low: float, high: float) -> float:
+def truncated_log_normal(rng: Words, mean: float, variance: float, low: float, high: float) -> float:
     return math.exp(truncated_normal(rng, mean, variance, math.log(low), math.log(high)))
 
 
 @native
-def truncated_exponential(rng: Pointer, rate: float, low: float, high: float) -> float:
-    u, span = numpy_uniform(rng[0]), high - low
+def truncated_exponential(rng: Words, rate: float, low: float, high: float) -> float:
+    u, span = standard_uniform(rng), high - low
     if abs(rate) * span < 1e-15:
         return low + u * span
     distance = -math.log1p(u * math.expm1(-abs(rate) * span)) / abs(rate)
@@ -91,7 +97,7 @@ def _h_gamma(d: float, shape: float, rate: float, m: float) -> float:
 
 
 @native
-def truncated_gamma(rng: Pointer, shape: float, rate: float, low: float, high: float) -> float:
+def truncated_gamma(rng: Words, shape: float, rate: float, low: float, high: float) -> float:
     x = draw_gamma(rng, shape, rate)  # most limits are far from the mass
     if low < x < high:
         return x
@@ -101,12 +107,12 @@ def truncated_gamma(rng: Pointer, shape: float, rate: float, low: float, high: f
 
 
 @native
-def truncated_inverse_gamma(rng: Pointer, shape: float, scale: float, low: float, high: float) -> float:
+def truncated_inverse_gamma(rng: Words, shape: float, scale: float, low: float, high: float) -> float:
     return 1.0 / truncated_gamma(rng, shape, scale, 1.0 / high, 1.0 / abs(low))
 
 
 @native
-def truncated_root_inverse_gamma(rng: Pointer, shape: float, scale: float, low: float, high: float) -> float:
+def truncated_root_inverse_gamma(rng: Words, shape: float, scale: float, low: float, high: float) -> float:
     return math.sqrt(truncated_inverse_gamma(rng, shape, scale, low * low, high * high))
 
 
@@ -119,7 +125,7 @@ def _h_beta(d: float, a: float, b: float, m: float) -> float:
 
 
 @native
-def truncated_beta(rng: Pointer, a: float, b: float, low: float, high: float) -> float:
+def truncated_beta(rng: Words, a: float, b: float, low: float, high: float) -> float:
     m = clamp(a / (a + b), low, high)
     centre = math.log(m / (1.0 - m))
     first, last = math.log(low / (1.0 - low)) - centre, math.log(high / (1.0 - high)) - centre
@@ -132,7 +138,7 @@ def _h_poisson(d: float, log_mean: float, _b: float, m: float) -> float:
 
 
 @native
-def truncated_poisson(rng: Pointer, mean: float, low: float, high: float) -> float:
+def truncated_poisson(rng: Words, mean: float, low: float, high: float) -> float:
     low = max(low, 0.0)
     m = clamp(np.floor(mean), low, high)
     return m + _offset(rng, _h_poisson, math.log(mean), 0.0, m, low - m, high - m, True)
@@ -144,7 +150,7 @@ def _h_binomial(d: float, log_odds: float, n: float, m: float) -> float:
 
 
 @native
-def truncated_binomial(rng: Pointer, n: float, p: float, low: float, high: float) -> float:
+def truncated_binomial(rng: Words, n: float, p: float, low: float, high: float) -> float:
     low, high = max(low, 0.0), min(high, n)
     m = clamp(np.floor((n + 1.0) * p), low, high)
     return m + _offset(rng, _h_binomial, math.log(p / (1.0 - p)), n, m, low - m, high - m, True)
@@ -156,7 +162,7 @@ def _h_negative_binomial(d: float, log_q: float, size: float, m: float) -> float
 
 
 @native
-def truncated_negative_binomial(rng: Pointer, size: float, p: float, low: float, high: float) -> float:
+def truncated_negative_binomial(rng: Words, size: float, p: float, low: float, high: float) -> float:
     low, log_q = max(low, 0.0), math.log1p(-p)
     if size >= 1.0:
         m = clamp(np.floor((size - 1.0) * (1.0 - p) / p), low, high)
@@ -168,6 +174,6 @@ def truncated_negative_binomial(rng: Pointer, size: float, p: float, low: float,
         if low <= x <= high:
             return x
         d = np.floor(truncated_exponential(rng, -log_q, 0.0, high - low + 1.0))
-        if _h_negative_binomial(d, 0.0, size, low) >= -numpy_exponential(rng[0]):
+        if _h_negative_binomial(d, 0.0, size, low) >= -standard_exponential(rng):
             return low + d
     return math.nan

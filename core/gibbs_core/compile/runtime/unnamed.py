@@ -1,19 +1,20 @@
 """Updates for a conditional with no family. Each calls f(which, v, s, p, a), its log density at v."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.draws import draw_index
-from gibbs_core.compile.runtime.native import (
-    Compiled,
-    Pointer,
-    native,
-    numpy_exponential,
-    numpy_normal,
-    numpy_uniform,
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native
+from gibbs_core.compile.runtime.standard import (
+    standard_exponential,
+    standard_normal,
+    standard_uniform,
 )
+
+LogDensity = Callable[[int, float, Reals, Reals, Integers], float]
 
 _DOUBLINGS = 100
 _SHRINKS = 5000
@@ -24,12 +25,12 @@ _NARROWEST_BOLD = 1e-9  # a width tuned inside a spike would be lost in the roun
 
 @native
 def draw_finite(
-    f: Compiled,
+    f: LogDensity,
     which: int,
-    s: Pointer,
-    p: Pointer,
-    a: Pointer,
-    rng: Pointer,
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
     low: float,
     high: float,
     work: int,
@@ -68,13 +69,13 @@ def _stretched(t: float, x: float, low: float, high: float) -> tuple[float, floa
     return v, t - 2.0 * math.log(total)
 
 
-@native
+@inline
 def _height(
-    f: Compiled,
+    f: LogDensity,
     which: int,
-    s: Pointer,
-    p: Pointer,
-    a: Pointer,
+    s: Reals,
+    p: Reals,
+    a: Integers,
     v: float,
     line: tuple[float, float, bool, float],
 ) -> float:
@@ -92,12 +93,12 @@ def _height(
 
 @native
 def draw_slice(
-    f: Compiled,
+    f: LogDensity,
     which: int,
-    s: Pointer,
-    p: Pointer,
-    a: Pointer,
-    rng: Pointer,
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
     sweep: int,
     x: float,
     low: float,
@@ -114,27 +115,27 @@ def draw_slice(
     A spike at an end of the support, as in a gamma with a small shape, spans hundreds of orders of magnitude. So some
     updates work on the stretched scale, and all do once one of them has leapt. A negative width records that.
     """
-    u, width = numpy_uniform(rng[0]), abs(s[tuning])
+    u, width = standard_uniform(rng), abs(s[tuning])
     bold = u < 0.125 and sweep > _CAUTIOUS
     stretch = (s[tuning] < 0.0 or (bold and u < 0.03)) and not integer and min(x - low, high - x) < math.inf
     if bold:
         width = 4.0 if stretch else max(width, _NARROWEST_BOLD) * math.exp(56.0 * u)
     if integer:
-        x, high = x + 1e-6 + 0.999998 * numpy_uniform(rng[0]), high + 1.0
+        x, high = x + 1e-6 + 0.999998 * standard_uniform(rng), high + 1.0
     line = low, high, integer, x if stretch else math.nan
     origin, x = x, 0.0 if stretch else x
-    level = _height(f, which, s, p, a, x, line) - numpy_exponential(rng[0])
+    level = _height(f, which, s, p, a, x, line) - standard_exponential(rng)
     if level == -math.inf:
         return math.nan
     first, last, doublings = low, high, 0
     if stretch or high - low > 4.0 * width:
-        first = x - width * numpy_uniform(rng[0])
+        first = x - width * standard_uniform(rng)
         last = first + width
         at_first = _height(f, which, s, p, a, first, line)
         at_last = _height(f, which, s, p, a, last, line)
         while doublings < min(sweep + 1, _DOUBLINGS) and (at_first >= level or at_last >= level):
             doublings += 1
-            if numpy_uniform(rng[0]) < 0.5:
+            if standard_uniform(rng) < 0.5:
                 first -= last - first
                 at_first = _height(f, which, s, p, a, first, line)
             else:
@@ -142,7 +143,7 @@ def draw_slice(
                 at_last = _height(f, which, s, p, a, last, line)
     left, right, new = first, last, x
     for _ in range(_SHRINKS):
-        candidate = left + (right - left) * numpy_uniform(rng[0])
+        candidate = left + (right - left) * standard_uniform(rng)
         accept = _height(f, which, s, p, a, candidate, line) >= level
         # Doubling from the candidate must have been able to give the same interval.
         inner_first, inner_last, apart = first, last, False
@@ -178,16 +179,16 @@ def draw_slice(
 
 
 @native
-def propose(rng: Pointer, x: float, step: float, integer: bool) -> float:
+def propose(rng: Words, x: float, step: float, integer: bool) -> float:
     """A random-walk proposal. An integer moves by at least 1."""
-    jump = step * numpy_normal(rng[0])
+    jump = step * standard_normal(rng)
     return x + (math.copysign(np.floor(abs(jump)) + 1.0, jump) if integer else jump)
 
 
 @native
-def accept(rng: Pointer, s: Pointer, sweep: int, log_ratio: float, tuning: int) -> bool:
+def accept(rng: Words, s: Reals, sweep: int, log_ratio: float, tuning: int) -> bool:
     """Metropolis's rule. The step at s[tuning] is steered towards an acceptance rate of 0.44."""
-    accepted = -numpy_exponential(rng[0]) <= log_ratio < math.inf
+    accepted = -standard_exponential(rng) <= log_ratio < math.inf
     if sweep <= TUNING_SWEEPS:
         s[tuning] *= math.exp((0.56 if accepted else -0.44) * 3.0 / math.sqrt(sweep))
     return accepted

@@ -5,77 +5,79 @@ Each is within a few units in the last place of the C library's.
 
 import math
 
-from llvmlite import ir
+import numpy as np
 
-from gibbs_core.compile.runtime.native import Compiled, inline
+from gibbs_core.compile.runtime.maths import select
+from gibbs_core.compile.runtime.native import Word, inline, instruction
 
-_REAL, _BITS = ir.DoubleType(), ir.IntType(64)
+_LN2 = math.log(2)
 _LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10  # the first has 21 zero bits at its end
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+_TWICE_EXP = tuple(2 / math.factorial(k) for k in range(14))
+_TWICE_ATANH = tuple(2 / (2 * k + 1) for k in range(17))  # log((1 + s)/(1 - s)) / s, in powers of s²
 
 
-def _times_plus(code: Compiled, a: Compiled, b: Compiled, c: Compiled) -> Compiled:
-    return code.call(
-        code.module.declare_intrinsic("llvm.fmuladd", [_REAL], ir.FunctionType(_REAL, [_REAL] * 3)), [a, b, c]
-    )
+@instruction("call double @llvm.fmuladd.f64(double {0}, double {1}, double {2})")
+def _times_plus(a: float, b: float, c: float) -> float:
+    return a * b + c
 
 
-def _polynomial(code: Compiled, x: Compiled, coefficients: list[float]) -> Compiled:
+@instruction("bitcast double {0} to i64")
+def _bits(x: float) -> int:
+    return int(np.float64(x).view(np.int64))
+
+
+@instruction("bitcast i64 {0} to double")
+def _real(bits: Word) -> float:
+    return float(bits.view(np.float64))
+
+
+@inline
+def _horner(x: float, coefficients: tuple[float, ...]) -> float:
+    total = coefficients[-1]
+    for coefficient in coefficients[-2::-1]:
+        total = _times_plus(total, x, coefficient)
+    return total
+
+
+@inline
+def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
     """The even and the odd terms apart, which halves the chain of dependent steps."""
-    square, halves = code.fmul(x, x), []
-    for part in (coefficients[::2], coefficients[1::2]):
-        halves.append(_REAL(part[-1]))
-        for coefficient in reversed(part[:-1]):
-            halves[-1] = _times_plus(code, halves[-1], square, _REAL(coefficient))
-    return _times_plus(code, halves[1], x, halves[0])
+    return _times_plus(_horner(x * x, coefficients[1::2]), x, _horner(x * x, coefficients[::2]))
 
 
-def _where(code: Compiled, a: Compiled, relation: str, b: float, then: Compiled, otherwise: Compiled) -> Compiled:
-    return code.select(code.fcmp_ordered(relation, a, _REAL(b)), then, otherwise)
-
-
-def _exp(code: Compiled, x: Compiled) -> Compiled:
+@inline
+def wide_exp(x: float) -> float:
     """2ⁿ eʳ, with |r| at most ½ log 2. What would be subnormal is 0."""
-    shifted = _times_plus(code, x, _REAL(1 / math.log(2)), _REAL(_ROUNDER))
-    n = code.fsub(shifted, _REAL(_ROUNDER))
-    r = _times_plus(code, n, _REAL(-_LN2_LOW), _times_plus(code, n, _REAL(-_LN2_HIGH), x))
-    half_scale = code.bitcast(code.shl(code.add(code.bitcast(shifted, _BITS), _BITS(1022)), _BITS(52)), _REAL)
-    value = code.fmul(_polynomial(code, r, [2 / math.factorial(k) for k in range(14)]), half_scale)
-    return _where(code, x, ">", 709.78, _REAL(math.inf), _where(code, x, "<", -707.0, _REAL(0), value))
-
-
-def _twice_atanh(code: Compiled, s: Compiled, terms: int) -> Compiled:
-    """log((1 + s)/(1 - s))."""
-    return code.fmul(s, _polynomial(code, code.fmul(s, s), [2 / (2 * k + 1) for k in range(terms)]))
+    shifted = _times_plus(x, 1.0 / _LN2, _ROUNDER)
+    n = shifted - _ROUNDER
+    r = _times_plus(n, -_LN2_LOW, _times_plus(n, -_LN2_HIGH, x))
+    value = _polynomial(r, _TWICE_EXP) * _real((Word(_bits(shifted)) + 1022) << 52)
+    return select(x > 709.78, math.inf, select(x < -707.0, 0.0, value))
 
 
 @inline
-def wide_exp(code: Compiled, x: Compiled) -> Compiled:
-    return _exp(code, x)
-
-
-@inline
-def wide_log(code: Compiled, x: Compiled) -> Compiled:
+def wide_log(x: float) -> float:
     """n log 2 + log m, with m between √½ and √2."""
-    small = code.fcmp_ordered("<", x, _REAL(1e-300))
-    bits = code.bitcast(code.select(small, code.fmul(x, _REAL(2.0**100)), x), _BITS)
-    power = code.ashr(code.sub(bits, _BITS(0x3FE6A09E667F3BCD)), _BITS(52))
-    m = code.bitcast(code.sub(bits, code.shl(power, _BITS(52))), _REAL)
-    n = code.fsub(code.sitofp(code.trunc(power, ir.IntType(32)), _REAL), code.select(small, _REAL(100), _REAL(0)))
-    rest = _twice_atanh(code, code.fdiv(code.fsub(m, _REAL(1)), code.fadd(m, _REAL(1))), 11)
-    value = _where(code, x, "<", math.inf, _times_plus(code, n, _REAL(math.log(2)), rest), x)
-    return _where(code, x, ">", 0.0, value, _where(code, x, "==", 0.0, _REAL(-math.inf), _REAL(math.nan)))
+    small = x < 1e-300
+    bits = _bits(abs(select(small, x * 2.0**100, x)))
+    power = (bits - 0x3FE6A09E667F3BCD) >> 52
+    m = _real(Word(bits) - (Word(power) << 52))
+    # A processor without AVX-512 cannot convert several 64-bit integers at once.
+    n = _real(Word(_bits(_ROUNDER) + power)) - _ROUNDER - select(small, 100.0, 0.0)
+    s = (m - 1.0) / (m + 1.0)
+    value = select(x < math.inf, _times_plus(n, _LN2, s * _polynomial(s * s, _TWICE_ATANH[:11])), x)
+    return select(x > 0.0, value, select(x == 0.0, -math.inf, math.nan))
 
 
 @inline
-def wide_log_add(code: Compiled, a: Compiled, b: Compiled) -> Compiled:
-    larger = code.fcmp_ordered(">", a, b)
-    top, bottom = code.select(larger, a, b), code.select(larger, b, a)
-    ratio = _exp(code, code.fsub(bottom, top))
-    value = code.fadd(top, _twice_atanh(code, code.fdiv(ratio, code.fadd(ratio, _REAL(2))), 17))
-    return _where(code, top, "==", -math.inf, top, value)
+def wide_log_add(a: float, b: float) -> float:
+    top, bottom = select(a > b, a, b), select(a > b, b, a)
+    ratio = wide_exp(bottom - top)
+    s = ratio / (ratio + 2.0)
+    return select(top == -math.inf, top, top + s * _polynomial(s * s, _TWICE_ATANH))
 
 
 @inline
-def wide_ilogit(code: Compiled, x: Compiled) -> Compiled:
-    return code.fdiv(_REAL(1), code.fadd(_REAL(1), _exp(code, code.fneg(x))))
+def wide_ilogit(x: float) -> float:
+    return 1.0 / (1.0 + wide_exp(-x))

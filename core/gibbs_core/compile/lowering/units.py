@@ -1,0 +1,173 @@
+"""A kernel's source and all that it calls, divided into units that are compiled and cached apart.
+
+A native function is a unit, so it is compiled once for all models. So is a large generated one, which keeps each call
+into LLVM short enough to wait for. The rest are copied into each unit that calls them.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import inspect
+import math
+from collections import ChainMap
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gibbs_core.compile.lowering.body import RESULT, Body, Definition
+from gibbs_core.compile.lowering.operations import PURE
+from gibbs_core.compile.lowering.values import (
+    BOOL,
+    FLOAT,
+    INT,
+    INTEGERS,
+    REALS,
+    WORDS,
+    Type,
+    Unsupported,
+    Value,
+    annotated,
+)
+from gibbs_core.compile.runtime.native import MARKINGS, PUBLIC, Marking
+
+_RUN = (REALS, REALS, INTEGERS, WORDS, WORDS, INTEGERS, REALS, REALS)
+_LARGE = 400  # instructions
+
+
+@dataclass(frozen=True, eq=False)
+class _Function:
+    """A definition, for one choice of types. `text` lacks its first word, and is empty for a C function."""
+
+    symbol: str
+    result: Type
+    declaration: str
+    text: str = ""
+    declarations: tuple[str, ...] = ()
+    callees: tuple[_Function, ...] = ()
+    apart: bool = True
+    size: int = 0  # with the callees that are copied
+
+
+def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[str]:
+    """The intermediate code of each unit. The first exports `run`. `checkpoint` may raise to give up."""
+    scope: dict[str, Any] = {"math": math, "np": np}
+    names = ChainMap[str, Any](scope, PUBLIC, vars(builtins))
+    for tree in ast.parse(source).body:
+        if not isinstance(tree, ast.FunctionDef):
+            raise Unsupported(f"kernel, line {tree.lineno}: only functions may be defined")
+        scope[tree.name] = Definition(tree, "kernel", names, (None,) * len(tree.args.args))
+    roots = [_Linker(checkpoint).function(scope["run"], _RUN)]
+    units = []
+    for root in roots:
+        members, declarations = [root], {}
+        for member in members:
+            declarations |= dict.fromkeys(member.declarations)
+            for callee in member.callees:
+                if callee.apart:
+                    declarations[callee.declaration] = None
+                group = roots if callee.apart else members
+                if callee.text and callee not in group:
+                    group.append(callee)
+        copies = (f"define internal {member.text}" for member in members[1:])
+        units.append("\n".join([f"define {root.text}", *copies, *declarations]))
+    return units
+
+
+@cache
+def _definition(function: Callable[..., Any]) -> Definition:
+    tree = ast.parse(inspect.cleandoc("\n" + inspect.getsource(function))).body[0]
+    assert isinstance(tree, ast.FunctionDef)
+    ast.increment_lineno(tree, function.__code__.co_firstlineno - 1)
+    hints = inspect.get_annotations(function, eval_str=True)
+    *parameters, result = (annotated(hints.get(name, Any)) for name in (*(a.arg for a in tree.args.args), "return"))
+    scope = ChainMap(function.__globals__, vars(builtins))
+    return Definition(tree, function.__module__, scope, tuple(parameters), result)
+
+
+class _Linker:
+    def __init__(self, checkpoint: Callable[[], None]) -> None:
+        self._checkpoint = checkpoint
+        self._functions: dict[tuple[Any, tuple[Type, ...]], _Function | None] = {}
+
+    def is_function(self, thing: Any) -> bool:
+        return isinstance(thing, Definition) or (callable(thing) and thing in MARKINGS)
+
+    def call(self, caller: Body, function: Any, arguments: list[Any]) -> Value:
+        pointer = isinstance(function, Value) and function.type.name == "function"
+        wanted = function.type.parts[:-1] if pointer else self._defined(function).parameters
+        if len(arguments) != len(wanted):
+            raise Unsupported(f"{len(arguments)} arguments are given in place of {len(wanted)}")
+        values = [self._argument(caller, *pair) for pair in zip(arguments, wanted, strict=True)]
+        if pointer:
+            return caller.call(function.type.parts[-1], function.text, values)
+        if function in MARKINGS and (template := MARKINGS[function].instruction):
+            result = _definition(function).result
+            assert result is not None
+            return caller.emit(result, template.format(*(value.text for value in values)))
+        callee = self.function(function, tuple(value.type for value in values))
+        caller.callees[callee] = None
+        return caller.call(callee.result, callee.symbol, values)
+
+    def _argument(self, caller: Body, given: Any, wanted: Type | None) -> Value:
+        if isinstance(given, Value):
+            return caller.widen(given, wanted) if wanted else given
+        if not wanted or wanted.name != "function":
+            raise Unsupported("a function can be passed only to a parameter annotated as Callable[[types], type]")
+        *types, result = wanted.parts
+        own = self._defined(given).parameters
+        fits = len(own) == len(types) and all(mine in (None, its) for mine, its in zip(own, types, strict=True))
+        if not fits or (callee := self.function(given, tuple(types))).result != result:
+            raise Unsupported(f"{self._defined(given).tree.name} is not a {wanted}")
+        caller.callees[callee] = None
+        return Value(wanted, callee.symbol)
+
+    def _defined(self, function: Any) -> Definition:
+        if not self.is_function(function):
+            raise Unsupported(f"{getattr(function, '__name__', 'what is called')} is not a native function")
+        return function if isinstance(function, Definition) else _definition(function)
+
+    def function(self, function: Any, types: tuple[Type, ...]) -> _Function:
+        key = function, types
+        if key not in self._functions:
+            self._checkpoint()
+            self._functions[key] = None
+            self._functions[key] = self._lower(self._defined(function), MARKINGS.get(function), types)
+        if (found := self._functions[key]) is None:
+            raise Unsupported("recursion is not supported")
+        return found
+
+    def _lower(self, definition: Definition, marking: Marking | None, types: tuple[Type, ...]) -> _Function:
+        name, result = definition.tree.name, definition.result
+        attributes = PURE if {*types} <= {FLOAT, INT, BOOL} else "nounwind"
+        kinds = ", ".join(kind.llvm for kind in types)
+        if marking and marking.symbol and result:
+            return _Function(
+                f"@{marking.symbol}", result, f"declare {result.llvm} @{marking.symbol}({kinds}) {attributes}"
+            )
+        parameters = [Value(kind, f"%p{i}") for i, kind in enumerate(types)]
+        variables: dict[str, Type] = {}
+        while True:
+            body = Body(definition, variables, self)
+            lines = body.write(parameters)
+            if not body.grown:
+                break
+        result = result or variables[RESULT]
+        entry = name == "run" and not marking
+        symbol = "@run" if entry else f'@"{definition.module}.{name}({",".join(map(str, types))})"'
+        size = len(lines) + sum(callee.size for callee in body.callees if not callee.apart)
+        inlining = " alwaysinline" if marking and marking.inline else ""
+        head = f"{result.llvm} {symbol}({', '.join(map(str, parameters))}) nounwind{inlining} {{"
+        return _Function(
+            symbol,
+            result,
+            f"declare {result.llvm} {symbol}({kinds}) {attributes}",
+            "\n".join([head, *lines, "}"]),
+            tuple(body.declarations),
+            tuple(body.callees),
+            not marking.inline if marking else size > _LARGE,
+            size,
+        )
