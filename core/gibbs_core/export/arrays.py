@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError
+from gibbs_core.export.draws import is_whole
 from gibbs_core.model.model import Model
 
 MOST_CELLS = 10_000_000
@@ -41,9 +42,19 @@ class Gathered:
                 piece = piece.reshape(-1, *self.shape)
                 yield chain, at, self.labels[piece.astype(np.intp)] if self.labels.size else piece.astype(self.dtype)
 
+    def whole(self, values: Array) -> Array:
+        """A new array, shaped (chain, draw, ...)."""
+        array = np.empty((*values.shape[1:], *self.shape), self.dtype)
+        for chain, at, piece in self.chunks(values):
+            array[chain, at : at + len(piece)] = piece
+        return array
 
-def gather(model: Model) -> list[Gathered]:
-    """Elements stay apart if they cannot make one array, as with `a[1]` beside `a` or `a[1,1]`."""
+
+def gather(model: Model, *values: Array) -> list[Gathered]:
+    """Elements stay apart if they cannot make one array, as with `a[1]` beside `a` or `a[1,1]`.
+
+    An array is of integers only if they can hold all its `values`, each of which is shaped (variable, chain, draw).
+    """
     members: dict[str, dict[int, tuple[int, ...]]] = {}
     is_table = model.is_table
     for i, variable in enumerate(model.variables):
@@ -53,13 +64,13 @@ def gather(model: Model) -> list[Gathered]:
     gathered = []
     for name, indices in members.items():
         if len(set(map(len, indices.values()))) == 1:
-            gathered.append(_array(model, name, indices))
+            gathered.append(array_of(model, name, indices, values))
         else:
-            gathered += [_array(model, model.names[i], {i: ()}) for i in indices]
+            gathered += [array_of(model, model.names[i], {i: ()}, values) for i in indices]
     return gathered
 
 
-def _array(model: Model, name: str, indices: dict[int, tuple[int, ...]]) -> Gathered:
+def array_of(model: Model, name: str, indices: dict[int, tuple[int, ...]], values: Sequence[Array]) -> Gathered:
     shape = tuple(map(max, zip(*indices.values(), strict=True)))
     size = math.prod(shape)
     if size > MOST_CELLS:
@@ -68,5 +79,6 @@ def _array(model: Model, name: str, indices: dict[int, tuple[int, ...]]) -> Gath
     variables = [model.variables[i] for i in indices]
     labels = np.array(variables[0].labels, str)
     integer = len(indices) == size and all(v.domain.integer for v in variables)  # a gap is NaN, which is no integer
+    integer = integer and all(is_whole(part[i]).all() for part in values for i in indices)
     dtype = labels.dtype if labels.size else np.dtype("<i8" if integer else "<f8")
     return Gathered(name, shape, np.array(list(indices)), np.array(cells), labels, dtype)

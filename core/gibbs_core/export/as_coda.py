@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from gibbs_core.errors import InputError, Progress
-from gibbs_core.export.draws import Draws, claim
+from gibbs_core.export.draws import Draws, claim, printable
 from gibbs_core.model.model import Model
 
 CODA_FILES = re.compile(r"CODA(index|chain[0-9]+)\.txt")
@@ -32,13 +32,13 @@ def write_coda(draws: Draws, folder: Path, progress: Progress) -> None:
     for chain in range(chains):
         with (folder / f"CODAchain{chain + 1}.txt").open("w", encoding="ascii", newline="") as file:
             for _, i, label in columns:
-                line = "{1} {0:.0f}\n" if model.variables[i].domain.integer or label is not None else "{1} {0!r}\n"
+                integer = model.variables[i].domain.integer or label is not None
                 sweeps = count(first, thin)
                 for values in (
                     part[i, chain, at : at + _LINES] for part in parts for at in range(0, part.shape[2], _LINES)
                 ):
-                    column = values + 0.0 if label is None else values == label
-                    file.write("".join(map(line.format, column.tolist(), sweeps)))
+                    column = printable(values if label is None else 1.0 * (values == label), integer)
+                    file.write("".join(map("{1} {0}\n".format, column.tolist(), sweeps)))
                     written += len(values)
                     progress(written / (chains * len(columns) * length))
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress
-from gibbs_core.export.draws import Draws, claim
-from gibbs_core.model.model import Variable
+from gibbs_core.export.draws import Draws, claim, printable
 from gibbs_core.read.cells import as_text, join_cells
+
+_NUMBERS_AT_ONCE = 10_000
 
 
 def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
@@ -19,24 +18,27 @@ def write_csv(draws: Draws, path: Path, progress: Progress) -> None:
     own = ("chain", "sweep", *["phase"] * phases)
     taken = {*own, *model.names}
     names = [claim(name, taken) if name in own else name for name in model.names]
-    labels = [np.array([join_cells([[as_text(label)]])[:-1] for label in v.labels], object) for v in model.variables]
+    labels = {
+        i: np.array([join_cells([[as_text(label)]])[:-1] for label in variable.labels], object)
+        for i, variable in enumerate(model.variables)
+        if variable.labels
+    }
+    integer = np.array([variable.domain.integer for variable in model.variables])
     written = 0
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(join_cells([[*own[:2], *map(as_text, names), *own[2:]]]))
         for chain in range(chains):
-            for sweeps, values in draws.chunks(chain, max(1, 2000 // len(names))):
-                columns = [[str(chain + 1)] * len(sweeps), map(str, sweeps.tolist())]
-                columns += map(_cells, model.variables, labels, values)
+            for sweeps, values in draws.chunks(chain, max(1, _NUMBERS_AT_ONCE // len(names))):
+                cells = np.empty((len(sweeps), len(own) + len(names)), object)
+                cells[:, 0], cells[:, 1] = chain + 1, sweeps
+                cells[:, 2 : 2 + len(names)] = printable(values.T, integer)
+                for i, texts in labels.items():
+                    cells[:, 2 + i] = texts[values[i].astype(np.intp)]
                 if phases:
-                    columns.append(
-                        np.select([sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept")
+                    cells[:, -1] = np.select(
+                        [sweeps == 0, sweeps <= draws.settings.burn_in], ["start", "burn-in"], "kept"
                     )
-                file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+                line = ",".join(["%s"] * cells.shape[1]) + "\n"
+                file.write(line * len(cells) % tuple(cells.ravel().tolist()))
                 written += len(sweeps)
                 progress(written / (chains * draws.length))
-
-
-def _cells(variable: Variable, labels: Array, values: Array) -> Iterable[str]:
-    if variable.labels:
-        return labels[values.astype(np.intp)]
-    return map("{:.0f}".format if variable.domain.integer else repr, (values + 0.0).tolist())

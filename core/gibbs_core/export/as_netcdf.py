@@ -50,7 +50,7 @@ class _PatientFile(io.FileIO):
 def write_netcdf(draws: Draws, path: Path, progress: Progress) -> None:
     import h5netcdf
 
-    arrays = gather(draws.target.model)
+    arrays = gather(draws.target.model, draws.front, draws.kept)
     attributes = {name: _attribute(value) for name, value in draws.description().items()}
     groups = {"posterior": draws.kept} | ({"warmup_posterior": draws.front} if draws.front.size else {})
     written = 0

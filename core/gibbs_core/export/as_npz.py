@@ -14,7 +14,7 @@ from gibbs_core.export.draws import Draws, claim, unslashed
 
 
 def write_npz(draws: Draws, path: Path, progress: Progress) -> None:
-    arrays, chains = gather(draws.target.model), draws.settings.chains
+    arrays, chains = gather(draws.target.model, draws.front, draws.kept), draws.settings.chains
     taken: set[str] = set()
     written, total = 0, len(draws.kept) * chains * draws.length
     with zipfile.ZipFile(path, "w") as archive:

@@ -76,6 +76,20 @@ def plain_settings(settings: Settings) -> dict[str, Any]:
     }
 
 
+def is_whole(values: Array) -> Array:
+    """Which values of an integer variable a 64-bit integer can hold. An undefined prediction is NaN."""
+    return np.abs(values) < 2.0**63
+
+
+def printable(values: Array, integer: Array | bool) -> Array:
+    """Python objects that print with the fewest digits that read back exactly, in R as well as in Python."""
+    cells = (values + 0.0).astype(object)
+    whole = integer & is_whole(values)
+    cells[whole] = values[whole].astype(np.int64)
+    cells[np.isnan(values)] = "NaN"
+    return cells
+
+
 def unslashed(name: str) -> str:
     """A table's heading must not become a path, in an archive or when someone unzips it."""
     return name.replace("/", "∕").replace("\\", "∖").replace("\0", "")

@@ -117,6 +117,30 @@ def test_elements_make_arrays(tmp_path, name):
         np.testing.assert_array_equal(arrays[scalar], values[scalar])
 
 
+@pytest.mark.parametrize("name", ["d.csv", "d.npz", "d.nc", "d.coda"])
+def test_undefined_and_vast_draws_read_back(tmp_path, name):
+    names, path = ["x", "n", "vast", "k"], tmp_path / name
+    draws = made_up(names, integer=names[1:])
+    draws.kept[0, 0], draws.kept[1, 0, 1], draws.kept[2, 0, 2] = (np.nan, -np.inf, 1e-7), np.nan, 1e30
+    export(draws, path)
+    if name == "d.csv":
+        assert path.read_text().splitlines()[1:3] == ["1,1,NaN,6,12,18", "1,2,-inf,NaN,13,19"]
+        found = np.loadtxt(path, delimiter=",", skiprows=1)[:3, 2:].T
+    elif name == "d.coda":
+        found = [column[1] for column in coda_in(path, 1).values()]
+    else:
+        found = [arrays_in(path)[own][0] for own in names]
+        assert found[-1].dtype == np.int64
+    np.testing.assert_array_equal(found, draws.kept[:, 0])
+
+
+def test_csv_of_more_variables_than_are_written_at_once(tmp_path):
+    draws = made_up([f"theta[{i + 1}]" for i in range(12_000)])
+    export(draws, tmp_path / "d.csv")
+    found = np.loadtxt(tmp_path / "d.csv", delimiter=",", skiprows=1)
+    np.testing.assert_array_equal(found[:, 2:].T, draws.kept.reshape(-1, 6))
+
+
 def test_a_tables_names_are_never_elements(tmp_path):
     export(made_up(["q[1]", "q[2]"], labels=("no", "yes")), tmp_path / "d.npz")
     assert set(arrays_in(tmp_path / "d.npz")) == {"q[1]", "q[2]", "settings"}
@@ -135,7 +159,7 @@ def test_a_vast_sparse_array_is_refused(tmp_path):
 
 
 def contents(folder):
-    return {str(file.relative_to(folder)): file.is_file() and file.read_text() for file in folder.rglob("*")}
+    return {file.relative_to(folder).as_posix(): file.is_file() and file.read_text() for file in folder.rglob("*")}
 
 
 def test_a_coda_folder_is_replaced_whole_or_not_at_all(tmp_path):
