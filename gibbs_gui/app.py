@@ -4,24 +4,27 @@ from __future__ import annotations
 
 import gc
 import os
-import signal
+import subprocess
 import sys
+import threading
 import time
 import traceback
 from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QEventLoop, Qt, QThread
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gibbs_core.compile.build import COMPILER
 from gibbs_core.diagnose.figures import arviz
-from gibbs_core.errors import Progress
+from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.gallery import gallery
 from gibbs_core.run.run import CORES
-from gibbs_gui.share.store import state_folder
+from gibbs_core.work import Work
+from gibbs_gui.files.store import state_folder
+from gibbs_gui.signals import deferring_signals
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import apply_theme
 from gibbs_gui.window import MainWindow
@@ -51,10 +54,51 @@ def open_window(model: str | None, state: Path | None = None) -> MainWindow:
 def run(application: QApplication, model: str | None) -> int:
     configure(application)
     sys.excepthook = _show_crash
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     window = open_window(model, state_folder())
     settle_in(window)
-    return application.exec()
+    with deferring_signals(window.abandon):
+        window.closed.connect(application.exit)
+        return application.exec()
+
+
+def show(work: Work) -> None:
+    """Opens the window on this work and its run, and returns when it is closed."""
+    application, interval, hook = _application(), sys.getswitchinterval(), sys.excepthook
+    configure(application)
+    window = MainWindow(state_folder())
+    window.session.resume(work)
+    window.show()
+    loop = QEventLoop() if QThread.currentThread().loopLevel() else application
+    window.closed.connect(loop.exit)
+    sys.excepthook = _show_crash
+    try:
+        with deferring_signals(window.abandon):
+            loop.exec()
+            if window.isVisible():  # something else has ended the loop
+                window.abandon()
+    finally:
+        sys.setswitchinterval(interval)
+        sys.excepthook = hook
+        window.deleteLater()
+        QApplication.sendPostedEvents(window, QEvent.Type.DeferredDelete)
+
+
+def _application() -> QApplication:
+    if threading.current_thread() is not threading.main_thread():
+        raise InputError("The window can be opened only from the main thread.")
+    application = QApplication.instance()
+    if application is None:
+        # Qt aborts the process if it has no display, which would take the caller's work with it.
+        trial = [sys.executable, "-c", "from PySide6.QtGui import QGuiApplication; QGuiApplication()"]
+        if sys.platform == "linux" and subprocess.run(trial, capture_output=True, check=False).returncode:
+            raise InputError(
+                "The window cannot be opened, for want of a display or of one of Qt's libraries. "
+                "Run `gibbs-gui` to learn which, or save the work as a .gibbs file and open it elsewhere."
+            )
+        application = QApplication(sys.argv[:1])
+    if not isinstance(application, QApplication):
+        raise InputError("The window needs a QApplication, and this program has made another kind of Qt application.")
+    return application
 
 
 def settle_in(window: MainWindow) -> None:

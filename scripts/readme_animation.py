@@ -9,7 +9,7 @@ from PySide6.QtCore import QEventLoop
 from PySide6.QtWidgets import QApplication
 
 from gibbs_gui.app import configure, open_window
-from gibbs_gui.share.animation import save_animation
+from gibbs_gui.export.animation import save_animation
 from gibbs_gui.theme import apply_theme
 
 PATH = Path(__file__).parents[1] / "docs" / "images" / "walk.gif"

@@ -56,18 +56,18 @@ def main() -> None:
     window.session.set_parameter("rho", 0.9)
     player.run_to_end()
     tour.wait()
-    window.plot_tab.zoom_to_target()
+    window.tabs.plot.zoom_to_target()
     tour.save("run", lambda: window.analyst.current)
-    tour.open("narrow-ridge", window.compare_tab)
-    tour.save("compare", lambda: window.compare_tab.plots.entries)
-    tour.open("pumps", window.graph_tab)
+    tour.open("narrow-ridge", window.tabs.by_key["compare"])
+    tour.save("compare", lambda: window.tabs.by_key["compare"].plots.entries)
+    tour.open("pumps", window.tabs.by_key["graph"])
     player.seek(5)
     tour.save("graph")
-    tour.open("bivariate-normal", window.model_tab)
+    tour.open("bivariate-normal", window.tabs.editor)
     homework = re.findall(r'title="homework.density"\n(.*?)```', (DOCS / "models.md").read_text("utf-8"), re.S)[0]
-    window.model_tab.editor.setPlainText(homework)
-    tour.save("guess", window.model_tab.run_guess.isVisible)
-    window.model_tab.saved = window.model_tab.draft
+    window.tabs.editor.editor.setPlainText(homework)
+    tour.save("guess", window.tabs.editor.run_guess.isVisible)
+    window.tabs.editor.saved = window.tabs.editor.draft
     window.close()
 
 

@@ -58,12 +58,7 @@ class DerivationPanel(QWidget):
 
     def _derive(self, index: int) -> None:
         assert self.target is not None
-        addresses = self._addresses[index : index + 1]
-        if self.target.model.is_density:
-            self.task.cancel()
-            self._show(blanket_of(self.target, addresses))
-        else:
-            self.task.start(partial(_blanket, self.target, addresses))
+        self.task.start(partial(_blanket, self.target, self._addresses[index : index + 1]))
 
     def _show(self, blanket: Blanket) -> None:
         d = self.derivation = blanket.derivation

@@ -16,8 +16,9 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import Card, Label, button, column, described, row
 
-Row = tuple[str, str, str]
+Row = tuple[str, str, str] | str  # or a remark on the row above
 
+_INDENT = 10
 _READABLE = 0.1  # seconds for which figures stand still, flat out
 
 
@@ -49,16 +50,24 @@ class Figures(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         c, metrics, height, width = colours(), self.fontMetrics(), self._line_height, self.width()
-        rows = [("", "estimate", "exact" * any(row[2] for row in self.rows)), *self.rows]
+        figures = [row for row in self.rows if not isinstance(row, str)]
+        heading = "", "estimate", "exact" if any(row[2] for row in figures) else ""
         widths = [
-            max(metrics.horizontalAdvance("−00.000"), *(metrics.horizontalAdvance(r[k]) for r in rows)) + 12
+            max(map(metrics.horizontalAdvance, ("−00.000", *(row[k] for row in (heading, *figures))))) + 12
+            if heading[k]
+            else 0
             for k in (1, 2)
         ]
         edges = [0, width - sum(widths), width - widths[1], width]
         with QPainter(self) as painter:
             painter.setPen(QColor(c.faint))
             painter.drawText(QRect(0, 0, width, height), Qt.AlignmentFlag.AlignVCenter, self.caption)
-            for i, cells in enumerate(rows):
+            for i, cells in enumerate([heading, *self.rows]):
+                if isinstance(cells, str):
+                    painter.setPen(QColor(c.faint))
+                    remark = metrics.elidedText(cells, Qt.TextElideMode.ElideRight, width - _INDENT)
+                    painter.drawText(QRect(_INDENT, (i + 1) * height - 2, width, height), remark)
+                    continue
                 inks = (c.faint,) * 3 if i == 0 else (c.ink, c.burn_in if self.greyed else c.draws, c.ink)
                 for k, (text, ink) in enumerate(zip(cells, inks, strict=True)):
                     box = QRect(edges[k], (i + 1) * height, edges[k + 1] - edges[k], height)
@@ -77,13 +86,13 @@ class EstimatesPanel(Card):
         self.analyst = analyst
         self.figures = Figures()
         self._shown_at = 0.0
-        self.entry = QLineEdit(placeholderText="Mean of any f, such as x*y")
+        self.entry = QLineEdit(placeholderText="Estimate any f, such as x*y")
         described(
             self.entry,
             "Expression to estimate",
             "Type any expression of the variables, such as x*y or x > 1, and press Enter",
         )
-        self.forget = button("Clear", "Remove your own estimates")
+        self.forget = button("Remove", "Take the last estimate off the list, and back into the box")
         self.error = Label(role="error", wrap=True)
         self.error.hide()
         self.forget.hide()
@@ -99,7 +108,7 @@ class EstimatesPanel(Card):
         )
         self.entry.returnPressed.connect(self._add)
         self.entry.textEdited.connect(self.error.hide)
-        self.forget.clicked.connect(analyst.clear_estimates)
+        self.forget.clicked.connect(self._take_back)
         analyst.player.framed.connect(self._show_frame)
         analyst.updated.connect(self._refresh)
 
@@ -112,7 +121,13 @@ class EstimatesPanel(Card):
             self.error.show()
         else:
             self.entry.clear()
-            self.entry.clearFocus()
+
+    def _take_back(self) -> None:
+        text = self.analyst.estimates[-1]
+        self.analyst.remove_estimate(text)
+        if not self.entry.text() or self.entry.hasSelectedText():
+            self.entry.setText(text)
+            self.entry.selectAll()
 
     def _refresh(self) -> None:
         self.forget.setVisible(bool(self.analyst.estimates))
@@ -126,20 +141,22 @@ class EstimatesPanel(Card):
         caption = (
             f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
         )
-        rows = pair_rows(frame.setup.model, s) + [self._own_row(text) for text in self.analyst.estimates]
+        own = (row for text in self.analyst.estimates for row in self._own_rows(text))
+        rows: list[Row] = [*pair_rows(frame.setup.model, s), *own]
         self.figures.show_rows(caption if s.count else "No draws yet", rows, s.burning)
 
-    def _own_row(self, text: str) -> Row:
+    def _own_rows(self, text: str) -> list[Row]:
+        """Always three, so that nothing moves as the figures come and go."""
         analysis = self.analyst.analysis
         listed = analysis.report.quantities if analysis else ()
         # The user's own come last, after what may be very many variables.
         at = next((i for i in reversed(range(len(listed))) if listed[i].name == text), None)
         if analysis is None or at is None or not self.analyst.current:
-            return text, "…" if analysis else UNDEFINED, ""
+            return [(text, "…" if analysis else UNDEFINED, ""), "", ""]
         f, exact = analysis.report.figures[at], analysis.exact_means.get(text)
-        error = "" if f.mcse is None else f" ± {figure(f.mcse, 1)}"
-        return (
-            text,
-            rounded(f.mean, f.mcse or f.sd, 1 if f.mcse else 3) + error,
-            "" if exact is None else figure(exact),
-        )
+        mean = text, rounded(f.mean, f.mcse or f.sd, 1 if f.mcse else 3), "" if exact is None else figure(exact)
+        if f.mean is None or f.quantiles is None:
+            return [mean, "It is undefined or infinite at some draws.", ""]
+        low, high, sd = (rounded(value, f.sd, 2) for value in (f.quantiles[0], f.quantiles[-1], f.sd))
+        error = "" if f.mcse is None else f"Monte Carlo error of the mean {figure(f.mcse, 1)}"
+        return [mean, f"sd {sd}, 95% interval {low} to {high}", error]

@@ -69,17 +69,15 @@ class StartPanel(QWidget):
         self._grid.setColumnStretch(3, int(across and len(variables) > 1))
 
     def _refresh(self) -> None:
-        for (name, field), value in zip(
-            self.fields.items(), self._shown.snapshot.starts[0] if self._shown else (), strict=False
+        for field, value in zip(
+            self.fields.values(), self._shown.snapshot.starts[0] if self._shown else (), strict=False
         ):
             if isinstance(field, Choice):
                 field.setCurrentIndex(int(value))
             else:
                 # A start that the engine found has more digits than the field has room for.
-                chosen = self._shown and (
-                    self._shown.setup.model.is_density or name in self._shown.setup.settings.first_start
-                )
-                field.show_value(float(value if chosen or field.integer else f"{value:.4g}"))
+                typed = float(f"{value:.12g}") == value
+                field.show_value(float(value if typed else f"{value:.4g}"))
 
     def _edit(self, value: float) -> None:
         self.session.set_start({self.sender().objectName(): float(value)})

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from gibbs_core.model.model import Model
 from gibbs_gui.state.player import FLAT_OUT, Player
 from gibbs_gui.state.setup import Frame
+from gibbs_gui.state.view import ViewPart
 from gibbs_gui.widgets.labels import Label, check_box, row, slider
 
 _PER_DECADE = 10
@@ -15,7 +18,9 @@ _FASTEST = 6 * _PER_DECADE
 _TICKS = 100_000
 
 
-class SpeedControl(QWidget):
+class SpeedControl(QWidget, ViewPart):
+    key = "speed"
+
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.player = player
@@ -30,6 +35,16 @@ class SpeedControl(QWidget):
         player.state_changed.connect(self._refresh)
         player.framed.connect(self._refresh)
         self._refresh()
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        return {"chosen": "flat out" if self.player.chosen_speed == FLAT_OUT else self.player.chosen_speed}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        match name, value:
+            case "chosen", None | "flat out":
+                self.player.set_speed(value and FLAT_OUT)
+            case "chosen", speed if speed >= 1:
+                self.player.set_speed(float(speed))
 
     def _slide(self, position: int) -> None:
         self.player.set_speed(FLAT_OUT if position == _FASTEST else 10 ** (position / _PER_DECADE))

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
 
+from gibbs_core.model.model import Model
 from gibbs_gui.state.session import Session
+from gibbs_gui.state.view import ViewPart
 from gibbs_gui.widgets.choice import MOST_MATCHES, SEARCHED_FROM, NameChoice, matches
 from gibbs_gui.widgets.labels import Label, column, described, row
 
@@ -13,8 +17,10 @@ MOST_TRACES = 6
 _INDEX = Qt.ItemDataRole.UserRole
 
 
-class VariablesPanel(QWidget):
+class VariablesPanel(QWidget, ViewPart):
     """The lists hold only the first matches of what is typed, so they stay quick however large the model."""
+
+    key = "variables"
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -39,6 +45,17 @@ class VariablesPanel(QWidget):
         self.traces.itemChanged.connect(self._tick)
         session.model_changed.connect(self._rebuild)
         session.changed.connect(self._refresh)
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        plotted = {"pair": self.session.pair, "traces": self.session.traces}
+        return {name: [model.names[i] for i in variables] for name, variables in plotted.items()}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        match name, value:
+            case "pair", [x, y] if x != y:
+                self.session.plot((model.index(x), model.index(y)), self.session.traces)
+            case "traces", list(names):
+                self.session.plot(self.session.pair, tuple(dict.fromkeys(map(model.index, names[:MOST_TRACES]))))
 
     def _rebuild(self) -> None:
         assert self.session.setup is not None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import final
@@ -12,8 +13,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from gibbs_core.diagnose.plots import Plots, plots_of
 from gibbs_core.diagnose.quantities import Quantity, estimate, quantities
 from gibbs_core.diagnose.report import Report, live_stride, report
-from gibbs_core.errors import Progress
+from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
+from gibbs_core.model.model import Model
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
@@ -43,12 +45,14 @@ class Analyst(QObject):
     """Quick figures, from a bounded part of the draws, while the run moves. Full ones when it stops."""
 
     updated = Signal()
+    listed = Signal()  # the estimates have changed
 
     def __init__(self, player: Player) -> None:
         super().__init__(player)
         self.player = player
         self.analysis: Analysis | None = None
         self.estimates: tuple[str, ...] = ()
+        self._typed: tuple[str, ...] = ()  # also those that an edit has left with no meaning, until it is undone
         self.chosen = ""  # the quantity to make plots of
         self.wants_plots = False
         self.task = Task(self)
@@ -72,11 +76,16 @@ class Analyst(QObject):
         """Raises InputError if the text is no expression of the model's variables."""
         if (setup := self.player.session.setup) and text not in self.estimates:
             estimate(setup.model, text)
-            self.estimates += (text,)
+            self.set_estimates((*self._typed, text))
             self.choose(text)
 
-    def clear_estimates(self) -> None:
-        self.estimates = ()
+    def remove_estimate(self, text: str) -> None:
+        self.set_estimates(other for other in self._typed if other != text)
+
+    def set_estimates(self, texts: Iterable[str]) -> None:
+        setup, self._typed = self.player.session.setup, tuple(dict.fromkeys(texts))
+        self.estimates = tuple(text for text in self._typed if setup and _is_estimate(setup.model, text))
+        self.listed.emit()
         self.choose(self.chosen)
 
     def choose(self, name: str) -> None:
@@ -99,10 +108,9 @@ class Analyst(QObject):
 
     def _on_model(self) -> None:
         setup = self.player.session.setup
-        if setup and self.analysis and self.analysis.frame.setup.prepared.source == setup.prepared.source:
-            return
-        self.estimates = ()
-        self._forget()
+        if not (setup and self.analysis and self.analysis.frame.setup.prepared.source == setup.prepared.source):
+            self._forget()
+        self.set_estimates(self._typed)
 
     def _forget(self) -> None:
         self.task.cancel()
@@ -139,6 +147,14 @@ class Analyst(QObject):
         self.analysis, self._rest_until = analysis, now + min(rest * (now - self._began), 3)
         self.updated.emit()
         self._timer.start()
+
+
+def _is_estimate(model: Model, text: str) -> bool:
+    try:
+        estimate(model, text)
+    except InputError:
+        return False
+    return True
 
 
 def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full: bool, progress: Progress) -> Analysis:

@@ -19,24 +19,37 @@ from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
 class Reopened:
     """Work that was saved before its model could run has an `error` in place of a setup."""
 
-    path: Path
     work: Work
     setup: Setup | None
     run: Run | None = None
     error: InputError | None = None
+    path: Path | None = None
+    stamp: object = None
+
+
+def stamp_of(path: Path) -> object:
+    """It changes whenever the file is written."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size, status.st_ino
+    return None
 
 
 def reopen(path: Path, progress: Progress) -> Reopened:
-    work = open_work(path, progress)
+    stamp = stamp_of(path)
+    return replace(resume(open_work(path, progress), progress), path=path, stamp=stamp)
+
+
+def resume(work: Work, progress: Progress) -> Reopened:
     exhibit = gallery().get(str(work.view.get("lesson")))
     try:
         setup = prepare(work.source, exhibit, work.parameters, work.settings, work.guessed, progress)
     except InputError as error:
         if work.run:
             raise
-        return Reopened(path, work, None, error=error)
+        return Reopened(work, None, error=error)
     run = Run(setup.prepared.target, setup.prepared.sampler, setup.settings, saved=work.run) if work.run else None
-    return Reopened(path, work, setup, run)
+    return Reopened(work, setup, run)
 
 
 def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress) -> Setup:

@@ -14,9 +14,11 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import Source, open_source
+from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
-from gibbs_gui.state.loading import Reopened, edited, reopen
+from gibbs_core.work import Work
+from gibbs_gui.state.loading import Reopened, edited, reopen, resume
 from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare, records_too_much
 from gibbs_gui.state.tasks import Task
 
@@ -26,9 +28,11 @@ class Session(QObject):
 
     model_changed = Signal()  # before `changed`, when there is a new model
     changed = Signal()
-    opened = Signal(object, str)  # a Source, and the name or path that it came from
+    opened = Signal(object, str, object)  # a Source, its name or path, and the Paths of its data and inits
     resumed = Signal(object, object)  # a Setup that is about to be installed, and the Run that was saved with it
     reopened = Signal(object)  # a Reopened, once its setup is installed
+    replacing = Signal(object)  # the Setup whose run a change is about to replace
+    discarded = Signal()  # other work is taking the place of this
     noted = Signal()
     restarted = Signal()  # the run should be watched again from its start
     problem = Signal(object)  # an InputError, or None once the user has moved on
@@ -54,8 +58,19 @@ class Session(QObject):
         else:
             self.loader.start(partial(self._open, name_or_path, data, inits), "Reading and compiling the model")
 
+    def resume(self, work: Work) -> None:
+        """Opens work that is in no file."""
+        self.loader.start(partial(resume, work), "Compiling the model")
+
+    def go_back(self, setup: Setup, run: Run) -> None:
+        self.loader.cancel()
+        self._replace(setup)
+        self.resumed.emit(setup, run)
+        self.problem.emit(None)
+        self._install(setup)
+
     def begin(self, source: Source) -> None:
-        self.waiting = True
+        self._wait()
         self.use(source)
 
     def use(self, source: Source, guessed: bool = False) -> None:
@@ -136,17 +151,23 @@ class Session(QObject):
 
     def _wait(self) -> None:
         self.waiting = True
+        self.discarded.emit()
+
+    def _replace(self, setup: Setup) -> None:
+        if self.setup and not self.waiting and not self.setup.shares_run(setup):
+            self.replacing.emit(self.setup)
 
     def _loaded(self, result: Setup | Reopened) -> None:
         setup = result if isinstance(result, Setup) else result.setup
         if isinstance(result, Reopened):
-            self.waiting = True
+            self._wait()
             if result.run:
                 self.resumed.emit(setup, result.run)
         if setup:
             # The model that is still running can be recompiled while another waits in the editor.
             same = self.setup is not None and setup.prepared.source is self.setup.prepared.source
             self.problem.emit(None)
+            self._replace(setup)
             self._install(setup, afresh=self.waiting)
             self.waiting &= same
             if setup.prepared.notice:
@@ -159,6 +180,7 @@ class Session(QObject):
     def _change(self, setup: Setup) -> None:
         if setup != self.setup:
             self.problem.emit(None)
+            self._replace(setup)
             self._install(setup)
 
     def _install(self, setup: Setup, afresh: bool = False) -> None:
@@ -196,6 +218,6 @@ class Session(QObject):
             inits=(*source.inits, *(file for path in inits for file in inits_from(path))),
         )
         progress(None)
-        self.opened.emit(source, name_or_path)
+        self.opened.emit(source, name_or_path, [path.expanduser().absolute() for path in (*data, *inits)])
         settings = replace(WINDOW_SETTINGS, **exhibit.window) if exhibit else WINDOW_SETTINGS
         return prepare(source, exhibit, {}, settings, False, progress)

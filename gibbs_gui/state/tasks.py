@@ -51,7 +51,7 @@ class Task(QObject):
             self.busy = False
             self.busy_changed.emit()
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float | None) -> None:
         if thread := self._thread:
             thread.join(seconds)
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.contest import SHOWN_SWEEPS, Entry, enter
 from gibbs_core.errors import Progress
+from gibbs_core.model.model import Model
 from gibbs_gui.plots.compare import ComparePlots
-from gibbs_gui.state.player import Player
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import SchemeChoice
@@ -20,10 +22,11 @@ _RIVALS = ("blocked", "direct", "metropolis")
 
 
 class CompareTab(ExperimentTab):
+    key, title = "compare", "Compare"
     caption = "Comparing the schemes"
 
-    def __init__(self, player: Player) -> None:
-        super().__init__(player)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self.choices = SchemeChoice("Left scheme"), SchemeChoice("Right scheme")
         self.scores = Label(wrap=True), Label(wrap=True)
         self.plots = ComparePlots()
@@ -47,11 +50,23 @@ class CompareTab(ExperimentTab):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.slider.valueChanged.connect(self._show_sweeps)
-        player.session.model_changed.connect(self._offer_schemes)
+        self.session.model_changed.connect(self._offer_schemes)
         self._show_sweeps(self.slider.value())
 
     def options(self) -> tuple[str, ...]:
         return tuple(choice.currentData() for choice in self.choices)
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        return {"schemes": list(self.options()), "sweeps": self.slider.value()}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        assert self.session.setup is not None
+        if name == "sweeps":
+            self.slider.setValue(int(value))
+        elif name == "schemes":
+            for choice, scheme in zip(self.choices, map(str, value), strict=True):
+                if choice.findData(scheme) >= 0 and scheme not in self.session.setup.prepared.obstacles:
+                    choice.setCurrentIndex(choice.findData(scheme))
 
     def obstacle(self, frame: Frame) -> str:
         why = f"This stores two more runs. Record at most {_MOST_RECORDED:,} variables (Run > Record)."
@@ -78,8 +93,8 @@ class CompareTab(ExperimentTab):
         )
 
     def _offer_schemes(self) -> None:
-        assert self.player.session.setup is not None
-        obstacles = self.player.session.setup.prepared.obstacles
+        assert self.session.setup is not None
+        obstacles = self.session.setup.prepared.obstacles
         self.choices[0].show_scheme("systematic", obstacles)
         self.choices[1].show_scheme(next(name for name in _RIVALS if name not in obstacles), obstacles)
 

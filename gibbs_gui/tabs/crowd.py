@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent
@@ -13,7 +14,7 @@ from gibbs_core.diagnose.crowd import Crowd, release
 from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
 from gibbs_gui.plots.crowd import CrowdPlots
-from gibbs_gui.state.player import Player
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import Choice
@@ -26,13 +27,14 @@ _FRAMES = 24  # to a sweep, so that the cloud glides
 
 
 class CrowdTab(ExperimentTab):
+    key, title = "crowd", "Many chains"
     caption = "Running many chains"
 
-    def __init__(self, player: Player) -> None:
-        super().__init__(player)
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self.plots = CrowdPlots()
-        self.play = button("Release", f"Release {CHAINS:,} chains from the start", primary=True)
-        self.play.setFixedWidth(self.fontMetrics().horizontalAdvance("Release") + 44)
+        self.release = button("Release", f"Release {CHAINS:,} chains from the start", primary=True)
+        self.release.setFixedWidth(self.fontMetrics().horizontalAdvance("Release") + 44)
         self.slider = slider("Sweep of the many chains", step=_FRAMES)
         self.length = Choice("Sweeps to follow", "How many sweeps to follow the chains for")
         self.length.setMinimumContentsLength(9)
@@ -44,7 +46,7 @@ class CrowdTab(ExperimentTab):
         layout = column(
             column(self.note, margin=8),
             self.plots,
-            column(self.reading, row(self.play, self.slider, self.length), margin=8),
+            column(self.reading, row(self.release, self.slider, self.length), margin=8),
             spacing=0,
         )
         layout.setStretch(1, 1)
@@ -52,7 +54,7 @@ class CrowdTab(ExperimentTab):
         self._awaited: tuple[Model, int] | None = None
         self._timer = QTimer(self, interval=25)
         self._timer.timeout.connect(self._tick)
-        self.play.clicked.connect(self.toggle)
+        self.release.clicked.connect(self.toggle)
         self.slider.valueChanged.connect(self._show_sweep)
         self.slider.sliderPressed.connect(self._stop)
         self.length.activated.connect(self.refresh)
@@ -60,20 +62,30 @@ class CrowdTab(ExperimentTab):
     def options(self) -> tuple[object, ...]:
         return (self.length.currentData(),)
 
-    def sweep(self, model: Model) -> int:
+    def capture(self, model: Model) -> dict[str, Any]:
+        shown = self.plots.frame and self.plots.frame.setup.model is model
+        sweep = self.slider.value() // _FRAMES if shown else 0
         if self._awaited and self._awaited[0] is model:
-            return self._awaited[1]
-        return self.slider.value() // _FRAMES if self.plots.frame and self.plots.frame.setup.model is model else 0
+            sweep = self._awaited[1]
+        return {"moment": [self.length.currentData(), sweep]}
 
-    def return_to(self, model: Model, sweep: int) -> None:
-        """Takes effect once this model's chains have been run."""
-        self._awaited = model, min(max(sweep, 0), self.length.currentData())
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        """The sweep is shown once this model's chains have been run."""
+        if name == "moment":
+            length, sweep = map(int, value)
+            self.length.setCurrentText(f"{length} sweeps")
+            self._awaited = model, min(max(sweep, 0), self.length.currentData())
+
+    def play(self) -> bool:
+        if self.release.isEnabled():
+            self.toggle()
+        return self.release.isEnabled()
 
     def obstacle(self, frame: Frame) -> str:
         if frame.draws.sampler.program.cells > _MOST_CELLS:
             return f"This model is too large: {CHAINS:,} chains of it would take too long. Try it with less data."
-        if not frame.setup.model.is_density and len(frame.setup.model.variables) > _MOST_RECORDED:
-            return f"This stores a long run. Record at most {_MOST_RECORDED} variables (Run > Record)."
+        if len(frame.setup.model.variables) > _MOST_RECORDED:
+            return f"This stores a long run. It takes at most {_MOST_RECORDED} recorded variables (Run > Record)."
         return ""
 
     def work(self, frame: Frame) -> Callable[[Progress], Crowd]:
@@ -92,7 +104,7 @@ class CrowdTab(ExperimentTab):
 
     def show_result(self, frame: Frame, result: Crowd | None) -> None:
         self.plots.show_crowd(frame, result)
-        self.play.setEnabled(result is not None)
+        self.release.setEnabled(result is not None)
         stand_in = (
             " No exact answer is known, so a long run stands in for the target." if result and not result.exact else ""
         )
@@ -119,12 +131,12 @@ class CrowdTab(ExperimentTab):
             return
         if self.slider.value() == self.slider.maximum():
             self.slider.setValue(0)
-        self.play.setText("Pause")
+        self.release.setText("Pause")
         self._timer.start()
 
     def _stop(self) -> None:
         self._timer.stop()
-        self.play.setText("Release")
+        self.release.setText("Release")
         self.slider.setValue(round(self.slider.value() / _FRAMES) * _FRAMES)
 
     def _tick(self) -> None:

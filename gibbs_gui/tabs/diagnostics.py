@@ -6,12 +6,14 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QTableView, QWidget
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QTableView
 
 from gibbs_core.diagnose.report import Report
 from gibbs_core.diagnose.table import HEADINGS, UNDEFINED, cells
+from gibbs_core.model.model import Model
 from gibbs_gui.plots.diagnostics import DiagnosticPlots
-from gibbs_gui.state.analyst import Analyst
+from gibbs_gui.state.context import Context
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.labels import Label, column, holding
 
 Index = QModelIndex | QPersistentModelIndex
@@ -60,10 +62,11 @@ class SummaryModel(QAbstractTableModel):
         }.get(role)  # type: ignore[call-overload]
 
 
-class DiagnosticsTab(QWidget):
-    def __init__(self, analyst: Analyst) -> None:
-        super().__init__()
-        self.analyst = analyst
+class DiagnosticsTab(Tab):
+    key, title = "diagnostics", "Diagnostics"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self.summary = SummaryModel(self)
         self.table = QTableView(showGrid=False, wordWrap=False)
         self.table.setTabKeyNavigation(False)
@@ -87,7 +90,14 @@ class DiagnosticsTab(QWidget):
         splitter.setSizes([3000, 7000])
         self.setLayout(column(splitter))
         self.table.selectionModel().currentRowChanged.connect(self._choose)
-        analyst.updated.connect(self._refresh)
+        self.analyst.updated.connect(self._refresh)
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        return {"chosen": self.analyst.chosen}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        if name == "chosen":
+            self.analyst.choose(str(value))
 
     def showEvent(self, event: QShowEvent) -> None:
         self.analyst.wants_plots = True
@@ -119,5 +129,5 @@ class DiagnosticsTab(QWidget):
         later += f" {analysis.left_out:,} more variables follow when the run stops." * bool(analysis.left_out)
         self.note.setText(
             f"From {part} {report.draws:,} kept draws of each chain.{later} "
-            f"{UNDEFINED} means not defined. Click a row to plot it."
+            f"MCSE is the mean's Monte Carlo error. {UNDEFINED} means not defined. Click a row to plot it."
         )

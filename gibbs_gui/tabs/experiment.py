@@ -6,28 +6,27 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from gibbs_core.errors import InputError, Progress
-from gibbs_gui.state.player import Player
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.labels import Label
 
 
-class ExperimentTab(QWidget):
+class ExperimentTab(Tab):
     caption = ""
 
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self.player = player
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self.note = Label(role="faint", wrap=True)
         self.task = Task(self)
         self.task.done.connect(self._done)
         self.task.failed.connect(self._failed)
         self._subject: tuple[object, ...] = (None,)
         self._frame: Frame | None = None
-        player.framed.connect(self.refresh)
+        self.player.framed.connect(self.refresh)
 
     def options(self) -> tuple[object, ...]:
         """The tab's own settings."""

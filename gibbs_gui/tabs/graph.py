@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress
@@ -16,9 +16,10 @@ from gibbs_core.summarise.blanket import Blanket, blanket_of, unknowns_of
 from gibbs_core.summarise.diagram import Diagram, diagram_of
 from gibbs_core.target.target import Target
 from gibbs_gui.plots.graph import GraphPlot
-from gibbs_gui.state.player import Player
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.choice import NameChoice
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import Label, column, holding, row
@@ -34,10 +35,12 @@ class Drawing:
     addresses: Array
 
 
-class GraphTab(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self.player = player
+class GraphTab(Tab):
+    key, title = "graph", "Graph"
+    shows_steps = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self.plot = GraphPlot()
         self.node = NameChoice("Node to light up", "Whose Markov blanket to show")
         self.node.setMinimumContentsLength(10)
@@ -60,9 +63,20 @@ class GraphTab(QWidget):
         self.lighter.done.connect(self._lit)
         self.plot.chosen.connect(self._choose_array)
         self.node.chosen.connect(self._choose_name)
-        player.framed.connect(self._show_frame)
+        self.player.framed.connect(self._show_frame)
 
-    def lit(self, model: Model) -> str | None:
+    def take_focus(self) -> None:
+        self.plot.setFocus()
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        return {"node": self._lit_name(model)}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        """The node is lit once this model has been drawn."""
+        if name == "node" and isinstance(value, str):
+            self._awaited = model, value
+
+    def _lit_name(self, model: Model) -> str | None:
         """The name of the node that is lit, if it is one alone."""
         if self._awaited and self._awaited[0] is model:
             return self._awaited[1]
@@ -70,10 +84,6 @@ class GraphTab(QWidget):
             found = np.flatnonzero(np.isin(self._drawing.addresses, self._wanted))
             return self._drawing.names[found[0]] if len(found) == 1 else None
         return None
-
-    def return_to(self, model: Model, name: str) -> None:
-        """Takes effect once this model has been drawn."""
-        self._awaited = model, name
 
     def showEvent(self, event: QShowEvent) -> None:
         if self.player.frame:

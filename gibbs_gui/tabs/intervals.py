@@ -3,25 +3,29 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress
+from gibbs_core.model.model import Model
 from gibbs_core.summarise.intervals import Intervals, intervals_of
 from gibbs_gui.plots.intervals import IntervalPlot
-from gibbs_gui.state.player import Player
+from gibbs_gui.state.context import Context
+from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.choice import Choice
 from gibbs_gui.widgets.labels import Label, check_box, column, row
 
 
-class IntervalsTab(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self.player = player
+class IntervalsTab(Tab):
+    key, title = "intervals", "Intervals"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
         self.array = Choice("Array to plot")
         self.array.setMinimumContentsLength(10)
         self.by_median = check_box("Sort by median", "Sort by median", "Put the elements in order of their medians")
@@ -38,17 +42,29 @@ class IntervalsTab(QWidget):
         self.task.done.connect(self._show)
         self.array.activated.connect(self._refresh)
         self.by_median.clicked.connect(self._refresh)
-        player.framed.connect(self._touch)
-        player.session.model_changed.connect(self._offer_arrays)
+        self.player.framed.connect(self._touch)
+        self.session.model_changed.connect(self._offer_arrays)
+
+    def suits(self, setup: Setup) -> bool:
+        return bool(setup.prepared.arrays)
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        return {"array": [self.array.currentText(), self.by_median.isChecked()]}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        match name, value:
+            case "array", [str(array), bool(by_median)]:
+                self.array.setCurrentText(array)
+                self.by_median.setChecked(by_median)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
     def _offer_arrays(self) -> None:
-        assert self.player.session.setup is not None
+        assert self.session.setup is not None
         chosen = self.array.currentText()
         self.array.clear()
-        self.array.addItems(list(self.player.session.setup.prepared.arrays))
+        self.array.addItems(list(self.session.setup.prepared.arrays))
         self.array.setCurrentIndex(max(self.array.findText(chosen), 0))
         self._empty()
 
@@ -64,7 +80,7 @@ class IntervalsTab(QWidget):
 
     def _refresh(self) -> None:
         frame, array = self.player.frame, self.array.currentText()
-        if frame is None or frame.setup != self.player.session.setup or not array or not frame.draws.kept.size:
+        if frame is None or frame.setup != self.session.setup or not array or not frame.draws.kept.size:
             self._empty()
         elif self.task.busy:
             self._touch()
@@ -73,7 +89,7 @@ class IntervalsTab(QWidget):
             self.task.start(partial(_work, frame.draws.kept, array, frame.setup.prepared.arrays[array], subject[3]))
 
     def _show(self, result: tuple[str, Intervals]) -> None:
-        (array, intervals), setup = result, self.player.session.setup
+        (array, intervals), setup = result, self.session.setup
         assert setup is not None
         self.plot.show_intervals(array, setup.model.names, intervals)
         shown, size = len(intervals.variables), len(setup.prepared.arrays[array])

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress
@@ -23,10 +23,11 @@ from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
 from gibbs_gui.panels.data import Attached, DataPanel
 from gibbs_gui.panels.derivation import DerivationPanel
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.loading import kept_parameters
-from gibbs_gui.state.session import Session
 from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.code import CodeEditor
 from gibbs_gui.widgets.grid import GridEditor
 from gibbs_gui.widgets.labels import Label, button, clear, column, holding, row, scrolling
@@ -51,16 +52,16 @@ class Mistake:
     lacking: list[str]  # names that the data has yet to supply
 
 
-class ModelTab(QWidget):
+class ModelTab(Tab):
     """The draft here reaches the sampler only through Apply, so an error leaves the running model alone."""
 
+    key, title = "model", "Model"
     applied = Signal()
     edited = Signal()
-    completed = Signal()  # a model that was waiting for its data now has it
 
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self.session = session
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        session = self.session
         self.saved: Source | None = None  # what the draft would be again if it were opened afresh
         self.editor, self.grid = CodeEditor(), GridEditor()
         self.apply_button = button("Apply", "Derive, compile and use this model (Ctrl+Enter)", primary=True)
@@ -142,6 +143,9 @@ class ModelTab(QWidget):
     def apply_guesses(self) -> None:
         self._use(guessed=True)
 
+    def take_focus(self) -> None:
+        self._editors.currentWidget().setFocus()
+
     def showEvent(self, event: QShowEvent) -> None:
         self._read()
 
@@ -149,6 +153,8 @@ class ModelTab(QWidget):
         self.commit()
         if draft := self.draft:
             self._applying = True
+            self._timer.stop()  # checking the text again would only hold up the first draw
+            self.task.cancel()
             self.session.use(draft, guessed)
 
     def _follow_session(self) -> None:
@@ -190,7 +196,7 @@ class ModelTab(QWidget):
             self._refused = None
             self.session.problem.emit(None)
         if ready:
-            self.completed.emit()
+            self.apply()  # the model was waiting for its data
         listed = {
             f"{file.name}: {note}"
             for file in (*self.data.attached.data, *self.data.attached.inits)

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import math
+from typing import Any
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget
 
+from gibbs_core.model.model import Model
 from gibbs_gui.panels.transport import Timeline
-from gibbs_gui.plots.joint import JointPlot
+from gibbs_gui.plots.canvas import Range
+from gibbs_gui.plots.joint import JointPlot, Zoom
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.plots.traces import TracePlots
-from gibbs_gui.state.player import Player
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.labels import button, check_box, column, row
 
 LATEST_SWEEPS = 200
 
 
-class PlotTab(QWidget):
-    def __init__(self, player: Player) -> None:
-        super().__init__()
-        self.player = player
+class PlotTab(Tab):
+    key, title = "plot", "Plot"
+    shows_steps = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        player = self.player
         self.joint, self.table, self.traces = JointPlot(), TablePlot(), TracePlots()
         self.timeline = Timeline(player)
         self.latest = check_box(
@@ -63,6 +72,27 @@ class PlotTab(QWidget):
     def zoom_to_target(self) -> None:
         self.joint.fit_to("target")
 
+    def capture(self, model: Model) -> dict[str, Any]:
+        zoom, span = self.joint.zoom(model, self.session.pair), self.player.trace_span
+        return {
+            "zoom": zoom and {"fit": zoom.fit, "ranges": zoom.ranges},
+            "latest": self.latest.isChecked(),
+            "span": span and [float(end) for end in span],
+            "playhead": self.player.reached,
+        }
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        match name, value:
+            case "zoom", {"fit": "all" | "target" | None as fit, "ranges": [x, y]}:
+                self.joint.return_to(model, self.session.pair, Zoom(fit, (_range(x), _range(y))))
+            case "latest", bool(latest):
+                self.latest.setChecked(latest)
+                self._show_span(self.player.trace_span)
+            case "span", [low, high] if max(-low, high) < 1e16:
+                self._show_span(_range(value))
+            case "playhead", steps:
+                self.player.seek(int(steps))
+
     def showEvent(self, event: QShowEvent) -> None:
         if self.player.frame:
             self._show_frame(self.player.frame)
@@ -77,10 +107,17 @@ class PlotTab(QWidget):
             self.zoom_button.setEnabled(picture is self.joint)
 
     def _set_burn_in(self, sweeps: int) -> None:
-        self.player.session.set_settings(burn_in=sweeps)
+        self.session.set_settings(burn_in=sweeps)
 
     def _show_span(self, span: tuple[float, float] | None) -> None:
         self.player.show_traces(span, LATEST_SWEEPS * self.latest.isChecked())
 
     def _show_latest(self) -> None:
         self._show_span(None)
+
+
+def _range(ends: Any) -> Range:
+    low, high = map(float, ends)
+    if not (low < high and math.isfinite(high - low)):
+        raise ValueError("not a range")
+    return low, high

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
-from PySide6.QtGui import QStandardItemModel, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QStandardItemModel, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QCompleter
 
 from gibbs_core.compile.schemes import SCHEMES
@@ -15,6 +15,7 @@ from gibbs_gui.widgets.labels import described
 
 SEARCHED_FROM = 12  # names
 MOST_MATCHES = 200
+_MOVING_KEYS = {getattr(Qt.Key, f"Key_{name}") for name in ("Up", "Down", "PageUp", "PageDown", "Home", "End")}
 
 
 def matches(names: Sequence[str], text: str) -> list[int]:
@@ -34,6 +35,14 @@ class Choice(QComboBox):
     def showPopup(self) -> None:
         self.view().setMinimumWidth(min(self.view().sizeHintForColumn(0) + 30, 700))
         super().showPopup()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Qt would take a letter or an arrow as a choice at once, though a choice may drop the run."""
+        moves = event.key() in _MOVING_KEYS or (event.text().isprintable() and bool(event.text()))
+        if moves and not self.isEditable():
+            self.showPopup()
+        else:
+            super().keyPressEvent(event)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
@@ -90,8 +99,8 @@ class NameChoice(Choice):
         if text and (found := matches(self.names, text)):
             self.show_name(self.names[found[0]])
             self.chosen.emit(found[0])
-            if self.isEditable():
-                self.clearFocus()  # Space and the arrows then drive the run again
+            if field := self.lineEdit():
+                field.selectAll()  # ready for the next name
         else:
             self.show_name(self._shown)
 

@@ -3,8 +3,8 @@ import threading
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QColor, QDropEvent, QImage
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QImage
+from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gibbs_gui.app import configure, open_window
 
@@ -32,7 +32,7 @@ class Driver:
         return self.snapshot
 
     def open(self, name):
-        self.window.files.open(str(name))
+        self.window.opener.open(str(name))
         return self.settle()
 
     def key(self, key, *modifier):
@@ -47,14 +47,15 @@ class Driver:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
         buttons = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
-        self.window.dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(self.window, kind(QPointF(), Qt.DropAction.CopyAction, data, *buttons))
 
     def save(self, path):
-        assert self.window.files.work.save_to(path)
-        self.until(lambda: not self.window.files.writing)
+        assert self.window.saver.save_to(path)
+        self.until(lambda: not self.window.writer.busy)
 
     def finish(self):
-        self.window.commands.actions["end"].trigger()
+        self.window.commands["end"].trigger()
         return self.settle()
 
     def analysis(self):
@@ -80,9 +81,9 @@ def questions(monkeypatch):
     """The questions that the window has asked. Each is answered with Discard or Yes."""
     asked = []
 
-    def answer(_parent, _title, text, *buttons):
+    def answer(_parent, _title, text, buttons, _default):
         asked.append(text)
-        return QMessageBox.StandardButton.Discard if buttons else QMessageBox.StandardButton.Yes
+        return buttons & QMessageBox.StandardButton.Discard or QMessageBox.StandardButton.Yes
 
     monkeypatch.setattr(QMessageBox, "question", answer)
     return asked

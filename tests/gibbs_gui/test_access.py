@@ -75,7 +75,7 @@ def test_every_control_has_a_name_and_is_reached_with_tab(app, model):
 
 
 def test_no_two_commands_share_a_key(app):
-    keys = [action.shortcut().toString() for action in app.window.commands.actions.values()]
+    keys = [action.shortcut().toString() for action in app.window.commands.by_name.values()]
     assert len(set(filter(None, keys))) == len(list(filter(None, keys)))
     for menu in app.window.findChildren(QMenu):
         letters = list(filter(None, (QKeySequence.mnemonic(action.text()).toString() for action in menu.actions())))

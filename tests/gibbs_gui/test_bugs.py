@@ -24,7 +24,7 @@ def folder(tmp_path):
 
 
 def test_a_model_waits_for_its_data(app, folder):
-    tab = app.window.model_tab
+    tab = app.window.tabs.editor
     app.drop(folder / "m.txt")
     app.until(lambda: "still lacks N." in texts(tab))
     assert tab.editor.extraSelections()[0].cursor.selectedText() == "N"
@@ -32,7 +32,7 @@ def test_a_model_waits_for_its_data(app, folder):
     app.until(lambda: app.session.setup.model.name == "m.txt")
     assert app.settle().starts[0, 0] == 9 and app.session.setup.settings.scheme == "blocked"
     assert app.finish().moments.means[0] == pytest.approx(5, abs=0.05)
-    app.window.show_tab("Model")
+    app.window.tabs.show_tab("model")
     app.until(lambda: "Data from y.csv: y (3)" in texts(tab) and "4 of 4 factors" in texts(tab))
     next(b for b in tab.findChildren(QPushButton) if b.isVisible() and b.accessibleName() == "Remove n.txt").click()
     app.until(lambda: "still lacks N." in texts(tab))
@@ -42,16 +42,16 @@ def test_a_model_can_be_dropped_with_its_data(app, folder):
     app.drop(folder / "y.csv", folder / "m.txt", folder / "n.txt")
     app.settle()
     assert app.session.setup.model.names == ("mu",)
-    app.window.files.new_bugs()
+    app.window.opener.new_bugs()
     app.settle()
-    assert app.session.setup.model.names[:2] == ("mu", "y[1]") and not app.window.model_tab.draft.data
+    assert app.session.setup.model.names[:2] == ("mu", "y[1]") and not app.window.tabs.editor.draft.data
 
 
 def test_the_graph_lights_the_blanket(app):
     app.open("pumps")
-    tab = app.window.graph_tab
+    tab = app.window.tabs.by_key["graph"]
     app.until(lambda: tab.isVisible() and tab.plot.diagram)
-    assert "first 3 of 12" in app.window.step.method.text()
+    assert "first 3 of 12" in app.window.workspace.step.method.text()
     assert not app.inked(tab.plot, LIGHT.conditional).any()
     app.player.seek(5)
     app.until(lambda: "theta[3] uses 2 of 22 factors" in tab.count.text())
@@ -73,16 +73,16 @@ def test_the_graph_lights_the_blanket(app):
 @pytest.mark.parametrize("model", ["three-variables", "vaccines"])
 def test_a_joint_has_a_graph_too(app, model):
     app.open(model)
-    app.window.show_tab("Graph")
+    app.window.tabs.show_tab("graph")
     app.player.seek(1)
-    app.until(lambda: app.window.graph_tab.plot.blanket)
-    assert app.inked(app.window.graph_tab.plot, LIGHT.conditional).sum() > 300
+    app.until(lambda: app.window.tabs.by_key["graph"].plot.blanket)
+    assert app.inked(app.window.tabs.by_key["graph"].plot, LIGHT.conditional).sum() > 300
 
 
 def test_recording_a_derived_array_and_its_intervals(app):
     app.open("pumps")
-    app.window.commands.actions["record"].trigger()
-    dialog = app.window.recording.dialog
+    app.window.commands["record"].trigger()
+    dialog = app.window.workspace.recording.dialog
     dialog.arrays.item(2).setCheckState(Qt.CheckState.Unchecked)
     dialog.arrays.item(3).setCheckState(Qt.CheckState.Checked)
     dialog.accept()
@@ -90,9 +90,9 @@ def test_recording_a_derived_array_and_its_intervals(app):
     assert app.session.setup.settings.monitor == ("alpha", "beta", "lambda")
     app.session.plot((0, 2), ())
     app.finish()
-    assert not app.window.start.fields["lambda[1]"].isEnabled()
-    app.window.show_tab("Intervals")
-    plot = app.window.intervals_tab.plot
+    assert not app.window.workspace.start.fields["lambda[1]"].isEnabled()
+    app.window.tabs.show_tab("intervals")
+    plot = app.window.tabs.by_key["intervals"].plot
     app.until(lambda: plot.intervals)
     assert plot.intervals.quantiles[2, -1] == pytest.approx(20.6, abs=1)
     assert np.count_nonzero(np.diff(app.inked(plot, LIGHT.draws).any(axis=0).astype(int)) == 1) >= 10
@@ -103,15 +103,15 @@ def test_searching_and_skipping_to_a_plotted_variable(app, scheme):
     app.open("mixture")
     app.session.set_scheme(scheme)
     app.settle()
-    panel, wanted = app.window.variables, app.session.setup.model.index("z[250]")
+    panel, wanted = app.window.workspace.variables, app.session.setup.model.index("z[250]")
     app.type(panel.axes[1].lineEdit(), "z[250]")
     panel.search.setText("z[27")
     panel.traces.item(1).setCheckState(Qt.CheckState.Checked)
     assert app.session.pair == (0, wanted) and app.session.setup.model.names[app.session.traces[-1]] == "z[270]"
-    app.window.plot_tab.setFocus()
+    app.window.tabs.plot.setFocus()
     for _ in range(3):
         before = app.player.position
-        app.window.commands.actions["plotted"].trigger()
+        app.window.commands["plotted"].trigger()
         app.until(lambda before=before: app.player.position > before)
         assert set(app.settle().step.variables) <= {0, wanted}
     assert app.player.position > 20
@@ -123,19 +123,22 @@ def test_too_many_draws_fall_back_to_the_top_level(app, monkeypatch):
     app.session.set_settings(draws=20_000)
     app.settle()
     assert len(app.session.setup.model.names) == 4 and app.session.setup.settings.draws == 20_000
-    assert "would not fit in memory" in app.window.banner.label.text() and app.window.banner.isVisible()
+    assert (
+        "would not fit in memory" in app.window.workspace.banner.label.text()
+        and app.window.workspace.banner.isVisible()
+    )
 
 
 def test_the_experiments_run_or_say_why_not(app, tmp_path):
     app.open("midge-wings")
-    app.window.show_tab("Many chains")
-    app.until(lambda: app.window.crowd_tab.plots.crowd)
-    app.window.show_tab("Compare")
-    app.until(lambda: app.window.compare_tab.plots.entries)
-    assert app.inked(app.window.compare_tab.plots, LIGHT.draws).sum() > 1000
+    app.window.tabs.show_tab("crowd")
+    app.until(lambda: app.window.tabs.by_key["crowd"].plots.crowd)
+    app.window.tabs.show_tab("compare")
+    app.until(lambda: app.window.tabs.by_key["compare"].plots.entries)
+    assert app.inked(app.window.tabs.by_key["compare"].plots, LIGHT.draws).sum() > 1000
     (tmp_path / "m.bug").write_text(MEAN)
     (tmp_path / "d.json").write_text(json.dumps({"N": 30_000, "y": [1, 2] * 15_000}))
     app.drop(tmp_path / "m.bug", tmp_path / "d.json")
     app.settle()
-    app.window.show_tab("Many chains")
-    app.until(lambda: "too large" in app.window.crowd_tab.note.text())
+    app.window.tabs.show_tab("crowd")
+    app.until(lambda: "too large" in app.window.tabs.by_key["crowd"].note.text())

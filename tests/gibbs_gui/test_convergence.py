@@ -13,27 +13,27 @@ def test_the_verdict_offers_its_next_step_as_one_click(app):
     for _ in range(3):
         if app.analysis().report.verdict.ok:
             break
-        assert app.window.verdict.heading.text() == "Not converged"
-        app.qtbot.mouseClick(app.window.verdict.remedy, Qt.MouseButton.LeftButton)
+        assert app.window.workspace.verdict.heading.text() == "Not converged"
+        app.qtbot.mouseClick(app.window.workspace.verdict.remedy, Qt.MouseButton.LeftButton)
         app.settle()
-    assert app.window.verdict.heading.text() == "Converged"
+    assert app.window.workspace.verdict.heading.text() == "Converged"
     assert app.session.setup.settings.draws > 5000
 
 
 def test_an_estimate_settles_on_its_exact_value(app):
-    panel = app.window.estimates
+    panel = app.window.workspace.estimates
     app.type(panel.entry, "x*z")
     assert "Unknown name 'z'" in panel.error.text()
     app.type(panel.entry, "x*y")
     app.finish()
-    app.until(lambda: "±" in panel.figures.rows[-1][1])
-    name, estimate, exact = panel.figures.rows[-1]
+    app.until(lambda: "Monte Carlo error" in panel.figures.rows[-1])
+    name, estimate, exact = panel.figures.rows[-3]
     assert (name, exact) == ("x*y", "0.5")
-    assert float(estimate.split()[0]) == pytest.approx(0.5, abs=0.12)
+    assert float(estimate) == pytest.approx(0.5, abs=0.12)
 
 
 def test_the_diagnostics_tab(app):
-    tab = app.window.diagnostics_tab
+    tab = app.window.tabs.by_key["diagnostics"]
     app.session.set_settings(chains=3, draws=30_000)
     app.window.tabs.setCurrentWidget(tab)
     app.finish()
@@ -44,11 +44,11 @@ def test_the_diagnostics_tab(app):
 
 
 def test_many_chains_drift_onto_the_target(app):
-    tab = app.window.crowd_tab
+    tab = app.window.tabs.by_key["crowd"]
     app.window.tabs.setCurrentWidget(tab)
     app.until(lambda: tab.plots.crowd)
     at_start = app.inked(tab.plots, LIGHT.draws).sum()
-    tab.play.click()
+    tab.release.click()
     app.until(lambda: tab.slider.value() > 0)
     tab.slider.setValue(tab.slider.maximum())
     assert app.inked(tab.plots, LIGHT.draws).sum() > at_start + 3000
@@ -56,7 +56,7 @@ def test_many_chains_drift_onto_the_target(app):
 
 
 def test_the_ridge_opens_beside_its_cure(app):
-    tab = app.window.compare_tab
+    tab = app.window.tabs.by_key["compare"]
     app.open("narrow-ridge")
     assert app.window.tabs.currentWidget() is tab
     app.until(lambda: tab.plots.entries)

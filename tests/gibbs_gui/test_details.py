@@ -21,11 +21,11 @@ def test_space_starts_on_the_compare_tab_and_releases_the_cloud(app):
     app.key(Key.Key_Space)
     assert app.player.playing
     app.key(Key.Key_Space)
-    app.window.show_tab("Many chains")
-    app.until(app.window.crowd_tab.play.isEnabled)
+    app.window.tabs.show_tab("crowd")
+    app.until(app.window.tabs.by_key["crowd"].release.isEnabled)
     app.settle()
     app.key(Key.Key_Space)
-    app.until(lambda: app.window.crowd_tab.slider.value() > 0)
+    app.until(lambda: app.window.tabs.by_key["crowd"].slider.value() > 0)
     assert not app.player.playing
 
 
@@ -35,45 +35,48 @@ def test_export_from_a_number_box_holds_all_that_was_sampled(app, tmp_path, monk
     app.finish()
     app.player.seek(2)
     app.settle()
-    app.window.settings.boxes["seed"].setFocus()
+    app.window.workspace.settings.boxes["seed"].setFocus()
     app.key(Key.Key_E, CONTROL)
     app.until(lambda: "5,000 draws" in app.window.statusBar().currentMessage())
 
 
 def test_apply_takes_in_the_cell_being_typed(app):
-    app.window.files.new_table()
+    app.window.opener.new_table()
     app.settle()
-    grid = app.window.model_tab.grid
+    grid = app.window.tabs.editor.grid
     grid.setCurrentIndex(grid.cells.index(1, 1))
     grid.edit(grid.currentIndex())
     grid.indexWidget(grid.currentIndex()).setText("140")
-    app.window.files.apply()
+    app.window.opener.apply()
     np.testing.assert_allclose(app.settle().truth.table[0, 0], 0.7)
 
 
 def test_apply_keeps_parameters_and_stays_for_a_wrong_guess(app):
     window = app.window
     app.session.set_parameter("rho", 0.25)
-    window.show_tab("Model")
-    window.model_tab.editor.appendPlainText("guess x ~ normal(mean = y, var = 9)")
-    window.files.apply()
+    window.tabs.show_tab("model")
+    window.tabs.editor.editor.appendPlainText("guess x ~ normal(mean = y, var = 9)")
+    window.opener.apply()
     app.settle()
-    assert window.model_tab.isVisible() and app.session.setup.parameters["rho"] == 0.25
-    assert window.picker.picker.currentText() == "Bivariate normal (edited)" and "(edited)" in window.windowTitle()
+    assert window.tabs.editor.isVisible() and app.session.setup.parameters["rho"] == 0.25
+    assert (
+        window.workspace.picker.picker.currentText() == "Bivariate normal (edited)"
+        and "(edited)" in window.windowTitle()
+    )
 
 
 def test_the_banner_moves_nothing(app):
     before = app.window.tabs.geometry()
     app.session.problem.emit(InputError("Too long. " * 30))
     app.qtbot.wait(20)
-    assert app.window.banner.isVisible() and app.window.tabs.geometry() == before
+    assert app.window.workspace.banner.isVisible() and app.window.tabs.geometry() == before
 
 
 def test_ticks_far_from_zero_are_short(app):
     app.session.set_parameter("mu_x", 1e9)
     app.session.set_start({"x": 1e9})
     app.finish()
-    axis = app.window.plot_tab.joint.main.getAxis("bottom")
+    axis = app.window.tabs.plot.joint.main.getAxis("bottom")
     [(spacing, values)] = axis.tickValues(*axis.range, axis.width())
     assert axis.offset == 1e9 and "−" in axis.labelText
     assert max(map(len, axis.tickStrings(values, 1, spacing))) <= 4
@@ -82,6 +85,6 @@ def test_ticks_far_from_zero_are_short(app):
 def test_notes_on_how_a_table_was_read_are_shown(app, tmp_path):
     (tmp_path / "t.csv").write_text("a/b,u,v\nx,0.1,0.2\ny,0.3,0.3\n")
     app.open(tmp_path / "t.csv")
-    app.window.show_tab("Model")
-    app.until(app.window.model_tab.notes.isVisible)
-    assert "add up to 0.9" in app.window.model_tab.notes.text()
+    app.window.tabs.show_tab("model")
+    app.until(app.window.tabs.editor.notes.isVisible)
+    assert "add up to 0.9" in app.window.tabs.editor.notes.text()

@@ -6,8 +6,9 @@ from dataclasses import replace
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
+from gibbs_core.work import open_work
 from gibbs_gui.app import configure, open_window
-from gibbs_gui.share.store import state_folder
+from gibbs_gui.files.store import state_folder
 from gibbs_gui.theme import DARK, apply_theme, colours
 
 Buttons = QMessageBox.StandardButton
@@ -15,7 +16,7 @@ CRASH = """
 import os
 from PySide6.QtWidgets import QApplication
 from gibbs_gui.app import open_window
-from gibbs_gui.share.store import state_folder
+from gibbs_gui.files.store import state_folder
 
 application = QApplication()
 window = open_window(None, state_folder())
@@ -23,8 +24,8 @@ while not window.player.frame:
     application.processEvents()
 window.session.set_settings(seed=77)
 window.session.set_parameter("rho", 0.25)
-window.model_tab.editor.appendPlainText("let unfinished = (")
-while not list(state_folder().glob("recovery/*.json")):
+window.tabs.editor.editor.appendPlainText("let unfinished = (")
+while not list(state_folder().glob("recovery/*.gibbs")):
     application.processEvents()
 os._exit(0)
 """
@@ -57,18 +58,20 @@ def start(qapp, qtbot, answers, monkeypatch, tmp_path):
 
 
 def copies():
-    return list(state_folder().glob("recovery/*.json"))
+    return list(state_folder().glob("recovery/*.gibbs"))
 
 
-def test_a_long_run_is_dropped_only_by_consent(start, answers):
+def test_a_long_run_is_dropped_only_by_consent(start, answers, qtbot):
     window = start()
-    window.player.frame = replace(window.player.frame, seconds=61)
+    window.player.run_to_end()
+    qtbot.waitUntil(lambda: window.player.settled and bool(window.player.frame.exact), timeout=90_000)
+    window.player.frame = replace(window.player.frame, seconds=11)
     for action in (
-        lambda: window.files.open("vaccines"),
-        window.files.new_table,
-        window.commands.actions["apply"].trigger,
-        window.model_tab.apply_button.click,
-        window.model_tab.run_guess.click,
+        lambda: window.opener.open("vaccines"),
+        window.opener.new_table,
+        window.commands["apply"].trigger,
+        window.tabs.editor.apply_button.click,
+        window.tabs.editor.run_guess.click,
         lambda: window.session.set_parameter("rho", 0.1),
         lambda: window.session.set_start({"x": 1}),
         lambda: window.session.set_settings(seed=2),
@@ -84,7 +87,7 @@ def test_a_long_run_is_dropped_only_by_consent(start, answers):
     assert window.session.setup is window.player.frame.setup
     window.session.set_settings(draws=6000, burn_in=3)
     answers.append(Buttons.Discard)
-    window.files.open("vaccines")
+    window.opener.open("vaccines")
     assert window.session.loader.busy
 
 
@@ -94,7 +97,7 @@ def test_work_comes_back_after_a_crash(start, answers):
     assert start().close()
     answers.append(Buttons.Yes)
     window = start("vaccines")
-    assert window.model_tab.draft.text.endswith("let unfinished = (") and window.isWindowModified()
+    assert window.tabs.editor.draft.text.endswith("let unfinished = (") and window.isWindowModified()
     assert (window.session.setup.settings.seed, window.session.setup.parameters["rho"]) == (77, 0.25)
     answers.append(Buttons.Discard)
     assert window.close()
@@ -105,42 +108,42 @@ def test_data_recording_and_notes_are_recovered(start, answers, qtbot):
     first = start("pumps")
     first.session.set_monitor(("beta", "lambda"))
     qtbot.waitUntil(lambda: first.session.setup.settings.monitor != (), timeout=90_000)
-    first.notes.setPlainText("For Tuesday")
-    qtbot.waitUntil(lambda: any("Tuesday" in copy.read_text() for copy in copies()))
-    (state_folder() / "recovery" / "1-left.json").write_text(copies()[0].read_text())
+    first.workspace.notes.setPlainText("For Tuesday")
+    qtbot.waitUntil(lambda: any("Tuesday" in open_work(copy).notes for copy in copies()))
+    (state_folder() / "recovery" / "1-left.gibbs").write_bytes(copies()[0].read_bytes())
     answers.append(Buttons.Yes)
     window = start()
-    assert window.model_tab.draft.data == first.model_tab.draft.data != ()
+    assert window.tabs.editor.draft.data == first.tabs.editor.draft.data != ()
     assert window.session.setup.model.names[:2] == ("beta", "lambda[1]")
-    assert window.notes.toPlainText() == "For Tuesday" and window.isWindowModified()
+    assert window.workspace.notes.toPlainText() == "For Tuesday" and window.isWindowModified()
 
 
 def test_live_work_is_never_offered_and_saved_work_is_not_kept(start, qtbot, tmp_path):
     first = start()
-    first.model_tab.editor.appendPlainText("# mine")
+    first.tabs.editor.editor.appendPlainText("# mine")
     qtbot.waitUntil(lambda: len(copies()) == 1)
     second = start()
-    assert not second.model_tab.modified
+    assert not second.tabs.editor.modified
     assert second.close() and len(copies()) == 1
-    first.files.save_to(tmp_path / "m.density")
+    first.saver.save_text_to(tmp_path / "m.density")
     qtbot.waitUntil(lambda: not copies())
 
 
 def test_the_layout_theme_and_recent_files_are_remembered(start, qtbot, tmp_path):
     first, other = start(), start()
     first.resize(first.width(), 600)
-    first.plot_tab.splitter.setSizes([200, 300])
-    first.commands.actions["dark"].setChecked(True)
-    first.files.save_to(tmp_path / "a.density")
-    other.files.save_to(tmp_path / "b.density")
+    first.tabs.plot.splitter.setSizes([200, 300])
+    first.commands["dark"].setChecked(True)
+    first.saver.save_text_to(tmp_path / "a.density")
+    other.saver.save_text_to(tmp_path / "b.density")
     assert other.close() and first.close()
     apply_theme(dark=False)
     window = start()
     assert colours() is DARK and window.height() == 600
-    upper, lower = window.plot_tab.splitter.sizes()
+    upper, lower = window.tabs.plot.splitter.sizes()
     assert upper / lower == pytest.approx(2 / 3, abs=0.05)
-    window.memory.recent_menu.aboutToShow.emit()
-    recent = window.memory.recent_menu.actions()
+    window.preferences.recent_menu.aboutToShow.emit()
+    recent = window.preferences.recent_menu.actions()
     assert [action.data() for action in recent] == [str(tmp_path / name) for name in ("a.density", "b.density")]
     recent[1].trigger()
     qtbot.waitUntil(lambda: window.session.setup.model.name == "b.density", timeout=90_000)
@@ -154,12 +157,12 @@ def test_a_damaged_state_folder_does_not_matter(start, qtbot, tmp_path, damage):
         state_folder().write_text("not a folder")
     else:
         (state_folder() / "recovery").mkdir(parents=True)
-        for name in ("window.json", "recovery/1-a.json"):
+        for name in ("window.json", "recovery/1-a.gibbs"):
             (state_folder() / name).write_text(damage)
     window = start()
     window.session.set_settings(seed=5)
     qtbot.wait(1200)
-    assert window.files.save_to(tmp_path / "m.density")
-    window.memory.recent_menu.aboutToShow.emit()
-    assert len(window.memory.recent_menu.actions()) == 1
-    assert not window.banner.isVisible() and window.close()
+    assert window.saver.save_text_to(tmp_path / "m.density")
+    window.preferences.recent_menu.aboutToShow.emit()
+    assert len(window.preferences.recent_menu.actions()) == 1
+    assert not window.workspace.banner.isVisible() and window.close()

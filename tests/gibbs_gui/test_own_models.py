@@ -11,8 +11,8 @@ RIDGE = "var x\nvar y\ndensity = exp(-(x² − x*y + y²)/1.5)\n"
 
 @pytest.fixture
 def tab(app):
-    app.window.tabs.setCurrentWidget(app.window.model_tab)
-    return app.window.model_tab
+    app.window.tabs.setCurrentWidget(app.window.tabs.editor)
+    return app.window.tabs.editor
 
 
 def test_a_mistake_is_underlined_and_leaves_the_model_alone(app, tab):
@@ -36,7 +36,7 @@ def test_a_wrong_guess_is_explained_and_can_be_run(app, tab):
     wrong = app.finish()
     assert wrong.moments.sds[0] < 0.8
     assert wrong.truth.moments.sds[0] == pytest.approx(1)
-    assert app.inked(app.window.plot_tab.joint, LIGHT.bad).sum() > 100
+    assert app.inked(app.window.tabs.plot.joint, LIGHT.bad).sum() > 100
     assert app.analysis().report.verdict.ok is False
     tab.apply()
     app.settle()
@@ -49,8 +49,8 @@ def test_a_guess_that_leaves_the_support_is_blamed(app, tab):
     tab.apply_guesses()
     app.settle()
     app.player.run_to_end()
-    app.until(app.window.banner.isVisible)
-    assert any("A guess let it leave" in label.text() for label in app.window.banner.findChildren(QLabel))
+    app.until(app.window.workspace.banner.isVisible)
+    assert any("A guess let it leave" in label.text() for label in app.window.workspace.banner.findChildren(QLabel))
 
 
 def test_a_guess_is_checked_at_the_parameters_on_show(app, tab):
@@ -64,22 +64,22 @@ def test_a_guess_is_checked_at_the_parameters_on_show(app, tab):
 def test_mending_the_text_clears_the_banner_and_renaming_keeps_both_traces(app, tab):
     tab.editor.setPlainText("oops (")
     tab.apply()
-    app.until(app.window.banner.isVisible)
+    app.until(app.window.workspace.banner.isVisible)
     tab.editor.setPlainText(RIDGE.replace("y", "t").replace("densitt", "density"))
-    app.until(app.window.banner.isHidden)
+    app.until(app.window.workspace.banner.isHidden)
     tab.apply()
     assert [trace.variable for trace in app.settle().traces] == [0, 1]
 
 
 def test_pasting_a_table(app, tab):
-    app.window.files.new_table()
+    app.window.opener.new_table()
     app.settle()
     QGuiApplication.clipboard().setText("<b>眼/hair\tdark\tfair\r\nbrown\t6\t1\r\nblue\t1\t2\r\n")
     app.qtbot.keyClick(tab.grid, Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
     tab.apply()
     assert app.settle().truth.table[0, 0] == pytest.approx(0.6)
     assert app.session.setup.model.names == ("<b>眼", "hair")
-    assert "&lt;b&gt;" in app.window.plot_tab.traces.rows[0].plot.getAxis("left").labelText
+    assert "&lt;b&gt;" in app.window.tabs.plot.traces.rows[0].plot.getAxis("left").labelText
 
 
 def test_dropping_editing_and_saving_a_file(app, tab, tmp_path, questions):
@@ -89,7 +89,7 @@ def test_dropping_editing_and_saving_a_file(app, tab, tmp_path, questions):
     assert app.settle().truth.moments.means[0] == pytest.approx(4)
     tab.editor.appendPlainText("# a note")
     assert app.window.isWindowModified()
-    assert app.window.files.save()
+    assert app.window.saver.save_text()
     assert path.read_text().endswith("# a note")
     tab.editor.appendPlainText("# unsaved")
     app.open("banana")
@@ -98,7 +98,7 @@ def test_dropping_editing_and_saving_a_file(app, tab, tmp_path, questions):
 
 def test_choosing_the_pair_and_the_traces(app):
     app.open("three-variables")
-    panel = app.window.variables
+    panel = app.window.workspace.variables
     panel.axes[1].setCurrentIndex(2)
     panel.axes[1].activated.emit(2)
     panel.traces.item(0).setCheckState(Qt.CheckState.Unchecked)
@@ -114,7 +114,7 @@ def test_every_gallery_model_steps_and_fills_the_plot(app):
         app.player.seek(3)
         app.player.step_to_plotted()
         app.settle()
-        assert app.inked(app.window.plot_tab, LIGHT.conditional).sum() > 60, name
+        assert app.inked(app.window.tabs.plot, LIGHT.conditional).sum() > 60, name
         app.finish()
-        assert app.inked(app.window.plot_tab, LIGHT.draws).sum() > 1500, name
-        assert not app.window.banner.isVisible(), name
+        assert app.inked(app.window.tabs.plot, LIGHT.draws).sum() > 1500, name
+        assert not app.window.workspace.banner.isVisible(), name

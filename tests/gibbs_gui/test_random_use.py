@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QApplication
 from gibbs_core.errors import InputError
 from gibbs_core.read.gallery import gallery
 from gibbs_core.run.run import Run
-from gibbs_gui.share.picture import plots_in, record
+from gibbs_gui.export.picture import plots_in, record
 from gibbs_gui.state.player import FLAT_OUT
 
 ACTIONS = int(os.environ.get("GIBBS_RANDOM_ACTIONS", 150))
@@ -32,10 +32,10 @@ class User:
 
     def command(self):
         names = ["start"] * 4 + ["step", "back", "sweep", "plotted", "end", "reset", "fit", "target", "markdown"]
-        self.window.commands.actions[self.random.choice(names)].trigger()
+        self.window.commands[self.random.choice(names)].trigger()
 
     def tab(self):
-        self.window.show_tab(self.window.tabs.tabText(max(self.random.randrange(-3, self.window.tabs.count()), 0)))
+        self.window.tabs.show_tab(self.random.choice(["plot"] * 3 + list(self.window.tabs.by_key)))
 
     def drag(self):
         for plot in plots_in(self.window.tabs.currentWidget())[self.random.randrange(2) :][:1]:
@@ -48,25 +48,25 @@ class User:
     def setting(self):
         values = {"draws": (0, 1, 300, 5000), "burn_in": (0, 7, 200), "thin": (1, 3), "chains": (1, 4), "seed": (1, 2)}
         name = self.random.choice(list(values))
-        self.window.settings.boxes[name].setValue(self.random.choice(values[name]))
+        self.window.workspace.settings.boxes[name].setValue(self.random.choice(values[name]))
 
     def open(self):
-        self.window.files.open(self.random.choice(MODELS))
+        self.window.opener.open(self.random.choice(MODELS))
 
     def slide(self):
-        if sliders := list(self.window.parameters.sliders.values()):
+        if sliders := list(self.window.workspace.parameters.sliders.values()):
             slider = self.random.choice(sliders)
             slider.setValue(self.random.randint(0, slider.maximum()))
 
     def scrub(self):
-        slider = self.window.plot_tab.timeline.slider
+        slider = self.window.tabs.plot.timeline.slider
         slider.setValue(self.random.randint(0, slider.maximum()))
 
     def speed(self):
         self.player.set_speed(self.random.choice([None, 3, 1000, FLAT_OUT]))
 
     def plot(self):
-        panel = self.window.variables
+        panel = self.window.workspace.variables
         self.random.choice(panel.axes).chosen.emit(self.random.randrange(len(self.session.setup.model.names)))
         item = panel.traces.item(self.random.randrange(min(panel.traces.count(), 20)))
         item.setCheckState(self.random.choice([Qt.CheckState.Checked, Qt.CheckState.Unchecked]))
@@ -79,24 +79,24 @@ class User:
             self.session.set_monitor(self.random.choice([(), (arrays[-1].name,), (arrays[0].name,)]))
 
     def edit(self):
-        self.window.notes.appendPlainText("a note")
-        self.window.model_tab.editor.appendPlainText(self.random.choice(["# a comment"] * 3 + ["oops ("]))
+        self.window.workspace.notes.appendPlainText("a note")
+        self.window.tabs.editor.editor.appendPlainText(self.random.choice(["# a comment"] * 3 + ["oops ("]))
         if self.random.random() < 0.6:
-            self.window.files.apply()
+            self.window.opener.apply()
 
     def estimate(self):
         with suppress(InputError):
             self.window.analyst.add_estimate(f"{self.random.choice(self.session.setup.model.names)} > 0")
 
     def export(self):
-        if self.player.frame.sampled.length and self.window.files.may_write():
-            self.window.files.export_to(self.folder / f"d{self.random.choice(['.npz', '.csv'])}")
+        if self.player.frame.sampled.length and self.window.writer.may_write():
+            self.window.exports.write_draws(self.folder / f"d{self.random.choice(['.npz', '.csv'])}")
 
     def save(self):
-        self.window.files.work.save_to(self.folder / "w.gibbs")
+        self.window.saver.save_to(self.folder / "w.gibbs")
 
     def reopen(self):
-        self.window.files.open(str(self.folder / "w.gibbs"))
+        self.window.opener.open(str(self.folder / "w.gibbs"))
 
     def picture(self):
         for plot in plots_in(self.window.tabs.currentWidget()):
@@ -106,9 +106,9 @@ class User:
         """Once all is still, the plot is of the chosen setup, and its draws are those of a fresh run."""
         self.app.until(lambda: not self.session.loader.busy)
         self.player.pause()
-        self.window.show_tab("Plot")
+        self.window.tabs.show_tab("plot")
         self.app.settle()
-        frame, tab = self.player.frame, self.window.plot_tab
+        frame, tab = self.player.frame, self.window.tabs.plot
         shown = (tab.table if frame.setup.model.is_table else tab.joint).frame
         assert shown is frame and frame.setup == self.session.setup and frame.snapshot.view.pair == self.session.pair
         assert frame.draws.target.parameters == self.session.setup.parameters

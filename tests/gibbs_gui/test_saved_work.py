@@ -13,9 +13,9 @@ from gibbs_gui.theme import LIGHT
 
 @pytest.mark.parametrize("model", ["three-variables", "pumps"])
 def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
-    window, joint = app.window, app.window.plot_tab.joint
+    window, joint = app.window, app.window.tabs.plot.joint
     app.open(model)
-    window.show_tab("Plot")
+    window.tabs.show_tab("plot")
     app.session.set_settings(chains=2, seed=5)
     app.session.plot((2, 0), (1,))
     app.finish()
@@ -27,25 +27,27 @@ def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
     app.settle()
     joint.fit = None
     joint.main.vb.setRange(xRange=(-1, 2), yRange=(0, 3), padding=0)
-    window.notes.setPlainText("Watch <b>this</b>")
-    window.model_tab.editor.appendPlainText("unfinished (")
-    window.show_tab("Diagnostics")
-    view = window.files.work.view.capture(app.session.setup.model)
+    window.workspace.notes.setPlainText("Watch <b>this</b>")
+    window.tabs.editor.editor.appendPlainText("unfinished (")
+    window.tabs.show_tab("diagnostics")
+    view = window.document.capture(False).work.view
     app.save(tmp_path / "w.gibbs")
     assert not window.isWindowModified()
 
     app.open("vaccines")
     app.player.set_speed(None)
-    assert not window.notes.toPlainText()
+    assert not window.workspace.notes.toPlainText()
     app.drop(tmp_path / "w.gibbs")
     app.settle()
-    assert window.files.work.view.capture(app.session.setup.model) == view
-    assert window.notes.toPlainText() == "Watch <b>this</b>" and app.session.setup.prepared.exhibit.name == model
-    assert window.model_tab.draft.text.endswith("unfinished (") and "w.gibbs" in window.windowTitle()
+    assert window.document.capture(False).work.view == view
+    assert (
+        window.workspace.notes.toPlainText() == "Watch <b>this</b>" and app.session.setup.prepared.exhibit.name == model
+    )
+    assert window.tabs.editor.draft.text.endswith("unfinished (") and "w.gibbs" in window.windowTitle()
     np.testing.assert_array_equal(app.player.frame.sampled.kept, kept)
-    window.show_tab("Plot")
+    window.tabs.show_tab("plot")
     assert joint.main.vb.viewRange() == [[-1, 2], [0, 3]] and app.inked(joint, LIGHT.draws).sum() > 300
-    assert window.plot_tab.traces.rows[0].plot.vb.viewRange()[0] == [10, 90]
+    assert window.tabs.plot.traces.rows[0].plot.vb.viewRange()[0] == [10, 90]
 
     app.session.set_settings(draws=6000)
     app.finish()
@@ -54,16 +56,16 @@ def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
 
 
 def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
-    window, crowd, graph = app.window, app.window.crowd_tab, app.window.graph_tab
+    window, crowd, graph = app.window, app.window.tabs.by_key["crowd"], app.window.tabs.by_key["graph"]
     app.open("three-variables")
     app.finish()
-    window.compare_tab.slider.setValue(7)
+    window.tabs.by_key["compare"].slider.setValue(7)
     crowd.length.setCurrentIndex(1)
-    window.show_tab("Many chains")
-    app.until(crowd.play.isEnabled)
+    window.tabs.show_tab("crowd")
+    app.until(crowd.release.isEnabled)
     app.until(crowd.slider.maximum)
     crowd.slider.setValue(crowd.slider.maximum() // 2)
-    window.show_tab("Graph")
+    window.tabs.show_tab("graph")
     app.until(graph.node.isEnabled)
     graph.node.chosen.emit(0)
     words = f"The conditional of {app.session.setup.model.names[0]} uses"
@@ -71,15 +73,15 @@ def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
     app.save(tmp_path / "w.gibbs")
 
     app.open("vaccines")
-    window.compare_tab.slider.setValue(50)
+    window.tabs.by_key["compare"].slider.setValue(50)
     crowd.length.setCurrentIndex(0)
-    window.show_tab("Many chains")
-    window.show_tab("Graph")
+    window.tabs.show_tab("crowd")
+    window.tabs.show_tab("graph")
     app.open(tmp_path / "w.gibbs")
     app.until(lambda: words in graph.count.text())
-    window.show_tab("Many chains")
+    window.tabs.show_tab("crowd")
     app.until(lambda: crowd.reading.text().startswith("Sweep 50:"))
-    assert window.compare_tab.reading.text() == "First 7 sweeps" and crowd.length.currentData() == 100
+    assert window.tabs.by_key["compare"].reading.text() == "First 7 sweeps" and crowd.length.currentData() == 100
 
 
 @pytest.mark.parametrize("junk", [None, "x", -1, float("nan"), float("inf"), [[], {}], {"ranges": 1, "data": 2}])
@@ -87,9 +89,11 @@ def test_a_damaged_view_is_passed_over_piece_by_piece(app, tmp_path, junk):
     app.finish()
     app.save(path := tmp_path / "w.gibbs")
     work = open_work(path)
-    save_work(replace(work, view=dict.fromkeys([*work.view, "draft"], junk) | {"tab": "Graph"}), path)
+    parts = {key: dict.fromkeys(pieces, junk) for key, pieces in work.view["parts"].items()}
+    view = {"draft": junk, "lesson": junk, "parts": parts | {"compare": junk, "tabs": {"current": "graph"}}}
+    save_work(replace(work, view=view), path)
     app.open(path)
-    assert app.window.graph_tab.isVisible() and not app.window.banner.isVisible()
+    assert app.window.tabs.by_key["graph"].isVisible() and not app.window.workspace.banner.isVisible()
     assert app.player.frame.sampled.length == 5000
 
 
@@ -97,8 +101,8 @@ def test_a_damaged_file_leaves_the_work_alone(app, tmp_path):
     setup = app.session.setup
     (tmp_path / "w.gibbs").write_text("no")
     app.open(tmp_path / "w.gibbs")
-    assert "damaged" in app.window.banner.label.text()
-    assert app.session.setup is setup and app.window.files.work.path is None
+    assert "damaged" in app.window.workspace.banner.label.text()
+    assert app.session.setup is setup and app.window.document.saved.path is None
 
 
 def test_a_model_that_cannot_run_is_saved_too(app, tmp_path):
@@ -107,15 +111,15 @@ def test_a_model_that_cannot_run_is_saved_too(app, tmp_path):
     app.save(tmp_path / "w.gibbs")
     app.open("banana")
     app.open(tmp_path / "w.gibbs")
-    assert app.window.model_tab.isVisible() and "dnorm(m, 1)" in app.window.model_tab.draft.text
+    assert app.window.tabs.editor.isVisible() and "dnorm(m, 1)" in app.window.tabs.editor.draft.text
 
 
 def test_the_key_saves_and_so_does_the_last_question(app, tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "w"), ""))
     app.until(app.window.isActiveWindow)
     app.key(Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
-    app.until(lambda: app.window.files.work.path)
-    app.window.notes.setPlainText("later")
+    app.until(lambda: app.window.document.saved.path)
+    app.window.workspace.notes.setPlainText("later")
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
     app.open("banana")
     assert open_work(tmp_path / "w.gibbs").notes == "later" and app.session.setup.model.name == "banana"

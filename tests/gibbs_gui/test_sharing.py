@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication, QFileDialog, QGraphicsItem, QInputDialog
 
 from gibbs_core.errors import InputError
-from gibbs_gui.share.animation import save_animation
-from gibbs_gui.share.film import save_film
-from gibbs_gui.share.stage import SIZE
+from gibbs_gui.export.animation import save_animation
+from gibbs_gui.export.film import save_film
+from gibbs_gui.export.stage import SIZE
 from gibbs_gui.theme import colours
 
 
@@ -27,8 +27,8 @@ def choose(monkeypatch, tmp_path):
 
 
 def do(app, command):
-    app.window.commands.actions[command].trigger()
-    app.until(lambda: not app.window.files.writing and not app.window.exports.copier.busy)
+    app.window.commands[command].trigger()
+    app.until(lambda: not app.window.writer.busy and not app.window.exports.copier.busy)
 
 
 def showing(image, colour):
@@ -44,7 +44,7 @@ def plot_actions(app):
 def test_the_summary_is_saved_and_copied(app, choose):
     path = choose("s.csv")
     do(app, "summary")
-    assert "no summary yet" in app.window.banner.label.text()
+    assert "no summary yet" in app.window.workspace.banner.label.text()
     app.finish()
     app.analysis()
     do(app, "summary")
@@ -64,7 +64,7 @@ def test_a_plot_is_saved_in_each_format(app, choose, tmp_path, model):
     for name in ("p.png", "p.svg", "p.pdf"):
         choose(name)
         picture.trigger()
-        app.until(lambda: not app.window.files.writing)
+        app.until(lambda: not app.window.writer.busy)
     with Image.open(tmp_path / "p.png") as image:
         assert image.width >= 3 * picture.data().width()
         assert showing(image, colours().draws) > 2000
@@ -72,13 +72,13 @@ def test_a_plot_is_saved_in_each_format(app, choose, tmp_path, model):
     assert "<image" not in svg and b"/Subtype /Image" not in pdf
     assert pdf.startswith(b"%PDF") and b"/Font" in pdf
     assert ">female<" in svg if model == "vaccines" else svg.count("<circle") > 150
-    assert app.window.plot_tab.joint._still.cacheMode() != QGraphicsItem.CacheMode.NoCache
+    assert app.window.tabs.plot.joint._still.cacheMode() != QGraphicsItem.CacheMode.NoCache
 
 
 def test_each_tab_offers_its_own_plots(app):
-    app.window.tabs.setCurrentWidget(app.window.diagnostics_tab)
-    assert [action.data() for action in plot_actions(app)] == [app.window.diagnostics_tab.plots]
-    app.window.tabs.setCurrentWidget(app.window.model_tab)
+    app.window.tabs.setCurrentWidget(app.window.tabs.by_key["diagnostics"])
+    assert [action.data() for action in plot_actions(app)] == [app.window.tabs.by_key["diagnostics"].plots]
+    app.window.tabs.setCurrentWidget(app.window.tabs.editor)
     assert not plot_actions(app)
 
 
@@ -115,11 +115,11 @@ def test_the_animation_starts_at_the_start_and_leaves_the_playhead(app, choose, 
 def test_stopping_an_animation_leaves_the_old_file(app, choose, tmp_path):
     choose("a.gif", sweeps=500).write_text("old")
     task = app.window.exports.animator.task
-    app.window.commands.actions["animation"].trigger()
-    app.until(lambda: task.part_done and app.window.busy.isVisible())
+    app.window.commands["animation"].trigger()
+    app.until(lambda: task.part_done and app.window.status.busy.isVisible())
     app.player.seek(5)
     assert app.settle().view.steps == 5 and task.busy
-    app.window.busy.stop.click()
+    app.window.status.busy.stop.click()
     task.wait(30)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.gif", "old")]
 
@@ -130,20 +130,23 @@ def test_a_script_hears_of_a_failed_animation(app, tmp_path):
 
 
 def test_presentation_mode(app):
-    window, joint = app.window, app.window.plot_tab.joint
+    window, joint = app.window, app.window.tabs.plot.joint
     app.until(window.isActiveWindow)
-    before = window.step.numbers.fontMetrics().height(), window.splitter.sizes()
+    before = window.workspace.step.numbers.fontMetrics().height(), window.workspace.sizes()
     app.key(Qt.Key.Key_F5)
-    assert not any(part.isVisible() for part in (window.left, window.estimates, window.verdict, window.menuBar()))
+    assert not any(
+        part.isVisible()
+        for part in (window.workspace.left, window.workspace.estimates, window.workspace.verdict, window.menuBar())
+    )
     app.until(window.isActiveWindow)
     app.key(Qt.Key.Key_Right)
     assert app.settle().view.steps == 1
-    assert window.step.numbers.isVisible() and window.step.formula.isVisible()
-    assert window.step.numbers.fontMetrics().height() > 1.2 * before[0]
+    assert window.workspace.step.numbers.isVisible() and window.workspace.step.formula.isVisible()
+    assert window.workspace.step.numbers.fontMetrics().height() > 1.2 * before[0]
     assert joint.transform().m11() > 1.2
     assert joint.ci.width() * joint.transform().m11() == pytest.approx(joint.width(), abs=5)
     assert app.inked(joint, colours().conditional).sum() > 100
     app.key(Qt.Key.Key_Escape)
-    app.until(lambda: (window.step.numbers.fontMetrics().height(), window.splitter.sizes()) == before)
-    assert window.left.isVisible() and window.verdict.isVisible() and not window.isFullScreen()
+    app.until(lambda: (window.workspace.step.numbers.fontMetrics().height(), window.workspace.sizes()) == before)
+    assert window.workspace.left.isVisible() and window.workspace.verdict.isVisible() and not window.isFullScreen()
     assert joint.transform().m11() == pytest.approx(1, abs=0.02)

@@ -15,7 +15,7 @@ def on_screen(canvas, plot, x, y):
 
 
 def test_first_launch(app):
-    settings, joint = app.session.setup.settings, app.window.plot_tab.joint
+    settings, joint = app.session.setup.settings, app.window.tabs.plot.joint
     assert "Gibbs" in app.window.windowTitle()
     assert (settings.chains, settings.burn_in, settings.draws) == (1, 20, 5000)
     assert app.snapshot.starts.tolist() == [[-10, -10]]
@@ -27,7 +27,7 @@ def test_first_launch(app):
 
 
 def test_the_keys_step_through_a_sweep(app):
-    joint, panel = app.window.plot_tab.joint, app.window.step
+    joint, panel = app.window.tabs.plot.joint, app.window.workspace.step
     assert not app.inked(joint, LIGHT.conditional).any()
     app.key(Key.Key_Right)
     first = app.settle().step
@@ -49,10 +49,10 @@ def test_the_keys_step_through_a_sweep(app):
 def test_space_starts_and_pauses_and_the_path_is_the_command_lines(app):
     app.key(Key.Key_Space)
     app.until(lambda: app.snapshot.view.steps >= 1)
-    assert app.window.commands.actions["start"].text() == "Pause"
+    assert app.window.commands["start"].text() == "Pause"
     app.key(Key.Key_Space)
     assert app.settle().view.steps < 10
-    app.window.commands.speed.slider.setValue(1000)
+    app.window.speed.slider.setValue(1000)
     app.key(Key.Key_Space)
     app.settle()
     expected = sample(target_of("bivariate-normal"), seed=1234, burn_in=20, draws=5000).kept()[:, :1]
@@ -66,23 +66,23 @@ def test_the_automatic_speed_is_slow_for_twenty_sweeps_and_then_is_not():
 
 
 def test_burn_in_is_grey_and_kept_draws_are_not(app):
-    joint = app.window.plot_tab.joint
-    app.window.plot_tab.timeline.slider.setValue(30)
+    joint = app.window.tabs.plot.joint
+    app.window.tabs.plot.timeline.slider.setValue(30)
     app.settle()
-    assert "15 burn-in draws" in app.window.estimates.figures.caption
+    assert "15 burn-in draws" in app.window.workspace.estimates.figures.caption
     assert not app.inked(joint, LIGHT.draws).any()
     app.finish()
     blue = app.inked(joint, LIGHT.draws)
     assert min(blue[:60].sum(), blue[:, -70:].sum(), blue[80:, :-90].sum()) > 1000  # both histograms, and the scatter
-    assert app.inked(app.window.plot_tab.traces, LIGHT.draws).sum() > 3000
+    assert app.inked(app.window.tabs.plot.traces, LIGHT.draws).sum() > 3000
     kept = app.player.frame.draws.kept
-    assert ("sd x", f"{kept[0].std(ddof=1):.3f}", "1.000") in app.window.estimates.figures.rows
+    assert ("sd x", f"{kept[0].std(ddof=1):.3f}", "1.000") in app.window.workspace.estimates.figures.rows
 
 
 def test_more_draws_move_none(app):
-    app.type(app.window.settings.boxes["draws"], "300")
+    app.type(app.window.workspace.settings.boxes["draws"], "300")
     few = app.finish().dots
-    app.type(app.window.settings.boxes["draws"], "2,000")
+    app.type(app.window.workspace.settings.boxes["draws"], "2,000")
     many = app.settle().dots
     assert many.shape[1] == 2000
     np.testing.assert_array_equal(many[:, :300], few)
@@ -90,7 +90,7 @@ def test_more_draws_move_none(app):
 
 def test_dragging_the_burn_in(app):
     app.finish()
-    before, traces = app.player.frame.draws.kept, app.window.plot_tab.traces
+    before, traces = app.player.frame.draws.kept, app.window.tabs.plot.traces
     here, there = (on_screen(traces, traces.rows[0].plot, sweep, -5) for sweep in (20, 1000))
     app.qtbot.mouseMove(traces.viewport(), here + QPoint(0, 1))
     app.qtbot.wait(30)
@@ -100,13 +100,17 @@ def test_dragging_the_burn_in(app):
         app.qtbot.mouseMove(traces.viewport(), point)
     app.qtbot.mouseRelease(traces.viewport(), LEFT, pos=there)
     app.settle()
-    burn_in = int(app.window.settings.boxes["burn_in"].value())
+    burn_in = int(app.window.workspace.settings.boxes["burn_in"].value())
     assert 950 < burn_in < 1050
     np.testing.assert_array_equal(app.player.frame.draws.kept[:, :, :100], before[:, :, burn_in - 20 : burn_in + 80])
 
 
 def test_dragging_rho_reshapes_the_cloud_without_compiling(app):
-    before, compilations, slider = app.finish().dots, COMPILER.compilations, app.window.parameters.sliders["rho"]
+    before, compilations, slider = (
+        app.finish().dots,
+        COMPILER.compilations,
+        app.window.workspace.parameters.sliders["rho"],
+    )
     slider.setValue(slider.value() + 1)
     assert 0 < np.abs(app.settle().dots - before).max() < 0.2
     slider.setValue(slider.maximum())
@@ -115,42 +119,42 @@ def test_dragging_rho_reshapes_the_cloud_without_compiling(app):
 
 
 def test_clicking_sets_the_start(app):
-    joint = app.window.plot_tab.joint
+    joint = app.window.tabs.plot.joint
     app.finish()
     app.qtbot.mouseClick(joint.viewport(), LEFT, pos=on_screen(joint, joint.main, 2, -6))
     app.until(lambda: app.snapshot.view.steps == 0)
     np.testing.assert_allclose(app.settle().starts[0], [2, -6], atol=0.15)
-    assert app.window.start.fields["y"].value() == app.snapshot.starts[0, 1]
+    assert app.window.workspace.start.fields["y"].value() == app.snapshot.starts[0, 1]
 
 
 def test_bad_values_get_a_message_and_leave_the_run_alone(app):
     kept = app.finish().dots
     for field, text, words in (
-        (app.window.parameters.boxes["rho"], "1", "less than 1"),
-        (app.window.parameters.boxes["sigma_x"], "-2", "greater than 0"),
-        (app.window.settings.boxes["draws"], "1e13", "memory"),
-        (app.window.settings.boxes["chains"], "0", "at least 1"),
+        (app.window.workspace.parameters.boxes["rho"], "1", "less than 1"),
+        (app.window.workspace.parameters.boxes["sigma_x"], "-2", "greater than 0"),
+        (app.window.workspace.settings.boxes["draws"], "1e13", "memory"),
+        (app.window.workspace.settings.boxes["chains"], "0", "at least 1"),
     ):
         before = field.value()
         app.type(field, text)
-        app.until(lambda words=words: words in app.window.banner.label.text())
+        app.until(lambda words=words: words in app.window.workspace.banner.label.text())
         np.testing.assert_array_equal(app.settle().dots, kept)
-        assert app.window.banner.isVisible()
+        assert app.window.workspace.banner.isVisible()
         assert field.value() == before
     app.open("gamma-gaussian")
-    app.type(app.window.start.fields["x"], "-1")
-    app.until(lambda: "outside the support" in app.window.banner.label.text())
-    assert app.window.start.fields["x"].value() == 5
+    app.type(app.window.workspace.start.fields["x"], "-1")
+    app.until(lambda: "outside the support" in app.window.workspace.banner.label.text())
+    assert app.window.workspace.start.fields["x"].value() == 5
 
 
 def test_a_table_is_shown_as_its_table(app):
-    picker, table = app.window.picker.picker, app.window.plot_tab.table
+    picker, table = app.window.workspace.picker.picker, app.window.tabs.plot.table
     picker.setCurrentIndex(picker.findData("vaccines"))
     picker.activated.emit(picker.currentIndex())
     app.settle()
     app.key(Key.Key_Right)
     app.settle()
-    assert "P(MVC) = 0.2222" in app.window.step.numbers.text()
+    assert "P(MVC) = 0.2222" in app.window.workspace.step.numbers.text()
     rows, columns = np.nonzero(app.inked(table, LIGHT.conditional))
     assert columns.max() < table.cell(0, 1).left() + 4
     assert np.ptp(rows) > 2.9 * table.cell(0, 0).height()
@@ -163,15 +167,15 @@ def test_dark(app):
     app.key(Key.Key_D, Modifier.ControlModifier)
     assert colours() is DARK
     app.qtbot.wait(50)
-    assert np.median(app.pixels(app.window.plot_tab.joint)) < 40
-    assert app.inked(app.window.plot_tab.joint, DARK.draws).sum() > 3000
+    assert np.median(app.pixels(app.window.tabs.plot.joint)) < 40
+    assert app.inked(app.window.tabs.plot.joint, DARK.draws).sum() > 3000
 
 
 def test_export(app, tmp_path):
     app.finish()
-    app.window.files.export_to(tmp_path / "missing" / "d.npz")
-    app.until(lambda: "does not exist" in app.window.banner.label.text())
-    app.window.files.export_to(tmp_path / "d.npz")
+    app.window.exports.write_draws(tmp_path / "missing" / "d.npz")
+    app.until(lambda: "does not exist" in app.window.workspace.banner.label.text())
+    app.window.exports.write_draws(tmp_path / "d.npz")
     app.until(lambda: "5,000 draws" in app.window.statusBar().currentMessage())
     with np.load(tmp_path / "d.npz") as arrays:
         np.testing.assert_array_equal(arrays["x"], app.player.frame.draws.kept[0])
@@ -182,7 +186,7 @@ def test_closing_in_mid_run_and_mid_export(app, tmp_path, questions):
     app.player.set_speed(FLAT_OUT)
     app.key(Key.Key_Space)
     app.until(lambda: app.snapshot.count > 3_000_000)
-    app.window.files.export_to(tmp_path / "d.csv")
+    app.window.exports.write_draws(tmp_path / "d.csv")
     assert app.window.close()
     assert "export" in questions[0]
     assert not list(tmp_path.iterdir())

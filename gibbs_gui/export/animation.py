@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,9 +15,9 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.export.draws import Draws
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.snapshot import Summariser, View
+from gibbs_gui.export.film import save_film
+from gibbs_gui.export.stage import Stage
 from gibbs_gui.plots.joint import JointPlot
-from gibbs_gui.share.film import save_film
-from gibbs_gui.share.stage import Stage
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
 
@@ -40,13 +40,15 @@ class Animator(QObject):
         self.task = Task(self)
         self.task.busy_changed.connect(self._tidy)
 
-    def start(self, frame: Frame, path: Path, sweeps: int, like: JointPlot | None = None) -> None:
-        """`frame` is any moment of the run. Raises InputError if there cannot be so many sweeps."""
+    def set_stage(
+        self, frame: Frame, path: Path, sweeps: int, like: JointPlot | None = None
+    ) -> Callable[[Progress], str]:
+        """Returns the work for `task`. `frame` is any moment of the run."""
         if not 1 <= sweeps <= most_sweeps(frame):
             raise InputError(f"An animation of this run may have from 1 to {most_sweeps(frame):,} sweeps.")
         self.task.cancel()
         self._stage = Stage(self._window, frame, like)
-        self.task.start(partial(_write, self._stage, frame, path, sweeps), f"Writing {path.name}")
+        return partial(_write, self._stage, frame, path, sweeps)
 
     def _tidy(self) -> None:
         if self._stage and not self.task.busy:
@@ -59,7 +61,7 @@ def save_animation(frame: Frame, path: Path, sweeps: int) -> None:
     animator, loop = Animator(), QEventLoop()
     problems: list[InputError] = []
     animator.task.failed.connect(problems.append)
-    animator.start(frame, path, sweeps)
+    animator.task.start(animator.set_stage(frame, path, sweeps))
     animator.task.busy_changed.connect(loop.quit)
     loop.exec()
     if problems:

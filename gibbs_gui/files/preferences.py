@@ -3,27 +3,26 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from PySide6.QtCore import QByteArray, QObject
+from PySide6.QtCore import QByteArray, QObject, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QSplitter
+from PySide6.QtWidgets import QMenu, QSplitter, QWidget
 
-from gibbs_gui.share.store import load, store
+from gibbs_gui.files.store import load, store
 from gibbs_gui.state.tasks import Task
-
-if TYPE_CHECKING:
-    from gibbs_gui.window import MainWindow
 
 _MOST_RECENT = 8
 
 
-class Memory(QObject):
+class Preferences(QObject):
     """With no folder, it lasts only as long as the window."""
 
-    def __init__(self, window: MainWindow, folder: Path | None) -> None:
+    chosen = Signal(str)  # a recent file
+
+    def __init__(self, window: QWidget, splitters: dict[str, QSplitter], folder: Path | None) -> None:
         super().__init__(window)
-        self.window = window
+        self.window, self._splitters = window, splitters
         self._path = folder and folder / "window.json"
         self._stored = load(self._path) if self._path else {}
         self._chosen: dict[str, Any] = {}
@@ -32,37 +31,28 @@ class Memory(QObject):
         self.recent_menu = QMenu("Open &recent", window)
         self.recent_menu.aboutToShow.connect(self._list_recent)
         self.recent_menu.triggered.connect(self._open)
-        window.files.used.connect(self._note_file)
 
-    def restore(self) -> None:
+    def restore(self, dark: QAction) -> None:
         self.window.restoreGeometry(_decoded(self._stored.get("geometry")))
-        for name, splitter in self._splitters().items():
+        for name, splitter in self._splitters.items():
             splitter.restoreState(_decoded(self._stored.get(name)))
-        dark = self.window.commands.actions["dark"]
         if isinstance(self._stored.get("dark"), bool):
             dark.setChecked(self._stored["dark"])
         dark.toggled.connect(self._note_theme)  # until one is chosen, the theme follows the desktop's
 
     def close(self) -> None:
-        states = {name: splitter.saveState() for name, splitter in self._splitters().items()}
+        states = {name: splitter.saveState() for name, splitter in self._splitters.items()}
         for name, state in (states | {"geometry": self.window.saveGeometry()}).items():
             self._chosen[name] = bytes(state.toBase64().data()).decode()
         self._write()
 
-    def _splitters(self) -> dict[str, QSplitter]:
-        tabs, found = self.window.tabs, {"splitter": self.window.splitter}
-        for i in range(tabs.count()):
-            if tab := tabs.widget(i):
-                found |= {f"splitter {tabs.tabText(i)} {k}": s for k, s in enumerate(tab.findChildren(QSplitter))}
-        return found
+    def note_file(self, path: Path) -> None:
+        self._used = [str(path), *self._used]
+        self._task.start(self._write)
 
     def _recent(self, stored: dict[str, Any]) -> list[str]:
         earlier = stored["recent"] if isinstance(stored.get("recent"), list) else []
         return list(dict.fromkeys(p for p in (*self._used, *earlier) if isinstance(p, str)))[:_MOST_RECENT]
-
-    def _note_file(self, path: Path) -> None:
-        self._used = [str(path), *self._used]
-        self._task.start(self._write)
 
     def _note_theme(self, dark: bool) -> None:
         self._chosen["dark"] = dark
@@ -84,7 +74,7 @@ class Memory(QObject):
             self.recent_menu.addAction("No files yet").setEnabled(False)
 
     def _open(self, action: QAction) -> None:
-        self.window.files.open(action.data())
+        self.chosen.emit(action.data())
 
 
 def _decoded(text: object) -> QByteArray:

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import pyqtgraph as pg
 from PySide6.QtCore import QByteArray, QEvent, QObject, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMainWindow, QWidget
 
+from gibbs_gui.layout.workspace import Workspace
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.theme import large_type
-
-if TYPE_CHECKING:
-    from gibbs_gui.window import MainWindow
 
 _STEP_SHARE = 0.34  # of the window's width
 
@@ -21,9 +17,9 @@ _STEP_SHARE = 0.34  # of the window's width
 class Presentation(QObject):
     """Plots are magnified whole, so that lines and margins grow with their type."""
 
-    def __init__(self, window: MainWindow) -> None:
+    def __init__(self, window: QMainWindow, workspace: Workspace) -> None:
         super().__init__(window)
-        self.window = window
+        self.window, self.workspace = window, workspace
         self.active = False
         self.scale = 1.0
         self._hidden: list[QWidget] = []
@@ -32,7 +28,7 @@ class Presentation(QObject):
         self._size = window.size()
         self._timer = QTimer(self, interval=0, singleShot=True)
         self._timer.timeout.connect(self._fit)
-        window.tabs.currentChanged.connect(self._fit)
+        workspace.tabs.currentChanged.connect(self._fit)
 
     def set_active(self, active: bool) -> None:
         if active != self.active:
@@ -49,10 +45,9 @@ class Presentation(QObject):
 
     def _enter(self) -> None:
         w = self.window
-        self._sizes, self._state, self._size = w.splitter.saveState(), w.windowState(), w.size()
-        beside_step = w.right.findChildren(QWidget)
-        others = [part for part in beside_step if part.parent() is w.step.parent() and part is not w.step]
-        self._hidden = [part for part in (w.left, w.menuBar(), w.statusBar(), *others) if not part.isHidden()]
+        self._sizes, self._state, self._size = self.workspace.saveState(), w.windowState(), w.size()
+        others = self.workspace.left, *self.workspace.beside_step
+        self._hidden = [part for part in (w.menuBar(), w.statusBar(), *others) if not part.isHidden()]
         for part in self._hidden:
             part.hide()
         w.installEventFilter(self)
@@ -64,25 +59,25 @@ class Presentation(QObject):
         w.removeEventFilter(self)
         w.setWindowState(self._state)
         self._rescale(1.0)
-        for part in (*self._hidden, w.right):
+        for part in (*self._hidden, self.workspace.right):
             part.show()
         if self._state == Qt.WindowState.WindowNoState:
             w.resize(self._size)
-        w.splitter.restoreState(self._sizes)
+        self.workspace.restoreState(self._sizes)
 
     def _fit(self) -> None:
         if self.active:
             w = self.window
             self._rescale(round(max(1.3, min(w.width() / 860, w.height() / 480)), 1))
-            w.right.setVisible(w.tabs.currentWidget() in (w.plot_tab, w.graph_tab))
+            self.workspace.right.setVisible(self.workspace.tabs.current.shows_steps)
             step = round(_STEP_SHARE * w.width())
-            w.splitter.setSizes([0, w.width() - step, step])
+            self.workspace.setSizes([0, w.width() - step, step])
 
     def _rescale(self, scale: float) -> None:
         if scale != self.scale:
             self.scale = scale
-            self.window.splitter.setStyleSheet(large_type(scale) if self.active else "")
-        for canvas in self.window.tabs.findChildren(Canvas):
+            self.workspace.setStyleSheet(large_type(scale) if self.active else "")
+        for canvas in self.workspace.tabs.findChildren(Canvas):
             viewport = canvas.viewport()
             (viewport.installEventFilter if self.active else viewport.removeEventFilter)(self)
             _magnify(canvas, scale)

@@ -1,4 +1,4 @@
-"""Adding data and inits files to the BUGS model in the editor."""
+"""Adding data and inits to the model in the editor, and taking the files that are dropped on the window."""
 
 from __future__ import annotations
 
@@ -6,36 +6,43 @@ import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog
 
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.models import KINDS
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
+from gibbs_gui.files.opening import Opener
 from gibbs_gui.panels.data import Attached
 from gibbs_gui.state.tasks import Task
-
-if TYPE_CHECKING:
-    from gibbs_gui.files import Files
 
 _FILTER = "Data (*.json *.R *.r *.dump *.dat *.txt *.csv *.tsv *.xlsx);;All files (*)"
 
 
 class Attacher(QObject):
-    def __init__(self, files: Files) -> None:
-        super().__init__(files)
-        self.files, self.editor, self.session = files, files.editor, files.session
+    def __init__(self, opener: Opener) -> None:
+        super().__init__(opener)
+        self.opener, self.document, self.editor, self.session = opener, opener.document, opener.editor, opener.session
         self.task = Task(self)
         self._reading: tuple[list[Path], list[Path]] = [], []
         self.task.done.connect(self._attach)
         self.task.failed.connect(self.session.problem)
-        self.session.opened.connect(self.task.cancel)
-        self.session.reopened.connect(self.task.cancel)
+        self.session.discarded.connect(self.task.cancel)
         self.editor.data.add_data.clicked.connect(self.ask_data)
         self.editor.data.add_inits.clicked.connect(self.ask_inits)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if not isinstance(event, QDropEvent):
+            return False
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if paths:
+            event.acceptProposedAction()
+        if event.type() == QEvent.Type.Drop:
+            self.drop(paths)
+        return True
 
     def ask_data(self) -> None:
         self.add(self._ask("Add data"), [])
@@ -45,6 +52,7 @@ class Attacher(QObject):
 
     def add(self, data: Sequence[Path], inits: Sequence[Path]) -> None:
         if data or inits:
+            self.document.inputs += [path.absolute() for path in (*data, *inits)]
             earlier = self._reading if self.task.busy else ([], [])
             self._reading = [*earlier[0], *data], [*earlier[1], *inits]
             self.task.start(partial(_read, *self._reading), "Reading the files")
@@ -58,9 +66,9 @@ class Attacher(QObject):
         if model is None and self._is_bugs:
             self.add(data, inits)
         elif model and KINDS.get(model.suffix.lower()) == "bugs":
-            self.files.open(str(model), data, inits)
+            self.opener.open(str(model), data, inits)
         elif paths:
-            self.files.open(str(model or paths[0]))
+            self.opener.open(str(model or paths[0]))
 
     @property
     def _is_bugs(self) -> bool:
@@ -70,14 +78,15 @@ class Attacher(QObject):
         if not self._is_bugs:
             self.session.problem.emit(InputError("Data and inits are for BUGS models. Open one, or begin a new one."))
             return []
-        names, _ = QFileDialog.getOpenFileNames(self.files.window, title, str(self.files.folder), _FILTER)
+        writer = self.opener.writer
+        names, _ = QFileDialog.getOpenFileNames(writer.window, title, str(writer.folder), _FILTER)
         return [Path(name) for name in names]
 
     def _attach(self, new: Attached) -> None:
         if self._is_bugs:
             self.session.problem.emit(None)
             self.editor.attach(new)
-            self.files.editing.emit()
+            self.document.editing.emit()
 
 
 def _is_model(path: Path) -> bool:

@@ -1,0 +1,1 @@
+"""The menus, the toolbar and the keys."""

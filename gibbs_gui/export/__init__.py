@@ -1,0 +1,1 @@
+"""Taking draws, summaries, plots and animations out of the window."""

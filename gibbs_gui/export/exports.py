@@ -1,0 +1,139 @@
+"""The commands that take the draws, the summary, a plot or the animation out of the window."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QWidget
+
+from gibbs_core.diagnose.report import Report
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.export import FORMATS, export
+from gibbs_core.export.draws import Draws
+from gibbs_core.export.summary import as_latex, as_markdown, save_summary
+from gibbs_gui.export.animation import Animator, most_sweeps
+from gibbs_gui.export.film import FILMS
+from gibbs_gui.export.picture import PICTURES, Picture, plots_in, record, save_picture
+from gibbs_gui.files.writing import Writer
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.deck import Deck
+
+
+class Exports(QObject):
+    """`keep_burn_in` is whether exported draws include the start and the burn-in."""
+
+    def __init__(self, writer: Writer, tabs: Deck) -> None:
+        super().__init__(writer)
+        self.writer, self.tabs = writer, tabs
+        self.session, self.player, self.analyst = writer.session, writer.document.player, writer.document.analyst
+        self.keep_burn_in = False
+        self.animator, self.copier = Animator(writer.window), Task(self)
+        writer.watch(self.animator.task)
+        self.copier.done.connect(self._copied)
+        self.plot_menu = QMenu("Save &plot", writer.window)
+        self.plot_menu.aboutToShow.connect(self._list_plots)
+        self.plot_menu.triggered.connect(self._ask_plot)
+
+    def set_keep_burn_in(self, keep: bool) -> None:
+        self.keep_burn_in = keep
+
+    def ask_draws(self) -> None:
+        frame, kinds = self.player.frame, {suffix: kind.title for suffix, kind in FORMATS.items()}
+        if frame is None or not (frame.sampled.length or self.keep_burn_in):
+            self._refuse("There are no kept draws to export yet. Press Start, and let the run pass its burn-in.")
+        elif self.writer.may_write() and (path := self._ask_path("Export the draws", "draws", kinds)):
+            self.write_draws(path)
+
+    def write_draws(self, path: Path) -> None:
+        """All the draws that have been sampled, wherever the playhead is."""
+        assert self.player.frame is not None
+        self.writer.write(path, partial(_export, self.player.frame.sampled, path, self.keep_burn_in))
+
+    def ask_summary(self) -> None:
+        report = self.writer.may_write() and self._report()
+        if report and (path := self._ask_path("Save the summary", "summary", {".csv": "CSV table"})):
+            self.writer.write(path, partial(_save_summary, report, path))
+
+    def copy_markdown(self) -> None:
+        self._copy(as_markdown)
+
+    def copy_latex(self) -> None:
+        self._copy(as_latex)
+
+    def ask_animation(self) -> None:
+        frame, title, joint = self.player.frame, "Save the animation", self.tabs.plot.joint
+        if frame is None or frame.exact is None:
+            self._refuse("The model is not ready yet. Wait for its picture to appear.")
+        elif self.writer.may_write():
+            most = most_sweeps(frame)
+            question = f"How many sweeps, from the start? (At most {most:,}.)"
+            sweeps, chosen = QInputDialog.getInt(self.writer.window, title, question, min(10, most), 1, most)
+            if chosen and (path := self._ask_path(title, "steps", FILMS)):
+                film = self.animator.set_stage(frame, path, sweeps, joint if joint.isVisible() else None)
+                self.writer.write(path, film, self.animator.task)
+
+    def _ask_path(self, title: str, what: str, kinds: dict[str, str]) -> Path | None:
+        stem = f"{Path(self.session.setup.model.name).stem}-{what}" if self.session.setup else what
+        return self.writer.ask_path(title, stem, kinds)
+
+    def _list_plots(self) -> None:
+        self.plot_menu.clear()
+        for plot in plots_in(self.tabs.current):
+            self.plot_menu.addAction(f"{plot.accessibleName().replace('&', '&&')}…").setData(plot)
+        if self.plot_menu.isEmpty():
+            self.plot_menu.addAction("This tab has no plot").setEnabled(False)
+
+    def _ask_plot(self, action: QAction) -> None:
+        """The plot is recorded first, since a run goes on behind the dialog."""
+        plot: QWidget = action.data()
+        if self.writer.may_write():
+            picture = record(plot)
+            if path := self._ask_path("Save the plot", "plot", PICTURES):
+                self.writer.write(path, partial(_save_picture, picture, path))
+
+    def _report(self) -> Report | None:
+        frame = self.player.frame
+        if self.analyst.analysis and self.analyst.current and not self.analyst.analysis.left_out:
+            return self.analyst.analysis.report
+        if frame and frame.draws.kept.size:
+            self._refuse("The summary is still being worked out. Try again in a moment, with the run paused.")
+        else:
+            self._refuse("There is no summary yet. Press Start, and let the run pass its burn-in.")
+        return None
+
+    def _copy(self, convert: Callable[[Report], str]) -> None:
+        if report := self._report():
+            self.copier.start(lambda _: (convert(report), f"Copied the summary{_caveat(report)}"))
+
+    def _copied(self, result: tuple[str, str]) -> None:
+        text, message = result
+        QApplication.clipboard().setText(text)
+        self.writer.said.emit(message)
+
+    def _refuse(self, why: str) -> None:
+        self.session.problem.emit(InputError(why))
+
+
+def _caveat(report: Report) -> str:
+    part = f". It is of one draw in every {report.stride:,}; the full figures follow when the run stops."
+    return part if report.stride > 1 else ""
+
+
+def _export(draws: Draws, path: Path, keep_burn_in: bool, progress: Progress) -> str:
+    draws = draws.with_burn_in(progress) if keep_burn_in else draws
+    export(draws, path, progress)
+    return f"Exported {draws.length * draws.settings.chains:,} draws to {path}"
+
+
+def _save_summary(report: Report, path: Path, _: Progress) -> str:
+    save_summary(report, path)
+    return f"Saved the summary to {path}{_caveat(report)}"
+
+
+def _save_picture(picture: Picture, path: Path, _: Progress) -> str:
+    save_picture(picture, path)
+    return f"Saved the plot to {path}"

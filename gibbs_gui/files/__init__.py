@@ -1,0 +1,1 @@
+"""Opening and saving work, and keeping it from being lost."""

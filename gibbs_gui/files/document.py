@@ -1,0 +1,153 @@
+"""The piece of work in the window: the files that it came from, and how much of it is saved."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from gibbs_core.errors import Progress
+from gibbs_core.read.gallery import gallery
+from gibbs_core.read.models import SUFFIXES, Source
+from gibbs_core.run.run import Run
+from gibbs_core.work import Work
+from gibbs_gui.state.context import Context
+from gibbs_gui.state.loading import Reopened
+from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup
+from gibbs_gui.state.tasks import result_of
+from gibbs_gui.state.view import DAMAGE, ViewPart, capture_view, restore_view
+from gibbs_gui.tabs.model import ModelTab
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What is safe outside the window, so that nobody is asked about losing it. `stamp` is that of the file."""
+
+    path: Path | None = None
+    stamp: object = None
+    notes: str = ""
+    estimates: tuple[str, ...] = ()
+    setup: Setup | None = None
+    sweeps: int = 0
+    run: weakref.ref[Run] | None = None
+
+
+@dataclass(frozen=True)
+class Capture:
+    """The work at one moment. Its draws are the sampling thread's, and so are waited for on another."""
+
+    work: Work
+    draft: Source
+    setup: Setup | None
+    drawn: Future[tuple[Work, Run, int]] | None
+
+    def complete(self, progress: Progress) -> tuple[Work, Run | None, int]:
+        """The work with its draws, the run that they are from, and how many sweeps that had made."""
+        return result_of(self.drawn, progress) if self.drawn else (self.work, None, 0)
+
+
+class Document(QObject):
+    """`model_path` is where the model's text may be saved. `inputs` are the other files that were read."""
+
+    changed = Signal()
+    used = Signal(object)  # the Path of a file that was opened or saved
+    editing = Signal()  # the model's text wants to be seen
+
+    def __init__(self, context: Context, editor: ModelTab, parts: Sequence[ViewPart]) -> None:
+        super().__init__(context.session)
+        self.session, self.player, self.analyst = context.session, context.player, context.analyst
+        self.editor, self.parts = editor, parts
+        self.model_path: Path | None = None
+        self.inputs: list[Path] = []
+        self.saved = Saved()
+        self.recovered = False  # after a crash, so that none of it counts as saved
+        self.session.opened.connect(self._opened)
+        self.session.reopened.connect(self._reopened)
+        for signal in (editor.edited, self.session.noted, self.session.model_changed, self.analyst.listed):
+            signal.connect(self.changed)
+
+    @property
+    def modified(self) -> bool:
+        """Estimates count once the work has a file. Until then they are only a way to look at the run."""
+        estimated = self.saved.path is not None and self.analyst.estimates != self.saved.estimates
+        return self.recovered or self.editor.modified or self.session.notes != self.saved.notes or estimated
+
+    @property
+    def run_is_saved(self) -> bool:
+        frame, saved = self.player.frame, self.saved
+        if frame is None or not frame.sampled.sweep:
+            return True
+        return bool(saved.setup and saved.setup.shares_run(frame.setup) and frame.sampled.sweep <= saved.sweeps)
+
+    @property
+    def name(self) -> str:
+        source, prepared = self.editor.saved, self.session.setup and self.session.setup.prepared
+        if self.saved.path:
+            return self.saved.path.name
+        if source is None:
+            return ""
+        edited = prepared and prepared.source.name == source.name and source.name in gallery() and not prepared.exhibit
+        return f"{source.name} (edited)" if edited else source.name
+
+    def begin(self, source: Source, model_path: Path | None = None, inputs: Sequence[Path] = ()) -> None:
+        """Another piece of work takes the place of this one."""
+        self.model_path, self.inputs, self.saved, self.recovered = model_path, list(inputs), Saved(), False
+        self.session.set_notes("")
+        self.analyst.set_estimates(())
+        self.editor.load(source)
+
+    def capture(self, with_draws: bool = True) -> Capture | None:
+        draft, notes = self.editor.draft, self.session.notes
+        setup = None if self.session.waiting else self.session.setup
+        if draft is None:
+            return None
+        if setup is None:
+            return Capture(Work(draft, {}, WINDOW_SETTINGS, notes), draft, None, None)
+        prepared, view = setup.prepared, capture_view(self.parts, setup.model)
+        view["lesson"] = prepared.exhibit.name if prepared.exhibit else ""
+        if replace(draft, name=prepared.source.name) != prepared.source:
+            view["draft"] = asdict(draft)
+        work = Work(prepared.source, dict(setup.parameters), setup.settings, notes, view, guessed=prepared.guessed)
+        work = replace(work, estimates=self.analyst.estimates)
+
+        def drawn(run: Run) -> tuple[Work, Run, int]:
+            return replace(work, run=run.saved()), run, run.sweeps
+
+        return Capture(work, draft, setup, self.player.worker.lend(setup, drawn) if with_draws else None)
+
+    def _opened(self, source: Source, name_or_path: str, others: Sequence[Path]) -> None:
+        """The text is never saved over a table, or a file that also holds data: either may hold much else."""
+        if name_or_path in gallery():
+            self.begin(source, None, others)
+            return
+        path = Path(name_or_path).expanduser().absolute()
+        if source.kind == "table" or any(file.name.startswith(path.name) for file in (*source.data, *source.inits)):
+            self.begin(source, None, [path, *others])
+        else:
+            self.begin(source, path, others)
+        self.used.emit(path)
+
+    def _reopened(self, found: Reopened) -> None:
+        work, draft = found.work, found.work.source
+        with suppress(*DAMAGE):
+            edited = Source.from_dict(work.view["draft"])
+            if edited.kind in SUFFIXES and all(file.shapes is not None for file in (*edited.data, *edited.inits)):
+                draft = edited
+        self.begin(draft)
+        self.session.set_notes(work.notes)
+        self.analyst.set_estimates(work.estimates)
+        sweeps, run = (found.run.sweeps, weakref.ref(found.run)) if found.run else (0, None)
+        self.saved = Saved(found.path, found.stamp, work.notes, self.analyst.estimates, found.setup, sweeps, run)
+        if found.setup:
+            self.player.seek(sweeps * found.setup.prepared.sampler.updates)  # unless the view says otherwise
+            restore_view(self.parts, work.view, found.setup.model)
+        else:
+            self.editing.emit()
+        if found.path:
+            self.used.emit(found.path)
+        self.changed.emit()

@@ -1,0 +1,69 @@
+"""Opening a model or saved work, beginning a new model, and applying the edited one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QFileDialog
+
+from gibbs_core.read.models import KINDS, SUFFIXES, Source
+from gibbs_core.work import SUFFIX as WORK_SUFFIX
+from gibbs_gui.files.consent import Consent
+
+_NEW = {
+    "density": "# Declare each variable, then write the joint density. It need not be normalised.\n"
+    "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
+    "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
+    "bugs": "# Give each node a distribution (~) or a formula (<-). dnorm takes a precision.\n"
+    "# A node that the data holds is observed. Add data below, or drop its files here.\n"
+    "model {\n  mu ~ dnorm(0, 1)\n  for (i in 1:3) {\n    y[i] ~ dnorm(mu, 1)\n  }\n}\n",
+}
+
+
+class Opener(QObject):
+    def __init__(self, consent: Consent) -> None:
+        super().__init__(consent.writer)
+        self.consent, self.writer, self.document = consent, consent.writer, consent.document
+        self.session, self.editor = self.document.session, self.document.editor
+        self.editor.apply_button.clicked.connect(self.apply)
+        self.editor.run_guess.clicked.connect(self.apply_guesses)
+
+    def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
+        if self.consent.may_drop_work("Opening another model"):
+            self.session.open(name_or_path, data, inits)
+        else:
+            self.session.changed.emit()
+
+    def ask_open(self) -> None:
+        patterns = " ".join(f"*{suffix}" for suffix in (WORK_SUFFIX, *KINDS))
+        path, _ = QFileDialog.getOpenFileName(
+            self.writer.window, "Open", str(self.writer.folder), f"Models and saved work ({patterns});;All files (*)"
+        )
+        if path:
+            self.open(path)
+
+    def new_density(self) -> None:
+        self._new("density")
+
+    def new_table(self) -> None:
+        self._new("table")
+
+    def new_bugs(self) -> None:
+        self._new("bugs")
+
+    def apply(self) -> None:
+        if self.consent.may_drop_run("Applying the model"):
+            self.editor.apply()
+
+    def apply_guesses(self) -> None:
+        if self.consent.may_drop_run("Running your version"):
+            self.editor.apply_guesses()
+
+    def _new(self, kind: str) -> None:
+        if self.consent.may_drop_work("Starting a new model"):
+            source = Source(f"untitled{SUFFIXES[kind]}", kind, _NEW[kind])
+            self.document.begin(source)
+            self.session.begin(source)
+            self.document.editing.emit()

@@ -1,1 +1,0 @@
-"""Taking work out of the window, showing it to a room, and keeping it between runs."""

@@ -1,0 +1,30 @@
+"""What the window asks of a tab. A new one is a subclass, and a row of `TABS` in deck.py."""
+
+from __future__ import annotations
+
+from PySide6.QtWidgets import QWidget
+
+from gibbs_gui.state.context import Context
+from gibbs_gui.state.setup import Setup
+from gibbs_gui.state.view import ViewPart
+
+
+class Tab(QWidget, ViewPart):
+    title = ""
+    shows_steps = False  # whether a presentation keeps the step panel beside it
+
+    def __init__(self, context: Context) -> None:
+        super().__init__()
+        self.session, self.player, self.analyst = context.session, context.player, context.analyst
+
+    def suits(self, setup: Setup) -> bool:
+        """Whether the tab is offered for this model."""
+        return True
+
+    def take_focus(self) -> None:
+        """Qt would give the focus to the first control, which would then take Space for itself."""
+        self.setFocus()
+
+    def play(self) -> bool:
+        """Starts or pauses an animation of the tab's own. Returns whether there is one."""
+        return False
