@@ -5,8 +5,10 @@ from __future__ import annotations
 import base64
 import io
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,16 +22,32 @@ class Attachment:
     name: str
     content: str
     notes: tuple[str, ...] = ()
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    units: dict[str, str] = field(default_factory=dict, hash=False)
+    winbugs: bool = False
 
     @classmethod
     def of(cls, file: DataFile) -> Attachment:
         shapes = {name: array.shape for name, array in file.arrays.items()}
-        numbers = b"".join(array.astype("<f8").tobytes() for array in file.arrays.values())
-        return cls(file.name, f"{json.dumps(shapes)}\n{base64.b64encode(numbers).decode()}", tuple(file.notes))
+        numbers = b"".join(np.ascontiguousarray(array, "<f8").ravel().data for array in file.arrays.values())
+        content = f"{json.dumps(shapes)}\n{base64.b64encode(numbers).decode()}"
+        return cls(file.name, content, tuple(file.notes), file.labels, file.units, file.winbugs)
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Attachment:
+        """The reverse of `dataclasses.asdict`, after a trip through JSON. Format 1 has only the first three fields."""
+        return cls(
+            str(fields["name"]),
+            str(fields["content"]),
+            tuple(fields["notes"]),
+            {name: tuple(map(str, labels)) for name, labels in fields.get("labels", {}).items()},
+            {name: str(unit) for name, unit in fields.get("units", {}).items()},
+            bool(fields.get("winbugs")),
+        )
 
     @property
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        return {name: tuple(shape) for name, shape in json.loads(self.content.partition("\n")[0]).items()}
+        return {name: tuple(shape) for name, shape in json.loads(self.content[: self.content.index("\n")]).items()}
 
     def file(self) -> DataFile:
         numbers = io.BytesIO(base64.b64decode(self.content.partition("\n")[2]))
@@ -37,7 +55,7 @@ class Attachment:
             name: np.frombuffer(numbers.read(8 * int(np.prod(shape))), "<f8").reshape(shape)
             for name, shape in self.shapes.items()
         }
-        return DataFile(self.name, arrays, self.notes)
+        return DataFile(self.name, arrays, self.notes, self.labels, self.units, self.winbugs)
 
 
 def data_from(path: Path) -> tuple[Attachment, ...]:

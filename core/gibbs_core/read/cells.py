@@ -5,34 +5,53 @@ from __future__ import annotations
 import csv
 import io
 import re
-import zipfile
 from pathlib import Path
 
 from gibbs_core.errors import InputError
-from gibbs_core.read.text import MOST_BYTES, read_bytes, read_text
+from gibbs_core.read.text import read_text
 
 Rows = list[list[str]]
 MOST_CELLS = 2_000_000
-_TOO_MANY = f"A sheet may have at most {MOST_CELLS:,} cells."
+SAMPLE = 20_000  # characters that show how a text is laid out
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![-+\d.\s]*$)")
 
 
-def read_cells(path: Path) -> Rows:
-    return _workbook_cells(path) if path.suffix.lower() == ".xlsx" else split_cells(read_text(path))
+def read_cells(path: Path, notes: list[str] | None = None) -> Rows:
+    if path.suffix.lower() != ".xlsx":
+        return split_cells(read_text(path, notes))
+    from gibbs_core.read.workbook import workbook_cells
+
+    return workbook_cells(path, [] if notes is None else notes)
+
+
+def check_cells(count: int, spare: int = MOST_CELLS // 10) -> None:
+    """`spare` allows for the headings and titles, until they are known."""
+    if count > MOST_CELLS + spare:
+        raise InputError(f"A sheet may have at most {MOST_CELLS:,} cells.")
 
 
 def split_cells(text: str, separator: str | None = None) -> Rows:
-    """Unless told, split at whichever of tab, semicolon, bar and comma divides the most lines."""
+    check_cells(text.count("\n"))
+    if not separator:
+        text, separator = separated(text)
     if separator:
         return _split(text, separator)
-    declared = re.match(r"sep=(.)\n", text)
-    if declared:
-        return [[], *_split(text[declared.end() :], declared[1])]
-    sample = text[:20_000]
-    separator = max("\t;|,", key=lambda s: sum(len(row) > 1 for row in _split(sample, s)))
-    if separator not in sample:
-        return [re.split(r"\s{2,}" if "  " in line.strip() else r"\s", line.strip()) for line in text.split("\n")]
-    return _split(text, separator)
+    check_cells(text.count(" "))
+    return [re.split(r"\s{2,}" if "  " in line.strip() else r"\s", line.strip()) for line in text.split("\n")]
+
+
+def separated(text: str) -> tuple[str, str]:
+    """The text without Excel's `sep=;`, and whichever of tab, semicolon, bar and comma divides the most lines."""
+    if declared := re.match(r"sep=(.)\n", text):
+        return text[declared.end(1) :], declared[1]
+    sample = text[:SAMPLE]
+    marks = [mark for mark in "\t;|," if mark in sample]
+    return text, max(marks, key=lambda mark: sum(len(row) > 1 for row in _split(sample, mark)), default="")
+
+
+def is_comment(row: list[str]) -> bool:
+    """A label may begin with # too, but then there are numbers beside it."""
+    return row[0].startswith("# ") and not any(re.fullmatch(r"[-+−]?[\d.,/ ]+([eE][-+]?\d+|%)?", c) for c in row[1:])
 
 
 def as_text(cell: str) -> str:
@@ -47,42 +66,13 @@ def join_cells(rows: Rows, separator: str = ",") -> str:
 
 
 def _split(text: str, separator: str) -> Rows:
-    if text.count(separator) > MOST_CELLS:
-        raise InputError(_TOO_MANY)
+    check_cells(text.count(separator))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
-        return [[_unguarded(cell.strip()) for cell in row] for row in reader]
+        return [[unguarded(cell.strip()) for cell in row] for row in reader]
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} cannot be read as a row of cells: {error}.") from None
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
-
-
-def _workbook_cells(path: Path) -> Rows:
-    """The first visible sheet that holds a table. Formulas give the values that were saved with them."""
-    import openpyxl
-
-    content = io.BytesIO(read_bytes(path))
-    try:
-        if sum(part.file_size for part in zipfile.ZipFile(content).infolist()) > 4 * MOST_BYTES:
-            raise InputError(_TOO_MANY)
-        sheets: list[Rows] = []
-        cells = 0
-        for sheet in openpyxl.load_workbook(content, read_only=True, data_only=True).worksheets:
-            if sheet.sheet_state != "visible":
-                continue
-            sheet.reset_dimensions()
-            sheets.append([])
-            for row in sheet.iter_rows(values_only=True):
-                if (cells := cells + len(row) + 1) > MOST_CELLS:
-                    raise InputError(_TOO_MANY)
-                sheets[-1].append(["" if cell is None else str(cell).strip() for cell in row])
-            if sum(sum(map(bool, row)) > 1 for row in sheets[-1]) > 1:
-                return sheets[-1]
-    except InputError:
-        raise
-    except Exception as error:  # a damaged workbook fails in many ways, in zipfile, the XML parser or openpyxl
-        raise InputError(f"This is not a workbook that can be read ({error}). Save it again as .xlsx.") from None
-    return sheets[0] if sheets else []

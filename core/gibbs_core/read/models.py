@@ -40,10 +40,7 @@ class Source:
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Source:
         """The reverse of `dataclasses.asdict`, after a trip through JSON."""
-        data, inits = (
-            tuple(Attachment(str(a["name"]), str(a["content"]), tuple(a["notes"])) for a in fields[key])
-            for key in ("data", "inits")
-        )
+        data, inits = (tuple(map(Attachment.from_dict, fields[key])) for key in ("data", "inits"))
         return cls(str(fields["name"]), str(fields["kind"]), str(fields["text"]), data, inits)
 
     def read(self) -> Model:

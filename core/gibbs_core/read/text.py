@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from gibbs_core.errors import InputError
@@ -13,15 +12,17 @@ MOST_BYTES = 100_000_000
 def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = file.read(min(path.stat().st_size or MOST_BYTES, MOST_BYTES) + 1)
+            size = path.stat().st_size  # 0 for a pipe
+            content = file.read((size or MOST_BYTES) + 1) if size <= MOST_BYTES else b""
     except OSError as error:
         raise InputError(f"The file cannot be read: {error.strerror}.") from None
-    if len(content) > MOST_BYTES:
+    if max(size, len(content)) > MOST_BYTES:
         raise InputError(f"The file is larger than {MOST_BYTES // 10**6} MB.")
     return content
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, notes: list[str] | None = None) -> str:
+    """`notes` is told the encoding, unless it is UTF-8."""
     import chardet
 
     content = read_bytes(path)
@@ -29,6 +30,11 @@ def read_text(path: Path) -> str:
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MOST_BYTES, prefer_superset=True
     )["encoding"]
     try:
-        return re.sub(r"\r\n?", "\n", content.decode(encoding or "").lstrip("\ufeff"))
+        text = content.decode(encoding or "")
     except (LookupError, UnicodeError):
         raise InputError("This is not a text file. Save it as UTF-8 text.") from None
+    is_ascii = text.isascii() and len(text) == len(content)
+    if notes is not None and not is_ascii and not str(encoding).lower().startswith("utf-8"):
+        notes.append(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.")
+    text = text.lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -162,7 +162,7 @@ def test_workbook(tmp_path):
         ("json", '{"y":' + "[" * 20 + "]" * 20 + "}", "dimensions"),
         ("csv", "x,y\n1,2\n3,oops\n5,6\n", "Row 3, column 'y' is 'oops'"),
         ("csv", "x,y\n1,<5\n3,<5\n5,6\n", "Row 4, column 'y' is 6"),
-        ("csv", "x,y\n1,$5\n", "Row 2, column 'y' is '$5'"),
+        ("csv", "x,y\n1,$5\n2,6\n3,€7\n4,8\n5,9\n", "Row 2, column 'y' is '$5'"),
         ("csv", 'x,y\n"1,234",2\n', "Row 2, column 'x' is 1,234, which may be"),
         ("csv", "x;y\n1.234;2\n", "1.234, which may be"),
         ("csv", "x;y\n1.5;2,5\n", "one decimal mark"),

@@ -12,11 +12,12 @@ from gibbs_core.errors import InputError
 from gibbs_core.read.data.columns import read_columns
 from gibbs_core.read.data.file import DataFile, same
 from gibbs_core.read.data.json_sets import read_json
+from gibbs_core.read.data.objects import from_python
 from gibbs_core.read.data.r_sets import looks_like_r, read_r
 from gibbs_core.read.data.sheet import text_sheet, workbook_sheet
 from gibbs_core.read.text import read_text
 
-__all__ = ["DataFile", "merge", "read_data", "read_inits"]
+__all__ = ["DataFile", "from_python", "merge", "read_data", "read_inits"]
 
 
 def read_data(path: Path) -> DataFile:
@@ -44,11 +45,12 @@ def merge(files: Sequence[DataFile]) -> dict[str, np.ndarray]:
 
 def _read(path: Path, chains: bool) -> list[DataFile]:
     suffix = path.suffix.lower()
+    notes: list[str] = []
     try:
         if suffix == ".xlsx":
             return [read_columns(workbook_sheet(path)).file(path.name)]
-        text = read_text(path)
-        if not text.strip():
+        text = read_text(path, notes)
+        if not text or text.isspace():
             raise InputError("The file is empty.")
         is_sheet = suffix in (".csv", ".tsv")
         if suffix == ".json" or (not is_sheet and re.match(r"\s*+(\{|\[\s*+\{)", text)):
@@ -59,6 +61,7 @@ def _read(path: Path, chains: bool) -> list[DataFile]:
             sets = [read_columns(text_sheet(text))]
     except InputError as error:
         raise error.within(str(path)) from None
+    sets[0].notes[:0] = notes
     if len(sets) == 1:
         return [sets[0].file(path.name)]
     return [found.file(f"{path.name}, set {number}") for number, found in enumerate(sets, 1)]

@@ -11,15 +11,23 @@ from gibbs_core.errors import InputError
 MOST_VALUES = 10_000_000
 MOST_DIMENSIONS = 16
 MOST_NESTING = 32
+MOST_PARTS = 300_000
 
 
 @dataclass(frozen=True)
 class DataFile:
-    """Arrays of float64 with NaN for NA, and notes that tell the user what was interpreted."""
+    """Arrays of float64 with NaN for NA, and notes that tell the user what was interpreted.
+
+    `labels` has the text that the codes 1, 2, ... of an array stand for. `units` describes the arrays whose text was
+    turned into amounts: dates, and yes or no.
+    """
 
     name: str
     arrays: dict[str, np.ndarray]
     notes: tuple[str, ...] = ()
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    winbugs: bool = False  # it is written as only WinBUGS's files are
 
 
 @dataclass
@@ -28,6 +36,9 @@ class Found:
 
     arrays: dict[str, np.ndarray] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    labels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    winbugs: bool = False
 
     def add(self, name: str, array: np.ndarray) -> None:
         if name in self.arrays and not same(self.arrays[name], array):
@@ -35,7 +46,7 @@ class Found:
         self.arrays[name] = np.asarray(array, dtype=np.float64, order="C")
 
     def file(self, name: str) -> DataFile:
-        return DataFile(name, self.arrays, tuple(self.notes))
+        return DataFile(name, self.arrays, tuple(self.notes), self.labels, self.units, self.winbugs)
 
 
 class Allowance:
@@ -43,6 +54,13 @@ class Allowance:
 
     def __init__(self) -> None:
         self.left: float = MOST_VALUES
+        self.parts = 0
+
+    def take_part(self) -> None:
+        """A name, a call or a range costs as much as a hundred plain values."""
+        self.parts += 1
+        if self.parts > MOST_PARTS:
+            raise InputError(f"A file may hold at most {MOST_PARTS:,} names, calls and ranges. Write plain values.")
 
     def take(self, count: float) -> None:
         if not count <= self.left:

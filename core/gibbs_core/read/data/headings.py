@@ -10,12 +10,19 @@ import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.file import MOST_DIMENSIONS, Allowance, Found
+from gibbs_core.read.typeset import plain_name
 
 _INDEXED = re.compile(r"([^\[\]]++)\[\s*+((?>,\s*+\d{1,9}\s*+)*+)\]")
 
 
 def is_indexed(heading: str) -> bool:
     return bool(_INDEXED.fullmatch(heading))
+
+
+def name_of(heading: str) -> str:
+    """The array that a column belongs to."""
+    match = _INDEXED.fullmatch(heading)
+    return valid_name(match[1].strip() if match else heading)
 
 
 def add_columns(columns: Sequence[tuple[str, np.ndarray]], allowance: Allowance, found: Found) -> None:
@@ -41,6 +48,9 @@ def add_columns(columns: Sequence[tuple[str, np.ndarray]], allowance: Allowance,
         sides = tuple(map(max, zip(*parts, strict=True)))
         shape = next(iter(parts.values())).shape + sides
         allowance.take(math.prod(shape))
+        if not sides:
+            found.add(name, parts[()])
+            continue
         array: np.ndarray = np.full(shape, np.nan)
         for index, column in parts.items():
             array.T[tuple(i - 1 for i in reversed(index))] = column
@@ -51,4 +61,5 @@ def add_columns(columns: Sequence[tuple[str, np.ndarray]], allowance: Allowance,
 
 def valid_name(heading: str) -> str:
     """As R's make.names(), except that a BUGS name cannot start with a dot."""
+    heading = plain_name(heading)
     return ("" if heading[:1].isalpha() else "X") + re.sub(r"[^\w.]", ".", heading)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ _WORDS = {"NA": np.nan, "NaN": np.nan, "Inf": np.inf, "-Inf": -np.inf}
 
 
 def read_json(text: str, chains: bool) -> list[Found]:
+    Allowance().take(max(text.count(mark) for mark in ",[{"))
     try:
         # Objects stay as pairs, since a dict would hide a name that is given twice.
         content = json.loads(text, parse_int=float, object_pairs_hook=tuple)
@@ -57,9 +59,9 @@ def _array(name: str, value: Any, allowance: Allowance) -> np.ndarray:
         shape.append(length)
         if len(shape) > MOST_DIMENSIONS:
             raise InputError(f"An array may have at most {MOST_DIMENSIONS} dimensions.")
-        cells = [inner for cell in cells for inner in cell]
+        cells = list(chain.from_iterable(cells))
     allowance.take(len(cells))
-    for position, cell in enumerate(cells):
+    for position, cell in enumerate(cells if {str, list, tuple} & set(map(type, cells)) else ()):
         if isinstance(cell, str) and cell in _WORDS:
             cells[position] = _WORDS[cell]
         elif isinstance(cell, str) and _QUOTED_NUMBER.fullmatch(cell):

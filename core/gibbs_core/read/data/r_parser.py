@@ -60,6 +60,7 @@ _ADVICE = "Nothing in a data file is run, so write the values out, or save them 
 
 def parse_value(scanner: Scanner, allowance: Allowance, depth: int = 0) -> Value:
     start = scanner.start
+    allowance.take_part()
     if depth > MOST_NESTING:
         raise scanner.error(f"Brackets may be nested at most {MOST_NESTING} deep.")
     try:

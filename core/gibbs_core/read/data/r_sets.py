@@ -7,40 +7,52 @@ import re
 import numpy as np
 
 from gibbs_core.errors import InputError
-from gibbs_core.read.data.factors import coded, coding_note
+from gibbs_core.read.data.columns import column_values
+from gibbs_core.read.data.factors import coding_note
 from gibbs_core.read.data.file import Allowance, Found, is_generator_setting
+from gibbs_core.read.data.grid import Column
 from gibbs_core.read.data.r_parser import parse_value
 from gibbs_core.read.data.r_values import NULL, Member, Vector
 from gibbs_core.read.data.rectangular import HEADING, read_rectangle
-from gibbs_core.read.data.scanner import GAP, NAME, NUMBER, Scanner
+from gibbs_core.read.data.scanner import GAP, NAME, Scanner
+from gibbs_core.read.typeset import plain
 
-_OPENING = re.compile(rf"{GAP}(?:[\"'`“‘]?{NAME}[\"'`”’]?\s*+=|{HEADING.pattern}(?![,;])|\Z)")
+_OPENING = re.compile(rf"{GAP}(?:[\"'`]?{NAME}[\"'`]?\s*+=|{HEADING.pattern}(?![,;])|\Z)")
 _SURE_SIGN = re.compile(r"<-|\b(?:list|structure|data\.frame|c)\s*+\(")
 _MODEL = re.compile(rf"{GAP}(?:model|data)\s*+\{{")
 _CALL = re.compile(rf"{NAME}\s*+\(")
+_ONLY_R = re.compile(r"L(?<=\dL)\b|:(?<=\d:)|dim\s*+=")
 
 
 def looks_like_r(text: str) -> bool:
-    return bool(_OPENING.match(text) or _MODEL.match(text) or _SURE_SIGN.search(text))
+    return bool(_OPENING.match(head := plain(text[:200_000])) or _MODEL.match(head) or _SURE_SIGN.search(head))
 
 
 def read_r(text: str, chains: bool) -> list[Found]:
     """With `chains`, each list starts a new set. Otherwise the whole file is one."""
     if _MODEL.match(text):
-        raise InputError("This is a model, not data. Give the data a file of its own.")
-    scanner, allowance = Scanner(text), Allowance()
+        raise InputError("This is a model, not data. Open it as the model: any data and inits in it are read too.")
+    Allowance().take(text.count(","))
+    scanner = Scanner(text)
     if scanner.kind == "end":
         raise InputError("The file holds only comments.")
+    return read_sets(scanner, Allowance(), chains)
+
+
+def read_sets(scanner: Scanner, allowance: Allowance, chains: bool, once: bool = False) -> list[Found]:
+    """From where the scanner stands to the end, or with `once` to the end of one list, table or assignment."""
     sets = [Found()]
+    opening = scanner.start
     listed = False
     loose: list[int] = []
-    while scanner.kind != "end":
+    while scanner.kind != "end" and not (once and scanner.start > opening):
         if scanner.skip(";") or (listed and scanner.skip(",")):
             continue
         if HEADING.match(scanner.text, scanner.start):
             read_rectangle(scanner, allowance, sets[-1])
             continue
         start, name = scanner.start, scanner.label()
+        is_bare_list = not name and scanner.word == "list"
         if not name and not _CALL.match(scanner.text, start):
             raise scanner.expected("name <- value, or list(...)")
         value = parse_value(scanner, allowance)
@@ -52,6 +64,7 @@ def read_r(text: str, chains: bool) -> list[Found]:
             if chains and listed:
                 sets.append(Found())
             listed = True
+            sets[-1].winbugs |= is_bare_list and not _ONLY_R.search(scanner.text, start, scanner.taken)
             for member in members:
                 _store(member, sets[-1], scanner, assigned=bool(name), listed=True)
     if loose and len(sets) > 1:
@@ -77,6 +90,7 @@ def _store(member: Member, found: Found, scanner: Scanner, assigned: bool, liste
             raise InputError("This value has no name. Write name = value.")
         cells = _codes(name, value, found) if value.is_text else value.cells
         if value.levels:
+            found.labels[name] = value.levels
             found.notes.append(coding_note(name, value.levels))
         if not value.shape:
             found.add(name, cells.reshape(()) if cells.size == 1 else cells)
@@ -104,13 +118,11 @@ def _in_marked_order(name: str, value: Vector, cells: np.ndarray, assigned: bool
 
 
 def _codes(name: str, value: Vector, found: Found) -> np.ndarray:
-    labels = [cell if isinstance(cell, str) else None for cell in value.cells]
-    if any(not isinstance(cell, str) and not np.isnan(cell) for cell in value.cells):
-        word = next(label for label in labels if label is not None)
+    if any(not isinstance(cell, str) and not np.isnan(cell) for cell in set(value.cells)):
+        word = next(cell for cell in value.cells if isinstance(cell, str))
         raise InputError(f"'{name}' has the text \"{word[:40]}\" among its numbers.")
-    if all(label is None or re.fullmatch(rf"\s*+(?:[-+]?{NUMBER}|NA)\s*+", label) for label in labels):
+    column = Column.of(name, [cell if isinstance(cell, str) else "NA" for cell in value.cells])
+    (cells,) = column_values([column], found, ",", mixed=True)
+    if name not in found.labels and name not in found.units:
         found.notes.append(f"'{name}' has numbers in quotes, which were read as numbers.")
-        return np.array([np.nan if label is None else float(label.strip().replace("NA", "nan")) for label in labels])
-    codes, note = coded(name, labels)
-    found.notes.append(note)
-    return codes
+    return cells

@@ -12,6 +12,8 @@ from gibbs_core.read.data.scanner import NAME, NUMBER, Scanner
 
 HEADING = re.compile(rf"{NAME}[ \t]*+\[\s*+(?>,\s*+\d{{1,9}}\s*+)*+\]")
 _LINE = re.compile(r"([^#\n]*+)[^\n]*+\n?")
+_END = re.compile(r"\nEND\b")
+_PIECE = 1 << 18
 _CELLS = re.compile(rf"(?>\s*+(?:[-+]?{NUMBER}|NA)(?!\S))*+\s*+")
 
 
@@ -21,10 +23,15 @@ def read_rectangle(scanner: Scanner, allowance: Allowance, found: Found) -> None
     while heading := HEADING.match(scanner.text, scanner.start):
         headings.append(heading[0])
         scanner.move_to(heading.end())
+    end = _END.search(scanner.text, scanner.start)
+    stop, counted = end.start() if end else len(scanner.text), Allowance()
+    for at in range(scanner.start, stop, _PIECE):
+        counted.take(len(scanner.text[at : min(at + _PIECE, stop)].split()) - 1)
+    found.winbugs = True
     words = _rows(scanner, len(headings), found)
     if not words:
         raise scanner.error("There are no rows of numbers under these headings.", start)
-    table = np.array(list(map(float, words))).reshape(-1, len(headings))
+    table = np.array(words, float).reshape(-1, len(headings))
     with scanner.blaming(start):
         add_columns(list(zip(headings, table.T, strict=True)), allowance, found)
 

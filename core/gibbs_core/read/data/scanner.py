@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from sys import intern
 
 import numpy as np
 
 from gibbs_core.errors import InputError, Place
+from gibbs_core.read.data.numerals import plain_numbers
+from gibbs_core.read.typeset import plain, plain_name, shown
 
 # A possessive group is also atomic, because before Python 3.11.5 it would keep half of a failed repeat.
 GAP = r"(?>[\s\x1a\u200b\ufeff]++|#[^\n]*+)*+"
@@ -20,22 +23,23 @@ _TOKEN = re.compile(
     r"|(?P<pointer><pointer: \w++>)|(?P<sign><-|.)|(?P<end>\Z))",
     re.DOTALL,
 )
-_RUN = re.compile(rf"(?>\s*+(?:[-+]?{NUMBER}L?|NA|TRUE|FALSE)\s*+,){{8,100000}}+")
+_CONSTANTS = {"NA_real_": "nan", "NA_integer_": "nan", "NA": "nan", "TRUE": "1", "FALSE": "0", "T": "1", "F": "0"}
+_RUN = re.compile(rf"(?>\s*+(?:[-+]?(?:{NUMBER}L?|Inf)|NaN|{'|'.join(_CONSTANTS)})\s*+,){{2,20000}}+", re.ASCII)
+_TEXT_RUN = re.compile(r'(?>\s*+(?:"[^"\\]*+"|NA)\s*+,){2,20000}+')
 _BINDING = re.compile(rf"{GAP}(?:=|<-)")
-# Word processors and web pages put these in place of the plain signs.
-_TYPESET = str.maketrans("−–“”‘’", "--\"\"''")
 
 
 class Scanner:
     """Stands on one token: its kind, its word, and where it starts and ends."""
 
     def __init__(self, text: str) -> None:
-        self.text = text if text.isascii() else _plain_signs(text)
+        self.text = text if text.isascii() and "\v" not in text else _plain_signs(text)
         self.move_to(0)
 
     def move_to(self, offset: int) -> None:
         match = _TOKEN.match(self.text, offset)
         assert match and match.lastgroup
+        self.taken = offset  # where the token before this one ends
         self.kind = match.lastgroup
         self.word = match[self.kind]
         self.start, self.end = match.span(self.kind)
@@ -56,15 +60,22 @@ class Scanner:
             return ""
         name = self.word[1:-1] if self.kind == "text" else self.word
         self.move_to(binding.end())
-        return name
+        return plain_name(name)
 
     def run(self) -> np.ndarray | None:
-        """Takes many numbers and their commas at once, which is what makes a large file quick."""
-        if not (match := _RUN.match(self.text, self.start)):
+        """Takes many values and their commas at once, which is what makes a large file quick."""
+        if match := _RUN.match(self.text, self.start):
+            words = match[0][:-1]
+            for word, number in _CONSTANTS.items():
+                words = words.replace(word, number) if word[0] in words else words
+            cells = plain_numbers(words.replace("L", "").split(","))
+        elif match := _TEXT_RUN.match(self.text, self.start):
+            texts = re.findall(r'"[^"]*"|NA', match[0])
+            cells = np.array([np.nan if text == "NA" else intern(text[1:-1]) for text in texts], object)
+        else:
             return None
-        words = match[0].replace("TRUE", "1").replace("FALSE", "0").replace("NA", "nan").replace("L", "")
         self.move_to(match.end())
-        return np.array([float(word.strip()) for word in words.split(",")[:-1]])
+        return cells
 
     def error(self, cause: str, offset: int | None = None) -> InputError:
         if offset is None:
@@ -72,7 +83,7 @@ class Scanner:
         return InputError(cause, place_at(self.text, offset))
 
     def expected(self, what: str) -> InputError:
-        found = "the file ends" if self.kind == "end" else f"found '{self.word[:40]}'"
+        found = "the file ends" if self.kind == "end" else f"found {shown(self.word[:40])}"
         return self.error(f"Expected {what}, but {found}.")
 
     @contextmanager
@@ -90,6 +101,6 @@ def place_at(text: str, offset: int, length: int = 1) -> Place:
 
 def _plain_signs(text: str) -> str:
     """Leaves properly quoted text and comments alone, where a curly quote is only a character."""
-    pieces = re.split(r'("(?>[^"\\\n]|\\.)*+"|#[^\n]*+)', text)
-    pieces[::2] = [piece.translate(_TYPESET) for piece in pieces[::2]]
+    pieces = re.split(r'("(?>[^"\\\n]|\\.)*+"|#[^\n\v\u2028\u2029]*+)', text)
+    pieces[::2] = map(plain, pieces[::2])
     return "".join(pieces)

@@ -1,0 +1,188 @@
+"""A sheet's cells as arrays, so that a million of them need no loop in Python."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, count
+
+import numpy as np
+
+from gibbs_core.errors import InputError
+from gibbs_core.read.cells import SAMPLE, Rows, check_cells, unguarded
+from gibbs_core.read.data import numerals
+from gibbs_core.read.typeset import visible
+
+PLAIN, ABSENT = 0, 1  # the codes of a plain number, and of a cell past the end of its row
+_PIECE = 1 << 16  # characters at a time, which stay in the processor's cache
+Block = tuple[list[str], int | list[int]]  # cells, and the length of every row or of each
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Where a cell's code is PLAIN, it is in `numbers`. Otherwise its code is its place in `words`."""
+
+    numbers: np.ndarray
+    codes: np.ndarray
+    words: list[str]
+
+    def text(self, *at: int) -> str:
+        return self.words[self.codes[at]] if self.codes[at] else repr(float(self.numbers[at])).removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class Column(Cells):
+    heading: str
+    where: Callable[[int], str]  # names the cell at a position, to begin a message
+
+    @classmethod
+    def of(cls, name: str, cells: list[str], shape: tuple[int, ...] = ()) -> Column:
+        def where(position: int) -> str:
+            index = np.unravel_index(position, shape or len(cells))
+            return f"{name}[{', '.join(str(i + 1) for i in index)}]"
+
+        grid = Grid.of([(cells, 1)], ".")
+        return cls(grid.numbers[:, 0], grid.codes[:, 0], grid.words, name, where)
+
+    @cached_property
+    def used(self) -> np.ndarray:
+        """The distinct codes of its words."""
+        codes = self.codes[self.codes != PLAIN]
+        if len(self.words) > 8 * codes.size:
+            return np.unique(codes)
+        return np.flatnonzero(np.bincount(codes))
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        return [self.words[code] for code in self.used.tolist()]
+
+    def holds(self, test: Callable[[str], object]) -> np.ndarray:
+        """Which cells are words that pass the test."""
+        passed = self.used[[bool(test(word)) for word in self.distinct]] if self.used.size else self.used
+        return np.isin(self.codes, passed) if passed.size else np.zeros(len(self.codes), bool)
+
+    def filled(self, values: np.ndarray) -> np.ndarray:
+        """Its numbers, with a value for each of the distinct words."""
+        if not self.used.size:
+            return self.numbers
+        table = np.empty(self.used[-1] + 1)
+        table[self.used], table[PLAIN] = values, 0.0
+        return np.where(self.codes == PLAIN, self.numbers, table[self.codes])
+
+
+@dataclass(frozen=True)
+class Grid(Cells):
+    decimal: str  # the mark that its plain numbers were read with. With none, only whole numbers are plain
+
+    @classmethod
+    def of(cls, blocks: Iterable[Block], decimal: str) -> Grid:
+        known: dict[str, int] = defaultdict(count(ABSENT + 1).__next__)
+        parts = []
+        for cells, lengths in blocks:
+            numbers, codes = _plain_numbers(cells, decimal), np.zeros(len(cells), np.int32)
+            if (at := np.flatnonzero(~np.isfinite(numbers))).size:
+                texts = cells if at.size == len(cells) else map(cells.__getitem__, at.tolist())
+                codes[at], numbers[at] = np.fromiter(map(known.__getitem__, texts), np.int32, at.size), np.nan
+            parts.append((numbers, codes, lengths))
+        heights = [len(numbers) // n if isinstance(n, int) else len(n) for numbers, _, n in parts]
+        width = max((n if isinstance(n, int) else max(n, default=1) for _, _, n in parts), default=1) or 1
+        check_cells(sum(heights) * width // 2)  # short rows count for less
+        shape = (sum(heights), width)
+        all_numbers, all_codes, top = np.empty(shape), np.empty(shape, np.int32), 0
+        for (numbers, codes, lengths), height in zip(parts, heights, strict=True):
+            for whole, part, absent in ((all_numbers, numbers, np.nan), (all_codes, codes, ABSENT)):
+                rows = whole[top : top + height]
+                if part.size == rows.size:
+                    rows[:] = part.reshape(rows.shape)
+                else:
+                    rows[:] = absent
+                    rows[np.arange(width) < np.broadcast_to(lengths, height)[:, None]] = part
+            top += height
+        return cls(all_numbers, all_codes, ["", "", *(unguarded(visible(word).strip()) for word in known)], decimal)
+
+    def row(self, index: int) -> list[str]:
+        return [self.text(index, k) for k in range(np.count_nonzero(self.codes[index] != ABSENT))]
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        table = np.fromiter(map(bool, self.words), bool, len(self.words))
+        table[PLAIN] = True
+        return table[self.codes] if "" in self.words[ABSENT + 1 :] else self.codes != ABSENT
+
+
+def rows_block(rows: Rows) -> Block:
+    return list(chain.from_iterable(rows)), list(map(len, rows))
+
+
+def text_grid(text: str, separator: str) -> Grid:
+    return Grid.of(_blocks(text, separator), "." if separator == "," else _proven_mark(text, separator))
+
+
+def _proven_mark(text: str, separator: str) -> str:
+    """From the middle of a long text, well clear of its titles. A short one has time for each cell to be weighed."""
+    if len(text) < 5 * SAMPLE:
+        return ""
+    cells = re.split(f"[\n{re.escape(separator)}]", text[len(text) // 2 :][:SAMPLE])[1:-1]
+    marks = numerals.decimal_marks(filter(numerals.is_number, numerals.samples(cells or [""])), plain_points=False)
+    return next(iter(marks)) if len(marks) == 1 and not any("," in cell and "." in cell for cell in cells) else ""
+
+
+def _plain_numbers(cells: list[str], decimal: str) -> np.ndarray:
+    joined = "\0".join(cells)
+    if cells and not (joined.isascii() and (decimal == "." or not ("." in joined or "," in joined))):
+        joined = joined.encode("ascii", "replace").decode()
+        joined = joined if decimal == "." else joined.replace(".", "?").replace(",", "." if decimal else "?")
+        if len(cells) != len(cells := joined.split("\0")):
+            raise InputError("This is not text: it holds the character U+0000.")
+    return numerals.plain_numbers(cells)
+
+
+def _blocks(text: str, separator: str) -> Iterator[Block]:
+    """Pieces whose rows are all alike are split at once, and the others by the csv module."""
+    at = cells = 0
+    kept = bytes(set(range(256)) - set(f'\n"{separator}'.encode()))
+
+    def lines() -> Iterator[str]:
+        nonlocal at
+        while at < len(text):
+            start, at = at, text.find("\n", at) + 1 or len(text)
+            yield text[start:at].strip(" \n") + "\n" if separator == " " else text[start:at]
+
+    while at < len(text):
+        end = text.find("\n", at + _PIECE) + 1 or len(text)
+        if end - at > 10 * _PIECE:
+            check_cells(text.count(separator, at, end))
+        piece = text[at:end]
+        marks = piece.encode().translate(None, kept)
+        if width := _common_width(piece, marks, separator):
+            block: Block = piece[:-1].replace('"', "").replace("\n", separator).split(separator), width
+            at = end
+        else:
+            rows, start = [], at
+            try:
+                for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
+                    rows.append(row or [""])
+                    if at >= end:
+                        break
+            except csv.Error as error:
+                line = text.count("\n", 0, start) + len(rows) + 1
+                raise InputError(f"Line {line} cannot be read as a row of cells: {error}.") from None
+            block = rows_block(rows)
+        check_cells(cells := cells + len(block[0]))
+        yield block
+
+
+def _common_width(piece: str, marks: bytes, separator: str) -> int:
+    """0 unless every line has as many cells, and quotes do nothing but enclose whole cells."""
+    if quotes := marks.count(b'"'):
+        marks = marks.replace(b'""', b"")
+        if quotes != 2 * (piece.count(separator + '"') + piece.count('\n"') + piece.startswith('"')):
+            return 0
+    width = marks.find(b"\n") + 1
+    line = separator.encode() * (width - 1) + b"\n"
+    padded = separator == " " and ("  " in piece or " \n" in piece or "\n " in piece or piece[0] == " ")
+    return width if width and piece[-1] == "\n" and marks == line * (len(marks) // width) and not padded else 0

@@ -1,0 +1,88 @@
+"""Rows of a sheet that are totals or averages of the others, and so are no observations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gibbs_core.errors import InputError
+from gibbs_core.read.data.grid import Column
+from gibbs_core.read.summaries import any_kind, is_summary, kind_of, last_place, restates
+
+MOST_ROWS_TRIED = 20
+
+
+def check_labelled(column: Column, amounts: Sequence[np.ndarray], name: Callable[[int], str]) -> None:
+    """A row whose label in this column announces a statistic. Most such labels must be borne out by the numbers."""
+    if not any_kind(column.distinct):
+        return
+    marked = column.holds(kind_of)
+    rows = np.flatnonzero(marked)
+    if marked.all():
+        return
+    tried = rows[-MOST_ROWS_TRIED:].tolist()
+    sure, borne = [], []
+    for row in tried:
+        label = column.text(row)
+        kind = kind_of(label)
+        if is_summary(label) and np.count_nonzero(column.codes == column.codes[row]) == 1:
+            sure.append(row)
+        parts = [_above(row, marked), np.flatnonzero(~marked[:row] if row else ~marked)]
+        if kind == "sum":
+            parts.append(len(marked) - 1 - _above(len(marked) - 1 - row, marked[::-1]))
+        rounding = 0.0 if kind == "sum" else 0.5
+        if any(restates(a[row], a[part], kind, last_place(a[row]) or rounding) for part in parts for a in amounts):
+            borne.append(row)
+    if found := sure or (borne if 2 * len(borne) > len(tried) else []):
+        raise InputError(
+            f"{name(found[0])} is labelled '{column.text(found[0])[:40]}', so it is not an observation. "
+            "Delete it, or else give it another label."
+        )
+
+
+def check_unlabelled(first: Column, amounts: Sequence[np.ndarray], row_numbers: np.ndarray) -> None:
+    """A row whose numbers are all the sums or the means of others. An empty first cell makes chance less likely."""
+    size = len(row_numbers)
+    if size < 3 or not amounts:
+        return
+
+    def kind_at(row: int, others: np.ndarray | slice, kinds: Sequence[str]) -> str:
+        kind = ""
+        for a in (a for a in amounts if not np.isnan(a[row])):
+            if not (kind := next((k for k in kinds if restates(a[row], a[others], k, last_place(a[row]) / 2)), "")):
+                break
+        return kind
+
+    def refuse(row: int, kind: str, cure: str) -> None:
+        if kind:
+            raise InputError(
+                f"Row {row_numbers[row]} holds the {kind} of other rows. Delete it. If it is an observation, {cure}."
+            )
+
+    blank = first.holds(lambda word: not word)
+    gaps = np.flatnonzero(blank)
+    if gaps.size and 2 * gaps.size < size + 2 and not blank[1:].all():
+        cure = "write NA in its empty cell"
+        for row in (row for row in (0, size - 3, size - 2, size - 1) if blank[row] and (not row or blank[row:].all())):
+            refuse(row, kind_at(row, ~blank, ("sum", "mean")), cure)
+        tried = gaps[:3].tolist()
+        kinds = [kind_at(row, _above(row, blank), ("sum", "mean")[: len(tried)]) for row in tried]
+        if all(kinds) and (len(tried) > 1 or tried[0] > 2):
+            refuse(tried[0], kinds[0], cure)
+    for row, others in ((size - 1, slice(-1)), (0, slice(1, None))) if size > 3 else ():
+        values = [a[row] for a in amounts[:10] if np.isfinite(a[row])]
+        apart = row and (row_numbers[row] > row_numbers[row - 1] + 1 or all(np.isnan(a[row - 1]) for a in amounts))
+        exact = any(0 < last_place(value) < 0.005 for value in values)
+        # A short column of small counts is too often its own sum, and a mean is too often a round number.
+        if apart or len(values) > 1 or any(abs(value) >= 10 or last_place(value) for value in values) or size > 8:
+            kinds = ["sum", "mean"] if apart or (row and exact and size < 100) else ["sum"]
+            if any(np.count_nonzero(a[others][:1000]) > 2 for a in amounts):
+                refuse(row, kind_at(row, others, kinds), "add a column that numbers the rows")
+
+
+def _above(row: int, marked: np.ndarray) -> np.ndarray:
+    """The rows since the last marked one. A sum and a mean may follow each other."""
+    while row and marked[row - 1]:
+        row -= 1
+    return np.arange(np.flatnonzero(marked[:row]).max(initial=-1) + 1, row)
