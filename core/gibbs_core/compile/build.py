@@ -8,6 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TYPE_CHECKING
 
+from gibbs_core.compile import cache
+from gibbs_core.compile.lowering.units import lower
 from gibbs_core.errors import Cancelled, Progress, unwatched
 
 if TYPE_CHECKING:
@@ -52,9 +54,8 @@ class Compiler:
 
     def _build(self, source: str, checkpoint: Callable[[], None] = lambda: None) -> Kernel:
         with _BUSY:
-            from gibbs_core.compile import cache, machine
+            from gibbs_core.compile import machine  # LLVM is slow to load
             from gibbs_core.compile.kernel import Kernel
-            from gibbs_core.compile.lowering.units import lower
 
             if source not in self._loaded:
                 units, objects, compiled = lower(source, checkpoint), [], False

@@ -25,7 +25,7 @@ _unused: list[Any] = []
 def link_samplers() -> None:
     """Let kernels call NumPy's C samplers, loaded as its "Extending" guide loads them."""
     library = ctypes.CDLL(np.random._generator.__file__)
-    standard = [f"standard_{name}" for name in ("uniform", "exponential", "normal", "gamma")]
+    standard = [f"standard_{name}" for name in ("exponential", "normal", "gamma")]
     for name in (f"random_{name}" for name in (*standard, "beta", "poisson", "binomial")):
         llvm.add_symbol(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
 

@@ -41,5 +41,6 @@ def machine_code(unit: str, machine: Any) -> bytes:
     ):
         module.triple = machine.triple
         module.verify()
+        options.loop_unrolling = False
         passes.run(module, builder)
         return machine.emit_object(module)

@@ -233,7 +233,7 @@ class Body(Instructions):
             case ast.Constant(fixed):
                 return constant(fixed)
             case ast.Name() | ast.Attribute():
-                return constant(self._global(e))
+                return self.fixed(self._global(e))
             case ast.UnaryOp(ast.USub(), operand):
                 return self.negative(self._value(operand))
             case ast.UnaryOp(ast.Not(), operand):
@@ -298,7 +298,7 @@ class Body(Instructions):
         """A value, or a function that is given by name."""
         if isinstance(e, ast.Attribute) or (isinstance(e, ast.Name) and e.id not in self._slots):
             thing = self._global(e)
-            return thing if callable(thing) or self._linker.is_function(thing) else constant(thing)
+            return thing if callable(thing) or self._linker.is_function(thing) else self.fixed(thing)
         return self._value(e)
 
     def _call(self, function: Any, arguments: list[Any]) -> Value:

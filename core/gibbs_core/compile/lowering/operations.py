@@ -6,6 +6,7 @@ import ast
 import math
 from collections.abc import Callable
 from functools import partial, reduce
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from gibbs_core.compile.lowering.values import (
     INT,
     NONE,
     NUMBERS,
+    REALS,
     WORD,
     Type,
     Unsupported,
@@ -74,6 +76,14 @@ class Instructions:
             raise Unsupported(f"{name} is given {len(arguments)} arguments in place of {arity}")
         self.declarations[f"declare double @{name}({', '.join(['double'] * arity)}) {PURE}"] = None
         return self.call(FLOAT, f"@{name}", [self.widen(argument, FLOAT) for argument in arguments])
+
+    def fixed(self, thing: object) -> Value:
+        """A module's constant. An array of floats is a pointer, to be read only."""
+        if not (isinstance(thing, np.ndarray) and thing.dtype == float and thing.ndim == 1):
+            return constant(thing)
+        name, numbers = f"@table.{sha256(thing.tobytes()).hexdigest()[:16]}", map(constant, thing.tolist())
+        self.declarations[f"{name} = private constant [{len(thing)} x double] [{', '.join(map(str, numbers))}]"] = None
+        return Value(REALS, name)
 
     def widen(self, value: Value, to: Type) -> Value:
         """A conversion that Python would not need to be told to make."""

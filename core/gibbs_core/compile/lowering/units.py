@@ -10,6 +10,7 @@ import ast
 import builtins
 import inspect
 import math
+import sys
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -78,10 +79,17 @@ def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[st
 
 
 @cache
+def _trees(module: str) -> dict[str, ast.FunctionDef]:
+    """So a frozen application must carry the source of each module that has native functions."""
+    statements = ast.parse(inspect.getsource(sys.modules[module])).body
+    return {tree.name: tree for tree in statements if isinstance(tree, ast.FunctionDef)}
+
+
+@cache
 def _definition(function: Callable[..., Any]) -> Definition:
-    tree = ast.parse(inspect.cleandoc("\n" + inspect.getsource(function))).body[0]
-    assert isinstance(tree, ast.FunctionDef)
-    ast.increment_lineno(tree, function.__code__.co_firstlineno - 1)
+    tree = _trees(function.__module__).get(function.__qualname__)
+    if tree is None:
+        raise Unsupported(f"{function.__name__} is not at the top level of its module")
     hints = inspect.get_annotations(function, eval_str=True)
     *parameters, result = (annotated(hints.get(name, Any)) for name in (*(a.arg for a in tree.args.args), "return"))
     scope = ChainMap(function.__globals__, vars(builtins))

@@ -38,9 +38,10 @@ def sweeps(
         if status:
             return status
         if sweep == job[at.NEXT_STORED]:
+            row = job[at.ROW]
             for i in range(recorded):
-                out[i * stride + job[at.ROW]] = s[a[i]]
-            job[at.ROW] += 1
+                out[i * stride + row] = s[a[i]]
+            job[at.ROW] = row + 1
             job[at.NEXT_STORED] += job[at.THIN]
         job[at.SWEEP] = sweep
         if sweep >= last_sweep:
