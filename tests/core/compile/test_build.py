@@ -1,7 +1,15 @@
+import itertools
+import multiprocessing
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import llvmlite.binding as llvm
 import pytest
 
-from gibbs_core.compile import cache
+from gibbs_core.compile import build, cache, machine
 from gibbs_core.compile.build import COMPILER, Compiler
+from gibbs_core.compile.lowering.units import lower
 from gibbs_core.errors import Cancelled
 from gibbs_core.run.walker import Sampler
 from tests.support import sample, target_of
@@ -32,14 +40,100 @@ def test_a_cache_that_cannot_be_written_does_no_harm(source, tmp_path):
     assert compilations(source) == 1
 
 
-def test_compiling_can_be_cancelled(source):
-    def stop(_):
-        raise Cancelled
+def test_compiling_is_cancelled_without_waiting_for_llvm(source, monkeypatch):
+    compile_unit, entered, released, units = machine.machine_code, threading.Event(), threading.Event(), []
 
-    compiler = Compiler()
+    def held(unit, target):
+        units.append(unit)
+        entered.set()
+        assert released.wait(60)
+        return compile_unit(unit, target)
+
+    def stop(_):
+        if entered.is_set():
+            raise Cancelled
+
+    monkeypatch.setattr(machine, "machine_code", held)
+    compiler, others = Compiler(), set(threading.enumerate())
     with pytest.raises(Cancelled):
         compiler.kernel(source, stop)
-    assert compiler.kernel(source).run
+    abandoned = set(threading.enumerate()) - others
+    released.set()
+    for thread in abandoned:
+        thread.join()
+    assert len(units) == 1
+    compiler.kernel(source)
+    assert units == lower(source)
+
+
+def returning(number):
+    return f"def run(s, p, a, rng, words, job, out, log): return {number}"
+
+
+def answer(number):
+    return COMPILER.kernel(returning(number)).run(*[None] * 8)
+
+
+def test_threads_compile_at_once(source):
+    numbers = [101, 102, 103] * 4
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(answer, numbers)) == numbers
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_process_forked_while_another_thread_compiles_can_compile(source):
+    begun, polls = threading.Event(), itertools.count()
+    with ThreadPoolExecutor(1) as threads:
+        compiling = threads.submit(Compiler().kernel, source, lambda _: next(polls) and begun.set())
+        compiling.add_done_callback(lambda _: begun.set())
+        begun.wait()
+        child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(answer(104)), daemon=True)
+        child.start()
+        child.join(60)
+    assert child.exitcode == 104
+
+
+def test_machine_code_is_freed_only_once_its_kernel_is_unused(monkeypatch):
+    create, engines = llvm.create_mcjit_compiler, []
+    monkeypatch.setattr(llvm, "create_mcjit_compiler", lambda *args: engines.append(create(*args)) or engines[-1])
+    monkeypatch.setattr(build, "_MOST_LOADED", 1)
+    compiler = Compiler()
+    held = compiler.kernel(returning(1)).run
+    for number in (2, 3, 4):
+        compiler.kernel(returning(number))
+    assert [engine.closed for engine in engines] == [False, True, False, False]
+    assert held(*[None] * 8) == 1
+
+
+def test_a_full_cache_keeps_what_was_used_last(source, monkeypatch):
+    monkeypatch.setattr(cache, "MOST_FILES", 4)
+    for key in "abcde":
+        cache.save(key, b"code")
+    for file in cache.folder().iterdir():
+        os.utime(file, (0, 0))
+    cache.load("a"), cache.load("d")
+    cache.prune()
+    assert [key for key in "abcde" if cache.load(key)] == ["a", "d"]
+
+
+def test_a_second_model_shares_the_first_ones_runtime(source):
+    first, second = (
+        lower(Sampler.of(target_of(f"var x; log_density = {log}")).program.source) for log in ("-x^4", "-cosh(x)")
+    )
+    assert first[0] != second[0]
+    assert first[1:] == second[1:] != []
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "magic"),
+    [("arm64-apple-darwin", "apple-m1", "cffaedfe0c000001"), ("x86_64-pc-windows-msvc-elf", "x86-64", "7f454c46")],
+)
+def test_code_can_be_emitted_for_other_systems(source, triple, cpu, magic):
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = llvm.Target.from_triple(triple).create_target_machine(cpu, jit=True)
+    assert all(machine.machine_code(unit, target).hex().startswith(magic) for unit in lower(source))
 
 
 def test_neither_a_parameter_nor_a_number_recompiles():

@@ -49,6 +49,8 @@ class Body(Instructions):
 
     def write(self, parameters: list[Value]) -> list[str]:
         tree = self.definition.tree
+        if tree.args.vararg or tree.args.kwarg or tree.args.kwonlyargs or tree.args.posonlyargs or tree.args.defaults:
+            raise self._located(tree, "only plain parameters are supported")
         for argument, value in zip(tree.args.args, parameters, strict=True):
             self._set(argument.arg, value)
         self._run(tree.body)
@@ -63,8 +65,11 @@ class Body(Instructions):
             except Located:
                 raise
             except Unsupported as error:
-                where = f"{self.definition.module}, line {statement.lineno}, in {self.definition.tree.name}"
-                raise Located(f"{where}: {error}: {ast.unparse(statement).splitlines()[0]}") from None
+                raise self._located(statement, error) from None
+
+    def _located(self, statement: ast.stmt, cause: object) -> Located:
+        where = f"{self.definition.module}, line {statement.lineno}, in {self.definition.tree.name}"
+        return Located(f"{where}: {cause}: {ast.unparse(statement).splitlines()[0]}")
 
     def _statement(self, statement: ast.stmt) -> None:
         match statement:
