@@ -24,10 +24,11 @@ class StepPanel(Card):
         self.outcome = Label(role="conditional", wrap=True)
         self.listed = [Formula() for _ in range(MOST_LISTED)]
         self._one = holding(column(self.formula, self.numbers, self.outcome))
+        self.stored = Label(wrap=True)
         self._all = holding(column(*self.listed))
         self._step: Step | None = None
         self._in_flight = False
-        self.setLayout(column(self.heading, self.method, self._one, self._all, None, margin=10, spacing=5))
+        self.setLayout(column(self.heading, self.method, self.stored, self._one, self._all, None, margin=10, spacing=5))
         self.setMinimumHeight(13 * self.fontMetrics().height())
         player.framed.connect(self._show_frame)
         player.animated.connect(self._animate)
@@ -37,6 +38,10 @@ class StepPanel(Card):
         self._step, self._in_flight = step, frame.snapshot.view.in_flight
         self._one.setVisible(step is not None)
         self._all.setVisible(step is None)
+        view, stored = frame.snapshot.view, frame.snapshot.stored
+        as_stored = stored is not None and stored.covers(view.steps + view.in_flight)
+        self.stored.setVisible(as_stored)
+        self.method.setVisible(not as_stored)
         whose = "Your guess. " * prepared.guessed
         if step:
             self.heading.setText(f"Sweep {step.sweep:,}: drawing {listing(step.view.names, 4)}")
@@ -55,6 +60,14 @@ class StepPanel(Card):
             prepared.conditionals > len(prepared.formulas)
         )
         self.method.setText(hint + more)
+        if stored and as_stored:
+            sweep = stored.rows.latest(frame.snapshot.sweep)
+            self.heading.setText(f"Sweep {sweep:,}, as stored" if sweep else "The start, as stored")
+            self.stored.setText(
+                f"Sweeps up to {stored.until:,} were drawn by another version or on another computer, so their steps "
+                "cannot be replayed. They are shown as stored, a whole draw at a time. To see each step, go past them "
+                "or change the seed."
+            )
         for i, formula in enumerate(self.listed):
             formula.show_pieces(prepared.formulas[i] if i < len(prepared.formulas) else ())
 

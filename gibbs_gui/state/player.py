@@ -9,8 +9,10 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from gibbs_core.summarise.moves import next_at_random, next_in_order
+from gibbs_core.errors import InputError
+from gibbs_core.summarise.moves import Stored, next_at_random, next_in_order
 from gibbs_core.summarise.snapshot import View
+from gibbs_gui.state.loading import Reopened
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.setup import Frame, Setup
 from gibbs_gui.state.tasks import Task, result_of
@@ -60,6 +62,7 @@ class Player(QObject):
         self._finder.done.connect(self._step_to)
         self._finder.failed.connect(session.problem)
         session.resumed.connect(self.worker.resume, Qt.ConnectionType.DirectConnection)
+        session.reopened.connect(self._pass_on_notes)
         session.changed.connect(self._follow_session)
         session.restarted.connect(self.reset)
         self.worker.start()
@@ -107,12 +110,17 @@ class Player(QObject):
     def step(self) -> None:
         """A step that is still being animated is finished at once."""
         self._halt()
-        self._step_to(int(self._goal) + 1)
+        if stored := self._stored(self._goal + 1):
+            self.seek(stored.after(self._goal))
+        else:
+            self._step_to(int(self._goal) + 1)
 
     def step_to_plotted(self) -> None:
         """Passes over the updates that leave the plotted pair alone."""
         self._halt()
-        if setup := self.session.setup:
+        if self._stored(self._goal + 1):
+            self.step()
+        elif setup := self.session.setup:
             sampler, steps, pair = setup.prepared.sampler, int(self._goal), self.session.pair
             if sampler.program.plan.shuffled:
                 self._finder.start(partial(result_of, self.worker.lend(setup, partial(next_at_random, steps, pair))))
@@ -121,11 +129,13 @@ class Player(QObject):
 
     def back(self) -> None:
         self._halt()
-        self.seek(self._goal - 1)
+        stored = self._stored(self._goal)
+        self.seek(stored.before(self._goal) if stored else self._goal - 1)
 
     def finish_sweep(self) -> None:
         self._halt()
-        self.seek((self._goal // self._updates + 1) * self._updates)
+        stored = self._stored(self._goal + 1)
+        self.seek(stored.after(self._goal) if stored else (self._goal // self._updates + 1) * self._updates)
 
     def run_to_end(self) -> None:
         self.playing = False
@@ -158,6 +168,16 @@ class Player(QObject):
     @property
     def _updates(self) -> int:
         return self.session.setup.prepared.sampler.updates if self.session.setup else 2
+
+    def _stored(self, steps: float) -> Stored | None:
+        """The part of the run that cannot be replayed, if this update is in it."""
+        frame, setup = self.frame, self.session.setup
+        stored = frame.snapshot.stored if frame and setup and frame.setup.shares_run(setup) else None
+        return stored if stored and stored.covers(steps) else None
+
+    def _pass_on_notes(self, found: Reopened) -> None:
+        if found.run and found.run.notes:
+            self.session.problem.emit(InputError(" ".join(found.run.notes)))
 
     def _halt(self) -> None:
         """Unlike `pause`, it keeps a step that has been asked for and has not yet begun to move."""

@@ -139,7 +139,7 @@ class SamplerThread(QThread):
 
     def _configured(self, setup: Setup) -> Summariser:
         with self._changed:
-            resumed = self._resumed if self._resumed and self._resumed[0].prepared is setup.prepared else None
+            resumed = self._resumed if self._resumed and self._resumed[0].shares_run(setup) else None
             if resumed:
                 self._resumed = None
         if resumed:

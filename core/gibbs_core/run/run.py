@@ -4,58 +4,36 @@ from __future__ import annotations
 
 import bisect
 import os
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-import psutil
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.run.checkpoints import Checkpoints
+from gibbs_core.run.memory import allocate
+from gibbs_core.run.memory import fits_in_memory as fits_in_memory
+from gibbs_core.run.nodes import Nodes
+from gibbs_core.run.restore import restore
+from gibbs_core.run.saved import Replay, Rows, SavedRun, arranged, fingerprint
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.starts import start_of
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.target.target import Target
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-_POOL = ThreadPoolExecutor(CORES, "chain")
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Which sweeps are stored. Row 0 is the start, and the rest are `first`, `first` + `thin`, and so on."""
-
-    first: int
-    thin: int
-
-    def upto(self, sweep: int) -> int:
-        """How many rows hold sweeps up to this one."""
-        return 1 + max(0, (sweep - self.first) // self.thin + 1)
-
-    def sweeps(self, rows: Array) -> Array:
-        return np.where(rows > 0, self.first + (rows - 1) * self.thin, 0)
-
-
-@dataclass(frozen=True, eq=False)
-class SavedRun:
-    """`states[k]` holds each chain's unknowns and tuning after sweep `checkpoints[k]`.
-
-    The last is where the run stands.
-    """
-
-    variables: tuple[str, ...]
-    first_row: int
-    seconds: float
-    checkpoints: tuple[int, ...]
-    states: Array
-    values: Array
 
 
 class Run:
-    """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on."""
+    """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on.
+
+    The sweeps up to `stored_until` were another sampler's, and cannot be replayed. `notes` are for the user.
+    Separate runs may be used in separate threads.
+    """
 
     def __init__(
         self,
@@ -68,62 +46,30 @@ class Run:
         self.target, self.sampler, self.settings = target, sampler, settings
         first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
         self.rows = Rows(first, settings.thin)
-        self.values = _allocate(
-            len(target.model.variables), settings.chains, 1 if saved else self.rows.upto(settings.sweeps)
-        )
-        self.sweeps = 0
+        self.sweeps = self.stored_until = 0
         self.seconds = 0.0
         self.failure: Exception | None = None
-        self._constants = sampler.program.constants.bind(target.values)
-        self._keys = [key_of(settings.seed, chain) for chain in range(settings.chains)]
-        self._walkers = [self.walker() for _ in self._keys]
+        self.notes: list[str] = []
+        self.constants = sampler.program.constants.bind(target.values)
+        self.keys = [key_of(settings.seed, chain) for chain in range(settings.chains)]
+        self.walkers = [self.walker() for _ in self.keys]
         self._replayer = self.walker()
-        self._rate, self._most = 1e6, 8  # sweeps a second, and in one batch
-        for chain, walker in enumerate(self._walkers):
-            walker.place(self._keys[chain], start_of(target, settings, chain))
-            self.values[:, chain, 0] = walker.recorded
-        self._checkpoints = Checkpoints(target, self._walkers)
+        self._rate, self._most = 1e6, 1  # sweeps a second, and in one batch
+        self.nodes = Nodes(target)
+        self.checkpoints = Checkpoints(self.nodes.unknowns, self.walkers)
+        self._opened = saved
+        self.values: Array
+        self.warm_up = 0  # the unrecorded sweeps that must come before the next
+        self.last_states: list[Array] | None = None  # to go back to after them
         if saved:
-            self._restore(saved)
-
-    def saved(self) -> SavedRun:
-        kept = bisect.bisect_left(self._checkpoints.sweeps, self.sweeps)
-        now = [self._checkpoints.packed(self.rewound(chain, self.sweeps)) for chain in range(self.settings.chains)]
-        checkpoints, states = (
-            (*self._checkpoints.sweeps[:kept], self.sweeps),
-            np.array([*self._checkpoints.states[:kept], now]),
-        )
-        return SavedRun(
-            self.target.model.names,
-            self.rows.first,
-            self.seconds,
-            checkpoints,
-            states,
-            self.values[:, :, : self.rows.upto(self.sweeps)],
-        )
-
-    def _restore(self, saved: SavedRun) -> None:
-        """A kernel checks no bounds, so every number that it could be given is checked here."""
-        settings, sweeps, rows = self.settings, saved.checkpoints, Rows(saved.first_row, self.settings.thin)
-        fitting = (
-            saved.variables == self.target.model.names
-            and sweeps[:1] == (0,)
-            and list(sweeps) == sorted(set(sweeps))
-            and rows.first > 0
-            and (settings.burn_in - rows.first) % settings.thin == 0
-            and saved.values.shape == (len(saved.variables), settings.chains, rows.upto(sweeps[-1]))
-            and saved.states.shape == (len(sweeps), *self._checkpoints.states[0].shape)
-        )
-        if not (fitting and self._checkpoints.are_possible(saved.states, saved.values)):
-            raise InputError("The saved draws do not fit the saved model, so the file is damaged.")
-        self.rows, self.values, self.sweeps, self.seconds = rows, saved.values, sweeps[-1], saved.seconds
-        self._checkpoints.sweeps, self._checkpoints.states = list(sweeps), list(saved.states)
-        for chain, walker in enumerate(self._walkers):
-            walker.place(self._keys[chain], *self._checkpoints.unpacked(chain, self.sweeps, saved.states[-1]))
-        self.adopt(settings)
+            restore(self, saved)
+            self.adopt(settings)
+        else:
+            self.values = allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
+            self.begin([start_of(target, settings, chain) for chain in range(settings.chains)], 0)
 
     def walker(self) -> Walker:
-        return Walker(self.sampler, self.target, self._constants)
+        return Walker(self.sampler, self.target, self.constants)
 
     def adopt(self, settings: Settings) -> bool:
         """Take on other draws or burn-in, if the stored rows still serve. Returns whether they do."""
@@ -131,9 +77,12 @@ class Run:
             return False
         needed, filled = self.rows.upto(settings.sweeps), self.rows.upto(self.sweeps)
         if needed > self.values.shape[2]:
-            larger = _allocate(len(self.values), settings.chains, needed)
+            larger = allocate(len(self.values), settings.chains, needed)
             larger[:, :, :filled] = self.values[:, :, :filled]
             self.values = larger
+            vars(self).pop("beginning", None)  # these two would keep the smaller array alive
+            if self._opened and self._opened.variables == self.target.model.names:
+                self._opened = replace(self._opened, values=larger[:, :, : self._opened.values.shape[2]])
         self.settings = settings
         return True
 
@@ -153,62 +102,124 @@ class Run:
         now = began
         while self.sweeps < until and not self.failure and now - began < 0.7 * seconds:
             fitting = max(1, int(self._rate * min(began + seconds - now, seconds / 3)))
-            count = min(fitting, self._most, until - self.sweeps)
-            self._advance_all(self.sweeps + count)
+            count = min(fitting, self._most, self.warm_up or until - self.sweeps)
+            (self._warm if self.warm_up else self.sample)(count)
             before, now = now, time.perf_counter()
             self._rate, self._most = count / max(now - before, 1e-7), max(self._most, 16 * count)
         self.seconds += now - began
 
-    def finish(self, progress: Progress = unwatched) -> Run:
-        while self.sweeps < self.settings.sweeps:
-            self.advance(self.settings.sweeps, 0.1)
+    def finish(self, progress: Progress = unwatched, until: int | None = None) -> Run:
+        last = self.settings.sweeps if until is None else min(until, self.settings.sweeps)
+        while self.sweeps < last:
+            self.advance(last, 0.1)
             if self.failure:
                 raise self.failure
-            progress(self.sweeps / self.settings.sweeps)
+            progress(self.sweeps / last)
         return self
 
+    def replays_from(self, sweep: int) -> bool:
+        return sweep >= self.stored_until and not self.warm_up
+
     def rewound(self, chain: int, sweep: int) -> Walker:
-        """A spare walker, placed where this chain was after this sweep. It is reused by the next call."""
-        row, walker = self.rows.upto(sweep) - 1, self._replayer
-        stored = int(self.rows.sweeps(np.array(row)))
-        walker.place(self._keys[chain], *self._checkpoints.before(chain, sweep, stored, self.values[:, chain, row]))
+        """A spare walker, placed where this chain was after a sweep that it `replays_from`. The next call reuses it."""
+        row, walker = self.values[:, chain, self.rows.upto(sweep) - 1], self._replayer
+        walker.place(self.keys[chain], *self.checkpoints.before(chain, sweep, self.rows.latest(sweep), row))
         walker.skip(sweep * self.sampler.updates)
         return walker
 
-    def _advance_all(self, last: int) -> None:
-        row = self.rows.upto(self.sweeps)
-        next_stored = int(self.rows.sweeps(np.array(row)))
+    def saved(self) -> SavedRun:
+        opened = self._opened
+        if opened and 0 < self.sweeps == self.stored_until:  # whichever sampler made it can still replay it
+            return opened
+        saved = self._up_to(self.sweeps)
+        if not opened or not opened.sweeps or opened.variables == saved.variables:
+            return saved
+        variables = tuple(dict.fromkeys(opened.variables + saved.variables))
+        values = arranged(saved.values, saved.variables, variables)
+        values[: len(opened.variables), :, : opened.values.shape[2]] = opened.values
+        return replace(saved, variables=variables, values=values)
 
-        def advance(chains: range) -> Exception | None:
-            failure = None
-            for chain in chains:
-                try:
-                    self._walkers[chain].advance(last, self.values[:, chain], row, next_stored, self.rows.thin)
-                except InputError as error:
-                    failure = failure or error
-            return failure
+    @cached_property
+    def beginning(self) -> SavedRun | None:
+        """What another run needs, besides the settings, to take this one's path."""
+        if self._opened and self.warm_up:
+            return self._opened
+        return self._opened and self._up_to(self.stored_until)
 
-        count = len(self._walkers)
-        groups = [range(core, count, CORES) for core in range(min(CORES, count))]
-        helpers = [_POOL.submit(advance, group) for group in groups[1:]]
-        failures = [advance(groups[0]), *(helper.result() for helper in helpers)]
-        self.failure = next(filter(None, failures), None)
-        self.sweeps = min(walker.sweep for walker in self._walkers)
+    def _up_to(self, sweep: int) -> SavedRun:
+        checkpoints, packed, named = self.checkpoints, [], []
+        for chain in range(self.settings.chains):
+            walker = self.rewound(chain, sweep)
+            packed.append(checkpoints.packed(walker))
+            named.append(walker.state[self.nodes.named])
+        kept = bisect.bisect_left(checkpoints.sweeps, sweep)
+        return SavedRun(
+            self.target.model.names,
+            self.rows.first,
+            sweep,
+            self.seconds,
+            self.values[:, :, : self.rows.upto(sweep)],
+            self.nodes.names,
+            np.transpose(named),
+            Replay(
+                self.fingerprint, (*checkpoints.sweeps[:kept], sweep), np.array([*checkpoints.states[:kept], packed])
+            ),
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.sampler.program, *self.constants, self.nodes.unknowns)
+
+    def begin(self, states: list[Array], sweep: int) -> None:
+        """This sampler takes over here, with whatever tuning it has done."""
+        for walker, key, state in zip(self.walkers, self.keys, states, strict=True):
+            walker.place(key, state, sweep, walker.tuning if sweep else 1.0)
+        self.sweeps = self.stored_until = sweep
+        self.checkpoints.begin()
+        vars(self).pop("beginning", None)
+        if not sweep:
+            self.values[:, :, 0] = np.transpose([walker.recorded for walker in self.walkers])
+
+    def sample(self, count: int) -> None:
+        """One batch of sweeps."""
+        last = self.sweeps + count
+        self._each_chain(lambda chain, walker: self.walk(walker, last, self.values[:, chain], 0))
+        self.sweeps = min(walker.sweep for walker in self.walkers)
+        if all(walker.sweep == last for walker in self.walkers) and not self.failure:
+            self.checkpoints.note()
+
+    def walk(self, walker: Walker, last: int, out: Array, first_row: int) -> None:
+        """To sweep `last`, into an array that begins at row `first_row`."""
+        sweep = walker.sweep
+        walker.advance(last, out, self.rows.upto(sweep) - first_row, self.rows.following(sweep), self.rows.thin)
+
+    def _warm(self, count: int) -> None:
+        steps = (min(walker.sweep for walker in self.walkers) + count) * self.sampler.updates
+        self._each_chain(lambda _, walker: walker.skip(steps))
         if not self.failure:
-            self._checkpoints.note()
+            if count == self.warm_up:
+                self.begin(self.last_states or [walker.state for walker in self.walkers], self.sweeps)
+            self.warm_up -= count
 
+    def _each_chain(self, job: Callable[[int, Walker], None]) -> None:
+        """The threads last no longer than the call, so there is nothing for runs to share or for a fork to break."""
+        waiting, failures = enumerate(self.walkers), {}
 
-def fits_in_memory(variables: int, chains: int, rows: int) -> bool:
-    return bool(8 * variables * chains * rows < 0.7 * psutil.virtual_memory().available)
+        def work() -> None:
+            for chain, walker in waiting:
+                try:
+                    job(chain, walker)
+                except Exception as error:
+                    failures[walker.sweep, chain] = error
 
-
-def _allocate(variables: int, chains: int, rows: int) -> Array:
-    """With room to grow by an eighth. Pages cost nothing until they are written."""
-    if fits_in_memory(variables, chains, rows):
-        with suppress(MemoryError):
-            return np.empty((variables, chains, (rows + rows // 8 + 8) | 1))
-    needed, free = 8e-9 * variables * chains * rows, 1e-9 * psutil.virtual_memory().available
-    raise InputError(
-        f"This run would store {needed:,.1f} GB of draws, which is too much for the {free:,.1f} GB of free memory. "
-        "Lower the draws or the chains. To run as long in less memory, raise the thinning as well."
-    )
+        threads = [threading.Thread(target=work, name="chain") for _ in range(min(CORES, len(self.walkers)) - 1)]
+        for thread in threads:
+            thread.start()
+        try:
+            work()
+        finally:
+            for thread in threads:
+                thread.join()
+        self.failure = failures[min(failures)] if failures else None
+        if self.failure and not isinstance(self.failure, InputError):
+            raise self.failure

@@ -9,31 +9,63 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.run.run import Run
+from gibbs_core.run.saved import Rows
 from gibbs_core.run.walker import Sampler
 
 
 @dataclass(frozen=True)
 class Moves:
-    """`rejections` are segments out to the proposals that were turned down, in the moves numbered `rejected_at`."""
+    """`steps` updates had been made at each point of the `path`.
+
+    `rejections` are segments out to the proposals that were turned down, in the moves numbered `rejected_at`.
+    """
 
     path: Array
+    steps: Array
     rejections: Array
     rejected_at: Array
 
 
+@dataclass(frozen=True)
+class Stored:
+    """The first sweeps of a run, `until` this one, cannot be replayed. A step there goes from row to row."""
+
+    until: int
+    rows: Rows
+    updates: int
+
+    def covers(self, steps: float) -> bool:
+        return steps <= self.until * self.updates
+
+    def after(self, steps: float) -> int:
+        return min(self.rows.following(int(steps) // self.updates), self.until) * self.updates
+
+    def before(self, steps: float) -> int:
+        return self.rows.latest(int(steps - 1) // self.updates) * self.updates
+
+
 def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]) -> Moves:
-    """From the end of `sweep` until `steps` updates have been made in all."""
-    walker = run.rewound(chain, sweep)
-    origin = walker.recorded[list(pair)]
+    """From the end of `sweep` until `steps` updates have been made in all. Rows stand for what cannot be replayed."""
+    updates, until = run.sampler.updates, run.stored_until
+    if until and sweep <= until:
+        rows = np.arange(run.rows.upto(sweep) - 1, run.rows.upto(min(steps // updates, until)))
+        origin, made, sweep = run.values[np.array(pair), chain, rows[:, None]], run.rows.sweeps(rows) * updates, until
+        if steps <= until * updates:
+            return Moves(origin, made, np.zeros((0, 2, 2)), np.zeros(0, int))
+        walker = run.rewound(chain, sweep)
+    else:
+        walker = run.rewound(chain, sweep)
+        origin, made = walker.recorded[None, list(pair)], np.array([sweep * updates])
     log = walker.trace(steps, pair)
     proposal, points = log[:, 1], log[:, 2:]
     refused = np.zeros(points.shape, bool)
     if run.settings.scheme == "metropolis":
         own = np.column_stack([np.isin(log[:, 0], run.sampler.steps_of(i)) for i in pair])
-        refused = own & (proposal[:, None] != points)
+        refused = own & (proposal[:, None] != points) & ~np.isnan(points)
     at = np.flatnonzero(refused.any(axis=1))
     tips = np.where(refused[at], proposal[at, None], points[at])
-    return Moves(np.vstack([origin, points]), np.stack([points[at], tips], axis=1), at)
+    made = np.append(made, sweep * updates + 1 + np.arange(len(log)))
+    return Moves(np.vstack([origin, points]), made, np.stack([points[at], tips], axis=1), at + len(origin) - 1)
 
 
 def next_in_order(sampler: Sampler, steps: int, variables: Sequence[int]) -> int | None:
@@ -46,5 +78,7 @@ def next_at_random(steps: int, variables: Sequence[int], run: Run) -> int | None
     """The same for a random scan, whose order only a replay can tell. It looks twenty sweeps ahead."""
     updates, own = run.sampler.updates, np.concatenate([run.sampler.steps_of(i) for i in variables])
     sweep = min(steps // updates, run.sweeps)
+    if not run.replays_from(sweep):
+        return None
     which = run.rewound(0, sweep).trace(steps + 20 * updates, (0, 0))[steps - sweep * updates :, 0]
     return next((int(steps + k + 1) for k in np.flatnonzero(np.isin(which, own))), None)

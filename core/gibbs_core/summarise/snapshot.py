@@ -12,7 +12,7 @@ from gibbs_core.exact.summed import SummedExact
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from gibbs_core.summarise.moments import Moments, PairMoments
-from gibbs_core.summarise.moves import moves_of
+from gibbs_core.summarise.moves import Stored, moves_of
 from gibbs_core.summarise.step import Step, replay_step
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
 
@@ -90,6 +90,7 @@ class Snapshot:
     span: tuple[float, float]
     traces: tuple[Trace, ...]
     step: Step | None
+    stored: Stored | None  # the part of the run that has no steps, if any
 
 
 class Summariser:
@@ -103,6 +104,7 @@ class Summariser:
         self._truth: tuple[Exact, Truth] | None = None
         self._tracers: dict[int, Tracer] = {}
         self._step: tuple[object, Step] | None = None
+        self._stored = Stored(run.stored_until, run.rows, run.sampler.updates) if run.stored_until else None
 
     def snapshot(self, view: View, exact: Exact | None) -> Snapshot:
         run, pair = self.run, view.pair
@@ -146,6 +148,7 @@ class Summariser:
             span,
             tuple(self._tracers[i].trace(sweep, span, marginals.get(i)) for i in view.traces),
             self._replayed(view),
+            self._stored,
         )
 
     def _fitted(self, truth: Truth, rows: range) -> Tally:
@@ -178,17 +181,20 @@ class Summariser:
         """The latest moves of the first few chains, update by update."""
         run, updates = self.run, self.run.sampler.updates
         first = max(0, -(-view.steps // updates) - max(2, min(PATH_SWEEPS, 8000 // updates)))
+        if self._stored and self._stored.covers(view.steps):
+            first = max(0, view.steps // updates - PATH_SWEEPS * run.rows.thin)
         chains = range(min(run.settings.chains, MOST_CHAINS_SHOWN))
         moves = [moves_of(run, chain, first, view.steps, view.pair) for chain in chains]
         paths = np.array([m.path for m in moves])
         # Among many variables, most updates leave the plotted two where they are.
-        moving = np.flatnonzero((paths[:, 1:] != paths[:, :-1]).any(axis=(0, 2)))
-        burn_in = int(np.searchsorted(moving, (run.settings.burn_in - first) * updates))
-        return paths[:, np.append(0, moving + 1)], burn_in, moves[0].rejections
+        still = np.isclose(paths[:, 1:], paths[:, :-1], 0, 0, equal_nan=True)
+        moved = 1 + np.flatnonzero(~still.all(axis=(0, 2)))
+        burn_in = int(np.searchsorted(moves[0].steps[moved], run.settings.burn_in * updates, "right"))
+        return paths[:, np.append(0, moved)], burn_in, moves[0].rejections
 
     def _replayed(self, view: View) -> Step | None:
         key = (view.steps + view.in_flight, view.pair)
-        if not view.with_step or not key[0]:
+        if not view.with_step or not key[0] or (self._stored and self._stored.covers(key[0])):
             return None
         if self._step is None or self._step[0] != key:
             self._step = key, replay_step(self.run, *key)

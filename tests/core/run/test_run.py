@@ -1,3 +1,8 @@
+import copy
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -102,3 +107,43 @@ def test_ten_million_draws_take_eight_bytes_a_number():
     run = Run(target, Sampler.of(target), Settings(draws=10**7, chains=1, seed=SEED)).finish()
     assert run.values.nbytes < 1.15 * 8 * 2 * 10**7
     assert run.kept()[0].std() == pytest.approx(1, abs=0.002)
+
+
+def test_runs_in_threads_and_after_a_fork_give_the_same_draws():
+    target = target_of("banana")
+    sampler = Sampler.of(target)
+
+    def drawn(seed):
+        return sample(target, sampler, seed=seed, chains=3, draws=3000).kept()
+
+    alone = [drawn(seed) for seed in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        np.testing.assert_array_equal(list(pool.map(drawn, range(4))), alone)
+    if hasattr(os, "fork"):
+        child = multiprocessing.get_context("fork").Process(
+            target=lambda: np.testing.assert_array_equal(drawn(0), alone[0]), daemon=True
+        )
+        child.start()
+        child.join(120)
+        assert child.exitcode == 0
+
+
+def test_a_batch_that_is_interrupted_leaves_the_run_whole(monkeypatch):
+    whole = sample(target_of("banana"), draws=300, burn_in=0, chains=3)
+    run = Run(whole.target, whole.sampler, whole.settings).finish(until=20)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("gibbs_core.run.run.CORES", 1)
+        patch.setattr(run.walkers[1], "advance", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+        run.sample(100)
+    np.testing.assert_array_equal(run.finish(until=50).saved().values, whole.values[:, :, :51])
+    np.testing.assert_array_equal(run.finish().kept(), whole.kept())
+    np.testing.assert_array_equal(run.rewound(0, 77).recorded, whole.values[:, 0, 77])
+
+
+def test_rows_are_not_replayed_from_where_the_sampler_has_a_state_of_its_own():
+    whole = sample(target_of("banana"), draws=900, burn_in=0)
+    program = copy.copy(whole.sampler.program)
+    object.__setattr__(program, "rows_suffice", False)
+    run = Run(whole.target, replace(whole.sampler, program=program), whole.settings).finish()
+    run.values[:] = 0
+    np.testing.assert_array_equal(run.rewound(1, 700).recorded, whole.values[:, 1, 700])

@@ -9,6 +9,7 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,13 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.atomic import replacing
 from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
 from gibbs_core.read.models import KINDS, Source
-from gibbs_core.run.run import SavedRun, fits_in_memory
-from gibbs_core.run.settings import Settings
+from gibbs_core.run.memory import fits_in_memory
+from gibbs_core.run.saved import Replay, SavedRun
+from gibbs_core.run.settings import MOST_SWEEPS, Settings
+from gibbs_core.work.format_1 import converted_run, converted_view
 
 SUFFIX = ".gibbs"
-FORMAT, VERSION = "gibbs-gui work", 1
+FORMAT, VERSION = "gibbs-gui work", 2
 MOST_JSON_BYTES = 300_000_000
 _PIECE = 1 << 20  # numbers read or written at a time
 
@@ -43,8 +46,8 @@ class Work:
 
 
 def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
-    run = work.run
-    described = {
+    run, arrays = work.run, {}
+    described: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "source": asdict(work.source),
@@ -54,12 +57,17 @@ def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
         "view": work.view,
         "guessed": work.guessed,
         "estimates": work.estimates,
-        "run": run and {name: getattr(run, name) for name in ("variables", "first_row", "seconds", "checkpoints")},
+        "run": run and {name: getattr(run, name) for name in ("variables", "first_row", "sweeps", "seconds", "nodes")},
     }
+    if run:
+        if run.replay:
+            described["replay"] = {"fingerprint": run.replay.fingerprint, "sweeps": run.replay.sweeps}
+            arrays["replay"] = run.replay.states
+        arrays |= {"state": run.state, "values": run.values}
+    done, total = 0, sum(array.size for array in arrays.values())
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr("work.json", json.dumps(described, indent=1), zipfile.ZIP_DEFLATED, compresslevel=1)
-        for name in ("states", "values") if run else ():
-            array, done = getattr(run, name), 0
+        for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array_header_1_0(
                     member, {"descr": "<f8", "fortran_order": False, "shape": array.shape}
@@ -68,7 +76,7 @@ def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
                     array, ["external_loop", "buffered", "zerosize_ok"], order="C", buffersize=_PIECE
                 ):
                     member.write(np.asarray(piece, "<f8").tobytes())
-                    progress((done := done + len(piece)) / array.size)
+                    progress((done := done + len(piece)) / total)
 
 
 def open_work(path: Path, progress: Progress = unwatched) -> Work:
@@ -111,27 +119,43 @@ def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
         inits=_numbers(given["inits"]),
         first_start=_numbers(given["first_start"]),
     )
-    if run:
-        arrays = (_array(archive, name, progress) for name in ("states", "values"))
+    view, guessed = dict(described["view"]), bool(described["guessed"])
+    if run and described["version"] == 1:
+        values, states = _array(archive, "values", 3, progress), _array(archive, "states", 3, progress)
+        run = converted_run(run, values, states, source, settings)
+        view = converted_view(view, run, settings)
+    elif run:
         run = SavedRun(
             tuple(map(str, run["variables"])),
             int(run["first_row"]),
+            int(run["sweeps"]),
             float(run["seconds"]),
-            tuple(map(int, run["checkpoints"])),
-            *arrays,
+            _array(archive, "values", 3, progress),
+            tuple(map(str, run["nodes"])),
+            _array(archive, "state", 2, progress),
+            _replay(archive, described.get("replay")),
         )
-    view, guessed = dict(described["view"]), bool(described["guessed"])
+    if run and not 0 <= run.first_row + run.sweeps <= 2 * MOST_SWEEPS:
+        raise ValueError("its sweeps are out of range")
     listed = described.get("estimates", view.get("estimates"))  # format 1 had them only in the window's view
     estimates = tuple(text for text in listed if isinstance(text, str)) if isinstance(listed, list) else ()
     parameters = _numbers(described["parameters"])
     return Work(source, parameters, settings, str(described["notes"]), view, run, guessed, estimates)
 
 
+def _replay(archive: zipfile.ZipFile, described: Any) -> Replay | None:
+    """The draws do not need it, so they outlive any damage to it."""
+    with suppress(Exception):
+        sweeps = tuple(map(int, described["sweeps"]))
+        return Replay(str(described["fingerprint"]), sweeps, _array(archive, "replay", 3, unwatched))
+    return None
+
+
 def _numbers(given: Mapping[str, Any]) -> dict[str, float]:
     return {name: float(value) for name, value in given.items()}
 
 
-def _array(archive: zipfile.ZipFile, name: str, progress: Progress) -> Array:
+def _array(archive: zipfile.ZipFile, name: str, axes: int, progress: Progress) -> Array:
     with archive.open(f"{name}.npy") as member:
         np.lib.format.read_magic(member)
         shape, by_columns, dtype = np.lib.format.read_array_header_1_0(member)
@@ -139,11 +163,11 @@ def _array(archive: zipfile.ZipFile, name: str, progress: Progress) -> Array:
         if (
             by_columns
             or dtype != "<f8"
-            or len(shape) != 3
+            or len(shape) != axes
             or 8 * size + member.tell() != archive.getinfo(member.name).file_size
         ):
             raise ValueError(f"its {name} are not as described")
-        if not fits_in_memory(*shape):
+        if not fits_in_memory(size, 1, 1):
             raise InputError(f"Its draws take {8e-9 * size:,.1f} GB, which is too much for the free memory.")
         numbers = np.empty(size)
         for at in range(0, size, _PIECE):

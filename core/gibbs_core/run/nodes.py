@@ -1,0 +1,45 @@
+"""Between the addresses in a chain's state and the names that the model gives them."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.plated.forward import forward_nodes
+from gibbs_core.model.cells import Named
+from gibbs_core.model.recorded import GraphModel, unknown_arrays
+from gibbs_core.target.target import Target
+
+
+class Nodes:
+    """A sampler moves the `unknowns`, of which some may be hidden. The model draws the `named`, which have `names`."""
+
+    def __init__(self, target: Target) -> None:
+        model = target.model
+        if isinstance(model, GraphModel):
+            graph = model.graph
+            self.unknowns, self._low, self._high = graph.unknowns, graph.ranges.low, graph.ranges.high
+            self._arrays = {graph.cells.arrays[name]: at for name, at in unknown_arrays(graph).items()}
+            self._predictions = partial(forward_nodes, graph)
+        else:
+            self.unknowns = np.arange(len(model.names))
+            self._low, self._high = np.array([variable.domain.ends(target.values) for variable in model.variables]).T
+            self._arrays = {Named(name, i, ()): np.array([i]) for i, name in enumerate(model.names)}
+            self._predictions = partial(np.zeros, len(model.names), bool)
+        self.named = np.concatenate(list(self._arrays.values()))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(label for array, addresses in self._arrays.items() for label in array.labels(addresses))
+
+    def are_safe(self, addresses: Array, values: Array) -> bool:
+        """Whether a kernel, which checks no bounds, may be given these. Their first axis runs along `addresses`."""
+        axes, unknown = tuple(range(1, values.ndim)), np.isin(addresses, self.unknowns)
+        least, most = values.min(axes), np.fmax.reduce(values, axes)
+        if (undefined := np.isnan(least) & unknown).any():
+            if not self._predictions()[addresses[undefined]].all():
+                return False
+            least = np.fmin.reduce(values, axes)
+        return not (unknown & ((least < self._low[addresses]) | (most > self._high[addresses]))).any()

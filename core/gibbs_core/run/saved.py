@@ -1,0 +1,91 @@
+"""A run apart from its sampler: the draws and the last state by name, and what only serves to replay them."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.program import Program
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Which sweeps are stored. Row 0 is the start, and the rest are `first`, `first` + `thin`, and so on."""
+
+    first: int
+    thin: int
+
+    def upto(self, sweep: int) -> int:
+        """How many rows hold sweeps up to this one."""
+        return 1 + max(0, (sweep - self.first) // self.thin + 1)
+
+    def sweeps(self, rows: Array) -> Array:
+        return np.where(rows > 0, self.first + (rows - 1) * self.thin, 0)
+
+    def latest(self, sweep: int) -> int:
+        """The last stored sweep up to this one."""
+        return sweep - (sweep - self.first) % self.thin if sweep >= self.first else 0
+
+    def following(self, sweep: int) -> int:
+        return self.first + (self.upto(sweep) - 1) * self.thin
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """`states[k]` holds each chain's unknowns and tuning after sweep `sweeps[k]`, as one sampler lays them out.
+
+    The first is where that sampler took the run over, and the last is where the run stands.
+    """
+
+    fingerprint: str
+    sweeps: tuple[int, ...]
+    states: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    """`values` is shaped (variable, chain, row). `state` is shaped (node, chain), and is that after the last sweep."""
+
+    variables: tuple[str, ...]
+    first_row: int
+    sweeps: int
+    seconds: float
+    values: Array
+    nodes: tuple[str, ...]
+    state: Array
+    replay: Replay | None = None
+
+
+def fingerprint(program: Program, *layout: Array) -> str:
+    """Of all that a path depends on. Another processor or library may round otherwise, and so go another way."""
+    digest = hashlib.sha256(f"{_code_digest(program.source)} {program.cells} {program.tuning}".encode())
+    for array in layout:
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+@lru_cache(32)
+def _code_digest(source: str) -> str:
+    import scipy
+
+    from gibbs_core.compile import machine
+    from gibbs_core.compile.lowering.units import lower
+
+    code = lower(source), machine.fingerprint(), np.__version__, scipy.__version__
+    return hashlib.sha256(repr(code).encode()).hexdigest()
+
+
+def arranged(values: Array, names: Sequence[str], wanted: Sequence[str]) -> Array:
+    """`values` has these `names` along its first axis. What it lacks is undefined."""
+    if names == wanted:
+        return values
+    index, result = {name: i for i, name in enumerate(names)}, np.full((len(wanted), *values.shape[1:]), np.nan)
+    for k, name in enumerate(wanted):
+        if name in index:
+            result[k] = values[index[name]]
+    return result
