@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import unicodedata
-from functools import cache
 from typing import Any
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from gibbs_core.errors import InputError, Place
+from gibbs_core.read.parsers import parser
+from gibbs_core.read.typeset import plain, plain_name, shown
 
 MOST_NESTING = 50
 SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
@@ -48,23 +48,18 @@ RPAR: ")"
 LSQB: "["
 RSQB: "]"
 INFINITY: "∞"
-_DOTS: /\.\.\.?/
+_DOTS: /\.\.\.?|…/
 _POWER.2: "^" | "**"
 COMPARE.2: /<=|>=|==|!=|[<>≤≥≠]/
-SIGN: /[-+−–]/
-TIMES: /[*\/×·⋅∗÷]/
+SIGN: /[-+]/
+TIMES: /[*\/]/
 SUPERSCRIPT: /⁻?[{SUPERSCRIPTS}]+/
-NUMBER.1: /[½⅓⅔¼¾]|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?/
+NUMBER.1: /[½⅓⅔¼¾]|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /{NAME}/
-%ignore /[\s\u200b\ufeff]+/
+%ignore /\s+/
 """
 _OPERANDS = ("NAME", "NUMBER", "LPAR", "LSQB", "LBRACE")
-
-
-@cache
-def _parser() -> Lark:
-    starts = ["param", "var", "let", "joint", "guess", "formula"]
-    return Lark(_GRAMMAR, parser="lalr", start=starts, propagate_positions=True)
+_STARTS = ("param", "var", "let", "joint", "guess", "formula")
 
 
 class Passage:
@@ -87,12 +82,15 @@ class Passage:
     def parse(self, rule: str) -> Tree[Any]:
         self.check_brackets(mixed=rule in ("param", "var"))
         try:
-            return _parser().parse(_respelled(self.text), start=rule)
+            tree = parser(_GRAMMAR, *_STARTS).parse(_respelled(self.text), start=rule)
         except UnexpectedCharacters as error:
             at = error.pos_in_stream or 0
             raise InputError(_about_character(self.text[at]), self.place(at, at + 1)) from None
         except UnexpectedToken as error:
             raise self._about_token(error, rule) from None
+        for node in () if self.text.isascii() else tree.iter_subtrees():
+            node.children = [c.update(value=plain_name(c.value)) if isinstance(c, Token) else c for c in node.children]
+        return tree
 
     def check_brackets(self, mixed: bool = False) -> None:
         """`mixed` allows (0, 1], as a range does."""
@@ -145,13 +143,9 @@ _FORMS = {
 
 def _respelled(text: str) -> str:
     """Signs and italic letters from notes, as their plain forms. Every character keeps its column."""
-    text = re.sub("[\U0001d400-\U0001d7ff]", lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
-    return re.sub(
-        r"(?<=[\s)])(and|or)(?=[\s(])", lambda word: {"and": "&& ", "or": "||"}[word[0]], text.replace("∼", "~")
-    )
+    return re.sub(r"(?<=[\s)])(and|or)(?=[\s(])", lambda word: {"and": "&& ", "or": "||"}[word[0]], plain(text))
 
 
 def _about_character(character: str) -> str:
     hints = {"|": " For an absolute value, write abs(...).", "\\": " Write plain text, not LaTeX."}
-    shown = f"'{character}'" if character.isprintable() else f"U+{ord(character):04X}"
-    return f"The character {shown} has no meaning here.{hints.get(character, '')}"
+    return f"The character {shown(character)} has no meaning here.{hints.get(character, '')}"

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from gibbs_core.read.density import read_density
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.table import read_table
 from gibbs_core.read.text import read_text
+from gibbs_core.read.typeset import plain
 
 KINDS = {
     ".density": "density",
@@ -29,30 +31,47 @@ SUFFIXES = {"density": ".density", "table": ".csv", "bugs": ".bug"}
 
 @dataclass(frozen=True)
 class Source:
-    """A model as the user would edit it. A table's text is its cells, separated by tabs."""
+    """A model as the user would edit it. A table's text is its cells, separated by tabs.
+
+    `notes` say how its file was read. Work saved in format 1 has draws from the rules of that time: `1:n-1` as JAGS
+    reads it, and no query about a table's totals. `pinned` is then a digest of its text and data, and those rules
+    hold until either is changed.
+    """
 
     name: str
     kind: str
     text: str
     data: tuple[Attachment, ...] = ()
     inits: tuple[Attachment, ...] = ()
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    pinned: str = field(default="", compare=False)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Source:
         """The reverse of `dataclasses.asdict`, after a trip through JSON."""
         data, inits = (tuple(map(Attachment.from_dict, fields[key])) for key in ("data", "inits"))
-        return cls(str(fields["name"]), str(fields["kind"]), str(fields["text"]), data, inits)
+        source = cls(str(fields["name"]), str(fields["kind"]), str(fields["text"]), data, inits)
+        pinned = str(fields["pinned"]) if "pinned" in fields else source._digest()
+        return replace(source, notes=tuple(map(str, fields.get("notes", ()))), pinned=pinned)
 
     def read(self) -> Model:
+        pinned = bool(self.pinned) and self.pinned == self._digest()
         try:
             if self.kind == "table":
-                return read_table(split_cells(self.text, "\t")).model(self.name, self.text)
-            if self.kind == "density":
-                return read_density(self.text, self.name)
-            data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
-            return read_bugs(self.text, self.name, data, inits)
+                model = read_table(split_cells(self.text, "\t"), pinned).model(self.name, self.text)
+            elif self.kind == "density":
+                model = read_density(self.text if pinned else plain(self.text), self.name)
+            else:
+                data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
+                model = read_bugs(self.text, self.name, data, inits, pinned)
         except InputError as error:
             raise error.within(self.name) from None
+        notes = tuple(f"{self.name}: {note}" for note in self.notes)
+        return replace(model, notes=(*notes, *model.notes)) if notes else model
+
+    def _digest(self) -> str:
+        parts = (self.text, *(file.content for file in self.data))
+        return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
 
 
 def open_source(name_or_path: str) -> Source:
@@ -64,10 +83,11 @@ def open_source(name_or_path: str) -> Source:
             f"{suggestion(name_or_path, gallery())} `gibbs-gui models` lists the gallery."
         )
     name = name_or_path if name_or_path in gallery() else path.name
+    notes: list[str] = []
     try:
-        text = join_cells(read_cells(path), "\t") if kind == "table" else read_text(path)
+        text = join_cells(read_cells(path, notes), "\t") if kind == "table" else read_text(path, notes)
         data = gallery()[name].data if name_or_path in gallery() else ""
-        return Source(name, kind, text, data_from(path.with_name(data)) if data else ())
+        return Source(name, kind, text, data_from(path.with_name(data)) if data else (), notes=tuple(notes))
     except InputError as error:
         raise error.within(str(path)) from None
 

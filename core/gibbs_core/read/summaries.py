@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +18,11 @@ _MEANS = (
     "mean means average averages avg mittelwert mittel durchschnitt ø moyenne media média promedio gemiddelde medel "
     "średnia keskiarvo среднее 平均 平均値 平均值 평균"
 )
-STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
+STATISTICS: dict[str, Callable[..., Any]] = {
     "sum": np.sum,
     "mean": np.mean,
     "median": np.median,
-    "standard deviation": lambda values: values.std(ddof=1),
+    "standard deviation": partial(np.std, ddof=1),
 }
 _KINDS = {
     **dict.fromkeys([*_TOTALS.split(), "all", "overall", "both", "combined", "marginal", "ergebnis", "計"], "sum"),

@@ -11,7 +11,9 @@ import numpy as np
 from gibbs_core.errors import InputError
 from gibbs_core.model.table import Table
 from gibbs_core.read.amounts import Amounts, is_amount
-from gibbs_core.read.cells import Rows
+from gibbs_core.read.cells import Rows, is_comment
+from gibbs_core.read.summaries import STATISTICS, is_summary, kind_of
+from gibbs_core.read.typeset import visible
 
 MOST_TABLE_CELLS = 1_000_000
 MOST_TABLE_VARIABLES = 20
@@ -26,7 +28,12 @@ _TOTAL = re.compile(
 Numbered = list[tuple[int, list[str]]]
 
 
-def read_table(rows: Rows) -> Table:
+def read_table(rows: Rows, pinned: bool = False) -> Table:
+    """`pinned` is as in Source."""
+    if pinned:
+        rows = [[] if row and row[0].startswith("# ") else row for row in rows]
+    else:
+        rows = [row if "".join(row).isascii() else list(map(visible, row)) for row in rows]
     (line, header), *body = _block(rows)
     weights = [k for k, heading in enumerate(header) if heading.casefold() in _WEIGHT_HEADINGS]
     if len(weights) == 1 and weights[0] < len(header) - 1 and not all(map(is_amount, body[0][1][1:])):
@@ -45,12 +52,45 @@ def read_table(rows: Rows) -> Table:
             raise InputError(f"Row {line}: two variables are named '{name}'.")
     if not table.weights.any():
         raise InputError("Every cell is zero, so the table is no distribution.")
+    for axis in () if pinned else range(len(table.names)):
+        _check_summaries(table.names[axis], table.labels[axis], np.moveaxis(table.weights, axis, 0))
     return table
+
+
+def _check_summaries(name: str, labels: tuple[str, ...], weights: np.ndarray) -> None:
+    """No label may stand for a total or a mean of the others, wherever it is and whatever it is called."""
+    weights = weights.reshape(len(labels), -1) / weights.max()
+    kinds = list(map(kind_of, labels))
+    others = np.array([not kind for kind in kinds])
+    for k, (label, kind) in enumerate(zip(labels, kinds, strict=True)):
+        at_edge = not others[:k].any() or not others[k:].any()
+        if kind and others.sum() > 1 and (at_edge or kind == "sum" or is_summary(label)):
+            rests = [weights[others], weights[:k][others[:k]]]  # the second is for a subtotal
+            is_wrong = any(
+                len(rest) > 1
+                and np.allclose(STATISTICS[kind](rest, axis=0), weights[k], rtol=0.02 if kind == "sum" else 1e-3)
+                for rest in rests
+            ) or (is_summary(label) and (kind != "sum" or (weights[k] >= weights[others]).all()))
+            # In a table of equal cells, each row is the mean of the others.
+            is_wrong &= bool(kind == "sum" or is_summary(label) or np.ptp(weights[others], axis=0).any())
+        elif k in (0, len(labels) - 1) and len(labels) > 3 and weights.shape[1] > 1:
+            # Where the variables are independent, one such sum by chance makes all the others.
+            rest = np.delete(weights, k, axis=0)
+            is_wrong = np.allclose(rest.sum(axis=0), weights[k], atol=0) and np.linalg.matrix_rank(rest, 1e-6) > 1
+        else:
+            continue
+        if is_wrong and weights[k].any():
+            raise InputError(
+                f"The cells where {name} is '{label}' look like the {kind or 'sum'} of others. Delete them. If they "
+                f"are cells like the rest, {'give them another label' if kind else 'move them away from the edge'}."
+            )
 
 
 def _block(rows: Rows) -> Numbered:
     """The table's own rows and columns, without titles, notes, comments and empty rows or columns."""
-    filled = [(n, row) for n, row in enumerate(rows, 1) if any(row) and not row[0].startswith("# ")]
+    filled = [(n, row) for n, row in enumerate(rows, 1) if any(row) and not is_comment(row)]
+    if len(filled) > MOST_TABLE_CELLS + MOST_LABELS:
+        raise InputError(f"A table may have at most {MOST_TABLE_CELLS:,} cells.")
     data = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1 and any(map(is_amount, row))]
     wide = [i for i, (_, row) in enumerate(filled) if sum(map(bool, row)) > 1]
     if not data or len(wide) < 2:

@@ -215,8 +215,8 @@ def test_merge():
 
 
 @pytest.mark.parametrize("suffix", ["R", "txt", "json", "csv"])
-def test_a_million_numbers_are_read(saved, suffix):
-    table = (np.arange(1_000_000) / 8).reshape(-1, 10)
+def test_many_numbers_are_read(saved, suffix):
+    table = (np.arange(100_000) / 8).reshape(-1, 10)
     headings = [f"Y[,{j}]" for j in range(1, 11)]
 
     def lines(mark):

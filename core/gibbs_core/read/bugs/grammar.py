@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 import re
-from functools import cache
-from typing import Any
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from gibbs_core.errors import InputError, Place
 from gibbs_core.model.statements import Script, Statement, Term
+from gibbs_core.read.bugs.document import COMMENT, MODEL, blanked, model_span
 from gibbs_core.read.expression import MOST_DEPTH
 from gibbs_core.read.grammar import Passage
+from gibbs_core.read.parsers import parser
+from gibbs_core.read.typeset import plain, plain_name, shown
 
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 1_000
@@ -41,17 +45,17 @@ reference: NAME -> name
 ?span: signed (COLON signed)?
 ?signed: power | SIGN signed -> prefix
 ?power: atom (POWER signed)?
-?atom: NUMBER -> number | reference | NAME "(" expr ("," expr)* ")" -> call | "(" expr ")"
+?atom: NUMBER -> number | reference | NAME "(" expr ("," expr)* ")" -> call | "(" expr ")" -> group
 
 _VAR.2: /var\b(?![._])/
 _DATA.2: /data\b(?=\s*\{)/
-_MODEL.2: /model\b(\s*;|[ \t]+[\w.]+\s*;?)?(?=\s*\{)/
+_MODEL.2: /<model>/
 _FOR.2: /for(?=\s*\()/
 LIMIT.2: /[TIC]\s*\(/
 OR: "||"
 AND: "&&"
 NOT: "!"
-COMPARE.2: /<=|>=|==|!=|<(?!-)|>/
+COMPARE.2: /<=|>=|==|!=|<(?!-)|[>≤≥≠]/
 SIGN: /[-+−]/
 TIMES: /[*\/]/
 POWER.2: "^" | "**"
@@ -60,38 +64,58 @@ COLON: ":"
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /[^\W\d_][\w.]*/
 %ignore /\s+/
-"""
-_COMMENT = re.compile(r"#.*|/\*[\s\S]*?\*/")
+""".replace("<model>", MODEL)
 _LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
-_SPELLINGS = {"**": "^", "−": "-"}
+_SPELLINGS = {"**": "^", "−": "-", "≤": "<=", "≥": ">=", "≠": "!="}
+_ARITHMETIC = ("sum", "product", "special")
 
 
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", propagate_positions=True)
+class Doubt(NamedTuple):
+    """A range that JAGS and WinBUGS read differently, with the brackets that each supposes."""
+
+    place: Place
+    text: str
+    jags: str
+    winbugs: str
+
+
+@dataclass(frozen=True)
+class Readings:
+    """`sign` is something in the model that only WinBUGS has. `span` is where the model stands in the text."""
+
+    jags: Script
+    winbugs: Script
+    doubts: tuple[Doubt, ...]
+    sign: str
+    span: tuple[int, int]
 
 
 def read_script(text: str) -> Script:
-    if len(text) > MOST_CHARACTERS:
+    """For the names that a model reads and defines. Its ranges are JAGS's, which may not be those that it runs with."""
+    return read_both(plain(text)).jags
+
+
+def read_both(text: str) -> Readings:
+    code = COMMENT.sub(lambda comment: blanked(comment[0]), text)
+    start, end = model_span(code)
+    if end - start > MOST_CHARACTERS:
         raise InputError(f"A model may have at most {MOST_CHARACTERS:,} characters. Keep the data apart.", Place(1))
-    code = _COMMENT.sub(lambda comment: re.sub(r"[^\n]", " ", comment[0]), text)
+    code = blanked(code[:start]) + code[start:end]
     passage = Passage(code)
     passage.check_brackets()
+    if (at := code.find("\xad")) >= 0:
+        raise InputError(f"The character {shown(code[at])} has no meaning here.", passage.place(at, at + 1))
     try:
-        tree: Any = _parser().parse(code)
+        tree: Any = parser(_GRAMMAR, "start").parse(code)
     except UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
-        raise InputError(f"The character '{code[at]}' has no meaning here.", passage.place(at, at + 1)) from None
+        raise InputError(f"The character {shown(code[at])} has no meaning here.", passage.place(at, at + 1)) from None
     except UnexpectedToken as error:
         raise _syntax_error(error, passage) from None
-    *declared, data, model = tree.children
-    reader = _Reader(passage)
-    if data is not None:
-        reader.read(data.children[0], ())
-        if drawn := next((s for s in reader.statements if s.random), None):
-            raise InputError("Simulating data with '~' in a data block is not supported.", drawn.place)
-    reader.read(model, ())
-    return Script(tuple(reader.statements), tuple(map(reader.term, declared)))
+    jags = _Reader(passage, winbugs=False)
+    script = jags.script(tree)
+    other = _Reader(passage, winbugs=True).script(tree) if jags.doubts else script
+    return Readings(script, other, tuple(jags.doubts), jags.sign, (start, end))
 
 
 def _syntax_error(error: UnexpectedToken, passage: Passage) -> InputError:
@@ -101,7 +125,7 @@ def _syntax_error(error: UnexpectedToken, passage: Passage) -> InputError:
     if token.type == "$END":
         return InputError("The model ends too soon.", passage.place_of(token))
     if not error.expected - {"$END", "SEMICOLON"}:
-        cause = "Nothing may follow the model. Put data and inits in files of their own."
+        cause = "This is outside the model's braces."
     elif re.search(r"\bif\s*\(", passage.text[: token.end_pos].rpartition("\n")[2]):
         cause = "BUGS has no `if`. Use ifelse(condition, a, b)."
     else:
@@ -110,9 +134,20 @@ def _syntax_error(error: UnexpectedToken, passage: Passage) -> InputError:
 
 
 class _Reader:
-    def __init__(self, passage: Passage) -> None:
-        self.passage = passage
+    def __init__(self, passage: Passage, winbugs: bool) -> None:
+        self.passage, self.winbugs = passage, winbugs
         self.statements: list[Statement] = []
+        self.doubts: list[Doubt] = []
+        self.sign = ""
+
+    def script(self, tree: Any) -> Script:
+        *declared, data, model = tree.children
+        if data is not None:
+            self.read(data.children[0], ())
+            if drawn := next((s for s in self.statements if s.random), None):
+                raise InputError("Simulating data with '~' in a data block is not supported.", drawn.place)
+        self.read(model, ())
+        return Script(tuple(self.statements), tuple(map(self.term, declared)))
 
     def read(self, tree: Any, loops: tuple[tuple[str, Term], ...]) -> None:
         if len(loops) > 16 or len(self.statements) > MOST_STATEMENTS:
@@ -123,7 +158,7 @@ class _Reader:
                 self.read(child, loops)
         elif tree.data == "loop":
             counter, span, body = tree.children
-            self.read(body, (*loops, (str(counter), self.term(span))))
+            self.read(body, (*loops, (plain_name(str(counter)), self.term(self._range(span)))))
         elif tree.data == "formula":
             target, value = tree.children[0], self.term(tree.children[1])
             if target.data == "link":
@@ -136,27 +171,31 @@ class _Reader:
             self.statements.append(Statement(self.term(target), value, False, loops, self._text(tree)))
         else:
             target, name, *args, limits = tree.children
-            value = Term("call", str(name), tuple(map(self.term, args)), self.passage.place_of(name))
+            value = Term("call", plain_name(str(name)), tuple(map(self.term, args)), self.passage.place_of(name))
             kind, low, high = limits.children if limits else ("", None, None)
+            self.sign = "dflat()" if value.value == "dflat" else "C(,)" if kind[:1] == "C" else self.sign
             ends = (low and self.term(low), high and self.term(high))
             self.statements.append(
                 Statement(self.term(target), value, True, loops, self._text(tree), ends, kind[:1] == "T")
             )
 
     def term(self, tree: Any, depth: int = 0) -> Term:
+        while tree.data == "group":
+            tree = tree.children[0]
         if tree.data == "all":
             return Term("all", None, (), Place(1))
         place, first = self.passage.place_of(tree), tree.children[0]
         if depth > MOST_DEPTH:
             raise InputError(f"This is nested more than {MOST_DEPTH} deep.", place)
-        args = tuple(self.term(child, depth + 1) for child in tree.children if isinstance(child, Tree))
+        parts = [child for child in tree.children if isinstance(child, Tree)]
+        args = tuple(self.term(self._range(part) if tree.data == "element" else part, depth + 1) for part in parts)
         signs = [_SPELLINGS.get(child, str(child)) for child in tree.children if isinstance(child, Token)]
         if tree.data == "number":
             if math.isinf(float(first)):
                 raise InputError("This number is too large: the limit is about 1e308.", place)
             return Term("number", float(first), (), place, str(first))
         if tree.data in ("name", "element", "call"):
-            return Term(str(tree.data), str(first), args, place, self._text(tree))
+            return Term(str(tree.data), plain_name(str(first)), args, place, self._text(tree))
         if tree.data == "prefix":
             return args[0] if signs == ["+"] else Term("call", f"unary {signs[0]}", args, place, self._text(tree))
         if tree.data in ("sum", "product"):  # as one flat call, however long
@@ -173,5 +212,38 @@ class _Reader:
             result = Term("call", sign, (result, arg), place, self._text(tree))
         return result
 
+    def _range(self, tree: Any) -> Any:
+        """A loop's range or an index. In WinBUGS the colon binds last, and in JAGS before any arithmetic."""
+        while tree.data == "group":
+            tree = tree.children[0]
+        if tree.data == "span" or len(spans := _bare_ranges(tree)) != 1:
+            return tree
+        (span,) = spans
+        low, high = (_side(tree, span, upper) for upper in (False, True))
+        text, at = self.passage.text, tree.meta
+        jags = f"{text[at.start_pos : span.meta.start_pos]}({self._text(span)}){text[span.meta.end_pos : at.end_pos]}"
+        ends = (f"({self._text(end)})" if end.data in _ARITHMETIC else self._text(end) for end in (low, high))
+        self.doubts.append(Doubt(self.passage.place_of(tree), self._text(tree), " ".join(jags.split()), ":".join(ends)))
+        return Tree("span", [low, span.children[1], high], at) if self.winbugs else tree
+
     def _text(self, tree: Any) -> str:
-        return " ".join(self.passage.text[tree.meta.start_pos : tree.meta.end_pos].split())
+        return plain_name(" ".join(self.passage.text[tree.meta.start_pos : tree.meta.end_pos].split()))
+
+
+def _bare_ranges(tree: Any) -> list[Any]:
+    """Those that arithmetic touches with no brackets between."""
+    if tree.data in _ARITHMETIC:
+        return [span for child in tree.children[::2] for span in _bare_ranges(child)]
+    return [tree] if tree.data == "span" else []
+
+
+def _side(tree: Any, span: Any, upper: bool) -> Any:
+    """All that stands after the span's colon, or before it."""
+    if tree is span:
+        return span.children[2 if upper else 0]
+    k = 2 * next(k for k, child in enumerate(tree.children[::2]) if _bare_ranges(child))
+    part = _side(tree.children[k], span, upper)
+    children = [part, *tree.children[k + 1 :]] if upper else [*tree.children[:k], part]
+    meta = copy(tree.meta)
+    meta.start_pos, meta.end_pos = children[0].meta.start_pos, children[-1].meta.end_pos
+    return Tree(tree.data, children, meta) if children[1:] else part

@@ -3,25 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
+from functools import partial
 
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import GraphModel, unknown_arrays
-from gibbs_core.model.statements import Statement
+from gibbs_core.model.statements import Script, Statement
 from gibbs_core.read.bugs.assemble import assemble
-from gibbs_core.read.bugs.grammar import read_script
+from gibbs_core.read.bugs.codes import as_used, check_codes
+from gibbs_core.read.bugs.document import read_around
+from gibbs_core.read.bugs.grammar import read_both
+from gibbs_core.read.bugs.ranges import choose
 from gibbs_core.read.data import DataFile, merge
+from gibbs_core.read.typeset import plain
 
 
-def read_bugs(text: str, model_name: str, data: Sequence[DataFile], inits: Sequence[DataFile]) -> Model:
-    script, arrays = read_script(text), merge(data)
+def read_bugs(
+    text: str, model_name: str, data: Sequence[DataFile], inits: Sequence[DataFile], pinned: bool = False
+) -> Model:
+    """`pinned` is as in Source. Inits that are given take the place of those in the text."""
+    readings = read_both(respelled := text if pinned else plain(text))
+    own_data, own_inits = read_around(respelled, readings.span, readings.jags)
+    check_codes(readings.jags, data := [*own_data, *data])
+    codes, coding_notes = as_used(readings.jags, data)
+    arrays = merge(data) | codes
 
-    def build(split: Set[Statement]) -> Graph:
+    def build_from(script: Script, split: Set[Statement] = frozenset()) -> Graph:
         return Graph(assemble(script, arrays, split))
 
-    graph = build(frozenset())
-    notes = [f"{file.name}: {note}" for file in (*data, *inits) for note in file.notes]
+    winbugs_data = any(file.winbugs for file in (*data, *own_inits, *inits))
+    script, graph, notes = choose(readings, build_from, winbugs_data, pinned)
+    build = partial(build_from, script)
+    if own_data or own_inits:
+        taken = listing(file.name for file in (*own_data, *(() if inits else own_inits)))
+        notes += [f"Besides the model, the text gives {taken}."] if taken else []
+        notes += ["The inits in the text give way to those in files."] if inits and own_inits else []
+    inits = inits or own_inits
+    notes += [f"{file.name}: {note}" for file in (*data, *inits) for note in file.notes] + coding_notes
     for files, used in ((data, graph.cells.arrays), (inits, unknown_arrays(graph))):
         spare = dict.fromkeys(name for file in files for name in file.arrays if name not in used)
         what = (

@@ -70,7 +70,7 @@ def parse_value(scanner: Scanner, allowance: Allowance, depth: int = 0) -> Value
             value = r_vectors.steps(first, last, allowance)
     except InputError as error:
         raise (error if error.place else scanner.error(error.cause, start)) from None
-    if scanner.word in ("+", "*", "/", "^"):
+    if isinstance(value, Vector) and scanner.word in ("+", "*", "/", "^"):
         raise scanner.error(f"Arithmetic cannot be read. {_ADVICE}")
     return value
 

@@ -1,0 +1,130 @@
+"""A model with its data and inits in one text, among headings, as WinBUGS's examples come."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from gibbs_core.errors import InputError
+from gibbs_core.model.statements import Script
+from gibbs_core.read.data import DataFile
+from gibbs_core.read.data.file import Allowance, Found
+from gibbs_core.read.data.r_sets import read_sets
+from gibbs_core.read.data.rectangular import HEADING
+from gibbs_core.read.data.scanner import NAME, Scanner, place_at
+
+COMMENT = re.compile(r"#.*|/\*[\s\S]*?\*/")
+MODEL = r"(?:model|Model|MODEL)\b(?:\s*;|[ \t]+[\w.]+\s*;?)?(?=\s*\{)"
+_OPENING = re.compile(rf"^[ \t]*+(?:var\b(?![._])|data\s*\{{|{MODEL})", re.M)
+_LABEL = rf"[\"'`]?{NAME}[\"'`]?\s*+(?:<-|=(?!=))"
+_VALUES = re.compile(
+    rf"(?P<comment>#.*)|(?:\b{_LABEL}\s*+)?\blist\s*+\((?=\s*+(?:{_LABEL}|list|#|\)))"
+    rf"|^[ \t]*+(?:{HEADING.pattern}[ \t]*+)++(?=$|#)|^[ \t]*+(?P<assigned>{_LABEL})",
+    re.M,
+)
+_SECTION = re.compile(
+    r"\b(?:(?P<unclear>data\s*+(?:and|&|,)\s*+init\w*+)|(?P<data>data)"
+    r"|(?P<inits>inits?\d*|initials|(?:initial|start(?:ing)?)\s+values?|initiali[sz]\w+|chain\s*+\d|initial(?=\W*$)))\b.*"
+    r"|^\W*+(?P<results>results?|output|node\s+mean)\b",
+    re.I | re.M,
+)
+_CODE = re.compile(
+    rf"[{{}}~]|<-|\b(?:list|c)\(|^[ \t]*+(?:,\s*+{_LABEL}|(?:[-+]?\.?\d[-+\d.eE]*+|NA)(?:[ \t,]++[-+.\dN]|\s*+$))"
+)
+
+
+def blanked(text: str) -> str:
+    """Spaces in its place, so that what follows is where it was."""
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def model_span(code: str) -> tuple[int, int]:
+    """Where the model is, in text without comments. It is the whole text unless the model's braces can be found."""
+    model = re.search(rf"(?:^|(?<=[;}}]))[ \t]*+{MODEL}", code, re.M)
+    depth = 0
+    for brace in re.compile("[{}]").finditer(code, model.end()) if model else ():
+        if not (depth := depth + (1 if brace[0] == "{" else -1)):
+            opening = _OPENING.search(code, 0, brace.end())
+            return opening.start() if opening else 0, brace.end()
+    return 0, len(code)
+
+
+def read_around(text: str, span: tuple[int, int], script: Script) -> tuple[list[DataFile], list[DataFile]]:
+    """The data and the sets of inits that stand before and after the model."""
+    start, end = span
+    if not COMMENT.sub("", text[:start] + "\n" + text[end:]).replace(";", "").strip():
+        return [], []
+    Allowance().take(text.count(","))
+    around = f"{text[:start]}{blanked(text[start:end])}{text[end:]}"
+    scanner = Scanner(COMMENT.sub(lambda comment: comment[0] if comment[0][0] == "#" else blanked(comment[0]), around))
+    data: list[DataFile] = []
+    inits: list[DataFile] = []
+    for section, offset, found in _pieces(scanner, start, end):
+        if section == "inits" and inits and not found.winbugs and not found.arrays.keys() & inits[-1].arrays.keys():
+            inits[-1].arrays.update(found.arrays)  # the next assignment of the same set
+            continue
+        if section not in ("data", "inits"):
+            with scanner.blaming(offset):
+                section = _role(found, script, data, section == "after inits")
+        files = data if section == "data" else inits
+        files.append(found.file(f"the {section} on line {place_at(text, offset).line}"))
+    if not data and not inits and (code := re.search(r"^[^#\n~]*?(~|<-)", scanner.text[:start], re.M)):
+        raise _stray(scanner, code.start(1))  # a worked example has formulas in its prose, but a bare model has none
+    return data, inits
+
+
+def _pieces(scanner: Scanner, start: int, end: int) -> Iterator[tuple[str, int, Found]]:
+    """Each list, table or assignment, with its heading. A heading that an earlier one has had begins 'after'."""
+    text, allowance, section, at, searched = scanner.text, Allowance(), "", 0, 0
+    while match := _VALUES.search(text, searched):
+        searched = match.end()
+        if match["comment"]:
+            continue
+        section, at = _section(scanner, at, match.start(), section, start, end), match.start()
+        if match["assigned"] and (at < start or not section.endswith(("data", "inits"))):
+            if at > end and section != "results":
+                raise _stray(scanner, match.start("assigned"))
+            continue
+        scanner.move_to(at)
+        offset = scanner.start
+        for found in read_sets(scanner, allowance, chains=section != "data", once=True):
+            yield section, offset, found
+        at = searched = scanner.taken
+        section = f"after {section}" if section in ("data", "inits") and not match["assigned"] else section
+    _section(scanner, at, len(text), section, start, end)
+
+
+def _section(scanner: Scanner, at: int, stop: int, section: str, start: int, end: int) -> str:
+    """Passes over words, but never over what may be a part of the model or of its data."""
+    for line in re.compile(r".*\n?").finditer(scanner.text, at, stop):
+        position = line.start()
+        if start < position + len(line[0]) and position < end:
+            section = ""  # the words above the model head nothing below it
+        if heading := _SECTION.search(line[0]):
+            section = str(heading.lastgroup)
+        code = _CODE.search(line[0].partition("#")[0])
+        if code and ((position + code.start() >= end and section != "results") or code[0] in "{}"):
+            raise _stray(scanner, position + code.start())
+    return section
+
+
+def _stray(scanner: Scanner, offset: int) -> InputError:
+    return scanner.error(
+        "This is outside the model's braces. Only headings, and data and inits as list(...) or as a table, may "
+        "follow the model.",
+        offset,
+    )
+
+
+def _role(found: Found, script: Script, data: list[DataFile], after_inits: bool) -> str:
+    """With no heading: data supply constants and responses, and inits are for the nodes above those."""
+    drawn = {s.name for s in script.statements if s.random}
+    parents = set().union(*(s.reads - {s.name} for s in script.statements))
+    fresh = found.arrays.keys() - {name for file in data for name in file.arrays}
+    if fresh & parents - {s.name for s in script.statements}:
+        return "data"
+    if after_inits or (data and fresh & drawn and fresh & drawn <= parents):
+        return "inits"
+    if not fresh & drawn & parents and fresh:
+        return "data"
+    raise InputError("It is not clear whether these are data or inits. Put the line 'Data' or 'Inits' above them.")
