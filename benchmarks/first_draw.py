@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from gibbs_core.compile.build import COMPILER
-from gibbs_core.compile.schemes import default_scheme
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.models import open_source
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.target.opening import open_target
+from gibbs_core.updates.schemes import default_scheme
 
 
 def start_run(model: Path, settings: Settings, monitor: Sequence[str] = ()) -> Run:

@@ -57,7 +57,7 @@ def graph_ratio_check(target):
                 moved = state.copy()
                 moved[local.address] = value
                 run_schedule(schedule, moved)
-                joint.append(target.repairer.logs(moved).sum())
+                joint.append(target.search.repairer.logs(moved).sum())
             own, values, inside = local.log_density(state, x), local.values(state), np.isfinite(joint)
             if c.holds(values):
                 shift, scale, *arguments = evaluate_all((c.match.shift, c.match.scale, *c.match.arguments), values)

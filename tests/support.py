@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from gibbs_core.algebra.evaluate import evaluate_all
+from gibbs_core.derive.plated.local import Local
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.read.density import read_density
 from gibbs_core.read.gallery import gallery
@@ -65,19 +66,18 @@ SCIPY = {
 }
 
 
-def ratio_check(target, conditionals=None):
+def ratio_check(target, derived=None):
     """Moving one variable changes its conditional's log density as it changes the joint's (Grosse and Duvenaud).
 
     A family's density is SciPy's, so this shares no code with what it tests. Returns how many moves were compared.
     """
-    model, compared = target.model, 0
-    states = target.cloud[:, :10]
-    for i, c in enumerate(conditionals or target.conditionals):
-        for state in states.T:
-            values = model.at(target.values, state)
-            moved = np.repeat(state[:, None], target.cloud.shape[1], axis=1)
-            moved[i] = x = target.cloud[i]
-            joint = model.log_density(target.values, moved)
+    survey, compared = target.survey, 0
+    for i, nodes in enumerate(derived or target.nodes):
+        for state in survey.cloud[:, :10].T:
+            c, values = nodes.conditional, Local(target.model.graph, nodes, 0).values(target.state_of(state))
+            moved = np.repeat(state[:, None], survey.cloud.shape[1], axis=1)
+            moved[i] = x = survey.cloud[i]
+            joint = survey.log_density(moved)
             own = c.log_density(values, x)
             assert np.array_equal(np.isfinite(own), np.isfinite(joint)), (c.name, state)
             inside = np.isfinite(joint)

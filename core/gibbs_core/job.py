@@ -60,7 +60,7 @@ class Job:
                 if text not in request.estimates:
                     estimates.remove(text)
                     note(f"A saved estimate is left out. {error}")
-        shown = [model.index(name) for name in dict.fromkeys(request.monitor)] if model.is_density else []
+        shown = [model.index(name) for name in dict.fromkeys(request.monitor)] if not model.monitor else []
         wanted = [q for q in quantities(model, estimates) if not shown or q.variable in (None, *shown)]
         return cls(work, run, as_saved, wanted, shown, inputs)
 

@@ -9,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from gibbs_core.compile.schemes import default_scheme
 from gibbs_core.errors import InputError, Progress, listing, unwatched
-from gibbs_core.model.model import Model, parse_number
-from gibbs_core.model.recorded import GraphModel, derived_arrays, top_level, unknown_arrays
+from gibbs_core.model.model import Model
+from gibbs_core.model.recorded import derived_arrays, top_level, unknown_arrays
+from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import open_source
 from gibbs_core.run.run import Run, fits_in_memory
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
-from gibbs_core.target.graph import GraphTarget
 from gibbs_core.target.guesses import with_guesses
 from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
+from gibbs_core.updates.schemes import default_scheme
 from gibbs_core.work import SUFFIX, Work, open_work
 
 # Hears how the input was taken, as soon as that is known, since it often explains the error that follows.
@@ -119,35 +119,32 @@ def settle(
     fits: Fits = fits_in_memory,
 ) -> Settled:
     """Derive the model, and choose the scheme and what to record, where the work leaves them open."""
-    monitor = monitor or work.settings.monitor
-    target, notice = target_of(work, monitor, note), ""
+    target, notice = target_of(work, (), note), ""
+    model, graph = target.model, target.model.graph
     progress(None)
     settings = replace(work.settings, scheme=work.settings.scheme or default_scheme(target))
-    if isinstance(target, GraphTarget):
-        model, settings = target.model, replace(settings, monitor=monitor)
-        if not monitor and not work.run:
-            words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
-            derived = [name for name in derived_arrays(model.graph) if name in words] if words else []
-            if records_too_much(model, settings, store_burn_in, fits):
-                monitor = (*top_level(model.graph), *derived)
-                notice = (
-                    f"The draws of all {len(model.variables):,} unknowns would not fit in memory, so the run records "
-                    f"only {listing(monitor)}."
-                )
-            elif derived:
-                monitor = (*unknown_arrays(model.graph), *derived)
-            if monitor:
-                settings, target = replace(settings, monitor=monitor), GraphTarget(model, work.parameters, monitor)
-                progress(None)
+    monitor = (monitor or settings.monitor) if graph.directed else ()  # a joint with no top level is recorded whole
+    if not monitor and not work.run:
+        words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
+        derived = [name for name in derived_arrays(graph) if name in words] if words else []
+        if records_too_much(model, settings, store_burn_in, fits):
+            monitor = (*top_level(graph), *derived)
+            notice = (
+                f"The draws of all {len(model.recorded):,} unknowns would not fit in memory, so the run records "
+                f"only {listing(monitor)}."
+            )
+        elif derived:
+            monitor = (*unknown_arrays(graph), *derived)
+    settings, target = replace(settings, monitor=monitor), target.recording(monitor)
     return Settled(replace(work, settings=settings), target, notice)
 
 
 def records_too_much(model: Model, settings: Settings, store_burn_in: bool = True, fits: Fits = fits_in_memory) -> bool:
     """Whether every unknown is to be recorded, and only the top-level ones would fit."""
-    if not isinstance(model, GraphModel) or settings.monitor:
+    if settings.monitor:
         return False
     rows = 2 + (settings.sweeps // settings.thin if store_burn_in else settings.draws)
-    if fits(len(model.variables), settings.chains, rows):
+    if fits(len(model.recorded), settings.chains, rows):
         return False
     top = sum(len(model.arrays_recorded.get(name, (name,))) for name in top_level(model.graph))
     return fits(top, settings.chains, rows)
@@ -160,10 +157,7 @@ def set_up(opened: Work, request: Request, store_burn_in: bool = True, note: Not
     """
     settled = settle(request.applied_to(opened), request.monitor, store_burn_in, note)
     target, model = settled.target, settled.target.model
-    start = {
-        name: model.variables[model.index(name)].parse(text) if model.is_density else parse_number(text, name)
-        for name, text in request.start.items()
-    }
+    start = {name: model.parse(name, text) for name, text in request.start.items()}
     settled = settled.with_settings(inits={**opened.settings.inits, **start})
     work, settings = replace(settled.work, run=None), settled.work.settings
     if settled.notice:

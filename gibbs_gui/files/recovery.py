@@ -12,8 +12,8 @@ from pathlib import Path
 from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QMessageBox, QWidget
 
-from gibbs_core.compile.schemes import default_scheme
 from gibbs_core.errors import InputError, Progress, unwatched
+from gibbs_core.updates.schemes import default_scheme
 from gibbs_core.work import SUFFIX, Work, open_work, save_work
 from gibbs_gui.files.document import Capture, Document, Saved
 from gibbs_gui.files.store import make_folder, remove

@@ -12,7 +12,7 @@ import PySide6  # noqa: F401  # before pyqtgraph, which would otherwise pick its
 from PySide6.QtCore import QEvent, Qt
 
 from gibbs_core.algebra.printing import figure
-from gibbs_core.model.model import Variable
+from gibbs_core.model.variables import Variable
 from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import rich_name, shortened
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Marginal
-from gibbs_core.model.model import Variable
+from gibbs_core.model.variables import Variable
 from gibbs_core.summarise.bins import Histogram, plottable
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots.canvas import Range

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.summarise.step import Step
-from gibbs_core.summarise.step_view import Curve
+from gibbs_core.updates.view import Curve
 from gibbs_gui.plots.layer import Sketch, pen
 from gibbs_gui.theme import colours, tint
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.model import Variable
+from gibbs_core.model.variables import Variable
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots.layer import Colour, pen
 from gibbs_gui.plots.move import MOVE_BEGINS, stage

@@ -5,26 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from gibbs_core.compile.schemes import default_scheme
-from gibbs_core.diagnose.contest import obstacles
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.export.draws import Draws
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import GraphModel, derived_arrays, unknown_arrays
+from gibbs_core.model.recorded import derived_arrays, unknown_arrays
 from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
 from gibbs_core.run.run import fits_in_memory
 from gibbs_core.run.settings import Settings
-from gibbs_core.run.starts import start_of
 from gibbs_core.run.walker import Sampler
 from gibbs_core.setup import records_too_much as too_much
 from gibbs_core.setup import settle
-from gibbs_core.summarise.explain import conditional_count, first_formulas
+from gibbs_core.summarise.explain import first_formulas
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
+from gibbs_core.updates.schemes import default_scheme, obstacles
 from gibbs_core.work import Work
 
 WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1, scheme="")
@@ -83,7 +81,7 @@ class Setup:
     def can_start(self, variable: int) -> bool:
         """A derived node has no start of its own."""
         model = self.model
-        return not isinstance(model, GraphModel) or bool(model.graph.kind[model.recorded[variable]] == UNKNOWN)
+        return bool(model.graph.kind[model.recorded[variable]] == UNKNOWN)
 
 
 @dataclass(frozen=True)
@@ -121,13 +119,12 @@ def prepare(
         settled = settled.with_settings(scheme="systematic" if guessed else default_scheme(target))
     settings = settled.work.settings
     try:
-        start_of(target, settings, 0)
+        target.start(settings.start(0), settings.seed, 0)
     except InputError as error:
         raise error.within(source.name) from None
     sampler = settled.sampler(progress)
     sampler.steps_of(0)  # the first call is slow, and would otherwise fall to the GUI thread
     model = target.model
-    arrays = model.arrays_recorded if isinstance(model, GraphModel) else {}
     prepared = Prepared(
         source,
         exhibit,
@@ -136,10 +133,10 @@ def prepare(
         guessed,
         unfit,
         first_formulas(settled.drawing),
-        conditional_count(target),
+        len(model.graph.unknowns),
         not all(check.right for check in check_guesses(target, progress)),
         _recordable(model),
-        {name: variables for name, variables in arrays.items() if len(variables) > 1},
+        {name: variables for name, variables in model.arrays_recorded.items() if len(variables) > 1},
         settled.notice and f"{settled.notice} Choose others with Run > Record.",
     )
     return Setup(prepared, target.parameters, settings)
@@ -151,9 +148,9 @@ def records_too_much(model: Model, settings: Settings) -> bool:
 
 
 def _recordable(model: Model) -> tuple[Recordable, ...]:
-    if not isinstance(model, GraphModel):
-        return ()
     graph = model.graph
+    if not graph.directed:  # it is recorded whole
+        return ()
     return (
         *(Recordable(name, len(addresses), False) for name, addresses in unknown_arrays(graph).items()),
         *(Recordable(name, len(graph.cells.arrays[name].addresses), True) for name in derived_arrays(graph)),

@@ -154,7 +154,7 @@ class SamplerThread(QThread):
         else:
             target = setup.prepared.target
             if setup.parameters != target.parameters:
-                target = Target(setup.model, setup.parameters, target.conditionals)
+                target = target.at(setup.parameters)
         self._summariser = Summariser(Run(target, setup.prepared.sampler, setup.settings))
         self._setup = setup
         if self._solving is None or self._solving[0] is not target:

@@ -10,7 +10,7 @@ from PySide6.QtCore import QStringListModel, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QStandardItemModel, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QCompleter
 
-from gibbs_core.compile.schemes import SCHEMES
+from gibbs_core.updates.schemes import SCHEMES
 from gibbs_gui.widgets.labels import described
 
 SEARCHED_FROM = 12  # names

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -31,6 +32,13 @@ _COMPARE = {
     "==": operator.eq,
     "!=": operator.ne,
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """The value of a "cell", whose argument is a position in this array."""
+
+    array: Array
 
 
 def evaluate(e: Expr, values: Values) -> Any:
@@ -75,7 +83,7 @@ def _apply(node: Expr, args: list[Any], values: Values) -> Any:
         case "or":
             return reduce(np.maximum, args)
         case "cell":
-            return values[node.value].take(np.asarray(args[0]).astype(np.intp), mode="clip")
+            return node.value.array.take(np.asarray(args[0]).astype(np.intp), mode="clip")
         case "pick":
             state, address = args[0], args[1]
             for (stride, size), index in zip(node.value[1], args[2:], strict=True):

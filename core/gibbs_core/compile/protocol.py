@@ -21,7 +21,7 @@ A kernel is `run(s, p, a, rng, words, job, out, log)`, and every argument is a p
     LAST_SWEEP,
     LAST_UPDATES,  # how many updates of the last sweep to make
     UPDATES,
-    SHUFFLED,
+    SHUFFLED,  # how many steps of a sweep are picked at random, among themselves
     NEXT_STORED,
     THIN,
     ROW,

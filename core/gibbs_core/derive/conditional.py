@@ -12,8 +12,8 @@ from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, mul
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive import families
 from gibbs_core.derive.matching import Match, recognise
-from gibbs_core.derive.support import limits, tightest
-from gibbs_core.model.model import Model, Variable
+from gibbs_core.derive.support import tightest
+from gibbs_core.model.variables import Variable
 
 MOST_ENUMERATED = 100_000
 
@@ -27,8 +27,6 @@ class Conditional:
     """
 
     variable: Variable
-    factors: tuple[int, ...]
-    blanket: tuple[str, ...]
     logs: tuple[Expr, ...]
     low: Expr
     high: Expr
@@ -70,41 +68,10 @@ class Conditional:
         return sum_of_logs([np.where(inside, 0.0, -np.inf), *logs])
 
 
-def derive(model: Model) -> tuple[Conditional, ...]:
-    return tuple(_derive(model, variable) for variable in model.variables)
-
-
-def _derive(model: Model, variable: Variable) -> Conditional:
-    name, facts = variable.name, model.facts
-    mine = tuple(i for i, factor in enumerate(model.factors) if name in factor.log.names)
-    mentioned = frozenset().union(*(model.factors[i].log.names for i in mine))
-    blanket = tuple(other for other in model.names if other in mentioned and other != name)
-
-    lows, highs = [variable.domain.low], [variable.domain.high]
-    if variable.domain.integer:
-        lows, highs = [-_floor(-lows[0], facts)], [_floor(highs[0], facts)]
-    logs = []
-    for factor in (model.factors[i] for i in mine):
-        if cut := limits(factor.shown, name, facts):
-            lows.append(cut[0])
-            highs.append(cut[1])
-        else:
-            logs.append(factor.log)
-    return conclude(variable, mine, blanket, logs, lows, highs, facts)
-
-
-def conclude(
-    variable: Variable,
-    factors: tuple[int, ...],
-    blanket: tuple[str, ...],
-    logs: list[Expr],
-    lows: list[Expr],
-    highs: list[Expr],
-    facts: Facts,
-) -> Conditional:
+def conclude(variable: Variable, logs: list[Expr], lows: list[Expr], highs: list[Expr], facts: Facts) -> Conditional:
     """From the logs of the factors that mention the variable, and the limits on it, to its family."""
     low, high = tightest(lows, "max", facts), tightest(highs, "min", facts)
-    unnamed = Conditional(variable, factors, blanket, tuple(logs), low, high)
+    unnamed = Conditional(variable, tuple(logs), low, high)
     match = recognise(add(*logs), variable.name, low, high, facts)
     return (match and with_family(unnamed, match, facts)) or unnamed
 
@@ -127,7 +94,3 @@ def with_family(unnamed: Conditional, match: Match, facts: Facts) -> Conditional
     if baffling or any(map(facts.never, conditions)):
         return None
     return replace(unnamed, match=match, valid=mul(*conditions), truncated=truncated)
-
-
-def _floor(e: Expr, facts: Facts) -> Expr:
-    return e if e == INFINITY or facts.integer(e) else call("floor", e)

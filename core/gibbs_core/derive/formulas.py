@@ -5,13 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gibbs_core.algebra.evaluate import Values
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.expr import ONE, ZERO, Expr, mul
 from gibbs_core.algebra.printing import TextPrinter, latex_name, to_latex, to_text
 from gibbs_core.derive import families
 from gibbs_core.derive.conditional import Conditional
+from gibbs_core.derive.plated.local import Local
 from gibbs_core.errors import listing
-from gibbs_core.model.model import Model
+from gibbs_core.model.cells import DERIVED
+from gibbs_core.model.graph import Graph
 
 MOST_TYPESET = 250  # parts of an expression; a longer one is unreadable, and slow to typeset
 _TOO_LONG = r"\cdots"
@@ -41,10 +45,6 @@ class Derivation:
 
 def typeset(e: Expr, printer: TextPrinter = to_latex, least: int = 0) -> str:
     return printer.operand(e, least) if e.size <= MOST_TYPESET else _TOO_LONG
-
-
-def typeset_factor(e: Expr) -> str:
-    return typeset(e, least=2)
 
 
 def listed_latex(names: Sequence[str]) -> str:
@@ -88,55 +88,74 @@ def family_latex(conditional: Conditional, printer: TextPrinter = to_latex) -> l
     return pieces + [rf"\text{{on}}\;{ends}"] * conditional.truncated
 
 
-def as_text(model: Model, conditional: Conditional, values: Values) -> str:
-    if conditional.holds(values):
-        return family_text(conditional)
-    if model.is_table:
-        return f"Categorical(the table's cells at the current {listing(conditional.blanket)}, rescaled)"
-    return f"proportional to {to_text.operand(mul(*(model.factors[i].shown for i in conditional.factors)), 1)}"
+def node_text(local: Local, values: Values, general: bool = False) -> str:
+    if local.nodes.conditional.holds(values):
+        return family_text(local.nodes.conditional, local.printer(latex=False, general=general))
+    if local.nodes.conditional.variable.labels:
+        return f"Categorical(the table's cells at the current {listing(local.blanket_labels)}, rescaled)"
+    return factors_text(local)
 
 
-def as_latex(model: Model, conditional: Conditional, values: Values) -> list[str]:
+def factors_text(local: Local) -> str:
+    graph = local.graph
+    if not graph.directed:
+        return f"proportional to {to_text.operand(mul(*local.written), 1)}"
+    factors = (
+        f"{'prod ' if many else ''}p({' | '.join(filter(None, [name, ', '.join(parents)]))})"
+        for many, name, parents in _factor_names(graph, local.factors, own_first=True)
+    )
+    return f"proportional to {' * '.join(factors)}"
+
+
+def node_latex(local: Local, named: bool) -> list[str]:
     """The conditional, in pieces between which a line may break."""
-    left = given(conditional.name, conditional.blanket)
-    if conditional.holds(values):
-        return [rf"{left} \sim", *family_latex(conditional)]
-    if model.is_table:
-        others = listed_latex(conditional.blanket)
-        return [f"p({left}) =", rf"\frac{{{_joint(model)}}}{{{f'p({others})' if others else 1}}}"]
-    return [rf"p({left}) \propto", *_remainder(model, conditional)]
+    left = given(local.name, local.blanket_labels)
+    if named:
+        return [rf"{left} \sim", *family_latex(local.nodes.conditional, local.printer(latex=True))]
+    if local.nodes.conditional.variable.labels:
+        others = f"p({listed_latex(local.blanket_labels)})" if local.blanket.size else "1"
+        return [f"p({left}) =", rf"\frac{{{joint_latex(local.graph)}}}{{{others}}}"]
+    return [rf"p({left}) \propto", *(factors_latex(local.graph, local.factors, own_first=True) or ["1"])]
 
 
-def derivation(model: Model, conditional: Conditional, values: Values) -> Derivation:
-    name, family = conditional.name, conditional.family(values)
-    factors = tuple((typeset_factor(f.shown), i in conditional.factors) for i, f in enumerate(model.factors))
-    named = conditional.match is not None and conditional.holds(values)
-    if conditional.match and named:
-        arguments = listing(conditional.match.family.arguments)
-        remark = f"As a function of {name}, that matches the {family} family. Read off its {arguments}."
-    elif family:
-        remark = f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
-    else:
-        remark = f"That matches no named family, so {name} is drawn by slice sampling, which needs only this formula."
-    if model.is_table:
-        factors = ((r"\text{the table}", True),)
-    return Derivation(
-        name,
-        _joint(model),
-        factors,
-        f"p({given(name, conditional.blanket)})",
-        (_joint(model),) if model.is_table else _remainder(model, conditional),
-        tuple(as_latex(model, conditional, values)) if named else (),
-        remark,
+def joint_latex(graph: Graph) -> str:
+    return r"p(\text{all})" if graph.directed else f"p({listed_latex([v.name for v in graph.declared.values()])})"
+
+
+def factors_latex(graph: Graph, factors: Array, own_first: bool = False) -> list[str]:
+    """A node's distribution is shown by its name, and many from one array as a product."""
+    if not graph.directed:
+        shown = [graph.undirected[at].shown for at in factors.tolist()]
+        return [r"\text{the table}" if e.op == "exp" and e.args[0].op == "cell" else typeset(e, least=2) for e in shown]
+    names = _factor_names(graph, factors, own_first)
+    return [(r"\textstyle\prod\, " if many else "") + f"p({given(name, parents)})" for many, name, parents in names]
+
+
+def _factor_names(graph: Graph, factors: Array, own_first: bool) -> list[tuple[bool, str, list[str]]]:
+    """For each factor, or each array of more than two: whether it is such an array, its node, and its parents."""
+    own, others = np.split(factors, [int(own_first)])
+    bases = np.sort([array.base for array in graph.cells.arrays.values()])
+    arrays, found = np.searchsorted(bases, others, side="right"), []
+    for group in [own, *(others[arrays == k] for k in dict.fromkeys(arrays.tolist()))]:
+        for part in [group] if len(group) > 2 else group[:, None]:
+            found.append((len(part) > 1, _node_label(graph, part), _parent_labels(graph, part)))
+    return found
+
+
+def _node_label(graph: Graph, heads: Array) -> str:
+    return graph.cells.label_many(
+        np.flatnonzero(np.isin(graph.node_of, heads) & graph.drawn) if graph.drawn[heads].all() else heads
     )
 
 
-def _joint(model: Model) -> str:
-    return f"p({listed_latex(model.names)})"
-
-
-def _remainder(model: Model, conditional: Conditional) -> tuple[str, ...]:
-    return tuple(typeset_factor(model.factors[i].shown) for i in conditional.factors) or ("1",)
+def _parent_labels(graph: Graph, nodes: Array) -> list[str]:
+    above = graph.written_up.reach(nodes, through=(graph.kind == DERIVED) & ~graph.drawn)
+    parents = np.flatnonzero(above & graph.drawn & ~np.isin(graph.node_of, nodes))
+    return [
+        graph.cells.label_many(own)
+        for array in graph.cells.arrays.values()
+        if (own := parents[np.isin(parents, array.addresses)]).size
+    ]
 
 
 def _moved(conditional: Conditional, text: str, printer: TextPrinter) -> str:

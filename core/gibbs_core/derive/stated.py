@@ -12,7 +12,9 @@ from gibbs_core.derive.conditional import Conditional, with_family
 from gibbs_core.derive.families import Family
 from gibbs_core.derive.matching import Match
 from gibbs_core.errors import InputError, listing, suggestion
-from gibbs_core.model.model import Guess, Model
+from gibbs_core.model.joint import Joint
+from gibbs_core.model.model import Model
+from gibbs_core.model.variables import Guess
 
 
 @dataclass(frozen=True)
@@ -68,16 +70,16 @@ class Stated:
     conditional: Conditional
     match: Match
     given: tuple[tuple[Spelling, Expr], ...]
+    mentioned: frozenset[str]
 
 
-def stated(model: Model, guess: Guess) -> Stated:
+def stated(model: Model, joint: Joint, guess: Guess) -> Stated:
     """`lower` and `upper` truncate a family. `truncated normal` alone is cut to the variable's own range."""
 
     def error(cause: str) -> InputError:
         return InputError(cause, guess.place, model.name)
 
-    index = model.index(guess.variable)
-    variable, spoken = model.variables[index], re.sub("[ _.]", "", guess.family.lower())
+    variable, spoken = joint.variables[joint.names.index(guess.variable)], re.sub("[ _.]", "", guess.family.lower())
     name = spoken.removeprefix("truncated")
     if name not in _FAMILIES:
         known = [family.identifier for family in _SPELLINGS]
@@ -102,9 +104,6 @@ def stated(model: Model, guess: Guess) -> Stated:
     )
     if arguments:
         raise error(f"A {family.name} has no argument '{next(iter(arguments))}'.")
+    unnamed = Conditional(variable, (family.log_density(symbol(variable.name), *match.arguments),), low, high)
     mentioned = frozenset().union(*(e.names for e in guess.arguments.values()))
-    blanket = tuple(other for other in model.names if other in mentioned)
-    unnamed = Conditional(
-        variable, (), blanket, (family.log_density(symbol(variable.name), *match.arguments),), low, high
-    )
-    return Stated(with_family(unnamed, match, model.facts) or unnamed, match, tuple(given))
+    return Stated(with_family(unnamed, match, joint.facts) or unnamed, match, tuple(given), mentioned)

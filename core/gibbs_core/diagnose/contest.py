@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.compile.schemes import SCHEMES
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.diagnose.plots import autocorrelation
 from gibbs_core.diagnose.quantities import quantities
-from gibbs_core.errors import InputError, Progress
+from gibbs_core.errors import Progress
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
@@ -34,18 +33,6 @@ class Entry:
     autocorrelation: Array
     ess_per_sweep: float | None
     ess_per_second: float | None
-
-
-def obstacles(target: Target) -> dict[str, str]:
-    """Why each scheme that does not apply does not."""
-    found = {}
-    for name, scheme in SCHEMES.items():
-        try:
-            if target.model.is_density or name != "blocked":  # which always applies to a graph, and is slow to plan
-                scheme.plan(target)
-        except InputError as error:
-            found[name] = error.cause
-    return found
 
 
 def enter(target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress) -> Entry:

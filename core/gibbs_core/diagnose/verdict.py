@@ -14,7 +14,6 @@ from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.errors import listing
 from gibbs_core.exact.answer import Exact
-from gibbs_core.exact.summed import SummedExact
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
 
@@ -66,7 +65,7 @@ class Verdict:
 def judge(e: Evidence) -> Verdict:
     findings = [finding for check in _CHECKS if (finding := check(e))]
     # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
-    if (findings or isinstance(e.exact, SummedExact)) and e.settings.scheme != "direct" and e.exact.pieces() > 1:
+    if (findings or e.exact.discrete) and e.settings.scheme != "direct" and e.exact.pieces() > 1:
         reason = (
             f"The support is in {e.exact.pieces()} pieces that share no row or column, so no chain can ever cross "
             "between them. Running longer will not help."
@@ -88,7 +87,7 @@ def judge(e: Evidence) -> Verdict:
     if undefined := [q.name for q, f in e.rows if f.mean is None]:
         caution += f" Some draws of {listing(undefined)} are undefined or infinite, and so were not judged."
     if e.settings.chains > 1:
-        caution += " A mode that no chain came near would not show." * (not known and e.target.model.is_density)
+        caution += " A mode that no chain came near would not show." * (not known and not e.target.model.graph.directed)
         return Verdict(
             True, Finding(f"The chains agree with each other{' and with the exact answer' * known}{worth}.{caution}")
         )

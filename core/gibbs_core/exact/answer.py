@@ -42,6 +42,7 @@ class Exact(ABC):
     """Variables are given by their index in the model."""
 
     diverges = False  # the density was found to have no finite integral
+    discrete = False  # every state was summed, so `pieces` is beyond doubt
 
     @abstractmethod
     def marginal(self, i: int) -> Marginal | None: ...
@@ -55,6 +56,10 @@ class Exact(ABC):
 
     @abstractmethod
     def expectation(self, f: Expr) -> float | None: ...
+
+    def table(self, *kept: int) -> Array | None:
+        """The joint probabilities of some finite variables, with its axes in the order asked for."""
+        return None
 
     def pieces(self) -> int:
         """Into how many parts the support is found to fall, if a move may change only one variable."""

@@ -1,4 +1,4 @@
-"""A target with one or two variables, by quadrature."""
+"""A joint with one or two variables, by quadrature."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from gibbs_core.exact.answer import Exact, Marginal, Unknown, bulk, count_margin
 from gibbs_core.exact.nested import Nested, agreed, average
 from gibbs_core.exact.outlines import outlines
 from gibbs_core.exact.pieces import count_pieces
-from gibbs_core.target.line import Line
-from gibbs_core.target.quadrature import Intractable
-from gibbs_core.target.target import Target
+from gibbs_core.survey.line import Line
+from gibbs_core.survey.quadrature import Intractable
+from gibbs_core.survey.survey import Survey
 
 
-def integrated(target: Target, progress: Progress) -> Exact:
-    names = target.model.names
-    offsets = [symbol(name) - target.axis(i).centre for i, name in enumerate(names)]
-    rules = [Nested(target, i, offsets[1 - i] if len(names) == 2 else ZERO, progress) for i in range(len(names))]
+def integrated(survey: Survey, progress: Progress) -> Exact:
+    names = survey.joint.names
+    offsets = [symbol(name) - survey.axis(i).centre for i, name in enumerate(names)]
+    rules = [Nested(survey, i, offsets[1 - i] if len(names) == 2 else ZERO, progress) for i in range(len(names))]
     try:
         if any(rule.diverges() for rule in rules):
             return Unknown(diverges=True)
@@ -32,16 +32,16 @@ def integrated(target: Target, progress: Progress) -> Exact:
             and line.error < 1e-4 + 100 * rule.axis.tolerance
             for line, rule in zip(lines, rules, strict=True)
         )
-        if sound and agreed([line.log_total for line in lines], 1.0, target) is not None:
-            return IntegratedExact(target, rules, lines)
+        if sound and agreed([line.log_total for line in lines], 1.0, survey) is not None:
+            return IntegratedExact(survey, rules, lines)
     except Intractable:
         pass
     return Unknown()
 
 
 class IntegratedExact(Exact):
-    def __init__(self, target: Target, rules: list[Nested], lines: list[Line]) -> None:
-        self.target = target
+    def __init__(self, survey: Survey, rules: list[Nested], lines: list[Line]) -> None:
+        self.survey = survey
         self.lines = lines
         self.marginals = [_marginal(rule, line) for rule, line in zip(rules, lines, strict=True)]
 
@@ -56,7 +56,7 @@ class IntegratedExact(Exact):
             line.mean((line.x - marginal.mean) * line.value / (first.sd * second.sd))
             for line, marginal in zip(self.lines, self.marginals, strict=True)
         ]
-        correlation = agreed(estimates, 5.0, self.target)
+        correlation = agreed(estimates, 5.0, self.survey)
         return 0.0 if correlation and abs(correlation) < 1e-7 else correlation
 
     def outlines(self, i: int, j: int) -> list[Array]:
@@ -75,10 +75,10 @@ class IntegratedExact(Exact):
     def _on_grid(self, i: int, j: int) -> tuple[Array, Array, Array]:
         x, y = (_grid(self.marginals[k]) for k in (i, j))
         states = [x[:, None], y[None, :]][:: -1 if i else 1]
-        return x, y, self.target.model.log_density(self.target.values, states)
+        return x, y, self.survey.log_density(states)
 
     def expectation(self, f: Expr) -> float | None:
-        return average(self.target, f)
+        return average(self.survey, f)
 
 
 def _marginal(rule: Nested, line: Line) -> Marginal:

@@ -1,4 +1,4 @@
-"""One quadrature inside another, for a target with one or two variables."""
+"""One quadrature inside another, for a joint with one or two variables."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array, evaluate, evaluate_all
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.errors import Progress, unwatched
-from gibbs_core.target.line import Line, corner_values, corners_of
-from gibbs_core.target.quadrature import Intractable
-from gibbs_core.target.target import Target
+from gibbs_core.survey.line import Line, corner_values, corners_of
+from gibbs_core.survey.quadrature import Intractable
+from gibbs_core.survey.survey import Survey
 
 _BUDGET = 1.5e9  # points × the size of the density: a few seconds
 
@@ -19,40 +19,40 @@ _BUDGET = 1.5e9  # points × the size of the density: a few seconds
 class Nested:
     """Integrates the other variable out, leaving the marginal of variable `outer` and E[f | outer]."""
 
-    def __init__(self, target: Target, outer: int, f: Expr, progress: Progress = unwatched) -> None:
-        self.target, self.outer, self.f = target, outer, f
-        self.axis = target.axis(outer)
-        self._cost = 30 + f.size + sum(factor.log.size for factor in target.model.factors)
+    def __init__(self, survey: Survey, outer: int, f: Expr, progress: Progress = unwatched) -> None:
+        self.survey, self.outer, self.f = survey, outer, f
+        self.axis = survey.axis(outer)
+        self._cost = 30 + f.size + survey.joint.size
         # Where f averages to 0, only rounding is left to refine. Lifting f gives the error a size to be judged by.
-        self._lift = 10 * _typical_size(target, f)
+        self._lift = 10 * _typical_size(survey, f)
         self._spent = 0
         self._progress = progress
 
     def line(self) -> Line:
-        target, name = self.target, self.target.model.names[self.outer]
-        own = target.conditionals[self.outer]
-        others = set(target.model.names) - {name}
-        logs = (*(factor.log for factor in target.model.factors), self.f)
+        survey, name = self.survey, self.survey.joint.names[self.outer]
+        own = survey.sections[self.outer]
+        others = set(survey.joint.names) - {name}
+        logs = (*(factor.log for factor in survey.joint.factors), self.f)
         fixed = [corner for corner in corners_of(logs, name) if corner.names.isdisjoint(others)]
-        extra = corner_values(fixed, target.values, 1)[0]
-        line = self.axis.line(self._integrand, *own.variable.domain.ends(target.values), extra)
+        extra = corner_values(fixed, survey.values, 1)[0]
+        line = self.axis.line(self._integrand, *own.variable.domain.ends(survey.values), extra)
         return replace(line, value=line.value - self._lift)
 
     def diverges(self) -> bool:
-        ends = self.target.model.variables[self.outer].domain.ends(self.target.values)
+        ends = self.survey.joint.variables[self.outer].domain.ends(self.survey.values)
         return self.axis.diverges(lambda x: self.at(x)[0], *ends)
 
     def at(self, x: Array) -> tuple[Array, Array]:
         """The log of the unnormalised marginal at each x, and the conditional mean of f."""
-        target, model = self.target, self.target.model
-        if len(model.variables) == 1:
+        survey, joint = self.survey, self.survey.joint
+        if len(joint.variables) == 1:
             return self._point([x])
-        inner = target.conditionals[1 - self.outer]
-        values = target.values | {model.names[self.outer]: x}
+        inner = survey.sections[1 - self.outer]
+        values = survey.values | {joint.names[self.outer]: x}
         low, high = (np.broadcast_to(end, x.shape) for end in evaluate_all((inner.low, inner.high), values))
-        axis = target.axis(1 - self.outer)
+        axis = survey.axis(1 - self.outer)
         if axis.integer:
-            low, high = (np.full(x.shape, end) for end in inner.variable.domain.ends(target.values))
+            low, high = (np.full(x.shape, end) for end in inner.variable.domain.ends(survey.values))
         empty = ~(low <= high)
         low, high = np.where(empty, 0.0, low), np.where(empty, 0.0, high)
         extra = corner_values(corners_of((*inner.logs, self.f), inner.name), values, len(x))
@@ -60,7 +60,7 @@ class Nested:
         def along(owner: Array, y: Array) -> tuple[Array, Array]:
             return self._point([x[owner, None], y][:: -1 if self.outer else 1])
 
-        typical = float(np.median(model.log_density(target.values, target.cloud)))
+        typical = float(np.median(survey.log_density(survey.cloud)))
         # Far out, a small mass still counts: it stands for a wide stretch, and is squared in the variance.
         floor = typical + np.log(axis.scale) - 35 - 3 * np.log1p(np.abs(x - self.axis.centre) / self.axis.scale)
         nodes = axis.nodes(along, low, high, extra, floor)
@@ -72,34 +72,34 @@ class Nested:
         return logs, values
 
     def _point(self, states: list[Array]) -> tuple[Array, Array]:
-        target = self.target
+        survey = self.survey
         self._progress(None)
         self._spent += self._cost * max(state.size for state in states)
         if self._spent > _BUDGET:
             raise Intractable
-        logs = target.model.log_density(target.values, states)
-        return logs, np.broadcast_to(evaluate(self.f, target.model.at(target.values, states)) + self._lift, logs.shape)
+        logs = survey.log_density(states)
+        return logs, np.broadcast_to(evaluate(self.f, survey.at(states)) + self._lift, logs.shape)
 
 
-def _typical_size(target: Target, f: Expr) -> float:
-    sizes = np.abs(evaluate(f, target.model.at(target.values, target.cloud)))
+def _typical_size(survey: Survey, f: Expr) -> float:
+    sizes = np.abs(evaluate(f, survey.at(survey.cloud)))
     return float(np.median(np.nan_to_num(sizes, posinf=0)))
 
 
-def agreed(results: list[float | None], scale: float, target: Target) -> float | None:
+def agreed(results: list[float | None], scale: float, survey: Survey) -> float | None:
     """Integrating in each order is an independent check on the other."""
     found = [result for result in results if result is not None]
-    rounding = max(target.axis(i).tolerance for i in range(len(results)))
+    rounding = max(survey.axis(i).tolerance for i in range(len(results)))
     if len(found) < len(results) or max(found) - min(found) > scale * min(max(2e-6, 100 * rounding), 1e-3):
         return None
     return found[0]
 
 
-def average(target: Target, f: Expr) -> float | None:
+def average(survey: Survey, f: Expr) -> float | None:
     try:
-        lines = [Nested(target, i, f).line() for i in range(len(target.model.variables))]
+        lines = [Nested(survey, i, f).line() for i in range(len(survey.joint.variables))]
     except Intractable:
         return None
-    size = max(_typical_size(target, f), *(line.mean(np.abs(line.value)) or 0.0 for line in lines))
-    mean = agreed([line.mean(line.value) for line in lines], size + 1e-9, target)
+    size = max(_typical_size(survey, f), *(line.mean(np.abs(line.value)) or 0.0 for line in lines))
+    mean = agreed([line.mean(line.value) for line in lines], size + 1e-9, survey)
     return 0.0 if mean is not None and abs(mean) < 1e-8 * size else mean

@@ -1,8 +1,9 @@
-"""A jointly normal target, in closed form."""
+"""A jointly normal joint, in closed form."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from gibbs_core.algebra.evaluate import Array, evaluate
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.exact.answer import CONTOUR_MASSES, Exact, Marginal
 from gibbs_core.exact.nested import average
-from gibbs_core.target.target import Target
+from gibbs_core.survey.survey import Survey
 
 _Z = np.linspace(-3.6, 3.6, 241)
 _WIDE = np.linspace(-6, 6, 1201)
@@ -18,8 +19,8 @@ _CUMULATIVE = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in _WIDE])
 
 
 class NormalExact(Exact):
-    def __init__(self, target: Target, mean: Array, covariance: Array) -> None:
-        self.target = target
+    def __init__(self, mean: Array, covariance: Array, survey: Callable[[], Survey | None]) -> None:
+        self._survey = survey
         self.mean = mean
         self.covariance = covariance
         self.sd = np.sqrt(np.diag(covariance))
@@ -36,10 +37,10 @@ class NormalExact(Exact):
         return ellipses(self.mean[[i, j]], self.covariance[np.ix_([i, j], [i, j])])
 
     def expectation(self, f: Expr) -> float | None:
-        model = self.target.model
-        if f.names.isdisjoint(model.names):
-            return float(evaluate(f, self.target.values))
-        return average(self.target, f) if len(model.variables) <= 2 else None
+        survey = self._survey()
+        if survey and f.names.isdisjoint(survey.joint.names):
+            return float(evaluate(f, survey.values))
+        return average(survey, f) if survey and len(self.mean) <= 2 else None
 
 
 def ellipses(mean: Array, covariance: Array) -> list[Array]:

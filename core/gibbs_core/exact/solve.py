@@ -1,26 +1,83 @@
-"""Choosing how to get a target's exact answer."""
+"""Choosing how to get a target's exact answer. That depends on its structure and its size alone."""
 
 from __future__ import annotations
 
-from gibbs_core.derive.blocks import normal_block
-from gibbs_core.errors import Progress, unwatched
-from gibbs_core.exact.answer import Exact, Unknown
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import Expr
+from gibbs_core.derive.plated.blocks import gaussian_block
+from gibbs_core.errors import InputError, Progress, unwatched
+from gibbs_core.exact.answer import Exact, Marginal, Unknown
 from gibbs_core.exact.integrated import integrated
 from gibbs_core.exact.normal import NormalExact
 from gibbs_core.exact.summed import SummedExact
-from gibbs_core.model.finite import cell_probabilities
+from gibbs_core.model.graph import run_schedule
+from gibbs_core.model.joint import MOST_CELLS, posterior_unknowns
 from gibbs_core.target.target import Target
+
+_MOST_NORMAL = 200
+_MOST_SUMMED = 2e8  # states × the size of the density
 
 
 def solve(target: Target, progress: Progress = unwatched) -> Exact:
     model = target.model
-    if not model.is_density:
+    addresses = posterior_unknowns(model.graph)
+    try:
+        exact = _solve(target, addresses, progress)
+    except InputError:  # the survey met a state at which the density is infinite
         return Unknown()
-    if cells := cell_probabilities(model, target.values):
-        return SummedExact(target, *cells)
-    if block := normal_block(target.conditionals):
-        # The second pass, from the first one's mean, takes out the rounding error of a far-off state.
-        moments = block.moments(model.at(target.values, target.valid_states[:, 0] * 0))
-        moments = moments and block.moments(model.at(target.values, moments[0]))
-        return NormalExact(target, *moments) if moments else Unknown(diverges=True)
-    return integrated(target, progress) if len(model.variables) <= 2 else Unknown()
+    return exact if np.array_equal(addresses, model.recorded) else _Recorded(exact, addresses, target)
+
+
+def _solve(target: Target, addresses: Array, progress: Progress) -> Exact:
+    graph = target.model.graph
+    if not 0 < len(addresses) <= _MOST_NORMAL:
+        return Unknown()
+    if graph.ranges.integer[addresses].all() and (survey := target.survey):
+        most = min(MOST_CELLS, _MOST_SUMMED / (1 + survey.joint.size)) if graph.directed else MOST_CELLS
+        if cells := survey.joint.cells(target.values, most):
+            return SummedExact(survey, *cells)
+    left_out = graph.forward.copy()
+    left_out[addresses] = False
+    derived = target.nodes if graph.forward[addresses].any() else target.collapsed
+    if block := gaussian_block(graph, [nodes for nodes in derived if not left_out[nodes.addresses[0]]], left_out):
+        state, stored = target.start({}, 0, 0).copy(), graph.schedule(np.flatnonzero(graph.live))
+        for _ in range(2):  # the second pass, from the first one's mean, takes out the rounding of a far-off start
+            if not (moments := block.moments(state)):
+                return Unknown(diverges=True) if block.is_small else Unknown()
+            state[block.addresses] = moments[0]
+            run_schedule(stored, state)
+        order = np.argsort(block.addresses)
+        return NormalExact(moments[0][order], moments[1][np.ix_(order, order)], lambda: target.survey)
+    return integrated(survey, progress) if len(addresses) <= 2 and (survey := target.survey) else Unknown()
+
+
+class _Recorded(Exact):
+    """The answer for the unknowns, by the numbers of the variables that are recorded."""
+
+    def __init__(self, exact: Exact, addresses: Array, target: Target) -> None:
+        self.exact, self.diverges, self.discrete = exact, exact.diverges, exact.discrete
+        recorded = target.model.recorded
+        self._own = {
+            int(i): int(np.searchsorted(addresses, recorded[i])) for i in np.flatnonzero(np.isin(recorded, addresses))
+        }
+        self._known = {target.model.names[i] for i in self._own} | target.values.keys()
+
+    def marginal(self, i: int) -> Marginal | None:
+        return self.exact.marginal(self._own[i]) if i in self._own else None
+
+    def correlation(self, i: int, j: int) -> float | None:
+        return self.exact.correlation(self._own[i], self._own[j]) if {i, j} <= self._own.keys() else None
+
+    def outlines(self, i: int, j: int) -> list[Array]:
+        return self.exact.outlines(self._own[i], self._own[j]) if {i, j} <= self._own.keys() else []
+
+    def expectation(self, f: Expr) -> float | None:
+        return self.exact.expectation(f) if f.names <= self._known else None
+
+    def table(self, *kept: int) -> Array | None:
+        return self.exact.table(*(self._own[i] for i in kept)) if set(kept) <= self._own.keys() else None
+
+    def pieces(self) -> int:
+        return self.exact.pieces()

@@ -1,4 +1,4 @@
-"""A target with finitely many states, by adding them up."""
+"""A joint with finitely many states, by adding them up."""
 
 from __future__ import annotations
 
@@ -9,17 +9,18 @@ from gibbs_core.algebra.expr import Expr
 from gibbs_core.exact.answer import Exact, Marginal, count_marginal
 from gibbs_core.exact.outlines import outlines
 from gibbs_core.exact.pieces import count_pieces
-from gibbs_core.target.target import Target
+from gibbs_core.survey.survey import Survey
 
 
 class SummedExact(Exact):
-    def __init__(self, target: Target, axes: list[Array], cells: Array) -> None:
-        self.target = target
+    discrete = True
+
+    def __init__(self, survey: Survey, axes: list[Array], cells: Array) -> None:
+        self.survey = survey
         self.axes = axes
         self.cells = cells
 
     def table(self, *kept: int) -> Array:
-        """The joint of some of the variables, with its axes in the order asked for."""
         return np.einsum(self.cells, list(range(self.cells.ndim)), list(kept))
 
     def marginal(self, i: int) -> Marginal:
@@ -38,7 +39,7 @@ class SummedExact(Exact):
     def expectation(self, f: Expr) -> float | None:
         states = np.meshgrid(*self.axes, indexing="ij", sparse=True)
         with np.errstate(all="ignore"):
-            terms = self.cells * evaluate(f, self.target.model.at(self.target.values, states))
+            terms = self.cells * evaluate(f, self.survey.at(states))
             mean = float(terms[self.cells > 0].sum())
         return mean if np.isfinite(mean) else None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -41,8 +40,7 @@ class Draws:
         return replace(self, front=(replay.finish(progress) if last else replay).values[:, :, : last + 1])
 
     def only(self, variables: list[int]) -> Draws:
-        target = copy.copy(self.target)
-        target.model = replace(target.model, variables=tuple(target.model.variables[i] for i in variables))
+        target = self.target.recording(tuple(self.target.model.names[i] for i in variables))
         return replace(self, target=target, kept=self.kept[variables], front=self.front[variables])
 
     @property

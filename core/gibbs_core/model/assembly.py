@@ -10,6 +10,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.cells import DERIVED, Cells
 from gibbs_core.model.plates import Names, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
+from gibbs_core.model.variables import Flaw, Parameter, Variable
 
 
 @dataclass
@@ -19,6 +20,10 @@ class Assembly:
     names: Names = field(default_factory=Names)
     units: list[Unit] = field(default_factory=list)
     random: list[Plate] = field(default_factory=list)
+    factorised: list[Plate] = field(default_factory=list)  # plates that come with their factors, and no direction
+    declared: dict[int, Variable] = field(default_factory=dict)  # by address: unknowns that have only a range
+    parameters: dict[int, Parameter] = field(default_factory=dict)
+    flaws: tuple[Flaw, ...] = ()
     vectors: list[Vector] = field(default_factory=list)
     drawn: list[Array] = field(default_factory=list)
     simplexes: dict[str, list[list[int]]] = field(default_factory=dict)  # the Dirichlet nodes in each array

@@ -12,7 +12,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError
 
 MOST_NODES = 20_000_000
-UNDEFINED, CONSTANT, UNKNOWN, DERIVED = range(4)
+UNDEFINED, CONSTANT, UNKNOWN, DERIVED, PARAMETER = range(5)
 ZERO_AT, ONE_AT = 0, 1  # the addresses of those two numbers
 
 

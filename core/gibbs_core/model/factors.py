@@ -13,8 +13,8 @@ from gibbs_core.algebra.ranges import Facts
 from gibbs_core.model.cells import CONSTANT, Cells
 from gibbs_core.model.distributions import DISTRIBUTIONS, density, mass_between
 from gibbs_core.model.inline import folded
-from gibbs_core.model.model import Factor
 from gibbs_core.model.plates import Columns, Operation, Plate, Vector
+from gibbs_core.model.variables import Factor
 
 
 @dataclass

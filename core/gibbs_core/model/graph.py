@@ -7,16 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
-from gibbs_core.algebra.expr import ZERO
-from gibbs_core.errors import InputError
+from gibbs_core.algebra.expr import ZERO, Expr, is_truth
+from gibbs_core.algebra.printing import figure
+from gibbs_core.errors import InputError, listing
 from gibbs_core.model.ancestry import Ancestry
 from gibbs_core.model.assembly import Assembly
-from gibbs_core.model.cells import DERIVED, UNDEFINED, UNKNOWN, never_defined
+from gibbs_core.model.cells import CONSTANT, DERIVED, UNDEFINED, UNKNOWN, never_defined
+from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.factors import Ranges, with_factors
 from gibbs_core.model.inline import Inliner
 from gibbs_core.model.order import Links, runs
-from gibbs_core.model.plates import Operation, Plate, Unit, Vector
+from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
+from gibbs_core.model.variables import facts_about
 
 Schedule = list[tuple[Unit, Array]]
 
@@ -24,11 +27,14 @@ Schedule = list[tuple[Unit, Array]]
 class Graph:
     """`units` work out the derived nodes, and `random` holds the factors.
 
-    `written` links the nodes as the text does.
+    `written` links the nodes as the text does. `undirected` has the factors that are no node's distribution, each by
+    the address of the hidden node that stands for it.
     """
 
     def __init__(self, assembly: Assembly) -> None:
-        self.statements = assembly.statements
+        self.statements, self.flaws = assembly.statements, assembly.flaws
+        self.declared, self.parameters = assembly.declared, assembly.parameters
+        self.undirected = {int(p.targets[0]): p.factors[0] for p in assembly.factorised if p.law == "term"}
         self.cells, self.names, self.vectors = assembly.cells, assembly.names, assembly.vectors
         cells, size = self.cells, self.cells.size
         self.drawn = np.zeros(size, bool)  # on the left of a '~'
@@ -45,10 +51,13 @@ class Graph:
         inliner = Inliner(cells, [unit for unit in assembly.units if isinstance(unit, Plate)])
         self.units: list[Unit] = [*inliner.formulas, *(unit for unit in assembly.units if isinstance(unit, Operation))]
         random = [variant for plate in assembly.random for variant in inliner.inlined(plate)]
-        self.ranges = Ranges.of(cells)
+        self.ranges, known = Ranges.of(cells), facts_about([*self.parameters.values(), *self.declared.values()])
+        for at, item in (*self.parameters.items(), *self.declared.items()):
+            self.ranges.low[at], self.ranges.high[at] = known.ranges[item.name]
+            self.ranges.integer[at] = item.domain.integer
         for part in [*self.vectors, *sorted([*self.units, *random], key=lambda part: self.level[part.targets].min())]:
             self.ranges.learn(part)
-        self.random = [with_factors(plate, self.ranges) for plate in random]
+        self.random = [with_factors(plate, self.ranges) for plate in random] + assembly.factorised
         self.unknowns = np.flatnonzero(self.kind == UNKNOWN)
         if not self.unknowns.size:
             raise InputError("There is nothing to sample: every node is observed, or worked out from the data.")
@@ -71,9 +80,51 @@ class Graph:
         """From each node to its parents."""
         return self.written.reversed()
 
+    @property
+    def directed(self) -> bool:
+        """Whether every factor is the distribution of a node, so that parents come before their children."""
+        return not self.declared
+
     @cached_property
-    def factor_count(self) -> int:
-        return len(np.unique(self.node_of[np.concatenate([plate.targets for plate in self.random])]))
+    def factor_nodes(self) -> Array:
+        """The node that each factor is known by."""
+        owners = np.bincount(self.node_of[np.concatenate([plate.targets for plate in self.random])])
+        owners[list(self.declared)] = 0
+        return np.flatnonzero(owners)
+
+    @cached_property
+    def scalars(self) -> Columns:
+        """The named scalars, under their own names."""
+        named = {name: array.addresses for name, array in self.cells.arrays.items() if not array.shape}
+        return Columns(1, self.names, named)
+
+    @cached_property
+    def forward(self) -> Array:
+        """Marks the predictions: unknowns with no observed descendant, which can be drawn after their parents."""
+        anchors = self.observed.copy()
+        for plate in self.random:
+            unnormalised = any(plate.statement.limits) and not plate.statement.renormalised  # I(,)
+            law = DISTRIBUTIONS.get(plate.law)
+            if plate.law != "term" and (unnormalised or not (law and law.named)):
+                anchors[plate.targets] = True
+        anchors[self.node_of[anchors]] = True
+        needed = self.written_up.reach(np.flatnonzero(anchors))
+        return (self.kind == UNKNOWN) & ~needed[self.node_of]
+
+    @cached_property
+    def undefinable(self) -> Array:
+        """Marks the predictions whose arguments may be invalid, and all below them. There they are NaN."""
+        doubtful, wishart = np.zeros((2, self.cells.size), bool)
+        for vector in self.vectors:
+            wishart[vector.elements] = vector.law == "dwish"
+        for plate in self.random:
+            if plate.law != "term" and (conditions_of(plate) or any(end.names for end in plate.exprs[-2:])):
+                doubtful[plate.targets] = True
+        for vector in self.vectors:  # a normal's mean is free, and a Wishart is always positive definite
+            limited = vector.arguments[1:] if vector.law == "dmnorm" else vector.arguments
+            if any(((self.kind[at] != CONSTANT) & ~wishart[at]).any() for at in limited):
+                doubtful[vector.elements] = True
+        return self.written.reach(np.flatnonzero(self.forward & doubtful[self.node_of]))
 
     @cached_property
     def live(self) -> Array:
@@ -116,6 +167,15 @@ class Graph:
         """The log density of each of a plate's instances."""
         return np.asarray(sum_of_logs(plate.columns.evaluate([f.log for f in plate.factors] or [ZERO], state, rows)))
 
+    def show(self, address: int, value: float) -> str:
+        return self.declared[address].show(value) if address in self.declared else figure(value)
+
+    def describe(self, state: Array, addresses: Array, most: int = 8) -> str:
+        """'x = 1 and y = 2', cut short where there are many."""
+        listed = addresses.tolist() if len(addresses) <= most else addresses[: most - 1].tolist()
+        more = [f"{len(addresses) - len(listed):,} more"] if len(listed) < len(addresses) else []
+        return listing([*(f"{self.cells.label(at)} = {self.show(at, state[at])}" for at in listed), *more])
+
     def statement_at(self, address: int) -> Statement | None:
         parts: list[Unit | Vector] = [*self.vectors, *self.random, *self.units]
         return next((part.statement for part in parts if address in part.targets), None)
@@ -134,6 +194,11 @@ class Graph:
         place = next(part.statement.place for part in parts if cycle[0] in part.targets)
         labels = [self.cells.label(at) for at in cycle[:6]] + ["…"] * (len(cycle) > 6)
         return InputError(f"The model has a cycle: {' depends on '.join([*labels, labels[0]])}.", place)
+
+
+def conditions_of(plate: Plate) -> list[Expr]:
+    """What a random plate's arguments must meet, and the ranges could not prove."""
+    return [f.shown for f in plate.factors if is_truth(f.shown) and f.shown.names.isdisjoint(plate.exprs[0].names)]
 
 
 def run_schedule(schedule: Schedule, state: Array) -> None:

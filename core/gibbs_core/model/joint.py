@@ -1,70 +1,185 @@
-"""Splitting a joint density into factors."""
+"""A small model's joint density, written out over the names of its unknowns.
+
+Sums, quadrature and the search for modes work on this, in whichever language the model came.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Set
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
 
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array, Values, evaluate_all, sum_of_logs
 from gibbs_core.algebra.expr import (
+    INFINITY,
     ONE,
-    ZERO,
     Expr,
+    add,
     call,
-    factors_of,
+    is_truth,
     mul,
+    number,
+    substitute,
+    symbol,
     terms_of,
+    transform,
 )
-from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, sign, undefined
 from gibbs_core.algebra.ranges import Facts
-from gibbs_core.errors import Place
-from gibbs_core.model.model import Factor, Flaw
+from gibbs_core.errors import listing
+from gibbs_core.model.cells import CONSTANT, DERIVED
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import REDUCTIONS, STATE, Columns, Plate, exactly
+from gibbs_core.model.variables import Domain, Factor, Flaw, Variable, facts_about
+
+MOST_CELLS = 2_000_000
+# For a model with data, which could be of any size.
+_MOST_UNKNOWNS, _MOST_PARTS, _MOST_DEPTH = 20, 1_500, 60
 
 
-def factorise(
-    density: Expr, variables: Set[str], facts: Facts, places: Mapping[Expr, Place], place: Place
-) -> tuple[tuple[Factor, ...], tuple[Flaw, ...]]:
-    """The factors of a density, and the ways in which it may turn out not to be one."""
+@dataclass(frozen=True, eq=False)
+class Joint:
+    addresses: Array
+    variables: tuple[Variable, ...]
+    factors: tuple[Factor, ...]
+    flaws: tuple[Flaw, ...]
+    facts: Facts
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(variable.name for variable in self.variables)
+
+    @property
+    def finite(self) -> bool:
+        domains = [variable.domain for variable in self.variables]
+        return all(d.integer and d.low != -INFINITY and d.high != INFINITY for d in domains)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(factor.log.size for factor in self.factors)
+
+    def at(self, values: Values, states: Any) -> dict[str, Any]:
+        """`values`, with each variable set from the first axis of `states`."""
+        return {**values, **dict(zip(self.names, states, strict=True))}
+
+    def log_density(self, values: Values, states: Any) -> Any:
+        """The log of the joint, less its constant factors. It is -inf outside the support."""
+        varying = [f.log for f in self.factors if not f.log.names.isdisjoint(self.names)]
+        logs = evaluate_all(varying, self.at(values, states))
+        for variable, x in zip(self.variables, states, strict=True):
+            logs.append(np.where(variable.domain.holds(x, values), 0.0, -np.inf))
+        return sum_of_logs(logs)
+
+    def cells(self, values: Values, most: float = MOST_CELLS) -> tuple[list[Array], Array] | None:
+        """Each variable's values, and the probability of each combination. None if there are too many."""
+        ends = [variable.domain.ends(values) for variable in self.variables]
+        if not self.finite or len(ends) > 30 or math.prod(high - low + 1 for low, high in ends) > most:
+            return None
+        axes = [np.arange(low, high + 1) for low, high in ends]
+        logs = self.log_density(values, np.meshgrid(*axes, indexing="ij", sparse=True))
+        weights = np.nan_to_num(np.exp(logs - np.nanmax(logs)))
+        return axes, weights / weights.sum()
+
+    def describe(self, state: Any, names: Any = None) -> str:
+        """'x = 1, y = 2', for the given names or for all."""
+        pairs = zip(self.variables, state, strict=True)
+        return listing(f"{v.name} = {v.show(x)}" for v, x in pairs if names is None or v.name in names)
+
+
+class _Unwritable(Exception):
+    """The joint is too large, or holds a function of a matrix."""
+
+
+def posterior_unknowns(graph: Graph) -> Array:
+    """Predictions integrate out, unless there is nothing else."""
+    informed = graph.unknowns[~graph.forward[graph.unknowns]]
+    return informed if informed.size else graph.unknowns[~graph.undefinable[graph.unknowns]]
+
+
+def joint_of(graph: Graph) -> Joint | None:
+    addresses, ranges = posterior_unknowns(graph), graph.ranges
+    if graph.directed:
+        constrained = [at for vector in graph.vectors if vector.law != "dmnorm" for at in vector.elements[:1]]
+        if not 0 < len(addresses) <= _MOST_UNKNOWNS or not graph.drawn[addresses].all():
+            return None
+        if np.isin(constrained, addresses).any():
+            return None
+    variables = [
+        graph.declared.get(at)
+        or Variable(graph.cells.label(at), Domain(exactly(low), exactly(high), whole, (whole, whole)))
+        for at, low, high, whole in zip(
+            *(part.tolist() for part in (addresses, ranges.low[addresses], ranges.high[addresses])),
+            ranges.integer[addresses].tolist(),
+            strict=True,
+        )
+    ]
+    try:
+        factors = [*graph.undirected.values(), *_written_out(graph, addresses)]
+    except _Unwritable:
+        return None
+    facts = facts_about([*graph.parameters.values(), *variables])
+    return Joint(addresses, tuple(variables), tuple(factors), graph.flaws, facts)
+
+
+def _written_out(graph: Graph, unknowns: Array) -> list[Factor]:
+    """A factor for each distinct row of each distribution, with the row's numbers and names in place."""
+
+    @cache
+    def node(at: int) -> Expr:
+        if graph.kind[at] == CONSTANT and not np.isnan(graph.cells.value[at]):
+            return exactly(graph.cells.value[at])
+        if at in unknowns or at in graph.parameters:
+            return symbol(graph.cells.label(at))
+        if graph.kind[at] != DERIVED or graph.unit_of[at] < 0 or graph.level[at] > _MOST_DEPTH:
+            raise _Unwritable
+        unit, row = graph.units[graph.unit_of[at]], int(graph.row_of[at])
+        if isinstance(unit, Plate):
+            return filled(unit.exprs[0], unit.columns, row)
+        items = range(*unit.starts[row : row + 2])
+        if unit.op not in REDUCTIONS or not 0 < len(items) < _MOST_PARTS:
+            raise _Unwritable
+        parts = [node(unit.inputs[k]) * (ONE if unit.weights is None else node(unit.weights[k])) for k in items]
+        return add(*parts) if unit.op == "sum" else mul(*parts) if unit.op == "prod" else call(unit.op, *parts)
+
+    def chosen(e: Expr) -> Expr:
+        if e.op != "pick":
+            return e
+        if math.prod(size for _, size in e.value[1]) > _MOST_DEPTH:
+            raise _Unwritable
+        options = [(ONE, int(e.args[1].value))]
+        for index, (stride, size) in zip(e.args[2:], e.value[1], strict=True):
+            options = [
+                (when * call("==", index, number(k + 1)), at + stride * k) for when, at in options for k in range(size)
+            ]
+        return add(*(when * node(at) for when, at in options))
+
+    def filled(e: Expr, columns: Columns, row: int) -> Expr:
+        if any(np.isnan(column[row]) for column in columns.data.values()):
+            raise _Unwritable
+        known: Mapping[str, Expr] = {name: exactly(column[row]) for name, column in columns.data.items()} | {
+            name: node(int(at[row])) for name, at in columns.slots.items() if name in e.names
+        }
+        e = substitute(e, {symbol(name): value for name, value in known.items()})
+        if (e := transform(e, chosen) if STATE.value in e.names else e).size > _MOST_PARTS:
+            raise _Unwritable
+        return e
+
     factors: list[Factor] = []
-    flaws: list[Flaw] = []
-    # In lambda^x a parameter with no range is taken to be positive, and checked whenever it is set.
-    for written in factors_of(density):
-        if written.op == "pow" and written.args[1].names & variables:
-            base = written.args[0]
-            if base.names and not base.names & variables and not facts.nonnegative(base):
-                flaws.append(Flaw(call("<", base, ZERO), "negative or undefined", places.get(written, place)))
-                facts = facts.assuming_nonnegative(base)
-    for written in factors_of(density):
-        where = places.get(written.args[0] if written.op in ("exp", "pow") else written, place)
-        if (condition := undefined(written, facts)) != ZERO:
-            flaws.append(Flaw(condition, "undefined", places.get(written, where)))
-        if written.op == "exp":
-            for term in _split(written.args[0], variables):
-                factors.append(Factor(exponentiate(term), expand_logs(term, facts)))
-        else:
-            factors.append(Factor(written, expand_logs(log_size(written, facts), facts)))
-    doubtful = [f for f in factors_of(density) if sign(f, facts) != ONE]
-    if doubtful:
-        where = places.get(doubtful[0], place) if len(doubtful) == 1 else place
-        flaws.append(Flaw(call("<", sign(mul(*doubtful), facts), ZERO), "negative", where))
-    return tuple(factors), tuple(flaws)
-
-
-def _split(exponent: Expr, variables: Set[str]) -> list[Expr]:
-    """The terms of an exponent, with constant multipliers taken inside their brackets.
-
-    A linear bracket stays whole: k(x - y) is precise where kx - ky is not.
-    """
-    terms: list[Expr] = []
-    for term in terms_of(exponent):
-        varying = [f for f in factors_of(term) if f.names & variables]
-        if len(varying) == 1 and varying[0].op == "add" and not _linear(varying[0], variables):
-            constant = mul(*(f for f in factors_of(term) if f is not varying[0]))
-            for inner in varying[0].args:
-                terms += _split(constant * inner, variables)
-        else:
-            terms.append(term)
-    return terms
-
-
-def _linear(total: Expr, variables: Set[str]) -> bool:
-    varying = ([f for f in factors_of(term) if f.names & variables] for term in total.args)
-    return all(len(fs) <= 1 and all(f.op == "sym" for f in fs) for fs in varying)
+    counted = np.isin(graph.node_of, graph.node_of[unknowns]) | graph.observed
+    for whole in graph.random if graph.directed else ():
+        plate = whole.take(np.flatnonzero(counted[whole.targets]))
+        table = np.column_stack([0 * plate.targets, *plate.columns.slots.values(), *plate.columns.data.values()])
+        _, rows, counts = np.unique(table, axis=0, return_index=True, return_counts=True)
+        for row, count in zip(rows.tolist(), counts.tolist(), strict=True):
+            for factor in plate.factors:
+                log = add(*(term for term in terms_of(filled(factor.log, plate.columns, row)) if term.names))
+                if log.names and is_truth(factor.shown):
+                    factors.append(Factor(filled(factor.shown, plate.columns, row), log))
+                elif log.names:
+                    factors.append(Factor(call("exp", count * log), count * log))
+            if sum(factor.log.size for factor in factors) > _MOST_PARTS:
+                raise _Unwritable
+    return factors

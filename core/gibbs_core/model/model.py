@@ -1,146 +1,84 @@
-"""A joint density: its parameters, its variables and its factors."""
+"""The one form that every reader gives: a graph of nodes and factors, and what goes with it."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array, Values, evaluate, evaluate_all, sum_of_logs
-from gibbs_core.algebra.expr import INFINITY, Expr
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import figure
-from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError, Place, listing, suggestion
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.joint import Joint, joint_of
+from gibbs_core.model.recorded import addresses_named, unknown_arrays
+from gibbs_core.model.statements import Statement
+from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
 
-
-@dataclass(frozen=True)
-class Domain:
-    """An interval, or a range of integers. Its ends may mention parameters."""
-
-    low: Expr = field(default_factory=lambda: -INFINITY)
-    high: Expr = INFINITY
-    integer: bool = False
-    closed: tuple[bool, bool] = (False, False)
-
-    def ends(self, values: Values) -> tuple[float, float]:
-        low, high = evaluate_all((self.low, self.high), values)
-        return (float(np.ceil(low)), float(np.floor(high))) if self.integer else (float(low), float(high))
-
-    def holds(self, x: Any, values: Values) -> Any:
-        low, high = self.ends(values)
-        if self.integer:
-            return (x >= low) & (x <= high) & (x == np.floor(x)) & np.isfinite(x)
-        above = x >= low if self.closed[0] else x > low
-        below = x <= high if self.closed[1] else x < high
-        return above & below & np.isfinite(x)
-
-    def in_words(self, values: Values) -> str:
-        low, high = self.ends(values)
-        limits = []
-        if math.isfinite(low):
-            limits.append(f"{'at least' if self.closed[0] else 'greater than'} {figure(low, 10)}")
-        if math.isfinite(high):
-            limits.append(f"{'at most' if self.closed[1] else 'less than'} {figure(high, 10)}")
-        if self.integer:
-            return "a whole number" + (", " + " and ".join(limits) if limits else "")
-        return " and ".join(limits) or "a finite number"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    default: float
-    domain: Domain
-    place: Place | None = None
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A labelled variable is held as the integers 0, 1, ..., one for each label."""
-
-    name: str
-    domain: Domain
-    start: Expr | None = None
-    labels: tuple[str, ...] = ()
-    place: Place | None = None
-
-    def show(self, value: float, digits: int = 4) -> str:
-        return self.labels[int(value)] if self.labels else figure(value, digits)
-
-    def parse(self, text: str) -> float:
-        """A value as a user types it."""
-        if not self.labels:
-            return parse_number(text, self.name)
-        for fold in (str, str.casefold):
-            matches = [i for i, label in enumerate(self.labels) if fold(label) == fold(text.strip())]
-            if len(matches) == 1:
-                return float(matches[0])
-        raise InputError(f"{self.name} has no label '{text}'. Its labels are {listing(self.labels)}.")
-
-
-@dataclass(frozen=True)
-class Factor:
-    """One factor of the joint: as it is shown, and its log, which is what is computed."""
-
-    shown: Expr
-    log: Expr
-
-
-@dataclass(frozen=True)
-class Flaw:
-    """A condition under which the joint is no density, and which could not be ruled out in advance."""
-
-    condition: Expr
-    what: str
-    place: Place | None = None
-
-
-@dataclass(frozen=True)
-class Guess:
-    """The user's own version of a conditional, with its arguments under the names that they used."""
-
-    variable: str
-    family: str
-    arguments: Mapping[str, Expr]
-    place: Place
+_REAL, _COUNT = Domain(), Domain(integer=True, closed=(True, True))
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """Its `variables` are the nodes that a run records: those in `monitor`, or else every unknown."""
+
     name: str
-    variables: tuple[Variable, ...]
-    factors: tuple[Factor, ...]
-    parameters: tuple[Parameter, ...] = ()
-    flaws: tuple[Flaw, ...] = ()
+    text: str
+    graph: Graph
+    monitor: tuple[str, ...] = ()
     guesses: tuple[Guess, ...] = ()
-    arrays: Mapping[str, Array] = field(default_factory=dict)
-    definitions: Mapping[str, Expr] = field(default_factory=dict)
-    text: str = ""
+    definitions: Mapping[str, Expr] = field(default_factory=dict)  # further names that an estimate may use
+    inits: tuple[Mapping[str, Array], ...] = ()  # a set of starting values for each chain, or one for all
     place: Place | None = None  # of the joint, for errors about it as a whole
-
     notes: tuple[str, ...] = ()  # how the input was taken, where the user might not expect it
+    rebuilt: Callable[[Set[Statement]], Graph] | None = None  # with these statements' vectors made of free scalars
 
-    is_density: ClassVar[bool] = True  # or a table: its variables are all of its unknowns
+    @cached_property
+    def recorded(self) -> Array:
+        """The variables' addresses. By default the top of the graph comes first."""
+        wanted = [addresses_named(self.graph, name) for name in self.monitor]
+        joined = np.concatenate(wanted or list(unknown_arrays(self.graph).values()))
+        return joined[np.sort(np.unique(joined, return_index=True)[1])]
+
+    @cached_property
+    def arrays_recorded(self) -> dict[str, list[int]]:
+        """The variables of each array."""
+        arrays = sorted(self.graph.cells.arrays.values(), key=lambda array: (array.base, len(array.addresses)))
+        owners = np.searchsorted([array.base for array in arrays], self.recorded, side="right") - 1
+        return {arrays[k].name: np.flatnonzero(owners == k).tolist() for k in dict.fromkeys(owners.tolist())}
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        graph, found = self.graph, {}
+        for name, own in self.arrays_recorded.items():
+            addresses = self.recorded[own]
+            labels, integer = graph.cells.arrays[name].labels(addresses), graph.ranges.integer[addresses].tolist()
+            for i, at, label, whole in zip(own, addresses.tolist(), labels, integer, strict=True):
+                found[i] = graph.declared.get(at) or Variable(label, _COUNT if whole else _REAL)
+        return tuple(found[i] for i in range(len(found)))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables)
 
     @cached_property
-    def facts(self) -> Facts:
-        return facts_about([*self.parameters, *self.variables])
-
-    @cached_property
     def _indices(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self.names)}
 
     @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return tuple(self.graph.parameters.values())
+
+    @property
     def is_table(self) -> bool:
         return all(variable.labels for variable in self.variables)
+
+    @cached_property
+    def joint(self) -> Joint | None:
+        return joint_of(self.graph)
 
     def index(self, name: str) -> int:
         if name not in self._indices:
@@ -150,9 +88,14 @@ class Model:
             )
         return self._indices[name]
 
-    def bind(self, settings: Mapping[str, float] | None = None) -> dict[str, Any]:
-        """The value of every name that is not a variable. Refuses a parameter outside its range."""
-        values: dict[str, Any] = {p.name: p.default for p in self.parameters}
+    def parse(self, name: str, text: str) -> float:
+        """A node's value as a user types it, which may be a label."""
+        declared = {variable.name: variable for variable in self.graph.declared.values()}
+        return declared.get(name, Variable(name, _REAL)).parse(text)
+
+    def bind(self, settings: Mapping[str, float] | None = None) -> dict[str, float]:
+        """The value of every parameter. Refuses one outside its range."""
+        values = {p.name: p.default for p in self.parameters}
         for name, value in (settings or {}).items():
             if name not in values:
                 known = f"The parameters are {listing(values)}." if values else "This model has none."
@@ -164,42 +107,4 @@ class Model:
                     f"{p.name} = {figure(values[p.name], 10)} is not allowed: it must be {p.domain.in_words(values)}.",
                     None if p.name in (settings or {}) else p.place,
                 )
-        return values | dict(self.arrays)
-
-    def at(self, values: Values, states: Any) -> dict[str, Any]:
-        """`values`, with each variable set from the first axis of `states`."""
-        return {**values, **dict(zip(self.names, states, strict=True))}
-
-    def log_density(self, values: Values, states: Any) -> Any:
-        """The log of the joint, less its constant factors. It is -inf outside the support."""
-        varying = [f.log for f in self.factors if not f.log.names.isdisjoint(self.names)]
-        logs = evaluate_all(varying, self.at(values, states))
-        for variable, x in zip(self.variables, states, strict=True):
-            logs.append(np.where(variable.domain.holds(x, values), 0.0, -np.inf))
-        return sum_of_logs(logs)
-
-    def declared_start(self, values: Values) -> dict[str, float]:
-        return {v.name: float(evaluate(v.start, values)) for v in self.variables if v.start is not None}
-
-    def describe(self, state: Any, names: Any = None) -> str:
-        """'x = 1, y = 2', for the given names or for all."""
-        pairs = zip(self.variables, state, strict=True)
-        return listing(f"{v.name} = {v.show(x)}" for v, x in pairs if names is None or v.name in names)
-
-
-def facts_about(declared: list[Parameter | Variable]) -> Facts:
-    ranges: dict[str, tuple[float, float]] = {}
-    for item in declared:
-        so_far = Facts(ranges, set())
-        ranges[item.name] = so_far.range(item.domain.low)[0], so_far.range(item.domain.high)[1]
-    return Facts(ranges, {item.name for item in declared if item.domain.integer})
-
-
-def parse_number(text: str, what: str) -> float:
-    try:
-        value = float(text.strip().replace("−", "-"))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"{what} must be a number such as 0.5 or -2, not '{text}'.")
-    return value
+        return values

@@ -13,8 +13,8 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array, evaluate_all
 from gibbs_core.algebra.expr import INFINITY, Expr, number, symbol, walk
 from gibbs_core.model.cells import CONSTANT, Cells, check_size, items_of
-from gibbs_core.model.model import Factor
 from gibbs_core.model.statements import Statement
+from gibbs_core.model.variables import Factor
 
 # A "pick" is an element chosen by a random index: pick(STATE, base, index, ...), with the array's
 # name and each index's (stride, size) as its value. Mentioning STATE keeps it from looking constant.

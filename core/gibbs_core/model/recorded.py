@@ -1,11 +1,8 @@
-"""A graphical model as the rest of the engine sees it: its variables are the nodes that are recorded."""
+"""Choosing nodes by name, to record them or to start them."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -13,64 +10,8 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, suggestion
 from gibbs_core.model.cells import DERIVED, UNDEFINED, UNKNOWN
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.model import Domain, Model, Variable
-from gibbs_core.model.statements import Statement
 
-_REAL, _COUNT = Domain(), Domain(integer=True, closed=(True, True))
 TOP_LEVEL = 100  # the most elements that an array may have and still be recorded when memory is short
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class GraphModel(Model):
-    """`inits` has a set of starting values for each chain, or one for all."""
-
-    graph: Graph
-    recorded: Array
-    inits: tuple[Mapping[str, Array], ...] = ()
-    rebuilt: Callable[[Set[Statement]], Graph]  # with these multivariate statements built from independent scalars
-
-    is_density = False
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        text: str,
-        graph: Graph,
-        monitor: Sequence[str],
-        inits: tuple[Mapping[str, Array], ...],
-        notes: tuple[str, ...],
-        rebuilt: Callable[[Set[Statement]], Graph],
-    ) -> GraphModel:
-        """By default every unknown is recorded, the top of the graph first."""
-        wanted = [addresses_named(graph, name) for name in monitor] or list(unknown_arrays(graph).values())
-        joined = np.concatenate(wanted)
-        recorded = joined[np.sort(np.unique(joined, return_index=True)[1])]
-        labels = [
-            label
-            for part in np.split(recorded, _array_changes(graph, recorded))
-            for label in graph.cells.array_at(part[0]).labels(part)
-        ]
-        variables = tuple(
-            Variable(label, _COUNT if whole else _REAL)
-            for label, whole in zip(labels, graph.ranges.integer[recorded].tolist(), strict=True)
-        )
-        return cls(
-            name, variables, (), text=text, graph=graph, recorded=recorded, inits=inits, notes=notes, rebuilt=rebuilt
-        )
-
-    @cached_property
-    def arrays_recorded(self) -> dict[str, list[int]]:
-        """The variables of each array."""
-        found: dict[str, list[int]] = {}
-        for i, name in enumerate(self.names):
-            found.setdefault(name.partition("[")[0], []).append(i)
-        return found
-
-
-def _array_changes(graph: Graph, addresses: Array) -> Array:
-    bases = np.sort([array.base for array in graph.cells.arrays.values()])
-    return np.flatnonzero(np.diff(np.searchsorted(bases, addresses, side="right"))) + 1
 
 
 def unknown_arrays(graph: Graph) -> dict[str, Array]:
@@ -105,6 +46,8 @@ def addresses_named(graph: Graph, text: str) -> Array:
 
     Elements that nothing defines are left out, and so are those of `y` that were observed.
     """
+    if text in graph.cells.arrays and graph.cells.arrays[text].base in graph.declared:  # a table's names are free text
+        return graph.cells.arrays[text].addresses
     found = re.fullmatch(r"([^\[\]]+)(?:\[([\d:,]*)\])?", re.sub(r"\s", "", text))
     array = found and graph.cells.arrays.get(found[1])
     if not found or not array:

@@ -8,14 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, Lookup
 from gibbs_core.algebra.expr import ZERO, Expr, add, call, number, symbol
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError
-from gibbs_core.model.model import Domain, Factor, Model, Variable, parse_number
-
-# No variable can have this name, because names are stripped of spaces.
-LOG_CELLS = "  log cells"
+from gibbs_core.model.model import Model
+from gibbs_core.model.undirected import undirected_graph
+from gibbs_core.model.variables import Domain, Factor, Variable, parse_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,25 +34,15 @@ class Table:
             for name, labels, i in zip(self.names, self.labels, first, strict=True)
         )
         position = add(*(symbol(name) * math.prod(shape[k + 1 :]) for k, name in enumerate(self.names)))
-        log = Expr("cell", (position,), LOG_CELLS)
         with np.errstate(divide="ignore"):
-            cells = np.log(self.weights).ravel()
-        arrays, definitions = {LOG_CELLS: cells}, {}
+            log = Expr("cell", (position,), Lookup(np.log(self.weights).ravel()))
+        definitions = {}
         for variable in variables:  # labels that are all numbers can be used as numbers in an estimate
             with suppress(InputError):
-                arrays[f" {variable.name}"] = np.array([parse_number(label, "") for label in variable.labels])
-                definitions[variable.name] = Expr("cell", (symbol(variable.name),), f" {variable.name}")
+                numbers = np.array([parse_number(label, "") for label in variable.labels])
+                definitions[variable.name] = Expr("cell", (symbol(variable.name),), Lookup(numbers))
         total = float(self.weights.sum())
         doubtful = self.weights.max() < 1 and abs(total - 1) > 0.015
-        notes = (f"The cells add up to {figure(total)}, not 1. They are rescaled, as weights would be.",) * bool(
-            doubtful
-        )
-        return Model(
-            name,
-            variables,
-            (Factor(call("exp", log), log),),
-            arrays=arrays,
-            definitions=definitions,
-            text=text,
-            notes=notes,
-        )
+        note = f"The cells add up to {figure(total)}, not 1. They are rescaled, as weights would be."
+        graph = undirected_graph(variables, [Factor(call("exp", log), log)])
+        return Model(name, text, graph, definitions=definitions, notes=(note,) if doubtful else ())

@@ -10,9 +10,11 @@ from typing import Any
 from gibbs_core.algebra.evaluate import evaluate
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call, mul, number, symbol
 from gibbs_core.errors import InputError, Place
-from gibbs_core.model.joint import factorise
-from gibbs_core.model.model import Domain, Guess, Model, Parameter, Variable, facts_about
+from gibbs_core.model.model import Model
+from gibbs_core.model.undirected import undirected_graph
+from gibbs_core.model.variables import Domain, Guess, Parameter, Variable, facts_about
 from gibbs_core.read.expression import Builder
+from gibbs_core.read.factorise import factorise
 from gibbs_core.read.grammar import NAME, STATEMENTS, Passage
 
 MOST_CHARACTERS = 100_000
@@ -137,8 +139,8 @@ class _Reader:
         facts = facts_about([*parameters, *variables])
         joint = mul(self.joint, *self.cuts)
         factors, flaws = factorise(joint, self.variables.keys(), facts, self.builder.places, self.place)
-        guesses = tuple(self.guesses.values())
-        return Model(name, variables, factors, parameters, flaws, guesses, {}, self.definitions, text, self.place)
+        graph, guesses = undirected_graph(variables, factors, parameters, flaws), tuple(self.guesses.values())
+        return Model(name, text, graph, guesses=guesses, definitions=self.definitions, place=self.place)
 
     def _declare(self, token: Any, passage: Passage, value: Expr | None = None) -> str:
         name = str(token)

@@ -23,7 +23,7 @@ class Checkpoints:
     def __init__(self, unknowns: Array, walkers: list[Walker]) -> None:
         self._unknowns, self._walkers = unknowns, walkers
         program = walkers[0].sampler.program
-        self.rows_suffice: bool = getattr(program, "rows_suffice", True)
+        self.rows_suffice = program.rows_suffice
         self.rows_serve = self.rows_suffice and bool(np.isin(unknowns, program.recorded).all())
         self.shape = len(walkers), len(unknowns) + program.tuning
         self._most = int(np.clip(_MOST_NUMBERS / np.prod(self.shape), 4, _MOST_KEPT))

@@ -7,11 +7,10 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile import protocol as at
-from gibbs_core.compile.plated.stored import checked_plates, doubtful_indices, out_of_range
-from gibbs_core.compile.program import Plan
+from gibbs_core.emit.kernel import checked_plates, doubtful_indices, out_of_range
 from gibbs_core.errors import InputError
-from gibbs_core.target.graph import GraphTarget
 from gibbs_core.target.target import Target
+from gibbs_core.updates.plan import Plan
 
 _DRIFT = "left the range of numbers. A chain drifts off like this when the density has no finite integral"
 
@@ -19,45 +18,51 @@ _DRIFT = "left the range of numbers. A chain drifts off like this when the densi
 def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, state: Array) -> Exception:
     if status not in (at.IMPROPER, at.OVERFLOW, at.STUCK, at.FLAWED):
         return RuntimeError(f"The kernel failed with status {status}.")
-    if isinstance(target, GraphTarget):
-        return _in_graph(target, plan, status, step, f"In sweep {sweep:,},", state)
-    where = f"In sweep {sweep:,}, at {target.model.describe(state)},"
-    if target.model.guesses and not np.isfinite(target.model.log_density(target.values, state[:, None])).all():
-        return target.error(f"{where} the chain is where the density has no mass. A guess let it leave the support")
-    if status == at.FLAWED:
+    graph, address = target.model.graph, int(plan.moved_by(step)[0])
+    name, statement = graph.cells.array_at(address).name, graph.statement_at(address)
+    where, place = f"In sweep {sweep:,},", statement and statement.place
+    if not graph.directed:
+        where += f" at {graph.describe(state, graph.unknowns)},"
+    if status != at.OVERFLOW and (fault := _fault(target, where, state)):
+        return fault
+    sizes = np.abs(state[graph.unknowns])
+    runaway = not graph.directed and (sizes.max() > 1e100 or sizes[sizes > 0].min(initial=1) < 1e-100)
+    if status == at.OVERFLOW or (status == at.IMPROPER and runaway):
+        proper = graph.directed and all(plate.law != "dflat" for plate in graph.random)
+        if not proper:
+            return target.error(f"{where} {name} {_DRIFT}", place)
+        what, limit = ("count", "9e15") if graph.ranges.integer[address] else ("number", "1e300")
+        cause = f"{where} {name} became a {what} too large to hold: the limit is about {limit}"
+        return target.error(f"{cause}. Narrow the priors that allow it", place)
+    if status != at.IMPROPER:
+        return target.error(f"{where} the density of {name} is zero, infinite or undefined. Try another start", place)
+    if not graph.directed and (local := target.local(address)):
+        return target.improper(local, state)
+    return target.error(f"{where} {name} has no proper conditional. Give it a prior with more information", place)
+
+
+def _fault(target: Target, where: str, state: Array) -> InputError | None:
+    """Whatever makes the state itself impossible."""
+    graph = target.model.graph
+    for plate, pick, index, size in doubtful_indices(
+        graph, checked_plates(graph, graph.kept_for(target.model.recorded))
+    ):
+        values, wrong = plate.columns.evaluate([index, out_of_range(index, size)], state)
+        if wrong.any():
+            node, value = graph.cells.label(plate.targets[wrong.argmax()]), figure(values[wrong.argmax()])
+            cause = f"{where} {node} reads {pick.value[0]} at the index {value}, which a draw produced"
+            return target.error(f"{cause}. It must be a whole number from 1 to {size}", plate.statement.place)
+    if target.search:
+        logs = target.search.repairer.logs(state)
+        owners = np.concatenate([plate.targets for plate in graph.random])
+        if (zero := np.flatnonzero(~np.isfinite(logs) & ~graph.forward[owners])).size:
+            fault = target.search.repairer.fault(state, int(zero[0]))
+            return InputError(f"{where} {fault.cause}", fault.place, target.model.name)
+    elif (survey := target.survey) and np.isfinite(point := state[survey.joint.addresses, None]).all():
+        if target.model.guesses and not np.isfinite(survey.log_density(point)).all():
+            return target.error(f"{where} the chain is where the density has no mass. A guess let it leave the support")
         try:
-            target.check_flaws(state[:, None])
+            survey.check_flaws(point)
         except InputError as error:
             return error
-        return target.error(f"{where} the density is negative or undefined")
-    conditional = target.conditionals[plan.moved_by(step)[0]]
-    runaway = np.abs(state).max() > 1e100 or np.abs(state[state != 0]).min(initial=1) < 1e-100
-    if status == at.OVERFLOW or (status == at.IMPROPER and runaway):
-        return target.error(f"{where} {conditional.name} {_DRIFT}")
-    if status == at.IMPROPER:
-        return target.improper(conditional, state)
-    return target.error(f"{where} the density of {conditional.name} is zero, infinite or undefined. Try another start")
-
-
-def _in_graph(target: GraphTarget, plan: Plan, status: int, step: int, where: str, state: Array) -> InputError:
-    graph = target.model.graph
-    if status == at.FLAWED:
-        for plate, pick, index, size in doubtful_indices(
-            graph, checked_plates(graph, graph.kept_for(target.model.recorded))
-        ):
-            values, wrong = plate.columns.evaluate([index, out_of_range(index, size)], state)
-            if wrong.any():
-                node = graph.cells.label(plate.targets[wrong.argmax()])
-                cause = (
-                    f"{where} {node} reads {pick.value[0]} at the index {figure(values[wrong.argmax()])}, "
-                    "which a draw produced"
-                )
-                return target.error(f"{cause}. It must be a whole number from 1 to {size}", plate.statement.place)
-    logs = target.repairer.logs(state)
-    if status != at.OVERFLOW and not np.isfinite(logs).all():
-        fault = target.repairer.fault(state, int(np.argmin(np.isfinite(logs))))
-        return InputError(f"{where} {fault.cause}", fault.place, target.model.name)
-    addresses = plan.moved_by(step)
-    statement, name = graph.statement_at(addresses[0]), graph.cells.array_at(addresses[0]).name
-    what = _DRIFT if status == at.OVERFLOW else "has no proper conditional. Give it a prior with more information"
-    return target.error(f"{where} {name} {what}", statement and statement.place)
+    return None

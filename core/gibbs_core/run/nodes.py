@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.plated.forward import forward_nodes
-from gibbs_core.model.cells import Named
-from gibbs_core.model.recorded import GraphModel, unknown_arrays
+from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
 
 
@@ -17,17 +15,10 @@ class Nodes:
     """A sampler moves the `unknowns`, of which some may be hidden. The model draws the `named`, which have `names`."""
 
     def __init__(self, target: Target) -> None:
-        model = target.model
-        if isinstance(model, GraphModel):
-            graph = model.graph
-            self.unknowns, self._low, self._high = graph.unknowns, graph.ranges.low, graph.ranges.high
-            self._arrays = {graph.cells.arrays[name]: at for name, at in unknown_arrays(graph).items()}
-            self._predictions = partial(forward_nodes, graph)
-        else:
-            self.unknowns = np.arange(len(model.names))
-            self._low, self._high = np.array([variable.domain.ends(target.values) for variable in model.variables]).T
-            self._arrays = {Named(name, i, ()): np.array([i]) for i, name in enumerate(model.names)}
-            self._predictions = partial(np.zeros, len(model.names), bool)
+        graph = target.model.graph
+        self.unknowns, self._low, self._high = graph.unknowns, graph.ranges.low, graph.ranges.high
+        self._arrays = {graph.cells.arrays[name]: at for name, at in unknown_arrays(graph).items()}
+        self._predictions = graph.forward
         self.named = np.concatenate(list(self._arrays.values()))
 
     @cached_property
@@ -39,7 +30,7 @@ class Nodes:
         axes, unknown = tuple(range(1, values.ndim)), np.isin(addresses, self.unknowns)
         least, most = values.min(axes), np.fmax.reduce(values, axes)
         if (undefined := np.isnan(least) & unknown).any():
-            if not self._predictions()[addresses[undefined]].all():
+            if not self._predictions[addresses[undefined]].all():
                 return False
             least = np.fmin.reduce(values, axes)
         return not (unknown & ((least < self._low[addresses]) | (most > self._high[addresses]))).any()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +13,6 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.errors import InputError, listing
 from gibbs_core.run.saved import Rows, SavedRun, arranged
 from gibbs_core.run.settings import MOST_CHAINS
-from gibbs_core.run.starts import start_of
 from gibbs_core.run.walker import key_of
 
 if TYPE_CHECKING:
@@ -159,13 +157,13 @@ def _last_state(run: Run, saved: SavedRun) -> Array:
 def _first_state(run: Run, chain: int) -> Array:
     """A start that an earlier version allowed must not keep its draws from opening."""
     try:
-        return start_of(run.target, run.settings, chain)
+        return _start(run, run.settings.start(chain), chain)
     except InputError:
         return _start(run, {}, chain)
 
 
 def _start(run: Run, inits: dict[str, float], chain: int) -> Array:
-    return start_of(run.target, replace(run.settings, inits=inits, first_start={}), chain)
+    return run.target.start(inits, run.settings.seed, chain)
 
 
 def _same(first: Array, second: Array) -> bool:

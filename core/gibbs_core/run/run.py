@@ -21,7 +21,6 @@ from gibbs_core.run.nodes import Nodes
 from gibbs_core.run.restore import restore
 from gibbs_core.run.saved import Replay, Rows, SavedRun, arranged, fingerprint
 from gibbs_core.run.settings import Settings
-from gibbs_core.run.starts import start_of
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.target.target import Target
 
@@ -66,7 +65,9 @@ class Run:
             self.adopt(settings)
         else:
             self.values = allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
-            self.begin([start_of(target, settings, chain) for chain in range(settings.chains)], 0)
+            self.begin(
+                [target.start(settings.start(chain), settings.seed, chain) for chain in range(settings.chains)], 0
+            )
 
     def walker(self) -> Walker:
         return Walker(self.sampler, self.target, self.constants)

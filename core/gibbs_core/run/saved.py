@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.compile.program import Program
+from gibbs_core.updates.plan import Program
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,10 @@ class Settings:
                 "That run is too long for any machine's memory or time. Lower the draws, thinning or burn-in."
             )
 
+    def start(self, chain: int) -> dict[str, float]:
+        """What is given of a chain's start."""
+        return {**(self.first_start if chain == 0 else {}), **self.inits}
+
     def same_path_as(self, other: Settings) -> bool:
         """Whether they differ in no more than the draws and the burn-in."""
         return replace(self, draws=other.draws, burn_in=other.burn_in) == other

@@ -11,12 +11,11 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile import protocol as at
 from gibbs_core.compile.build import COMPILER
 from gibbs_core.compile.kernel import Kernel
-from gibbs_core.compile.program import Plan, Program
-from gibbs_core.compile.schemes import plan_for
-from gibbs_core.compile.writing import write_program
 from gibbs_core.errors import Progress, unwatched
 from gibbs_core.run.failures import failure
 from gibbs_core.target.target import Target
+from gibbs_core.updates.plan import Plan, Program, write_program
+from gibbs_core.updates.schemes import plan_for
 
 _PADDING = 32
 _SFC64 = np.random.SFC64(0)

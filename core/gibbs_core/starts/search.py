@@ -11,7 +11,8 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.plated.nodes import Nodes
 from gibbs_core.errors import InputError, Place
 from gibbs_core.model.cells import UNKNOWN
-from gibbs_core.model.recorded import GraphModel, addresses_named
+from gibbs_core.model.model import Model
+from gibbs_core.model.recorded import addresses_named
 from gibbs_core.starts.descent import Descent
 from gibbs_core.starts.repair import Repairer
 
@@ -19,7 +20,7 @@ from gibbs_core.starts.repair import Repairer
 class Search:
     """Making one finds the first chain's start, so it raises whatever is wrong with the data."""
 
-    def __init__(self, model: GraphModel, nodes: Sequence[Nodes]) -> None:
+    def __init__(self, model: Model, nodes: Sequence[Nodes]) -> None:
         self.model = model
         self._descent, self.repairer = Descent(model.graph), Repairer(model.graph, nodes)
         self._first_start = self._search({}, 0, np.random.default_rng(0))

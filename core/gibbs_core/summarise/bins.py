@@ -10,7 +10,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Marginal
-from gibbs_core.model.model import Variable
+from gibbs_core.model.variables import Variable
 
 FINE = 192  # bins along an axis. Histograms merge them, and the density image shows them all
 LARGEST = 1e300  # that an axis can reach

@@ -8,15 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.formulas import Derivation, derivation, given, listed_latex
+from gibbs_core.derive.formulas import Derivation, factors_latex, given, joint_latex, listed_latex, node_latex
 from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.plated.vectors import WHOLE_FAMILIES, is_whole
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.recorded import unknown_arrays
-from gibbs_core.summarise.graph_step import WHOLE_FAMILIES, factor_names, node_latex, product_latex
-from gibbs_core.target.graph import GraphTarget
 from gibbs_core.target.target import Target
 
 _MOST_IN_JOINT = 41
@@ -44,8 +42,6 @@ class Blanket:
 
 def unknowns_of(target: Target) -> tuple[tuple[str, ...], Array]:
     """The name and address of all that has a conditional, whether it is recorded or not."""
-    if not isinstance(target, GraphTarget):
-        return target.model.names, np.arange(len(target.model.names))
     graph = target.model.graph
     arrays = unknown_arrays(graph)
     names = tuple(label for name, own in arrays.items() for label in graph.cells.arrays[name].labels(own))
@@ -54,42 +50,27 @@ def unknowns_of(target: Target) -> tuple[tuple[str, ...], Array]:
 
 def blanket_of(target: Target, addresses: Array) -> Blanket:
     """Of one node, or of several that are drawn together."""
-    return _in_graph(target, addresses) if isinstance(target, GraphTarget) else _in_joint(target, addresses)
-
-
-def _in_joint(target: Target, addresses: Array) -> Blanket:
-    model, conditionals = target.model, [target.conditionals[i] for i in addresses]
-    names = [c.name for c in conditionals]
-    members = [name for c in conditionals for name in c.blanket if name not in names]
-    used = {i for c in conditionals for i in c.factors}
-    d = derivation(model, conditionals[0], target.values)
-    if len(names) > 1:
-        left = listed_latex(names) + r" \mid \text{rest}" * bool(members)
-        pieces = tuple(text for i, (text, _) in enumerate(d.factors) if i in used or model.is_table)
-        d = Derivation(listing(names), d.joint, d.factors, f"p({left})", pieces, (), "")
-    centre, others = ({name: name for name in part} for part in (names, members))
-    return Blanket(listing(names, 4), centre, others, centre, len(used), len(model.factors), d)
-
-
-def _in_graph(target: GraphTarget, addresses: Array) -> Blanket:
     graph = target.model.graph
     passing = (graph.kind == DERIVED) & ~graph.drawn
     own = addresses[graph.drawn[addresses]] if graph.drawn[addresses].any() else addresses
     own = np.flatnonzero(np.isin(graph.node_of, graph.node_of[own])) if len(own) > 1 else own
-    local = _local(target, int(own[0])) if len(own) == 1 else None
-    if local:
-        factors = local.factors
+    local = target.local(int(own[0])) if len(own) == 1 else None
+    if local or not graph.directed:
+        each = [local] if local else [found for at in own.tolist() if (found := target.local(at))]
+        factors = local.factors if local else np.unique(np.concatenate([found.factors for found in each]))
+        members = local.blanket if local else np.setdiff1d(np.concatenate([found.blanket for found in each]), own)
+        above = graph.written_up.reach(factors, through=passing)
     else:
         heads = _heads(graph, own)
         below = _heads(graph, graph.written.reach(own, through=passing) & graph.drawn)
         factors = np.concatenate([heads, _without(below, heads)])
-    above = graph.written_up.reach(factors, through=passing)
-    members = local.blanket if local else _without(np.flatnonzero(above & graph.drawn), own)
+        above = graph.written_up.reach(factors, through=passing)
+        members = _without(np.flatnonzero(above & graph.drawn), own)
     centre, others = _by_array(graph, own), _by_array(graph, members)
-    entered = _by_array(graph, np.append(factors, np.flatnonzero(above & passing)))
+    entered = centre | _by_array(graph, np.append(factors, np.flatnonzero(above & passing)))
     title = listing(centre.values(), 4)
-    d = _derivation(graph, title, local, list(centre.values()), list(others.values()), factors)
-    return Blanket(title, centre, others, entered, len(factors), graph.factor_count, d)
+    d = _derivation(target, title, local, list(centre.values()), list(others.values()), factors)
+    return Blanket(title, centre, others, entered, len(factors), len(graph.factor_nodes), d)
 
 
 def _heads(graph: Graph, chosen: Array) -> Array:
@@ -99,13 +80,6 @@ def _heads(graph: Graph, chosen: Array) -> Array:
 
 def _without(addresses: Array, others: Array) -> Array:
     return addresses[~np.isin(addresses, others, kind="table")]
-
-
-def _local(target: GraphTarget, address: int) -> Local | None:
-    for nodes in target.nodes:
-        for k in np.flatnonzero(nodes.addresses == address):
-            return Local(target.model.graph, nodes, int(k))
-    return None
 
 
 def _by_array(graph: Graph, addresses: Array) -> dict[str, str]:
@@ -118,24 +92,34 @@ def _by_array(graph: Graph, addresses: Array) -> dict[str, str]:
 
 
 def _derivation(
-    graph: Graph, title: str, local: Local | None, centre: list[str], members: list[str], factors: Array
+    target: Target, title: str, local: Local | None, centre: list[str], members: list[str], factors: Array
 ) -> Derivation:
-    every = _heads(graph, graph.drawn)
-    kept = product_latex(factor_names(graph, factors, own_first=local is not None))
-    dropped = product_latex(factor_names(graph, _without(every, factors), own_first=False))
-    joint = (*((piece, True) for piece in kept), *((piece, False) for piece in dropped[:_MOST_IN_JOINT]))
-    left = given(centre[0], members) if len(centre) == 1 else listed_latex(centre) + r" \mid \text{rest}"
+    graph, every = target.model.graph, target.model.graph.factor_nodes
+    kept = factors_latex(graph, factors, own_first=local is not None)
+    if graph.directed:
+        dropped = factors_latex(graph, _without(every, factors))
+        joint = [*((piece, True) for piece in kept), *((piece, False) for piece in dropped[:_MOST_IN_JOINT])]
+    else:
+        joint = list(zip(factors_latex(graph, every), np.isin(every, factors).tolist(), strict=True))
+    left = (
+        given(centre[0], members)
+        if len(centre) == 1
+        else listed_latex(centre) + (r" \mid \text{rest}" if members else "")
+    )
     result: tuple[str, ...] = ()
-    family = local.nodes.conditional.family({}) if local else None
+    family = local.nodes.conditional.family(target.values) if local else None
     if local is None:
         remark = "These nodes are drawn together."
     elif is_whole(local.nodes):
         law = WHOLE_FAMILIES.get(local.nodes.owner.law, "multivariate")
         remark = f"{title} is one element of a {law.title()} node, which is drawn whole."
-    elif local.nodes.conditional.match is not None:
-        remark, result = f"As a function of {title}, that matches the {family} family.", tuple(node_latex(local, True))
+    elif (match := local.nodes.conditional.match) and local.nodes.conditional.holds(target.values):
+        arguments = listing(match.family.arguments)
+        remark = f"As a function of {title}, that matches the {family} family. Read off its {arguments}."
+        result = tuple(node_latex(local, True))
     elif family:
         remark = f"{title} has finitely many values. Work this out at each, and rescale so that they add up to 1."
     else:
         remark = f"That matches no named family, so {title} is drawn by slice sampling, which needs only this formula."
-    return Derivation(title, r"p(\text{all})", joint, f"p({left})", tuple(kept), result, remark)
+    remainder = [joint_latex(graph)] if target.model.is_table else kept or ["1"]
+    return Derivation(title, joint_latex(graph), tuple(joint), f"p({left})", tuple(remainder), result, remark)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,6 @@ from gibbs_core.model.cells import CONSTANT, DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.statements import Statement, Term
 from gibbs_core.summarise.layout import RADIUS, Box, Edge, Nest, bend_of, in_a_ring, in_layers
-from gibbs_core.target.graph import GraphTarget
 from gibbs_core.target.target import Target
 
 MOST_NODES = 80
@@ -54,13 +54,14 @@ class Diagram:
 
 
 def diagram_of(target: Target) -> Diagram:
-    if isinstance(target, GraphTarget):
-        return _of_graph(target.model.graph)
-    model = target.model
-    _check_size(len(model.names))
-    nodes = tuple(Node(name, name, "unknown", np.array([i])) for i, name in enumerate(model.names))
-    points = in_a_ring(len(nodes))
-    pairs = [(i, k) for i, c in enumerate(target.conditionals) for k in map(model.index, c.blanket) if i < k]
+    graph = target.model.graph
+    if graph.directed:
+        return _of_graph(graph)
+    _check_size(len(graph.declared))
+    nodes = tuple(Node(v.name, v.name, "unknown", np.array([at])) for at, v in graph.declared.items())
+    points, number = in_a_ring(len(nodes)), {node.name: i for i, node in enumerate(nodes)}
+    cliques = [sorted(number[name] for name in f.log.names & number.keys()) for f in graph.undirected.values()]
+    pairs = sorted({pair for clique in cliques for pair in itertools.combinations(clique, 2)})
     return Diagram(nodes, points, {edge: points[list(edge)].mean(axis=0) for edge in pairs}, (), False)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
-from gibbs_core.exact.summed import SummedExact
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from gibbs_core.summarise.moments import Moments, PairMoments
@@ -59,8 +58,8 @@ class Truth:
             exact.correlation(*pair) if two else None,
         )
         table = None
-        if isinstance(exact, SummedExact):
-            table = with_totals(exact.table(*pair) if two else np.diag(exact.table(pair[0])), pair)
+        if (cells := exact.table(*dict.fromkeys(pair))) is not None:
+            table = with_totals(cells if two else np.diag(cells), pair)
         return cls((first, second), exact.outlines(*pair) if two else [], moments, table)
 
 

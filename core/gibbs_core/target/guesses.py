@@ -9,16 +9,19 @@ from __future__ import annotations
 import copy
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values, evaluate, evaluate_all
-from gibbs_core.algebra.expr import ONE, ZERO
+from gibbs_core.algebra.expr import ONE, ZERO, substitute, symbol
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.conditional import Conditional
+from gibbs_core.derive.plated.ties import V
 from gibbs_core.derive.stated import Stated, stated
 from gibbs_core.errors import InputError, Progress, listing, unwatched
+from gibbs_core.survey.line import conditional_line
+from gibbs_core.survey.survey import Survey
 from gibbs_core.target.target import Target
 
 _ROUND = (1.0, -1.0, 2.0, 0.5, 0.25, 3.0, 0.0)
@@ -34,37 +37,44 @@ class Check:
 
 
 def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]:
-    guesses = [stated(target.model, guess) for guess in target.model.guesses]
+    guesses = _stated(target)
     targets = [target, *_other_settings(target)] if guesses else []
     moved = any(target.parameters[p.name] != p.default for p in target.model.parameters)
     checks = []
     for guess in guesses:
         why = None
-        for other, state in ((t, state) for t in targets for state in _states(t)):
+        for other, point in ((t, point) for t in targets if t.survey for point in _states(t.survey)):
             progress(None)
-            if why := _fault(other, guess, state, moved or other is not target):
+            if why := _fault(other, guess, point, moved or other is not target):
                 break
         checks.append(
-            Check(
-                guess.conditional.name,
-                why is None,
-                why or "It matches the joint at every state that was tried.",
-            )
+            Check(guess.conditional.name, not why, why or "It matches the joint at every state that was tried.")
         )
     return checks
 
 
 def with_guesses(target: Target) -> Target:
     """For compiling a sampler that has the user's own conditionals in place of the derived ones."""
-    theirs = {}
-    for guess in target.model.guesses:
-        own = stated(target.model, guess)
+    graph, theirs = target.model.graph, {}
+    for guess, own in zip(target.model.guesses, _stated(target), strict=True):
         if own.match.family.integer != own.conditional.variable.domain.integer or own.conditional.match is None:
             raise InputError(f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name)
-        theirs[guess.variable] = own.conditional
-    guessed = copy.copy(target)
-    guessed.conditionals = tuple(theirs.get(c.name, c) for c in target.conditionals)
+        logs = tuple(substitute(log, {symbol(guess.variable): V}) for log in own.conditional.logs)
+        variable = replace(own.conditional.variable, name=V.value)
+        theirs[graph.cells.arrays[guess.variable].base] = replace(own.conditional, variable=variable, logs=logs)
+    guessed, joint = copy.copy(target), target.model.joint
+    guessed.nodes = [
+        replace(nodes, conditional=theirs[at], columns=graph.scalars, facts=joint.facts, spikes=(None, None))
+        if joint and (at := int(nodes.addresses[0])) in theirs
+        else nodes
+        for nodes in target.nodes
+    ]
     return guessed
+
+
+def _stated(target: Target) -> list[Stated]:
+    model = target.model
+    return [stated(model, model.joint, guess) for guess in model.guesses if model.joint]
 
 
 def _other_settings(target: Target) -> Iterator[Target]:
@@ -81,30 +91,31 @@ def _other_settings(target: Target) -> Iterator[Target]:
             if allowed and (attempt < 2 * _SETTINGS or rng.random() < 0.4):
                 values[p.name] = float(rng.choice(allowed))
         try:
-            yield Target(target.model, values, target.conditionals)
+            yield target.at(values)
         except InputError:
             continue
         if (found := found + 1) == _SETTINGS:
             return
 
 
-def _states(target: Target) -> Array:
+def _states(survey: Survey) -> Array:
     """Valid states, shaped (state, variable): round ones, typical ones, and far-off ones."""
-    size = len(target.model.variables)
+    size = len(survey.joint.variables)
     pairs = itertools.product(_ROUND, repeat=2)
     plain = np.array(
         [[pair[i % 2] for i in range(size)] for pair in sorted(pairs, key=lambda p: max(map(_ROUND.index, p)))]
     ).T
-    plain = plain[:, np.isfinite(target.model.log_density(target.values, plain))]
-    probes = target.valid_states[:, :: 1 + target.valid_states.shape[1] // 40]
+    plain = plain[:, np.isfinite(survey.log_density(plain))]
+    probes = survey.valid_states[:, :: 1 + survey.valid_states.shape[1] // 40]
     probes = probes[:, (np.abs(probes) < 100).all(axis=0)]
-    return np.hstack([plain[:, : _STATES // 2], target.cloud[:, : _STATES // 2], probes[:, : _STATES // 3]]).T
+    return np.hstack([plain[:, : _STATES // 2], survey.cloud[:, : _STATES // 2], probes[:, : _STATES // 3]]).T
 
 
-def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -> str | None:
-    model, theirs, family = target.model, guess.conditional, guess.match.family
-    index = model.index(theirs.name)
-    ours, values = target.conditionals[index], model.at(target.values, state)
+def _fault(target: Target, guess: Stated, point: Array, name_parameters: bool) -> str | None:
+    joint, theirs, family = target.model.joint, guess.conditional, guess.match.family
+    local = target.local(target.model.graph.cells.arrays[theirs.name].base)
+    assert joint is not None and local is not None
+    ours, values = local.nodes.conditional, joint.at(target.values, point) | local.values(target.state_of(point))
     if family.integer != theirs.variable.domain.integer:
         return f"{theirs.name} is {'continuous' if family.integer else 'an integer'}, so it cannot be {family.name}."
     usable = all(evaluate_all(family.conditions(*guess.match.arguments), values)) or (
@@ -113,7 +124,7 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     usable = usable and all(
         evaluate(e, values) > 0 for spelling, e in guess.given if spelling.word == "standard deviation"
     )
-    points = _points(target, ours, theirs, state) if usable else np.empty(0)
+    points = _points(ours, theirs, values) if usable else np.empty(0)
     mine, true = theirs.log_density(values, points), ours.log_density(values, points)
     both = np.isfinite(mine) & np.isfinite(true)
     apart = points[(np.isfinite(mine) & (true == -np.inf)) | (np.isfinite(true) & ~np.isfinite(mine))]
@@ -122,7 +133,7 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     if usable and not apart.size and (np.abs(gaps) <= tolerance + tolerance[:1]).all():
         return None
 
-    shown = [model.describe(state, {*ours.blanket, *theirs.blanket})]
+    shown = [joint.describe(point, {*map(local.graph.cells.label, local.blanket), *guess.mentioned})]
     shown += [f"{name} = {figure(value)}" for name, value in target.parameters.items() if name_parameters]
     where = f"At {listing(filter(None, shown), 12)} your" if any(shown) else "Your"
     if wrong := _wrong_arguments(guess, ours, values):
@@ -144,7 +155,7 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
         else " The conditional has no named family."
     )
     if apart.size:
-        x = apart[np.abs(apart - state[index]).argmin()]
+        x = apart[np.abs(apart - values[theirs.name]).argmin()]
         allows = bool(np.isfinite(theirs.log_density(values, x)))
         verb = "allows" if allows else "rules out"
         return f"{where} {family.name} {verb} {theirs.name} = {figure(x)}, but the joint does not.{should}"
@@ -157,18 +168,18 @@ def _fault(target: Target, guess: Stated, state: Array, name_parameters: bool) -
     )
 
 
-def _points(target: Target, ours: Conditional, theirs: Conditional, state: Array) -> Array:
+def _points(ours: Conditional, theirs: Conditional, values: Values) -> Array:
     """Where to compare: across the mass of each, with the true median first."""
-    lines = [target.line(c, state) for c in (ours, theirs)]
+    lines = [conditional_line(c, values) for c in (ours, theirs)]
     levels = (0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-4, 1 - 1e-4, 1e-7, 1 - 1e-7)
     spread = [
         line.x[np.minimum(line.share.cumsum().searchsorted(levels), len(line.x) - 1)]
         for line in lines
         if line and line.x.size
     ]
-    points = np.concatenate([*spread, state[[target.model.index(ours.name)]]])
+    points = np.concatenate([*spread, [values[theirs.name]]])
     # The ends of the two supports may differ by rounding.
-    ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), target.model.at(target.values, state)))
+    ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), values))
     on_end = np.isclose(points[:, None], ends, rtol=1e-11, atol=0).any(axis=1)
     return points[~on_end | ours.variable.domain.integer]
 

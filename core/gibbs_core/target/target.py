@@ -2,180 +2,115 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.logs import log_size
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
-from gibbs_core.derive.conditional import Conditional, derive
+from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.plated.nodes import Nodes, derive_nodes
+from gibbs_core.derive.plated.vectors import is_whole, natural_parameter
 from gibbs_core.errors import InputError, Place, listing
 from gibbs_core.model.model import Model
-from gibbs_core.target.line import Axis, Line, conditional_diverges, conditional_line
-from gibbs_core.target.probes import WALKERS, moves, probes, seek_support
-from gibbs_core.target.quadrature import Intractable
-
-_PROBES = 3000
+from gibbs_core.model.statements import Statement
+from gibbs_core.starts.scatter import scattered_start
+from gibbs_core.starts.search import Search
+from gibbs_core.survey.line import conditional_diverges
+from gibbs_core.survey.survey import Survey
 
 
 class Target:
-    """Making one checks, at thousands of states, that the model is a density at these parameters."""
+    """Making one derives the conditionals and finds a start, so it raises whatever is wrong with the model.
 
-    def __init__(
-        self,
-        model: Model,
-        parameters: Mapping[str, float] | None = None,
-        conditionals: tuple[Conditional, ...] | None = None,
-    ) -> None:
+    `nodes` are the textbook's conditionals, in which a prediction is one of its parents' factors if that is harmless.
+    """
+
+    def __init__(self, model: Model, parameters: Mapping[str, float] | None = None) -> None:
+        split: frozenset[Statement] = frozenset()
+        while True:
+            self.nodes = derive_nodes(model.graph, model.graph.forward & model.graph.undefinable)
+            awkward = {n.owner.statement for n in self.nodes if is_whole(n) and natural_parameter(n) is None}
+            if not (awkward and model.rebuilt):
+                break
+            model = replace(model, graph=model.rebuilt(split := split | awkward))
         self.model = model
-        self.values = model.bind(parameters)
-        self.parameters = {p.name: self.values[p.name] for p in model.parameters}
-        self.conditionals = conditionals or derive(model)
-        self._check_constants()
-        self.valid_states = self.states_with({})
-        if not self.valid_states.size:
-            raise self.error(
-                "The density is zero everywhere that was searched. "
-                "Check the ranges and comparisons, or give each variable a start"
-            )
-        self._check_integrals()
+        self._bind(parameters)
+
+    def at(self, parameters: Mapping[str, float]) -> Target:
+        """The same conditionals, and so the same samplers, at other values of the parameters."""
+        other = copy.copy(self)
+        other._bind(parameters)
+        return other
+
+    def recording(self, monitor: tuple[str, ...]) -> Target:
+        """Refuses a name that the model lacks."""
+        if monitor == self.model.monitor:
+            return self
+        other = copy.copy(self)
+        other.model = replace(self.model, monitor=monitor)
+        _ = other.model.recorded
+        return other
+
+    def _bind(self, parameters: Mapping[str, float] | None) -> None:
+        self.values = self.parameters = self.model.bind(parameters)
+        self._survey: Survey | None = None
+        self.search = Search(self.model, self.nodes) if self.model.graph.directed else None
+        if not self.search and (survey := self.survey):
+            survey.check()
+            # Gibbs sampling cannot even begin where a conditional has no finite integral.
+            state = self.state_of(survey.valid_states[:, min(1, survey.valid_states.shape[1] - 1)])
+            for local in (Local(self.model.graph, nodes, 0) for nodes in self.nodes):
+                conditional, values = local.nodes.conditional, local.values(state)
+                if not conditional.holds(values) and conditional_diverges(conditional, values):
+                    raise self.improper(local, state)
+
+    @cached_property
+    def collapsed(self) -> list[Nodes]:
+        """The conditionals once every prediction is left out of its parents' factors."""
+        graph = self.model.graph
+        return derive_nodes(graph, graph.forward) if (graph.forward & ~graph.undefinable).any() else self.nodes
+
+    @property
+    def survey(self) -> Survey | None:
+        """Of a model that is small enough to be written out."""
+        if self._survey is None and (joint := self.model.joint):
+            starts = [self.search.start({}, 0, chain)[joint.addresses] for chain in range(4)] if self.search else []
+            self._survey = Survey(joint, self.values, self.error, np.array(starts).T if starts else None)
+        return self._survey
+
+    def start(self, given: Mapping[str, float], seed: int, chain: int) -> Array:
+        """The whole state. Chains count from 0. It depends on the seed and the chain, but not on how many there are."""
+        if self.search:
+            return self.search.start(given, seed, chain)
+        assert self.survey is not None
+        return self.state_of(scattered_start(self.survey, given, seed, chain))
+
+    def state_of(self, point: Array) -> Array:
+        """The whole state, from the values of the joint's variables."""
+        graph = self.model.graph
+        assert self.model.joint is not None
+        state = graph.cells.value[: graph.cells.size].copy()
+        state[list(graph.parameters)] = list(self.values.values())
+        state[self.model.joint.addresses] = point
+        return state
+
+    def local(self, address: int) -> Local | None:
+        found = ((nodes, k) for nodes in self.nodes for k in np.flatnonzero(nodes.addresses == address))
+        return next((Local(self.model.graph, nodes, int(k)) for nodes, k in found), None)
 
     def error(self, what: str, place: Place | None = None) -> InputError:
         settings = listing(f"{name} = {figure(value)}" for name, value in self.parameters.items())
         where = place or self.model.place
         return InputError(what + (f" (with {settings})." if settings else "."), where, self.model.name)
 
-    def states_with(self, fixed: Mapping[str, float]) -> Array:
-        """States of positive density at which some variables have given values. There may be none."""
-        model, rng = self.model, np.random.default_rng(0)
-        states = probes(model, self.values, rng, _PROBES)
-        for name, value in model.declared_start(self.values).items():
-            states[model.index(name), 0] = value
-        for name, value in fixed.items():
-            states[model.index(name)] = value
-        if not (valid := self._valid(states)).size:
-            free = [i for i, name in enumerate(model.names) if name not in fixed]
-            valid = self._valid(seek_support(model, self.values, states[:, 1 : WALKERS + 1], free, rng))
-        return valid
-
-    def check_flaws(self, states: Array) -> None:
-        model = self.model
-        counts = model.log_density(self.values, states) != -np.inf if model.flaws else False
-        for flaw in model.flaws:
-            found = np.flatnonzero(counts & (evaluate(flaw.condition, model.at(self.values, states)) > 0))
-            if found.size:
-                state = model.describe(states[:, found[0]], flaw.condition.names)
-                where = f" at {state}. Narrow a variable's range, as in `var x in (0, inf)`, or change the formula"
-                raise self.error(f"The density is {flaw.what}{where if state else ''}", flaw.place)
-
-    @cached_property
-    def cloud(self) -> Array:
-        """A rough sample, shaped (variable, walker), from scattered starts and so across separate modes.
-
-        Each walker makes coarse Gibbs draws among candidates at every scale. It is not a right
-        sample, and serves only to place starts and quadrature panels.
-        """
-        rng, found = np.random.default_rng(0), self.valid_states
-        sizes = np.abs(found - found[:, [min(1, found.shape[1] - 1)]]).max(axis=0)
-        far = np.flatnonzero((sizes > 8) & (sizes < 60))[: WALKERS // 4]
-        states = found[:, np.append(np.arange(WALKERS - len(far)) % found.shape[1], far)]
-        work = sum(40 + sum(log.size for log in c.logs) for c in self.conditionals)
-        rounds = int(np.clip(1e5 // work, 3, 48))
-        for k, term in enumerate(self._mixture_terms):
-            own = slice(k, WALKERS // 2, len(self._mixture_terms))
-            states[:, own] = self._wander(states[:, own].copy(), term, rounds // 3, rng)
-        self.check_flaws(self._wander(states, self.conditionals, rounds, rng))
-        return states
-
-    @cached_property
-    def _mixture_terms(self) -> list[tuple[Conditional, ...]]:
-        """The conditionals under each term of a sum alone, which lead to a mode however narrow or far off it is."""
-        sums = [
-            f for f in self.model.factors if f.shown.op == "add" and f.log.op == "_log_add" and len(f.shown.args) <= 8
-        ]
-        return [
-            tuple(
-                replace(c, logs=tuple(log_size(term, self.model.facts) if log == factor.log else log for log in c.logs))
-                for c in self.conditionals
-            )
-            for factor in sums[:1]
-            for term in factor.shown.args
-        ]
-
-    def _wander(
-        self, states: Array, conditionals: tuple[Conditional, ...], rounds: int, rng: np.random.Generator
-    ) -> Array:
-        for _ in range(rounds):
-            for i, conditional in enumerate(conditionals):
-                candidates, stretch = moves(states[i], conditional.variable.domain.integer, rng)
-                logs = conditional.log_density(self.model.at(self.values, states[:, :, None]), candidates)
-                usable = np.isfinite(logs) & (np.abs(candidates) < 1e30)
-                best = np.where(usable, logs + np.log(stretch) + rng.gumbel(size=logs.shape), -np.inf).argmax(axis=1)
-                states[i] = np.where(usable.any(axis=1), candidates[np.arange(len(best)), best], states[i])
-        return states
-
-    def axis(self, index: int) -> Axis:
-        x = np.sort(self.cloud[index])
-        quartiles, integer = (
-            x[[WALKERS // 4, WALKERS // 2, 3 * WALKERS // 4]],
-            self.model.variables[index].domain.integer,
-        )
-        scale = max((quartiles[2] - quartiles[0]) / 1.35, 1e-15 * abs(quartiles[1]), float(integer), 1e-200)
-        return Axis(float(quartiles[1]), float(scale), integer, x if self._mixture_terms else x[::3])
-
-    def line(self, conditional: Conditional, state: Array) -> Line | None:
-        """A conditional at one state, or None where it resists quadrature."""
-        try:
-            return conditional_line(conditional, self.model.at(self.values, state))
-        except Intractable:
-            return None
-
-    def _valid(self, states: Array) -> Array:
-        self.check_flaws(states)
-        logs = self.model.log_density(self.values, states)
-        infinite = np.flatnonzero(
-            (logs == np.inf) & (np.abs(states).max(axis=0) < 5) & (np.abs(states) % 1 == 0).any(axis=0)
-        )
-        if infinite.size or (logs == np.inf).all():
-            state = self.model.describe(states[:, infinite[0] if infinite.size else 0])
-            raise self.error(f"The density is infinite, or too large a number, at {state}")
-        return states[:, np.isfinite(logs)]
-
-    def _check_constants(self) -> None:
-        model = self.model
-        for variable in model.variables:
-            low, high = variable.domain.ends(self.values)
-            if not (low <= high if variable.domain.integer else low < high):
-                raise self.error(
-                    f"The range of {variable.name}, from {figure(low)} to {figure(high)}, is empty",
-                    variable.place,
-                )
-        for flaw in model.flaws:
-            if flaw.condition.names.isdisjoint(model.names) and evaluate(flaw.condition, self.values) > 0:
-                raise self.error(f"The density is {flaw.what}", flaw.place)
-        for factor in model.factors:
-            if factor.log.names.isdisjoint(model.names) and not np.isfinite(log := evaluate(factor.log, self.values)):
-                raise self.error(
-                    "The density is zero everywhere"
-                    if log < 0
-                    else "A number in the density is too large, or undefined"
-                )
-
-    def _check_integrals(self) -> None:
-        """Gibbs sampling cannot even begin where a conditional has no finite integral."""
-        state = self.valid_states[:, min(1, self.valid_states.shape[1] - 1)]
-        values = self.model.at(self.values, state)
-        for conditional in self.conditionals:
-            if not conditional.holds(values) and conditional_diverges(conditional, values):
-                raise self.improper(conditional, state)
-
-    def improper(self, conditional: Conditional, state: Array) -> InputError:
-        others = self.model.describe(state, conditional.blanket)
+    def improper(self, local: Local, state: Array) -> InputError:
+        name, others = local.name, self.model.graph.describe(state, local.blanket)
         return self.error(
-            f"The density has no finite integral over {conditional.name}{f' at {others}' if others else ''}, so "
-            f"{conditional.name} cannot be drawn. Check the signs, or narrow the range of {conditional.name}",
-            conditional.variable.place,
+            f"The density has no finite integral over {name}{f' at {others}' if others else ''}, so "
+            f"{name} cannot be drawn. Check the signs, or narrow the range of {name}",
+            local.nodes.owner.statement.place,
         )

@@ -84,7 +84,7 @@ def test_truncated_families_far_into_the_tails(text, a, b, low, high, whole):
     integer = hasattr(whole, "pmf")
     text = text.format(f"in {{{low}..{high}}}" if integer else f"in ({low}, {high})")
     target = target_of(text, **({"a": a, "b": b} if a else {}))
-    assert target.conditionals[0].family(target.values).startswith("truncated")
+    assert target.nodes[0].conditional.family(target.values).startswith("truncated")
     near = (high - low) * np.geomspace(1e-9, 1, 40_000)
     x = np.arange(low, high + 1) if integer else np.unique(np.clip([low + near, high - near], low, high))
     logs = whole.logpmf(x) if integer else whole.logpdf(x)

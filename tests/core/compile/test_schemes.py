@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import pytest
 
-from gibbs_core.compile.program import Plan, Update, all_at_once
-from gibbs_core.compile.schemes import SCHEMES
-from gibbs_core.diagnose.contest import obstacles
 from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.emit.columns import places_of
 from gibbs_core.errors import InputError
 from gibbs_core.run.walker import Sampler
 from gibbs_core.target.guesses import with_guesses
+from gibbs_core.updates.plan import Plan
+from gibbs_core.updates.schemes import SCHEMES, obstacles
+from gibbs_core.updates.update import Update, all_at_once
 from tests.support import assert_mean, assert_moments, sample, target_of
 
 MOVED = {"rho": -0.7, "mu_x": 3.0, "mu_y": -1e9, "sigma_x": 0.2, "sigma_y": 5.0}
@@ -93,19 +94,21 @@ def test_the_variance_slips_are_caught(spread):
 
 @dataclass(frozen=True)
 class FromTheOldState(Update):
-    conditionals: tuple
+    nodes: list
+    propose = describe = None
 
     def moves(self):
-        return all_at_once([0, 1])
+        return all_at_once([nodes.addresses for nodes in self.nodes])
 
     def write(self, w, kernel):
-        arguments = [", ".join(map(w.value, c.match.arguments)) for c in self.conditionals]
-        w.line(f"s[0], s[1] = draw_normal(rng, {arguments[0]}), draw_normal(rng, {arguments[1]})")
+        w.places |= places_of(w, kernel.graph.scalars, "0")
+        draws = [f"draw_normal(rng, {', '.join(map(w.value, n.conditional.match.arguments))})" for n in self.nodes]
+        w.line(f"{', '.join(f's[{at}]' for at in self.moves()[1])} = {', '.join(draws)}")
 
 
 def test_drawing_y_from_the_old_x_is_caught():
     target = target_of("bivariate-normal")
-    kept = sample(target, Sampler.of(target, Plan((FromTheOldState(target.conditionals),)))).kept()
+    kept = sample(target, Sampler.of(target, Plan((FromTheOldState(target.nodes),)))).kept()
     assert_mean(kept[0] * kept[1], 0)
     with pytest.raises(AssertionError):
         assert_bivariate_normal(kept)

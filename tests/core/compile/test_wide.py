@@ -3,8 +3,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from gibbs_core.compile.program import Plan, Update, all_at_once
 from gibbs_core.run.walker import Sampler
+from gibbs_core.updates.plan import Plan, Update, all_at_once
 from tests.support import sample, target_of
 
 SIZES = np.concatenate(

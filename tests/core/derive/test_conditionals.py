@@ -4,8 +4,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from gibbs_core.derive.formulas import as_text, derivation
 from gibbs_core.errors import InputError
+from gibbs_core.summarise.blanket import blanket_of
+from gibbs_core.summarise.explain import explain
 from tests.support import DENSITIES, ratio_check, target_of
 
 
@@ -20,10 +21,11 @@ def test_ratio_check_away_from_the_defaults():
 
 def test_the_ratio_check_catches_a_wrong_variance():
     target = target_of("bivariate-normal")
-    x, y = target.conditionals
-    mean, variance = x.match.arguments
+    x, y = target.nodes
+    mean, variance = (match := x.conditional.match).arguments
+    wrong = replace(x.conditional, match=replace(match, arguments=(mean, variance**2)))
     with pytest.raises(AssertionError):
-        ratio_check(target, (replace(x, match=replace(x.match, arguments=(mean, variance**2))), y))
+        ratio_check(target, (replace(x, conditional=wrong), y))
 
 
 @pytest.mark.parametrize(
@@ -76,20 +78,20 @@ def test_the_ratio_check_catches_a_wrong_variance():
 )
 def test_families(text, family, formula):
     target = target_of(text)
-    first = target.conditionals[0]
-    assert first.family(target.values) == family
-    assert formula in (None, as_text(target.model, first, target.values))
+    first = explain(target)[target.model.names[0]]
+    assert first.family == family
+    assert formula in (None, first.formula)
     assert ratio_check(target)
 
 
 def test_a_blanket_holds_only_the_neighbours():
     target = target_of("var a; var b; var c; log_density = -a^2 - (b - a)^2 - (c - b)^2")
-    assert [c.blanket for c in target.conditionals] == [("b",), ("a", "c"), ("b",)]
+    assert [entry.depends_on for entry in explain(target).values()] == [("b",), ("a", "c"), ("b",)]
 
 
 def test_the_derivation_greys_out_what_is_constant():
     target = target_of("gamma-gaussian")
-    steps = derivation(target.model, target.conditionals[0], target.values)
+    steps = blanket_of(target, target.model.recorded[:1]).derivation
     assert [kept for _, kept in steps.factors] == [True, True, False, False, True]
     assert r"\mathrm{Gamma}(3,\; y^{2} + 4)" in steps.latex()
     assert "gamma" in steps.remark
@@ -136,5 +138,5 @@ def test_ratio_check_on_generated_densities(text):
         target = target_of(text)
     except InputError:
         assume(False)
-    assume(abs(target.cloud).max() < 1e6)
+    assume(abs(target.survey.cloud).max() < 1e6)
     assert ratio_check(target)

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -11,6 +9,7 @@ from gibbs_core.exact.solve import solve
 from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
+from tests.bugs_support import bugs
 from tests.support import SEED, sample, target_of
 
 
@@ -84,10 +83,8 @@ def test_following_the_advice_leads_to_convergence(name, settings, change):
 
 
 def test_many_healthy_variables_are_not_failed_by_chance():
-    target = target_of("var x; density = exp(-x^2)")
-    names = tuple(f"x{i}" for i in range(600))
-    model = replace(target.model, variables=tuple(replace(target.model.variables[0], name=name) for name in names))
-    target.model = model
+    target = bugs("for (i in 1:600) { x[i] ~ dnorm(0, 1) }")
+    model, names = target.model, target.model.names
     rng = np.random.default_rng(SEED)
     kept = rng.normal(size=(len(names), 4, 250))
     while not 1.01 < figures_of(kept[0]).rhat < 1.015:  # healthy, but unlucky

@@ -32,7 +32,7 @@ MATRIX = np.array([[2.0, 0.6, 0], [0.6, 1, -0.3], [0, -0.3, 3]])
 
 def log_likelihood(statement, **data):
     target = bugs(f"{statement}; spare ~ dunif(0, 1)", **data)
-    return target.repairer.logs(target.start({}, 0, 0)).sum()
+    return target.search.repairer.logs(target.start({}, 0, 0)).sum()
 
 
 def logs(frozen, x):

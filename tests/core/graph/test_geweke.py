@@ -45,13 +45,15 @@ def geweke(likelihood, simulate, scheme):
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
 def test_the_textbook_sampler(likelihood):
-    assert set(geweke(likelihood, LIKELIHOODS[likelihood], "systematic")) == {"Each"}
+    assert set(geweke(likelihood, LIKELIHOODS[likelihood], "systematic")) == {"Conjugate", "Slice"} - (
+        {"Slice"} if "dnorm" in likelihood else set()
+    )
 
 
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
 def test_blocks_shifts_and_stretches(likelihood):
     updates = geweke(likelihood, LIKELIHOODS[likelihood], "blocked")
-    assert (updates.count("Together"), updates.count("Stretching")) == (1 if "dnorm" in likelihood else 2, 1)
+    assert set(updates) >= {"Rescaling", *(["GaussianBlock"] if "dnorm" in likelihood else ["IWLS", "Interweaving"])}
 
 
 def test_a_wrong_likelihood_is_caught():

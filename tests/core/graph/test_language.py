@@ -174,4 +174,4 @@ def test_damaged_text_is_a_model_or_an_error(at, cut, pieces):
     except InputError as error:
         assert error.cause.endswith((".", "?", "}"))
     else:
-        assert np.isfinite(target.repairer.logs(target.start({}, 0, 0))).all()
+        assert np.isfinite(target.search.repairer.logs(target.start({}, 0, 0))).all()

@@ -23,14 +23,14 @@ def test_the_whole_format():
     model = read_density(EXAMPLE)
     assert model.names == ("x", "y")
     assert [(p.name, p.default, p.domain.integer) for p in model.parameters] == [("n", 16, True), ("a", 2, False)]
-    assert model.declared_start({}) == {"y": 0.9}
+    assert Target(model).survey.declared_start == {"y": 0.9}
     assert model.variables[1].domain.closed == (False, True)
 
 
 @pytest.mark.parametrize("name", ["lambda", "θ", "gamma", "e", "pi", "import", "start", "x.1", "変数", "s", "rng"])
 def test_any_word_is_a_name(name):
     target = target_of(f"var {name}; density = exp(-{name}^2)")
-    assert target.conditionals[0].family({}) == "normal"
+    assert target.nodes[0].conditional.family({}) == "normal"
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ PIECES = [
 @given(st.integers(0, len(EXAMPLE)), st.integers(0, 6), st.lists(st.sampled_from(PIECES) | st.characters(), max_size=4))
 def test_damaged_text_is_a_model_or_a_placed_error(at, cut, pieces):
     try:
-        assert Target(read_density(EXAMPLE[:at] + "".join(pieces) + EXAMPLE[at + cut :])).valid_states.size
+        assert Target(read_density(EXAMPLE[:at] + "".join(pieces) + EXAMPLE[at + cut :])).survey.valid_states.size
     except InputError as error:
         assert error.place.line >= 1
 

@@ -37,7 +37,7 @@ def test_one_path(name, scheme):
     np.testing.assert_array_equal(paused.finish().kept(), path[:, :1, 101:])
 
     for sweep in (0, 1, 499, 500, 506, 1403):
-        np.testing.assert_array_equal(other.rewound(1, sweep).state, path[:, 1, sweep])
+        np.testing.assert_array_equal(other.rewound(1, sweep).recorded, path[:, 1, sweep])
     unstored = Run(target, whole.sampler, other.settings, store_burn_in=False).finish()
     np.testing.assert_array_equal(unstored.kept(), other.kept())
 
@@ -75,7 +75,7 @@ def test_a_new_rho_meets_the_same_random_numbers():
 def test_a_valid_start_is_found(text):
     target = target_of(text)
     run = sample(target, draws=5, burn_in=0, chains=4)
-    assert np.isfinite(target.model.log_density(target.values, run.values[:, :, :6])).all()
+    assert np.isfinite(target.survey.log_density(run.values[:, :, :6])).all()
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,10 @@ def draw_uniform(rng: Words, lower: float, upper: float) -> float:
 
 @inline
 def draw_poisson(rng: Words, mean: float) -> float:
-    return float(numpy_poisson(rng[0], mean)) if mean < MOST_COUNT else math.inf
+    """Where whole numbers can no longer be told apart, nor can a Poisson from a normal."""
+    if mean < MOST_COUNT:
+        return float(numpy_poisson(rng[0], mean))
+    return draw_normal(rng, mean, mean) if mean < math.inf else mean
 
 
 @inline

@@ -5,7 +5,6 @@ import math
 from gibbs_core.compile.runtime.draws import TINY
 from gibbs_core.compile.runtime.native import Reals, Words, native
 from gibbs_core.compile.runtime.standard import (
-    standard_exponential,
     standard_gamma,
     standard_normal,
 )
@@ -90,24 +89,7 @@ def of_sort(s: Reals, m: int, length: int) -> None:
 
 
 @native
-def draw_ddirch(rng: Words, s: Reals, m: int, length: int) -> None:
-    """From each element's coefficient of log p. In logs, since a gamma with a small shape underflows."""
-    top, total = -math.inf, 0.0
-    for i in range(m, m + length):
-        shape = s[i] + 1.0
-        s[i] = (
-            math.log(standard_gamma(rng, shape + 1.0)) - standard_exponential(rng) / shape if shape > 0.0 else math.nan
-        )
-        top = max(top, s[i])
-    for i in range(m, m + length):
-        s[i] = math.exp(s[i] - top) + TINY
-        total += s[i]
-    for i in range(m, m + length):
-        s[i] /= total
-
-
-@native
-def draw_dwish(rng: Words, s: Reals, m: int, length: int) -> None:
+def draw_wishart(rng: Words, s: Reals, m: int, length: int) -> None:
     """From the coefficients of the elements and, last, of the log determinant, by Bartlett's decomposition."""
     cells = length - 1
     n = int(math.sqrt(cells) + 0.5)

@@ -23,7 +23,9 @@ class _Pointer(Protocol[T]):
     def __setitem__(self, index: int, value: T, /) -> None: ...
 
 
-Reals, Integers, Words = _Pointer[float], _Pointer[int], _Pointer[Word]
+Reals = _Pointer[float]
+Integers = _Pointer[int]
+Words = _Pointer[Word]
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def sweeps(
         while done < count:
             step = done
             if shuffled:
-                step, stage = int(standard_uniform(rng) * updates), recorded
+                step, stage = int(standard_uniform(rng) * shuffled) if done < shuffled else done, recorded
             while step >= a[stage + 3] + a[stage + 2] - a[stage + 1]:
                 stage += 4
             first = a[stage + 1] + step - a[stage + 3]

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import add, call, substitute, terms_of
+from gibbs_core.algebra.expr import add, call, substitute, symbol, terms_of
+from gibbs_core.derive.plated.nodes import Nodes
 from gibbs_core.derive.plated.predictors import Predictors, predictors_of
 from gibbs_core.derive.plated.profile import Profile, profile_of
+from gibbs_core.derive.plated.vectors import is_whole
 from gibbs_core.model.cells import ONE_AT, items_of, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
@@ -48,6 +50,21 @@ class Reach:
     member: Array  # one for each row
     predictors: Predictors
 
+    def terms(self, predictor: str, state: Array) -> tuple[Array, Array]:
+        """The members that move a predictor, and its slope in each, both shaped (row, entry)."""
+        slopes = self.predictors.slopes[predictor]
+        entries, rates = [self.entries[leaf] for leaf in slopes], self.plate.columns.evaluate(slopes.values(), state)
+        weights = [rate[:, None] * e.weight * state[e.by] for rate, e in zip(rates, entries, strict=True)]
+        return np.hstack([e.member for e in entries]), np.hstack(weights)
+
+    def designs(self, state: Array, size: int) -> dict[str, Array]:
+        """Each predictor's slopes as a matrix, shaped (row, member)."""
+        found = {name: np.zeros((len(self.member), size)) for name in self.predictors.values}
+        for name, design in found.items():
+            members, weights = self.terms(name, state)
+            np.add.at(design, (np.arange(len(design))[:, None], members), weights)
+        return found
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -56,7 +73,10 @@ class Block:
     addresses: Array
     moves: Spread
     reaches: tuple[Reach, ...]
-    exact: bool = False  # the members are jointly normal, and unbounded
+
+    @property
+    def linked(self) -> bool:
+        return len(self.profile.starts) - 1 < len(self.addresses)
 
     @property
     def quadratic(self) -> bool:
@@ -80,6 +100,50 @@ class Block:
             pairs.append(np.array([members[:, a].ravel(), members[:, b].ravel()]))
         joined = np.hstack(pairs)
         return profile_of(len(self.addresses), *joined[:, joined[0] != joined[1]])
+
+    @property
+    def is_small(self) -> bool:
+        """Whether `moments` is affordable."""
+        size = len(self.addresses)
+        return size <= 200 and size * sum(len(reach.member) for reach in self.reaches) <= 2_000_000
+
+    def moments(self, state: Array) -> tuple[Array, Array] | None:
+        """The mean and covariance of the normal that has the conditional's gradient and curvature at a state.
+
+        None where the block is large, or its precision is not positive definite.
+        """
+        if not self.is_small:
+            return None
+        size = len(self.addresses)
+        gradient, precision = np.zeros(size), np.zeros((size, size))
+        for reach in self.reaches:
+            found, designs = reach.predictors, reach.designs(state, size)
+            assert found.first is not None and found.second is not None
+            values = {symbol(name): e for name, e in found.values.items()}
+            derivatives = [substitute(e, values) for e in (*found.first.values(), *found.second.values())]
+            rows = iter(reach.plate.columns.evaluate(derivatives, state))
+            gradient += sum(next(rows) @ designs[a] for a in found.first)
+            precision -= sum(designs[a].T @ (next(rows)[:, None] * designs[b]) for a, b in found.second)
+        try:
+            factor = np.linalg.cholesky(precision)
+        except np.linalg.LinAlgError:
+            return None
+        if not (np.diag(factor) ** 2 > 4e-15 * np.diag(precision)).all():  # singular, but for rounding
+            return None
+        root = np.linalg.inv(factor)
+        return state[self.addresses] + root.T @ (root @ gradient), root.T @ root
+
+
+def addresses_of(group: Sequence[Nodes]) -> Array:
+    return np.concatenate([nodes.addresses for nodes in group])
+
+
+def gaussian_block(graph: Graph, group: Sequence[Nodes], forward: Array) -> Block | None:
+    """The block of these nodes, if they are jointly normal given the rest."""
+    if not group or not all(nodes.conditional.is_plain_normal and not is_whole(nodes) for nodes in group):
+        return None
+    block = block_of(graph, addresses_of(group), forward)
+    return block if block and block.quadratic else None
 
 
 def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | None = None) -> Block | None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
+from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
 from gibbs_core.derive.plated.nodes import Nodes
 from gibbs_core.derive.plated.ties import NOW, V
@@ -22,7 +23,6 @@ _MOST_NUMBERS = 4_000_000  # in the states that are evaluated together
 
 class _Labelled(TextPrinter):
     labels: Mapping[str, str]
-    digits = 6  # numbers here may have been worked out from the data
 
     def symbol(self, name: str) -> Piece:
         return super().symbol(self.labels.get(name, name))
@@ -58,6 +58,7 @@ class Local:
         owners = np.unique(
             self.graph.node_of[np.concatenate([[self.address], *(plate.targets[rows] for plate, rows in self.rows)])]
         )
+        owners = owners[~np.isin(owners, list(self.graph.declared))]
         return owners[np.argsort(owners != self.graph.node_of[self.address], kind="stable")]
 
     @cached_property
@@ -71,9 +72,19 @@ class Local:
         found = np.union1d(found, np.flatnonzero(parents))
         return found[graph.drawn[found] & (found != self.address)]
 
+    @property
+    def blanket_labels(self) -> list[str]:
+        """The first few, and the last."""
+        return [self.graph.cells.label(at) for at in (*self.blanket[:20], *self.blanket[20:][-1:])]
+
+    @property
+    def written(self) -> list[Expr]:
+        """Those of its factors that are formulas in their own right."""
+        return [self.graph.undirected[at].shown for at in self.factors.tolist() if at in self.graph.undirected]
+
     def values(self, state: Array) -> dict[str, Any]:
         """For evaluating the conditional's expressions."""
-        values: dict[str, Any] = {NOW.value: state[self.address], STATE.value: state}
+        values: dict[str, Any] = {V.value: state[self.address], NOW.value: state[self.address], STATE.value: state}
         parts: list[tuple[Any, Any]] = [(self.nodes.columns, self.k)]
         for children in self.nodes.children:
             begin, end = children.starts[self.k : self.k + 2]
@@ -93,7 +104,7 @@ class Local:
             states = np.repeat(state[:, None], len(part), axis=1)
             states[self.address] = part
             run_schedule(schedule, states)
-            inside = self.nodes.conditional.variable.domain.holds(part, {})
+            inside = self.nodes.conditional.variable.domain.holds(part, self.values(state))
             with np.errstate(all="ignore"):
                 logs.append(
                     sum_of_logs(
@@ -113,6 +124,7 @@ class Local:
         visible = {name: cells.label(at) for name, at in exact.items() if not cells.array_at(at).hidden}
         if not general:
             visible |= {name: self._element_label(name) for name in self.nodes.columns.data}
+        printer.digits = 6 if self.graph.directed else printer.digits  # numbers there may be worked out from the data
         printer.labels = self.graph.names.labels | visible | {V.value: own, NOW.value: f"{own}′"}
         return printer
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,12 +27,13 @@ from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive.conditional import Conditional, conclude
 from gibbs_core.derive.matching import classify
 from gibbs_core.derive.plated.ties import NOW, Ties, V, linear_unknowns, ties_of
+from gibbs_core.derive.spikes import Spikes, spikes_of
 from gibbs_core.derive.support import limits
 from gibbs_core.model.cells import CONSTANT, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import folded
-from gibbs_core.model.model import Domain, Variable
 from gibbs_core.model.plates import Columns, Plate, Vector, exactly
+from gibbs_core.model.variables import Domain, Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class Nodes:
     facts: Facts
     linear: bool
     forward: bool
+    spikes: Spikes
 
     @property
     def reads_stored(self) -> bool:
@@ -70,11 +72,11 @@ def derive_nodes(graph: Graph, forward: Array) -> list[Nodes]:
     ties = [found for plate in graph.random for found in ties_of(graph, plate, forward, linear)]
     marks: dict[object, int] = {}
     signature = np.zeros(graph.cells.size, np.uint64)
-    for found in ties:
+    for found in (found for found in ties if int(found.unknowns[0]) not in graph.declared):
         for kind in _statistics(found):
             signature[found.unknowns] |= np.uint64(1 << 2 + marks.setdefault(kind, len(marks)) % 62)
     signature |= linear.astype(np.uint64) + 2 * forward.astype(np.uint64)
-    derived = []
+    derived, spans = [], np.array([found.unknowns[[0, -1]] for found in ties]).reshape(-1, 2)
     owners: list[Plate | Vector] = [*(plate for plate in graph.random if plate.law != "term"), *graph.vectors]
     for owner in owners:
         addresses = owner.targets[graph.kind[owner.targets] != CONSTANT]
@@ -83,7 +85,8 @@ def derive_nodes(graph: Graph, forward: Array) -> list[Nodes]:
             mine = addresses[(signature[addresses] & np.uint64(2) if whole else signature[addresses]) == key]
             if not whole:
                 mine = mine[np.argsort(graph.level[mine], kind="stable")]
-            derived.append(_Deriver(graph, mine).nodes(owner, ties, bool(linear[mine].all()), bool(forward[mine[0]])))
+            near = [ties[k] for k in np.flatnonzero((spans[:, 0] <= mine.max()) & (spans[:, 1] >= mine.min()))]
+            derived.append(_Deriver(graph, mine).nodes(owner, near, bool(linear[mine].all()), bool(forward[mine[0]])))
     return sorted(derived, key=lambda nodes: (graph.level[nodes.addresses].min(), nodes.owner.statement.place.line))
 
 
@@ -113,7 +116,9 @@ class _Deriver:
         self.ranges = {V.value: (low, high), NOW.value: (low, high)}
         self.integers = {V.value, NOW.value} if self.domain.integer else set()
         self.logs: list[Expr] = []
-        self.lows, self.highs = [self.domain.low], [self.domain.high]
+        self.declared = graph.declared.get(int(addresses[0]))
+        # A declared range is among the node's factors, in the words that the user gave it.
+        self.lows, self.highs = ([-INFINITY], [INFINITY]) if self.declared else ([self.domain.low], [self.domain.high])
 
     @property
     def facts(self) -> Facts:
@@ -121,8 +126,10 @@ class _Deriver:
 
     def nodes(self, owner: Plate | Vector, ties: list[Ties], linear: bool, forward: bool) -> Nodes:
         children = tuple(self._add(found) for found in ties if (self.index[found.unknowns] >= 0).any())
-        conditional = conclude(Variable(V.value, self.domain), (), (), self.logs, self.lows, self.highs, self.facts)
-        return Nodes(owner, self.addresses, self.columns, children, conditional, self.facts, linear, forward)
+        variable = replace(self.declared, name=V.value) if self.declared else Variable(V.value, self.domain)
+        conditional = conclude(variable, self.logs, self.lows, self.highs, self.facts)
+        spikes = spikes_of(conditional, self.facts, {p.name for p in self.graph.parameters.values()})
+        return Nodes(owner, self.addresses, self.columns, children, conditional, self.facts, linear, forward, spikes)
 
     def _add(self, ties: Ties) -> Children:
         pairs = np.flatnonzero(self.index[ties.unknowns] >= 0)
@@ -175,7 +182,9 @@ class _Deriver:
             shared = bool((column == column[first][node]).all())
             into, column = (self.columns, column[first]) if shared else (children.columns, column)
             label = labels[name]
-            if name in source.data:
+            if name == label:  # a scalar that goes by its own name
+                into.slots[name] = column
+            elif name in source.data:
                 renamed[symbol(name)] = into.constant(column, label)
             elif (cells.kind[column] == CONSTANT).all():
                 renamed[symbol(name)] = into.constant(cells.value[column], cells.label_many(column))
@@ -215,7 +224,7 @@ class _Deriver:
                 self.columns.constant(np.diff(children.starts), self._count_label(children)) if inside == ONE else ZERO
             )
             total = count if inside == ONE else Expr("sum_over", (inside, children.marker))
-            self.ranges |= dict.fromkeys(count.names, (0.0, np.inf))
+            self.ranges |= dict.fromkeys(count.names, (float(np.diff(children.starts).min()), np.inf))
             terms.append(outside * total)
         return add(*terms)
 

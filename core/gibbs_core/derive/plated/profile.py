@@ -13,6 +13,8 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.cells import starts_of
 
+_FEW = 24
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -41,6 +43,8 @@ class Profile:
 
 def profile_of(size: int, a: Array, b: Array) -> Profile:
     """For members linked in the pairs (a, b). Reverse Cuthill–McKee, with the most linked members last."""
+    if size <= _FEW:
+        return _dense_profile(size, a, b)
     from scipy.sparse import csgraph, csr_array
 
     links = csr_array((np.ones(2 * len(a), bool), (np.concatenate([a, b]), np.concatenate([b, a]))), (size, size))
@@ -53,6 +57,18 @@ def profile_of(size: int, a: Array, b: Array) -> Profile:
         order = np.concatenate([banded, hubs[np.argsort(degree[hubs], kind="stable")]])
         tried.append(_laid_out(order[np.argsort(part[order], kind="stable")], starts_of(part, count), part, a, b))
     return min(tried, key=lambda profile: profile.cost)
+
+
+def _dense_profile(size: int, a: Array, b: Array) -> Profile:
+    """Few members need no search for a band, nor the time that SciPy takes to import."""
+    links = np.eye(size, dtype=bool)
+    links[a, b] = links[b, a] = True
+    reach = links.astype(float)
+    for _ in range(size.bit_length()):
+        reach = np.sign(reach @ reach)
+    part, degree = np.unique(reach.argmax(axis=1), return_inverse=True)[1], links.sum(axis=1)
+    hubs_last = np.where(degree > np.median(degree), degree, 0)
+    return _laid_out(np.lexsort((hubs_last, part)), starts_of(part, part.max() + 1), part, *links.nonzero())
 
 
 def _laid_out(order: Array, starts: Array, part: Array, a: Array, b: Array) -> Profile:

@@ -10,6 +10,7 @@ from gibbs_core.derive.plated.nodes import Nodes
 from gibbs_core.derive.plated.ties import V
 from gibbs_core.model.plates import Vector
 
+WHOLE_FAMILIES = {"ddirch": "dirichlet", "dwish": "wishart"}
 _STATISTICS = {"ddirch": (call("log", V), ZERO, ONE), "dwish": (V, -INFINITY, INFINITY)}
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import GraphModel, unknown_arrays
+from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.model.statements import Script, Statement
 from gibbs_core.read.bugs.assemble import assemble
 from gibbs_core.read.bugs.codes import as_used, check_codes
@@ -58,4 +58,4 @@ def read_bugs(
     ]
     notes += [f"{own} has no data, so it is sampled. Is '{name}' in the data meant for it?" for name, own in alike]
     notes += ["Nothing is observed, so this samples the prior."] * bool(data and not graph.observed.any())
-    return GraphModel.of(model_name, text, graph, (), tuple(file.arrays for file in inits), tuple(notes), build)
+    return Model(model_name, text, graph, inits=tuple(file.arrays for file in inits), notes=tuple(notes), rebuilt=build)

@@ -1,0 +1,36 @@
+"""Ends of a support at which a conditional may pile up mass within rounding, as a beta with a small shape does."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from gibbs_core.algebra.collect import collect
+from gibbs_core.algebra.expr import ONE, ZERO, Expr, add
+from gibbs_core.algebra.ranges import Facts
+from gibbs_core.derive.conditional import Conditional
+from gibbs_core.derive.matching import classify
+
+Spikes = tuple[Expr | None, Expr | None]  # the lower end and the upper, where there is one
+# The density is about d^(shape - 1) at a distance d. Above these shapes, under 1e-6 of the mass is out of reach.
+_SHAPE_AT_ZERO, _SHAPE_ELSEWHERE = 0.02, 0.4
+
+
+def spikes_of(conditional: Conditional, facts: Facts, parameters: Set[str]) -> Spikes:
+    if conditional.variable.domain.integer:
+        return None, None
+    powers: dict[Expr, Expr] = {}
+    for statistic, coefficient in collect(add(*conditional.logs), conditional.name).items():
+        kind, root = classify(statistic, conditional.name) if statistic != ONE else ("", ZERO)
+        if kind in ("1/v", "1/v²", "log² v"):  # each falls faster than any power
+            return None, None
+        if kind == "log" and root.names <= parameters:
+            powers[root] = powers.get(root, ZERO) + coefficient
+
+    def spike(limit: Expr, op: str) -> Expr | None:
+        for end in (end for end in (limit.args if limit.op == op else (limit,)) if end in powers):
+            least, most = facts.range(powers[end] + 1)
+            if most > 0 and least < (_SHAPE_AT_ZERO if end == ZERO else _SHAPE_ELSEWHERE):
+                return end
+        return None
+
+    return spike(conditional.low, "max"), spike(conditional.high, "min")

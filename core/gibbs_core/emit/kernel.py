@@ -1,0 +1,181 @@
+"""What the updates of one kernel share: the layout of `s`, the constants, and the stored nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import Expr, call, either, number, walk
+from gibbs_core.compile.protocol import FLAWED
+from gibbs_core.compile.runtime.native import inline
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.emit.columns import entry, places_of, precomputed
+from gibbs_core.emit.constants import Constants
+from gibbs_core.emit.writer import Spike, Writer
+from gibbs_core.model.cells import ONE_AT, starts_of
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import REDUCTIONS, Columns, Operation, Plate
+
+_COMBINE = {"sum": "plus(total, {})", "prod": "times(total, {})", "max": "max(total, {})", "min": "min(total, {})"}
+
+
+def doubtful_indices(graph: Graph, plates: list[Plate]) -> Iterator[tuple[Plate, Expr, Expr, int]]:
+    """Each random index that the ranges cannot prove to be in range: its plate, its pick, itself and its limit."""
+    for plate in plates:
+        facts = graph.ranges.facts(plate.columns, plate.exprs)
+        for pick in dict.fromkeys(node for e in plate.exprs for node in walk(e) if node.op == "pick"):
+            for index, (_, size) in zip(pick.args[2:], pick.value[1], strict=True):
+                if not (facts.integer(index) and facts.range(index)[0] >= 1 and facts.range(index)[1] <= size):
+                    yield plate, pick, index, size
+
+
+def out_of_range(index: Expr, size: int) -> Expr:
+    return either(call("<", index, number(1)), call(">", index, number(size)), call(">", index, call("floor", index)))
+
+
+class KernelWriter:
+    """`s` holds the graph's cells, the last proposal, tuned values, and scratch space."""
+
+    def __init__(self, graph: Graph, recorded: Array) -> None:
+        self.graph, self.cells, self.constants = graph, graph.cells.size, Constants()
+        self.kept = graph.kept_for(recorded)
+        self.spikes: list[Spike] = []
+        self.functions: list[str] = []
+        self.tuned = self.reserved = self._scratch = self._shared = 0
+        self._tuning: dict[object, int] = {}
+        self._units = np.unique(graph.unit_of[graph.in_order(self.kept)])
+        self._written = False
+
+    @property
+    def scratch(self) -> int:
+        return self._scratch + self._shared
+
+    def writer(self) -> Writer:
+        return Writer(self.constants, self.graph, self.spikes)
+
+    def tuning(self, key: object, count: int = 1) -> int:
+        """The address of values that start at 1, and that may change only while tuning lasts."""
+        if key not in self._tuning:
+            self._tuning[key], self.tuned = self.cells + 1 + self.tuned, self.tuned + count
+        return self._tuning[key]
+
+    def reserve(self, size: int) -> Callable[[], int]:
+        """Scratch space for the update being written. Its address is known only at the end."""
+        offset, self.reserved = self.reserved, self.reserved + size
+        self._scratch = max(self._scratch, self.reserved)
+        return lambda: self.cells + 1 + self.tuned + offset
+
+    def shared_scratch(self, size: int) -> Callable[[], int]:
+        """Space for a function that any update may call, and that calls no other."""
+        self._shared = max(self._shared, size)
+        return lambda: self.cells + 1 + self.tuned + self._scratch
+
+    def excess(self, nodes: Nodes, side: int) -> Array:
+        """The cells in which these nodes keep their excess at one end. See `Spike`."""
+        return self.tuning((nodes, side), len(nodes.addresses)) + np.arange(len(nodes.addresses))
+
+    def add_spikes(self, nodes: Nodes) -> None:
+        for side, end in enumerate(nodes.spikes):
+            if end is not None:
+                if not (spike := next((spike for spike in self.spikes if spike.end == end), None)):
+                    self.spikes.append(spike := Spike(end, np.full(self.cells, ONE_AT)))
+                spike.cells[nodes.addresses] = self.excess(nodes, side)
+
+    def define(self, kind: str, arguments: str, lines: Sequence[str], unique: bool = False) -> str:
+        name = kind if unique else f"{kind}_{len(self.functions)}"
+        self.functions.append("\n".join([f"def {name}({arguments}):", *(lines or ["    pass"]), ""]))
+        return name
+
+    def switch(self, name: str, arguments: str, cases: Sequence[str]) -> None:
+        body = [f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])]
+        self.define(name, f"which, {arguments}", [*body, f"    return {cases[-1]}({arguments})"], unique=True)
+
+    def recompute_below(self, w: Writer, unknowns: Array, groups: Array, count: int, group: str) -> None:
+        """Writes the call that recomputes all that is below the unknowns of one group."""
+        owner, stored, _ = self.graph.ancestry.below(unknowns)
+        heads = self.graph.unit_of[stored] >= 0
+        if heads.any():
+            keys = np.unique(groups[owner[heads]] * self.cells + stored[heads])
+            keys = keys[np.lexsort((self.graph.level[keys % self.cells], keys // self.cells))]
+            starts = w.addresses(self._list(keys % self.cells) + 2 * starts_of(keys // self.cells, count))
+            w.line(f"recompute(s, p, a, a[{starts} + {group}], a[{starts} + {group} + 1])")
+
+    def write_check(self, w: Writer) -> None:
+        """Recomputing everything also clears the rounding that stepwise updates leave."""
+        graph, heads = self.graph, self.graph.in_order(self.kept)
+        if heads.size:
+            begin = self._list(heads)
+            w.line(f"recompute(s, p, a, {w.integer(begin)}, {w.integer(begin + 2 * len(heads))})")
+        for flaw in graph.flaws:
+            if not flaw.condition.names <= {p.name for p in graph.parameters.values()}:
+                w.places |= places_of(w, graph.scalars, "0")
+                with w.block(f"if {w.value(flaw.condition)} > 0.0"):
+                    w.line(f"return {FLAWED}")
+        for plate, _, index, size in doubtful_indices(graph, checked_plates(graph, self.kept)):
+            with (
+                w.block(f"for j in range({w.integer(len(plate.targets))})", places_of(w, plate.columns, "j")),
+                w.block(f"if {w.value(out_of_range(index, size))} > 0.0"),
+            ):
+                w.line(f"return {FLAWED}")
+
+    def _list(self, heads: Array) -> int:
+        """`recompute(s, p, a, begin, end)` works through pairs of a unit and a row in `a`."""
+        if not self._written:
+            self._written = True
+            self.switch("compute", "s, p, a, j", [self._unit(self.graph.units[k]) for k in self._units])
+            lines = ["    for i in range(begin, end, 2):", "        compute(a[i], s, p, a, a[i + 1])"]
+            self.define("recompute", "s, p, a, begin, end", lines, unique=True)
+        return self.constants.addresses(
+            np.column_stack([np.searchsorted(self._units, self.graph.unit_of[heads]), self.graph.row_of[heads]])
+        )
+
+    def _unit(self, unit: Plate | Operation) -> str:
+        w = self.writer()
+        if isinstance(unit, Plate):
+            columns = unit.columns.take(slice(None))
+            value = precomputed(unit.exprs[0], columns)
+            w.places = places_of(w, columns, "j")
+            result = w.value(value)
+            for leaf in undefinable_leaves(self.graph, unit.columns, unit.exprs):
+                result = w.assign(f"unless_undefined({result}, {w.value(leaf)})")
+            w.line(f"s[{entry(w, unit.targets, 'j')}] = {result}")
+        else:
+            starts, read = w.addresses(unit.starts), f"s[{entry(w, unit.inputs, 'i')}]"
+            loop = f"for i in range(a[{starts} + j], a[{starts} + j + 1])"
+            if unit.op in REDUCTIONS:
+                w.line(f"total = {str(REDUCTIONS[unit.op][1]).replace('inf', 'math.inf')}")
+                with w.block(loop):
+                    term = read if unit.weights is None else f"times({read}, s[{entry(w, unit.weights, 'i')}])"
+                    w.line(f"total = {_COMBINE[unit.op].format(term)}")
+                if self.graph.undefinable[unit.inputs].any():
+                    with w.block(loop):
+                        w.line(f"total = unless_undefined(total, {read})")
+                w.line(f"s[{entry(w, unit.targets, 'j')}] = total")
+            else:
+                length, width = int(unit.starts[1]), w.integer(unit.outputs.shape[1])
+                work = w.integer(self.shared_scratch(3 * length))
+                with w.block(loop):
+                    w.line(f"s[{work} + i - a[{starts} + j]] = {read}")
+                w.line(f"of_{unit.op}(s, {work}, {w.integer(length)})")
+                with w.block(f"for i in range({width})"):
+                    w.line(f"s[a[{w.addresses(unit.outputs)} + j * {width} + i]] = s[{work} + i]")
+        return self.define("stored", "s, p, a, j", w.lines)
+
+
+def undefinable_leaves(graph: Graph, columns: Columns, exprs: Sequence[Expr]) -> list[Expr]:
+    return [leaf for leaf, at in columns.leaves(exprs) if graph.undefinable[at].any()]
+
+
+@inline
+def unless_undefined(value: float, x: float) -> float:
+    """A comparison would otherwise turn an undefined prediction into a 0."""
+    return value if x == x else x
+
+
+def checked_plates(graph: Graph, kept: Array) -> list[Plate]:
+    formulas = [
+        unit.take(np.flatnonzero(np.isin(unit.targets, kept))) for unit in graph.units if isinstance(unit, Plate)
+    ]
+    return [*graph.random, *(plate for plate in formulas if plate.targets.size)]

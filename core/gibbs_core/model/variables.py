@@ -1,0 +1,126 @@
+"""What a model declares: parameters, variables, factors and guesses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Values, evaluate_all
+from gibbs_core.algebra.expr import INFINITY, Expr
+from gibbs_core.algebra.printing import figure
+from gibbs_core.algebra.ranges import Facts
+from gibbs_core.errors import InputError, Place, listing
+
+
+@dataclass(frozen=True)
+class Domain:
+    """An interval, or a range of integers. Its ends may mention parameters."""
+
+    low: Expr = field(default_factory=lambda: -INFINITY)
+    high: Expr = INFINITY
+    integer: bool = False
+    closed: tuple[bool, bool] = (False, False)
+
+    def ends(self, values: Values) -> tuple[float, float]:
+        low, high = evaluate_all((self.low, self.high), values)
+        return (float(np.ceil(low)), float(np.floor(high))) if self.integer else (float(low), float(high))
+
+    def holds(self, x: Any, values: Values) -> Any:
+        low, high = self.ends(values)
+        if self.integer:
+            return (x >= low) & (x <= high) & (x == np.floor(x)) & np.isfinite(x)
+        above = x >= low if self.closed[0] else x > low
+        below = x <= high if self.closed[1] else x < high
+        return above & below & np.isfinite(x)
+
+    def in_words(self, values: Values) -> str:
+        low, high = self.ends(values)
+        limits = []
+        if math.isfinite(low):
+            limits.append(f"{'at least' if self.closed[0] else 'greater than'} {figure(low, 10)}")
+        if math.isfinite(high):
+            limits.append(f"{'at most' if self.closed[1] else 'less than'} {figure(high, 10)}")
+        if self.integer:
+            return "a whole number" + (", " + " and ".join(limits) if limits else "")
+        return " and ".join(limits) or "a finite number"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    default: float
+    domain: Domain
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A labelled variable is held as the integers 0, 1, ..., one for each label."""
+
+    name: str
+    domain: Domain
+    start: Expr | None = None
+    labels: tuple[str, ...] = ()
+    place: Place | None = None
+
+    def show(self, value: float, digits: int = 4) -> str:
+        return self.labels[int(value)] if self.labels else figure(value, digits)
+
+    def parse(self, text: str) -> float:
+        """A value as a user types it."""
+        if not self.labels:
+            return parse_number(text, self.name)
+        for fold in (str, str.casefold):
+            matches = [i for i, label in enumerate(self.labels) if fold(label) == fold(text.strip())]
+            if len(matches) == 1:
+                return float(matches[0])
+        raise InputError(f"{self.name} has no label '{text}'. Its labels are {listing(self.labels)}.")
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One factor of the joint: as it is shown, and its log, which is what is computed."""
+
+    shown: Expr
+    log: Expr
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A condition under which the joint is no density, and which could not be ruled out in advance."""
+
+    condition: Expr
+    what: str
+    place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Guess:
+    """The user's own version of a conditional, with its arguments under the names that they used."""
+
+    variable: str
+    family: str
+    arguments: Mapping[str, Expr]
+    place: Place
+
+
+def facts_about(declared: list[Parameter | Variable]) -> Facts:
+    ranges: dict[str, tuple[float, float]] = {}
+    for item in declared:
+        so_far = Facts(ranges, set())
+        ranges[item.name] = so_far.range(item.domain.low)[0], so_far.range(item.domain.high)[1]
+    return Facts(ranges, {item.name for item in declared if item.domain.integer})
+
+
+def parse_number(text: str, what: str) -> float:
+    try:
+        value = float(text.strip().replace("−", "-"))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{what} must be a number such as 0.5 or -2, not '{text}'.")
+    return value

@@ -1,0 +1,70 @@
+"""Splitting a joint density into factors."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+
+from gibbs_core.algebra.expr import (
+    ONE,
+    ZERO,
+    Expr,
+    call,
+    factors_of,
+    mul,
+    terms_of,
+)
+from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, sign, undefined
+from gibbs_core.algebra.ranges import Facts
+from gibbs_core.errors import Place
+from gibbs_core.model.variables import Factor, Flaw
+
+
+def factorise(
+    density: Expr, variables: Set[str], facts: Facts, places: Mapping[Expr, Place], place: Place
+) -> tuple[tuple[Factor, ...], tuple[Flaw, ...]]:
+    """The factors of a density, and the ways in which it may turn out not to be one."""
+    factors: list[Factor] = []
+    flaws: list[Flaw] = []
+    # In lambda^x a parameter with no range is taken to be positive, and checked whenever it is set.
+    for written in factors_of(density):
+        if written.op == "pow" and written.args[1].names & variables:
+            base = written.args[0]
+            if base.names and not base.names & variables and not facts.nonnegative(base):
+                flaws.append(Flaw(call("<", base, ZERO), "negative or undefined", places.get(written, place)))
+                facts = facts.assuming_nonnegative(base)
+    for written in factors_of(density):
+        where = places.get(written.args[0] if written.op in ("exp", "pow") else written, place)
+        if (condition := undefined(written, facts)) != ZERO:
+            flaws.append(Flaw(condition, "undefined", places.get(written, where)))
+        if written.op == "exp":
+            for term in _split(written.args[0], variables):
+                factors.append(Factor(exponentiate(term), expand_logs(term, facts)))
+        else:
+            factors.append(Factor(written, expand_logs(log_size(written, facts), facts)))
+    doubtful = [f for f in factors_of(density) if sign(f, facts) != ONE]
+    if doubtful:
+        where = places.get(doubtful[0], place) if len(doubtful) == 1 else place
+        flaws.append(Flaw(call("<", sign(mul(*doubtful), facts), ZERO), "negative", where))
+    return tuple(factors), tuple(flaws)
+
+
+def _split(exponent: Expr, variables: Set[str]) -> list[Expr]:
+    """The terms of an exponent, with constant multipliers taken inside their brackets.
+
+    A linear bracket stays whole: k(x - y) is precise where kx - ky is not.
+    """
+    terms: list[Expr] = []
+    for term in terms_of(exponent):
+        varying = [f for f in factors_of(term) if f.names & variables]
+        if len(varying) == 1 and varying[0].op == "add" and not _linear(varying[0], variables):
+            constant = mul(*(f for f in factors_of(term) if f is not varying[0]))
+            for inner in varying[0].args:
+                terms += _split(constant * inner, variables)
+        else:
+            terms.append(term)
+    return terms
+
+
+def _linear(total: Expr, variables: Set[str]) -> bool:
+    varying = ([f for f in factors_of(term) if f.names & variables] for term in total.args)
+    return all(len(fs) <= 1 and all(f.op == "sym" for f in fs) for fs in varying)

@@ -1,0 +1,94 @@
+"""An exact draw of a whole Dirichlet or Wishart node."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.protocol import IMPROPER
+from gibbs_core.compile.runtime.draws import TINY
+from gibbs_core.compile.runtime.native import Reals, Words, native
+from gibbs_core.compile.runtime.standard import standard_exponential, standard_gamma
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.plated.vectors import WHOLE_FAMILIES, is_whole, natural_parameter
+from gibbs_core.emit.columns import entry
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.site import enter, write_sums
+from gibbs_core.emit.writer import Writer
+from gibbs_core.model.cells import ragged
+from gibbs_core.model.order import runs
+from gibbs_core.updates.update import Draft, Update
+from gibbs_core.updates.view import Moment, StepView, joint_view
+
+
+@dataclass(frozen=True, eq=False)
+class ConjugateVector(Update):
+    """Node k's elements are `nodes.addresses[starts[k]:starts[k + 1]]`."""
+
+    nodes: Nodes
+    starts: Array
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        for nodes in filter(is_whole, draft.free):
+            draft.take([nodes])
+            yield cls(nodes, np.array([0, *(run.stop for run in runs(draft.graph.node_of[nodes.addresses]))]))
+
+    @property
+    def count(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def spiked(self) -> Sequence[Nodes]:
+        return [self.nodes]
+
+    def moves(self) -> tuple[Array, Array]:
+        return ragged(np.diff(self.starts))[0], self.nodes.addresses
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        nodes, lengths, coefficient = self.nodes, np.diff(self.starts), natural_parameter(self.nodes)
+        assert coefficient is not None
+        starts, work = w.addresses(self.starts), w.integer(kernel.reserve(2 * int(lengths.max())))
+        w.line(f"head, tail = a[{starts} + k], a[{starts} + k + 1]")
+        with w.block("for e in range(head, tail)"):
+            enter(w, nodes, "e")
+            write_sums(w, nodes, [coefficient], "e")
+            w.line(f"s[{work} + e - head] = {w.value(coefficient)}")
+        w.line(f"draw_{WHOLE_FAMILIES[nodes.owner.law]}(rng, s, {work}, tail - head)")
+        if not nodes.forward:
+            with w.block(f"if not abs(s[{work} + tail - head - 1]) < math.inf"):
+                w.line(f"return {IMPROPER}")
+        with w.block("for e in range(head, tail)"):
+            w.line(f"s[{entry(w, nodes.addresses, 'e')}] = s[{work} + e - head]")
+            if nodes.spikes[0] is not None:
+                w.line(f"s[{entry(w, kernel.excess(nodes, 0), 'e')}] = s[{work} + tail + e - 2 * head]")
+        kernel.recompute_below(w, nodes.addresses, ragged(lengths)[0], self.count, "k")
+
+    def describe(self, moment: Moment) -> StepView:
+        family = WHOLE_FAMILIES[self.nodes.owner.law]
+        return joint_view(moment, f"Exact draw: {family}", rf"\mathrm{{{family.title()}}}")
+
+
+@native
+def draw_dirichlet(rng: Words, s: Reals, m: int, length: int) -> None:
+    """From each element's coefficient of log p. In logs, since a gamma with a small shape underflows.
+
+    After the elements it leaves 1 + the excess of each.
+    """
+    top, total = -math.inf, 0.0
+    for i in range(m, m + length):
+        shape = s[i] + 1.0
+        s[i] = (
+            math.log(standard_gamma(rng, shape + 1.0)) - standard_exponential(rng) / shape if shape > 0.0 else math.nan
+        )
+        top = max(top, s[i])
+    for i in range(m, m + length):
+        s[i + length] = 1.0 + min(s[i] - top - math.log(TINY), 0.0)
+        s[i] = math.exp(s[i] - top) + TINY
+        total += s[i]
+    for i in range(m, m + length):
+        s[i] /= total

@@ -1,0 +1,91 @@
+"""An exact draw from finitely many values, by weighing each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gibbs_core.compile.protocol import STUCK
+from gibbs_core.compile.runtime.draws import draw_index
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.emit.site import Site
+from gibbs_core.updates.scalar import ScalarUpdate
+from gibbs_core.updates.slice_sampling import LogDensity, draw_by_slice
+from gibbs_core.updates.update import Draft, Update
+
+_MOST_COUNTS_WEIGHED = 20
+
+
+class Enumeration(ScalarUpdate):
+    @staticmethod
+    def applies(nodes: Nodes) -> bool:
+        return nodes.conditional.finite
+
+    def draw(self, site: Site) -> None:
+        draw_without_family(site)
+
+
+class ShortEnumeration(Enumeration):
+    """A binomial count has one narrow hump, which slice sampling finds sooner than weighing many values does."""
+
+    @staticmethod
+    def applies(nodes: Nodes) -> bool:
+        return nodes.conditional.finite and nodes.owner.law == "dbin"
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        for update in super().propose(draft):
+            assert isinstance(update, cls)
+            shortened = replace(update.nodes.conditional, most_enumerated=_MOST_COUNTS_WEIGHED)
+            yield cls(replace(update.nodes, conditional=shortened))
+
+
+def draw_without_family(site: Site) -> None:
+    """By slice sampling wherever the values are too many."""
+    w, c = site.w, site.conditional
+    low, high = w.value(c.low), w.value(c.high)
+
+    def weigh() -> None:
+        density, work = site.log_density(), w.integer(site.kernel.reserve(c.most_enumerated))
+        w.line(f"x = draw_finite({density}, s, p, a, rng, {low}, {high}, {work})")
+        with w.block("if x != x"):
+            site.fail(STUCK)
+
+    if not c.finite:
+        draw_by_slice(site)
+    elif site.nodes.facts.range(c.high - c.low)[1] < c.most_enumerated:
+        weigh()
+    else:
+        with w.block(f"if {high} - {low} < {c.most_enumerated}"):
+            weigh()
+        with w.block("else"):
+            draw_by_slice(site)
+
+
+@inline
+def draw_finite(
+    f: LogDensity,
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
+    low: float,
+    high: float,
+    work: int,
+) -> float:
+    """Every value is weighed, in logs. NaN if none can occur."""
+    count, top = int(high - low) + 1, -math.inf
+    for i in range(count):
+        s[work + i] = f(low + i, s, p, a)
+        if s[work + i] > top:
+            top = s[work + i]
+    if not abs(top) < math.inf:
+        return math.nan
+    total = 0.0
+    for i in range(count):
+        if s[work + i] > -math.inf:
+            total += math.exp(s[work + i] - top)
+        s[work + i] = total
+    return low + draw_index(rng, s, work, count)

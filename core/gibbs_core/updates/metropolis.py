@@ -1,0 +1,68 @@
+"""A random step, accepted or rejected by Metropolis's rule."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.compile.runtime.native import Reals, Words, native
+from gibbs_core.compile.runtime.standard import standard_exponential, standard_normal
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.emit.site import Site
+from gibbs_core.updates.scalar import ScalarUpdate
+from gibbs_core.updates.view import Moment, StepView
+
+
+class Metropolis(ScalarUpdate):
+    @staticmethod
+    def applies(nodes: Nodes) -> bool:
+        return True
+
+    @property
+    def spiked(self) -> Sequence[Nodes]:
+        return ()
+
+    def draw(self, site: Site) -> None:
+        w, c = site.w, site.conditional
+        tuning, density, integer = site.tuning(), site.log_density(), c.variable.domain.integer
+        if c.variable.labels:  # labels have no order, so any of them may be proposed
+            w.line(f"x = np.floor(draw_uniform(rng, 0.0, {len(c.variable.labels)}.0))")
+        else:
+            w.line(f"x = propose(rng, here, s[{tuning}], {integer})")
+        w.line(f"s[{w.integer(site.kernel.cells)}] = x")
+        w.line("ratio = -math.inf")
+        below = "<=" if integer else "<"
+        with w.block(f"if {w.value(c.low)} {below} x {below} {w.value(c.high)}"):
+            w.line(f"ratio = {density}(x, s, p, a) - {density}(here, s, p, a)")
+        with w.block(f"if not accept(rng, s, sweep, ratio, {tuning})"):
+            w.line("x = here")
+
+    def describe(self, moment: Moment) -> StepView:
+        view, address = super().describe(moment), int(moment.moved[0])
+        accepted, shown = moment.after[address] == moment.proposal, moment.graph.show(address, moment.proposal)
+        return replace(
+            view,
+            method="Metropolis: a random step, accepted or not",
+            outcome=f"{'Accepted' if accepted else 'Rejected'} {view.names[0]} = {shown}",
+            rejected=None if accepted else moment.proposal,
+        )
+
+
+@native
+def propose(rng: Words, x: float, step: float, integer: bool) -> float:
+    """A random-walk proposal. An integer moves by at least 1."""
+    jump = step * standard_normal(rng)
+    return x + (math.copysign(np.floor(abs(jump)) + 1.0, jump) if integer else jump)
+
+
+@native
+def accept(rng: Words, s: Reals, sweep: int, log_ratio: float, tuning: int) -> bool:
+    """Metropolis's rule. The step at s[tuning] is steered towards an acceptance rate of 0.44."""
+    accepted = -standard_exponential(rng) <= log_ratio < math.inf
+    if sweep <= TUNING_SWEEPS:
+        s[tuning] *= math.exp((0.56 if accepted else -0.44) * 3.0 / math.sqrt(sweep))
+    return accepted

@@ -1,0 +1,128 @@
+"""A step for several unknowns at once, from the normal that has the conditional's gradient g and curvature Q.
+
+Q's lower triangle is stored by its profile: entry (i, j) is at s[q + a[offset + i] + j], for j from
+a[first + i] to i. g is at s[g], and the step goes in the `size` places after it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.runtime.maths import plus
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
+from gibbs_core.compile.runtime.standard import standard_normal
+from gibbs_core.derive.plated.blocks import Block
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.writer import Writer
+from gibbs_core.model.cells import starts_of
+from gibbs_core.updates.update import Update
+
+MOST_TRIED = 24
+Layout = tuple[int, int, int, int, int]  # size, first, offset, q and g
+# Rows of (address, member) at a[table] and of (weight, low, high) at p[numbers], from begin to end, and then where
+# the old values are saved.
+Moves = tuple[int, int, int, int, int]
+Derivatives = Callable[[Reals, Reals, Integers, int, int, int, int, int], float]
+
+
+@dataclass(frozen=True, eq=False)
+class NormalStep(Update):
+    """Instance k moves part k of the block."""
+
+    block: Block
+
+    @property
+    def count(self) -> int:
+        return len(self.block.profile.starts) - 1
+
+    def moves(self) -> tuple[Array, Array]:
+        return self.block.profile.part[self.block.moves.member], self.block.moves.address
+
+    def write_layout(self, w: Writer, kernel: KernelWriter) -> None:
+        """Sets `layout` and `moves` for part k."""
+        profile, ranges = self.block.profile, kernel.graph.ranges
+        moves = self.block.moves.take(np.argsort(profile.part[self.block.moves.member], kind="stable"))
+        move_starts = starts_of(profile.part[moves.member], self.count)
+        starts, moved = w.addresses(profile.starts), w.addresses(move_starts)
+        sizes = profile.storage, 2 * int(np.diff(profile.starts).max()), int(np.diff(move_starts).max())
+        q, g, saved = (w.integer(kernel.reserve(size)) for size in sizes)
+        first, offset = w.addresses(profile.first), w.addresses(profile.offset)
+        table = w.addresses(np.column_stack([moves.address, profile.rank[moves.member]]))
+        numbers = np.column_stack([moves.weight, ranges.low[moves.address], ranges.high[moves.address]])
+        w.line(f"head = a[{starts} + k]")
+        w.line(f"layout = a[{starts} + k + 1] - head, {first} + head, {offset} + head, {q}, {g}")
+        w.line(f"moves = {table}, {w.array(lambda _: numbers)}, a[{moved} + k], a[{moved} + k + 1], {saved}")
+
+    def write_recompute(self, w: Writer, kernel: KernelWriter) -> None:
+        parts, addresses = self.moves()
+        kernel.recompute_below(w, addresses, parts, self.count, "k")
+
+
+def grown(free: list[Nodes], attempt: Callable[[list[Nodes]], Block | None]) -> tuple[list[Nodes], Block | None]:
+    """All of the nodes if they make a block that is cheap to factorise, and else as many as do."""
+
+    def affordable(group: list[Nodes]) -> Block | None:
+        block = attempt(group)
+        return block if block and block.profile.cost < 20 * block.work + 20_000 else None
+
+    if block := affordable(free):
+        return free, block
+    group: list[Nodes] = []
+    for nodes in free[:MOST_TRIED]:
+        if larger := affordable([*group, nodes]):
+            group, block = [*group, nodes], larger
+    return group, block
+
+
+@native
+def factorise(s: Reals, a: Integers, layout: Layout) -> bool:
+    """Replaces Q by L, where LLᵀ = Q, and g by L⁻¹g. Returns whether Q is positive definite."""
+    size, first, offset, q, g = layout
+    for i in range(size):
+        row, begin = q + a[offset + i], a[first + i]
+        left, solved = s[row + i], s[g + i]
+        for j in range(begin, i):
+            other, total = q + a[offset + j], s[row + j]
+            for k in range(max(begin, a[first + j]), j):
+                total = plus(total, -s[row + k] * s[other + k])
+            s[row + j] = entry = total / s[other + j]
+            left -= entry * entry
+            solved -= entry * s[g + j]
+        if not 1e-15 * s[row + i] < left < math.inf:
+            return False
+        s[row + i] = math.sqrt(left)
+        s[g + i] = solved / s[row + i]
+    return True
+
+
+@native
+def draw_step(s: Reals, a: Integers, layout: Layout, rng: Words) -> None:
+    """A step from N(Q⁻¹g, Q⁻¹)."""
+    size, first, offset, q, g = layout
+    step = g + size
+    for i in range(size):
+        s[step + i] = s[g + i] + standard_normal(rng)
+    for i in range(size - 1, -1, -1):
+        row = q + a[offset + i]
+        s[step + i] = here = s[step + i] / s[row + i]
+        for j in range(a[first + i], i):
+            s[step + j] -= s[row + j] * here
+
+
+@native
+def move(s: Reals, p: Reals, a: Integers, layout: Layout, moves: Moves) -> bool:
+    """Takes the step. Returns whether all stay in range."""
+    (size, _, _, _, g), (table, numbers, begin, end, saved) = layout, moves
+    inside = True
+    for i in range(begin, end):
+        address = a[table + 2 * i]
+        s[saved + i - begin] = s[address]
+        s[address] += p[numbers + 3 * i] * s[g + size + a[table + 2 * i + 1]]
+        inside &= p[numbers + 3 * i + 1] < s[address] < p[numbers + 3 * i + 2]
+    return inside

@@ -1,0 +1,147 @@
+"""Normal effects are scaled about their means by c, and their standard deviation with them.
+
+It is the non-centred parametrisation's update of that deviation (Yu and Meng 2011), by a random walk in log c.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import add, base_and_exponent, factors_of, terms_of
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
+from gibbs_core.derive.plated.blocks import addresses_of, touched
+from gibbs_core.emit.columns import entry, places_of, precomputed
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.writer import Writer
+from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.plates import Plate
+from gibbs_core.updates.interweaving import has_normal_prior
+from gibbs_core.updates.metropolis import accept, propose
+from gibbs_core.updates.update import Draft, Update, all_at_once
+from gibbs_core.updates.view import Moment, StepView, joint_view
+
+
+@dataclass(frozen=True, eq=False)
+class Rescaling(Update):
+    """The effects' precision is proportional to the node at `spread`, to the `power`."""
+
+    effects: Plate
+    spread: int
+    power: float
+    forward: Array
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        graph = draft.graph
+        unfit = [*(vector.elements for vector in graph.vectors), *(n.addresses for n in draft.nodes if any(n.spikes))]
+        for whole in dict.fromkeys(nodes.owner for nodes in draft.nodes if has_normal_prior(nodes)):
+            assert isinstance(whole, Plate)
+            plate = whole.take(np.flatnonzero(np.isin(whole.targets, addresses_of(draft.nodes))))
+            _, mean, precision, *_ = plate.exprs
+            random = [base_and_exponent(f) for f in factors_of(precision) if not f.names <= plate.columns.data.keys()]
+            if len(plate.targets) < 5 or len(random) != 1 or random[0][1].op != "num":
+                continue
+            if (spread := plate.columns.slots.get(random[0][0].value)) is None or np.ptp(spread):
+                continue
+            at, moved = int(spread[0]), np.append(plate.targets, spread[0])
+            moved = np.concatenate([moved, graph.ancestry.below(moved)[1]])
+            if (
+                graph.kind[at] == UNKNOWN
+                and graph.ranges.low[at] >= 0
+                and not graph.ranges.integer[at]
+                and not any(at in addresses for addresses in unfit)
+                and not any(np.isin(read, moved).any() for _, read in plate.columns.leaves([mean]))
+            ):
+                yield cls(plate, at, float(random[0][1].value), draft.forward)
+
+    @property
+    def addresses(self) -> Array:
+        return np.append(self.spread, self.effects.targets)
+
+    def moves(self) -> tuple[Array, Array]:
+        return all_at_once(self.addresses)
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        ranges, size = kernel.graph.ranges, len(self.effects.targets)
+        numbers = np.array([ranges.low[self.spread], ranges.high[self.spread], -2 / self.power])
+        saved = kernel.reserve(size)
+        functions = [self._height(kernel), *(self._setter(kernel, saved, undo) for undo in (False, True))]
+        places = map(w.integer, (self.spread, size, kernel.tuning(self)))
+        w.line(
+            f"rescale({', '.join(functions)}, s, p, a, rng, sweep, {w.array(lambda _: numbers)}, {', '.join(places)})"
+        )
+
+    def describe(self, moment: Moment) -> StepView:
+        why = (
+            f"{moment.graph.cells.label(self.spread)} and its {len(self.effects.targets):,} effects grow or shrink by "
+            "one factor, which frees it where they hold it back."
+        )
+        return joint_view(moment, "Rescaled together: {}", "", why)
+
+    def _setter(self, kernel: KernelWriter, saved: Callable[[], int], undo: bool) -> str:
+        w, effects = kernel.writer(), self.effects
+        effect, old = f"s[{entry(w, effects.targets, 'j')}]", f"s[{w.integer(saved)} + j]"
+        with w.block(f"for j in range({w.integer(len(effects.targets))})", places_of(w, effects.columns, "j")):
+            if undo:
+                w.line(f"{effect} = {old}")
+            else:
+                mean = w.value(effects.exprs[1])
+                w.line(f"{old} = {effect}")
+                w.line(f"{effect} = {mean} + factor * ({effect} - {mean})")
+        kernel.recompute_below(w, self.addresses, 0 * self.addresses, 1, "0")
+        return kernel.define("undo" if undo else "scale", "s, p, a" if undo else "s, p, a, factor", w.lines)
+
+    def _height(self, kernel: KernelWriter) -> str:
+        w, graph = kernel.writer(), kernel.graph
+        changes = np.zeros(graph.cells.size, bool)
+        changes[self.addresses] = changes[graph.ancestry.below(self.addresses)[1]] = True
+        w.line("total = 0.0")
+        for plate in touched(graph, changes, self.forward):
+            leaves = [leaf for leaf, at in plate.columns.leaves(f.log for f in plate.factors) if changes[at].any()]
+            moving = frozenset().union(*(leaf.names for leaf in leaves))
+            log = precomputed(
+                add(*(t for f in plate.factors for t in terms_of(f.log) if t.names & moving)), plate.columns
+            )
+            with w.loop(
+                f"for j in range({w.integer(len(plate.targets))})", places_of(w, plate.columns, "j"), len(plate.targets)
+            ):
+                w.line(f"total = plus(total, {w.value(log)})")
+        w.line("return total")
+        return kernel.define("height", "s, p, a", w.lines)
+
+
+@native
+def rescale(
+    height: Callable[[Reals, Reals, Integers], float],
+    scale: Callable[[Reals, Reals, Integers, float], None],
+    undo: Callable[[Reals, Reals, Integers], None],
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
+    sweep: int,
+    numbers: int,
+    spread: int,
+    size: int,
+    step: int,
+) -> None:
+    """Once tuned, it runs only if its steps are longer than those that the deviation's own conditional allows."""
+    if sweep > TUNING_SWEEPS and s[step] < 1.2 / math.sqrt(size):
+        return
+    low, high, power, before = p[numbers], p[numbers + 1], p[numbers + 2], height(s, p, a)
+    for _ in range(3):
+        jump, old = propose(rng, 0.0, min(s[step], 3.0), False), s[spread]
+        s[spread] = old * math.exp(power * jump)
+        scale(s, p, a, math.exp(jump))
+        after = height(s, p, a) if low < s[spread] < high else -math.inf
+        if accept(rng, s, sweep, after - before + (size + power) * jump, step):
+            before = after
+        else:
+            s[spread] = old
+            undo(s, p, a)

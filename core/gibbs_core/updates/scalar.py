@@ -1,0 +1,92 @@
+"""What the updates of one scalar at a time share."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.protocol import OVERFLOW
+from gibbs_core.compile.runtime.draws import MOST_COUNT
+from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.plated.ties import NOW
+from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.emit.columns import entry
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.site import Site, enter, recompute_each, write_sums
+from gibbs_core.emit.writer import Writer
+from gibbs_core.model.cells import starts_of
+from gibbs_core.updates.update import Draft, Update
+from gibbs_core.updates.view import Moment, StepView, node_view
+
+RESCUE_EVERY = 16
+WELL_ACCEPTED = 0.4  # the share of rejections below which a block can do without its nodes' own updates
+
+
+@dataclass(frozen=True, eq=False)
+class ScalarUpdate(Update):
+    """Each node of a plate in turn.
+
+    Where a block that `serves` them is well accepted, this runs only now and then, to pull a node out of a tail.
+    """
+
+    nodes: Nodes
+    serves: tuple[Update, Array] | None = None
+
+    @staticmethod
+    @abstractmethod
+    def applies(nodes: Nodes) -> bool: ...
+
+    @abstractmethod
+    def draw(self, site: Site) -> None: ...
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        taken = [nodes for nodes in draft.free if not is_whole(nodes) and cls.applies(nodes)]
+        draft.take(taken)
+        return (cls(nodes, draft.served.get(nodes)) for nodes in taken)
+
+    @property
+    def count(self) -> int:
+        return len(self.nodes.addresses)
+
+    @property
+    def spiked(self) -> Sequence[Nodes]:
+        return [self.nodes]
+
+    def moves(self) -> tuple[Array, Array]:
+        return np.arange(self.count), self.nodes.addresses
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        nodes, c = self.nodes, self.nodes.conditional
+        if self.serves:
+            rates = kernel.tuning(self.serves[0], self.serves[0].count) + self.serves[1]
+            with w.block(f"if sweep % {RESCUE_EVERY} != 0 and s[{entry(w, rates, 'k')}] < {WELL_ACCEPTED}"):
+                w.line("continue")
+        place = f"s[{entry(w, nodes.addresses, 'k')}]"
+        w.line(f"x = here = {place}")
+        enter(w, nodes, "k")
+        w.places[NOW.value] = "here"
+        write_sums(w, nodes, [c.low, c.high, c.valid, *(c.match.arguments if c.match else ())], "k")
+        self.draw(Site(w, kernel, nodes))
+        if not nodes.forward:
+            with w.block(f"if not abs(x) <= {MOST_COUNT if c.variable.domain.integer else 1.1e300}"):
+                w.line(f"return {OVERFLOW}")
+        w.line(f"{place} = x")
+        owner, stored, weights = kernel.graph.ancestry.below(nodes.addresses)
+        if nodes.forward or not nodes.linear:
+            recompute_each(w, kernel, nodes)
+        elif stored.size:
+            starts = w.addresses(starts_of(owner, self.count))
+            with w.block(f"for j in range(a[{starts} + k], a[{starts} + k + 1])"):
+                w.line(f"s[{entry(w, stored, 'j')}] += (x - here) * s[{entry(w, weights, 'j')}]")
+
+    def describe(self, moment: Moment) -> StepView:
+        local = Local(moment.graph, self.nodes, moment.instance)
+        view = node_view(local, moment)
+        skipped = self.serves and moment.after[local.address] == moment.before[local.address]
+        return replace(view, outcome="Left alone: the joint step serves in this sweep") if skipped else view

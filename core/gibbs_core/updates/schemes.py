@@ -1,0 +1,143 @@
+"""The registry of updates. A scheme says which are tried, and in what order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import InputError, listing, suggestion
+from gibbs_core.model.order import runs
+from gibbs_core.target.target import Target
+from gibbs_core.updates.conjugate import Conjugate
+from gibbs_core.updates.conjugate_vector import ConjugateVector
+from gibbs_core.updates.direct import DirectCell, DirectNormal
+from gibbs_core.updates.enumeration import Enumeration, ShortEnumeration
+from gibbs_core.updates.forward import Forward
+from gibbs_core.updates.gaussian_block import GaussianBlock, MultivariateNormal
+from gibbs_core.updates.interweaving import Interweaving
+from gibbs_core.updates.iwls import IWLS
+from gibbs_core.updates.metropolis import Metropolis
+from gibbs_core.updates.overrelaxation import Overrelaxation
+from gibbs_core.updates.plan import Plan
+from gibbs_core.updates.rescaling import Rescaling
+from gibbs_core.updates.slice_sampling import Slice
+from gibbs_core.updates.update import Draft, Update
+
+Stage = tuple[type[Update], ...]
+_NODES: Stage = (ConjugateVector, Conjugate, Enumeration, Slice)
+_PREDICTIONS: Stage = (ConjugateVector, MultivariateNormal, Forward)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """Within a stage, each update takes what those before it have left, and they run in the order of their nodes.
+
+    Unless it is the model's default, a scheme applies only if it uses one of the updates that it `needs`. If
+    `collapsed`, no prediction is among its parents' factors.
+    """
+
+    title: str
+    summary: str
+    stages: tuple[Stage, ...]
+    needs: Stage = (Update,)
+    lack: str = ""
+    collapsed: bool = False
+    shuffled: bool = False
+
+
+SCHEMES = {
+    "systematic": Scheme(
+        "Systematic scan", "Draw each variable in turn from its conditional.", ((MultivariateNormal, *_NODES),)
+    ),
+    "random": Scheme(
+        "Random scan", "Pick the variable to draw at random.", ((MultivariateNormal, *_NODES),), shuffled=True
+    ),
+    "overrelaxed": Scheme(
+        "Overrelaxed",
+        "Jump to the far side of each normal conditional.",
+        ((Overrelaxation, *_NODES),),
+        (Overrelaxation,),
+        "a variable whose conditional is an untruncated normal",
+    ),
+    "blocked": Scheme(
+        "Blocked",
+        "Draw linked variables together.",
+        (
+            (GaussianBlock,),
+            (IWLS,),
+            (ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
+            (Interweaving,),
+            (Rescaling,),
+        ),
+        (GaussianBlock, IWLS),
+        "two or more linked variables that are jointly normal",
+        collapsed=True,
+    ),
+    "metropolis": Scheme(
+        "Metropolis", "Propose a random step, and accept or reject it.", ((ConjugateVector, Metropolis),)
+    ),
+    "direct": Scheme(
+        "Direct",
+        "Draw from the joint itself, independently each time.",
+        ((DirectNormal, DirectCell),),
+        (DirectNormal, DirectCell),
+        "a joint that is normal, or that has finitely many states, as a table has",
+        collapsed=True,
+    ),
+}
+
+
+def default_scheme(target: Target) -> str:
+    return "blocked" if target.model.graph.directed else "systematic"
+
+
+def obstacles(target: Target) -> dict[str, str]:
+    """Why each scheme that does not apply does not."""
+    doubtful = (name for name, scheme in SCHEMES.items() if scheme.lack and name != default_scheme(target))
+    return {name: f"it needs {SCHEMES[name].lack}." for name in doubtful if not _plan(name, target)}
+
+
+def plan_for(name: str, target: Target) -> Plan:
+    if name not in SCHEMES:
+        raise InputError(f"There is no scheme '{name}'.{suggestion(name, SCHEMES)} The schemes are {listing(SCHEMES)}.")
+    if not (plan := _plan(name, target)):
+        raise InputError(f"The {name} scheme does not apply to this model: it needs {SCHEMES[name].lack}.")
+    return plan
+
+
+def _plan(name: str, target: Target) -> Plan | None:
+    scheme, graph = SCHEMES[name], target.model.graph
+    derived = target.collapsed if scheme.collapsed else target.nodes
+    forward = graph.forward if scheme.collapsed else graph.forward & graph.undefinable
+    draft = Draft(target, [nodes for nodes in derived if not nodes.forward], forward)
+    updates = [update for stage in scheme.stages for update in _proposed(stage, draft)]
+    if scheme.lack and name != default_scheme(target) and not any(isinstance(u, scheme.needs) for u in updates):
+        return None
+    order, steps = [(i, 0, update.count) for i, update in enumerate(updates)], sum(update.count for update in updates)
+    predictions = _proposed(_PREDICTIONS, Draft(target, [nodes for nodes in derived if nodes.forward], forward))
+    order += _parents_first(predictions, len(updates), graph.level[graph.node_of])
+    return Plan((*updates, *predictions), steps if scheme.shuffled else 0, np.array(order))
+
+
+def _proposed(stage: Stage, draft: Draft) -> list[Update]:
+    rank = np.zeros(draft.graph.cells.size, int)
+    for k, nodes in enumerate(draft.nodes):
+        rank[nodes.addresses] = k
+    updates = [update for kind in stage for update in kind.propose(draft)]
+    return sorted(updates, key=lambda update: rank[update.moves()[1]].min())
+
+
+def _parents_first(updates: Sequence[Update], first: int, level: Array) -> list[tuple[int, int, int]]:
+    """Rows of a plan's order, in which each instance comes after its parents, wherever in their plates those are."""
+    tables = [np.zeros((3, 0), int)]
+    for number, update in enumerate(updates, first):
+        instances, addresses = update.moves()
+        levels = level[addresses[np.unique(instances, return_index=True)[1]]]
+        tables.append(np.array([levels, np.full(update.count, number), np.arange(update.count)]))
+    table = np.hstack(tables)
+    _, numbers, instances = table[:, np.lexsort(table[::-1])]
+    stretches = runs(numbers, instances - np.arange(len(numbers)))
+    return [(numbers[run][0], instances[run][0], instances[run][-1] + 1) for run in stretches]

@@ -1,0 +1,70 @@
+"""What every update provides, and the draft of a sweep from which each takes its nodes."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.writer import Writer
+from gibbs_core.target.target import Target
+from gibbs_core.updates.view import Moment, StepView
+
+
+@dataclass
+class Draft:
+    """`free` holds those of the `nodes` that no update has taken yet. `forward` marks what their factors leave out.
+
+    `served` has, for nodes that a Metropolis–Hastings block also moves, that block and each node's part of it.
+    """
+
+    target: Target
+    nodes: Sequence[Nodes]
+    forward: Array
+    served: dict[Nodes, tuple[Update, Array]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.graph, self.free = self.target.model.graph, list(self.nodes)
+
+    def take(self, taken: Sequence[Nodes]) -> None:
+        self.free = [nodes for nodes in self.free if nodes not in taken]
+
+
+class Update(ABC):
+    """One kind of move. It has `count` instances, each of which is one step of a sweep."""
+
+    @classmethod
+    @abstractmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        """Wherever it applies. It takes from the draft the nodes that need no other update."""
+
+    @abstractmethod
+    def moves(self) -> tuple[Array, Array]:
+        """Pairs of an instance and an address that it moves."""
+
+    @abstractmethod
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        """The code for instance `k`. It may return early with a status."""
+
+    @abstractmethod
+    def describe(self, moment: Moment) -> StepView: ...
+
+    @property
+    def count(self) -> int:
+        return 1
+
+    @property
+    def spiked(self) -> Sequence[Nodes]:
+        """The nodes whose excess it keeps. See `emit.writer.Spike`."""
+        return ()
+
+
+def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:
+    """The moves of an update with one instance."""
+    return np.zeros(np.size(addresses), np.int64), np.ravel(addresses)
