@@ -19,7 +19,9 @@ def _bell(z: Expr) -> Expr:
 # Each takes the argument and the function's own value.
 _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
     "exp": lambda _, f: f,
+    "_expm1": lambda x, _: call("exp", x),
     "log": lambda x, _: 1 / x,
+    "_log1p": lambda x, _: 1 / (1 + x),
     "abs": lambda x, _: call("_sign", x),
     "sin": lambda x, _: call("cos", x),
     "cos": lambda x, _: -call("sin", x),

@@ -29,7 +29,7 @@ class Expr:
         self.value = value
         own = (value,) if op == "sym" else ()
         self.names: frozenset[str] = frozenset(own).union(*(arg.names for arg in args))
-        self.size: int = 1 + sum(arg.size for arg in args)
+        self.size: int = args[0].size if op == "_given" else 1 + sum(arg.size for arg in args)
         self.depth: int = 1 + max((arg.depth for arg in args), default=0)
         self._key = (op, frozenset(args) if op in ("add", "mul") else args, value)
         self._hash = hash(self._key)
@@ -203,8 +203,12 @@ def call(name: str, *args: Expr) -> Expr:
         return first.args[0]
     if name in ("max", "min") and len(args := tuple(dict.fromkeys(args))) == 1:
         return first
-    if name == "ifelse" and args[1] == args[2]:
+    if name == "ifelse" and (args[1] == args[2] or first == ONE):
         return args[1]
+    if (name == "_given" and args[1] == ONE) or (name == "!=" and is_truth(first) and args[1] == ZERO):
+        return first
+    if name == "_given" and first.op == name:
+        return Expr(name, (first.args[0], first.args[1] * args[1]))
     if name == "abs" and first.op == "num":
         return number(abs(first.value))
     return Expr(name, args)
@@ -216,7 +220,9 @@ def truth(e: Expr) -> Expr:
 
 
 def either(*conditions: Expr) -> Expr:
-    possible = tuple(dict.fromkeys(c for c in conditions if c != ZERO))
+    possible = tuple(dict.fromkeys(p for c in conditions for p in (c.args if c.op == "or" else (c,)) if p != ZERO))
+    if ONE in possible:
+        return ONE
     return Expr("or", possible) if len(possible) > 1 else possible[0] if possible else ZERO
 
 

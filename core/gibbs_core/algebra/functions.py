@@ -45,7 +45,46 @@ def _gamma_sign(x: Any) -> Any:
 
 
 def _choose(n: Any, k: Any) -> Any:
-    return np.where((n == np.floor(n)) & (n >= 0) & ((k < 0) | (k > n)), 0.0, _special("binom")(n, k))
+    return np.where((n % 1 == 0) & (k % 1 == 0) & (n >= 0) & ((k < 0) | (k > n)), 0.0, _special("binom")(n, k))
+
+
+def _log_sub(a: Any, b: Any) -> Any:
+    top = np.maximum(a, b)
+    return np.where(top == -INF, top, top + np.log(-np.expm1(-np.abs(a - b))))
+
+
+def _logged(name: str, far_tail: Callable[..., Any]) -> Callable[..., Any]:
+    """The log of a distribution function. Where that underflows, its continued fraction takes only a few terms."""
+
+    def evaluate(*args: Any) -> Any:
+        value = _special(name)(*args)
+        far = (value < 1e-280) & (args[-1] > 0) & (args[-1] < INF)
+        return np.where(far, far_tail(*args), np.log(value)) if np.any(far) else np.log(value)
+
+    return evaluate
+
+
+def _lower_gamma(a: Any, x: Any) -> Any:
+    rest = 1.0
+    for m in range(20, 0, -1):
+        rest = 1 + m * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
+        rest = 1 - (a + (m - 1)) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
+    return a * np.log(x) - x - _special("gammaln")(a + 1) - np.log(rest)
+
+
+def _upper_gamma(a: Any, x: Any) -> Any:
+    rest = x + 41 - a
+    for m in range(20, 0, -1):
+        rest = x + 2 * m - 1 - a - m * (m - a) / rest
+    return a * np.log(x) - x - _special("gammaln")(a) - np.log(rest)
+
+
+def _lower_beta(a: Any, b: Any, x: Any) -> Any:
+    rest = 1.0
+    for m in range(20, 0, -1):
+        rest = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
+        rest = 1 - (a + (m - 1)) * (a + b + m - 1) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
+    return a * np.log(x) + b * np.log1p(-x) - _special("betaln")(a, b) - np.log(a * rest)
 
 
 FUNCTIONS: dict[str, Function] = {
@@ -83,6 +122,13 @@ FUNCTIONS: dict[str, Function] = {
     "_gammaincc": Function(_special("gammaincc"), "gammaincc", arity=2, range=(0, 1)),
     "_betainc": Function(_special("betainc"), "betainc", arity=3, range=(0, 1)),
     "_log_add": Function(np.logaddexp, "log_add", arity=2, increasing=True),
+    "_log_sub": Function(_log_sub, "log_sub", arity=2),
+    "_expm1": Function(np.expm1, "math.expm1", increasing=True),
+    "_log1p": Function(np.log1p, "math.log1p", domain=(-1, INF), increasing=True),
+    "_log_gammainc": Function(_logged("gammainc", _lower_gamma), "log_gammainc", arity=2, range=(-INF, 0)),
+    "_log_gammaincc": Function(_logged("gammaincc", _upper_gamma), "log_gammaincc", arity=2, range=(-INF, 0)),
+    "_log_betainc": Function(_logged("betainc", _lower_beta), "log_betainc", arity=3, range=(-INF, 0)),
+    "_given": Function(lambda value, condition: np.where(condition > 0, value, np.nan), "given", arity=2),
 }
 
 
@@ -113,8 +159,8 @@ CALLABLE: dict[str, tuple[int | None, Callable[..., Expr]]] = {
     "pow": (2, lambda x, y: x**y),
     "factorial": (1, lambda x: call("gamma", x + ONE)),
     "logfact": (1, lambda x: call("lgamma", x + ONE)),
-    "logit": (1, lambda p: call("log", p / (1 - p))),
-    "cloglog": (1, lambda p: call("log", -call("log", 1 - p))),
+    "logit": (1, lambda p: call("log", p) - call("log", 1 - p)),
+    "cloglog": (1, lambda p: call("log", -call("_log1p", -p))),
     "icloglog": (1, lambda x: 1 - call("exp", -call("exp", x))),
     "pnorm": (3, lambda x, mean, precision: call("phi", (x - mean) * precision**HALF)),
     "round": (1, _round),

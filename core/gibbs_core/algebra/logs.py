@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from functools import reduce
 
+from gibbs_core.algebra.conditions import conditions, difference, given, simplest, undefined
 from gibbs_core.algebra.expr import (
+    INFINITY,
     MINUS_ONE,
     ONE,
     ZERO,
     Expr,
     add,
+    base_and_exponent,
     call,
-    either,
     factors_of,
     is_whole_number,
     mul,
@@ -23,15 +25,17 @@ from gibbs_core.algebra.expr import (
     terms_of,
     transform,
 )
-from gibbs_core.algebra.functions import FUNCTIONS
 from gibbs_core.algebra.ranges import Facts
 
-_STEEP = ("exp", "gamma", "choose", "phi", "cosh")
+__all__ = ["expand_logs", "exponentiate", "log_size", "logistic", "precise", "sign", "undefined"]
+
+_TAILS = ("phi", "_gammainc", "_gammaincc", "_betainc")
+_STEEP = ("exp", "gamma", "choose", "cosh", *_TAILS)
 
 
 def log_size(e: Expr, facts: Facts) -> Expr:
     """log |e|."""
-    e = _complement(e)
+    e = _tails_kept(e)
     args = e.args
     match e.op:
         case "mul":
@@ -42,22 +46,30 @@ def log_size(e: Expr, facts: Facts) -> Expr:
             return args[0]
         case "abs":
             return log_size(args[0], facts)
+        case "_given":
+            return given(log_size(args[0], facts), args[1])
         case "gamma":
             return call("lgamma", args[0])
         case "choose":
             top, *bottom = (call("lgamma", part) for part in _choose_parts(e))
             return top - add(*bottom)
-        case "phi":
-            return call("_log_phi", args[0])
+        case op if op in _TAILS:
+            return call(f"_log_{op.lstrip('_')}", *args)
+        case "_expm1":
+            return call("_log_sub", args[0], ZERO)
         case "ilogit":
             return -call("_log_add", ZERO, -args[0])
         case "cosh":
             return call("_log_add", args[0], -args[0]) - call("log", number(2))
+        case "ifelse" if {args[1], args[2]} == {ONE, MINUS_ONE}:
+            return ZERO
         case "ifelse":
             return call("ifelse", args[0], log_size(args[1], facts), log_size(args[2], facts))
         case "add" if any(map(_is_steep, args)):
             if all(sign(term, facts) == ONE for term in args):
                 return reduce(lambda a, b: call("_log_add", a, b), (log_size(t, facts) for t in args))
+            if (pair := difference(e)) and all(sign(term, facts) == ONE for term in pair):
+                return call("_log_sub", *(log_size(term, facts) for term in pair))
             largest, scaled = _scaled_sum(e, facts)
             return largest + call("log", call("abs", scaled))
     if facts.nonnegative(e):
@@ -77,6 +89,8 @@ def sign(e: Expr, facts: Facts) -> Expr:
             return mul(*(sign(factor, facts) for factor in args))
         case "pow":
             return sign(args[0], facts) ** args[1]
+        case "_given":
+            return sign(args[0], facts)
         case "gamma":
             return call("_gamma_sign", args[0])
         case "choose":
@@ -92,7 +106,7 @@ def sign(e: Expr, facts: Facts) -> Expr:
 
 
 def expand_logs(e: Expr, facts: Facts) -> Expr:
-    """Rewrite each log of a product, a power or an exponential inside e."""
+    """Rewrite each log of a product, a power or an exponential inside e. It is the same wherever e is defined."""
 
     def rule(node: Expr) -> Expr:
         if node.op != "log":
@@ -115,27 +129,35 @@ def exponentiate(e: Expr) -> Expr:
     return mul(*powers, call("exp", add(*rest)))
 
 
-def undefined(e: Expr, facts: Facts) -> Expr:
-    """1 where e takes the log or a root of a negative number, or the like, and 0 elsewhere."""
-    if e.op == "mul":
-        inner = either(*(undefined(factor, facts) for factor in e.args))
-        return inner if inner == ZERO else inner * call("!=", e, ZERO)
-    if e.op == "ifelse":
-        condition, then, otherwise = (undefined(arg, facts) for arg in e.args)
-        return either(condition, call("ifelse", e.args[0], then, otherwise))
-    cases = [undefined(arg, facts) for arg in e.args]
-    if e.op == "pow" and not facts.integer(e.args[1]) and (base := sign(e.args[0], facts)) != ONE:
-        cases.append(call("<", base, ZERO) * call("!=", e.args[1], call("floor", e.args[1])))
-    elif e.op == "log":
-        if (inside := sign(e.args[0], facts)) != ONE:
-            cases.append(call("<", inside, ZERO))
-    elif e.op in FUNCTIONS:
-        (least, most), (low, high) = FUNCTIONS[e.op].domain, facts.range(e.args[0])
-        if low < least:
-            cases.append(call("<", e.args[0], number(least)))
-        if high > most:
-            cases.append(call(">", e.args[0], number(most)))
-    return either(*cases)
+def precise(e: Expr, facts: Facts) -> Expr:
+    """The same value everywhere, in a form that neither overflows nor cancels on the way to it."""
+
+    def rule(node: Expr) -> Expr:
+        if node.op == "log" and _is_steep(inside := node.args[0]):
+            positive = simplest(call(">=", sign(inside, facts), ZERO), facts)
+            return given(log_size(inside, facts), *positive, *conditions(inside, facts))
+        steep = [base_and_exponent(f)[0].op for f in factors_of(node) if _is_steep(f)]
+        if len(steep) - steep.count("add") < 2 or not {"exp", "gamma", "choose"} & set(steep):
+            return node
+        in_logs = given(sign(node, facts) * call("exp", log_size(node, facts)), *conditions(node, facts))
+        held = call("!=", node, ZERO) * call("<", call("abs", node), INFINITY)
+        return in_logs if "exp" in steep else call("ifelse", held, node, in_logs)  # a count must stay exact
+
+    return transform(transform(logistic(e), rule), _tails_kept)
+
+
+def logistic(e: Expr) -> Expr:
+    """With ilogit in place of 1/(1 + exp(-x)) and exp(x)/(1 + exp(x))."""
+
+    def rule(node: Expr) -> Expr:
+        if node.op == "pow" and node.args[1] == MINUS_ONE and (rest := node.args[0] - 1).op == "exp":
+            return call("ilogit", -rest.args[0])
+        for factor in node.args if node.op == "mul" else ():
+            if factor.op == "exp" and (against := call("ilogit", -factor.args[0])) in node.args:
+                return mul(*(f for f in node.args if f not in (factor, against)), call("ilogit", factor.args[0]))
+        return node
+
+    return transform(e, rule)
 
 
 def _choose_parts(e: Expr) -> tuple[Expr, Expr, Expr]:
@@ -149,7 +171,10 @@ def _is_steep(term: Expr) -> bool:
         f.op in _STEEP
         or (f.op == "pow" and not (f.args[1].op == "num" and abs(f.args[1].value) <= 8))
         or (f.op == "pow" and is_whole_number(f.args[1]) and _is_steep(f.args[0]))
-        or (f.op == "add" and any(map(_is_steep, f.args)))
+        or (
+            f.op in ("add", "abs", "ifelse", "_given")
+            and any(map(_is_steep, f.args[: 1 if f.op == "_given" else None]))
+        )
         for f in factors_of(term)
     )
 
@@ -162,8 +187,18 @@ def _scaled_sum(e: Expr, facts: Facts) -> tuple[Expr, Expr]:
     return largest, add(*scaled)
 
 
-def _complement(e: Expr) -> Expr:
-    """1 - Φ(z) is Φ(-z), and likewise for ilogit. The second form keeps its tail."""
-    if e.op == "add" and len(e.args) == 2 and (rest := ONE - e).op in ("phi", "ilogit"):
-        return call(rest.op, -rest.args[0])
+def _tails_kept(e: Expr) -> Expr:
+    """1 - Φ(z) is Φ(-z), and Φ(a) - Φ(b) is Φ(-b) - Φ(-a), and likewise for ilogit. One form keeps each tail."""
+    if not (pair := difference(e)):
+        return e
+    a, b = pair
+    if a == ONE and b.op in ("phi", "ilogit"):
+        return call(b.op, -b.args[0])
+    if ONE in pair and "exp" in (a.op, b.op):
+        return call("_expm1", a.args[0]) if b == ONE else -call("_expm1", b.args[0])
+    if a.op == b.op in ("phi", "ilogit") and not any(
+        f.op == "ifelse" for f in factors_of(a.args[0]) + factors_of(b.args[0])
+    ):
+        side = call("ifelse", call(">", a.args[0] + b.args[0], ZERO), MINUS_ONE, ONE)
+        return side * (call(a.op, side * a.args[0]) - call(a.op, side * b.args[0]))
     return e

@@ -157,7 +157,7 @@ class TextPrinter:
     def function(self, e: Expr) -> Piece:
         if e.op == "cell":
             return "table", _ATOM
-        if e.op == "after":
+        if e.op in ("after", "_given"):
             return self.piece(e.args[0])
         if e.op == "pick":
             return f"{self.symbol(e.value[0])[0]}[{', '.join(map(self, e.args[2:]))}]", _ATOM
@@ -250,7 +250,7 @@ class LatexPrinter(TextPrinter):
     def function(self, e: Expr) -> Piece:
         if e.op == "sum_over":
             return rf"{{\textstyle\sum}}\, {self.operand(e.args[0], _PRODUCT)}", _PRODUCT
-        if e.op in ("after", "pick", *OVER):
+        if e.op in ("after", "_given", "pick", *OVER):
             return super().function(e)
         args = [self(arg) for arg in e.args]
         match e.op:

@@ -24,12 +24,25 @@ class Distribution:
 
     arguments: tuple[str, ...]
     density: Callable[..., Expr]
-    valid: Callable[..., list[Expr]]
+    allowed: Callable[..., list[Expr]]  # what finite arguments must satisfy
     support: Callable[..., Pair]
     start: Callable[..., Any]
     tails: Callable[..., Pair] | None = None
     integer: bool = False
     named: bool = True  # its own density is one that the engine draws from exactly
+
+    def valid(self, *args: Expr) -> list[Expr]:
+        """Every condition on the arguments. One fails if any argument is NaN or infinite."""
+        return [*self.allowed(*args), *(call("<", call("abs", arg), INFINITY) for arg in args)]
+
+    def inside(self, x: Expr, *args: Expr) -> list[Expr]:
+        """The conditions for x to be in the support."""
+        first, last = self.support(*args)
+        return [call(">=", x, first), call("<=", x, last), *([_whole(x)] if self.integer else [])]
+
+
+def _whole(e: Expr) -> Expr:
+    return call("==", e, call("floor", e))
 
 
 def _exp(e: Expr) -> Expr:
@@ -60,8 +73,18 @@ def _above(e: Expr, low: Expr = ZERO) -> Expr:
     return call("max", e, low)
 
 
-def _from_survival(survival: Expr) -> Pair:
-    return 1 - survival, survival
+def _from_hazard(cumulative: Expr) -> Pair:
+    return -call("_expm1", -cumulative), _exp(-cumulative)
+
+
+def _uniform_tails(x: Expr, low: Expr, high: Expr) -> Pair:
+    below, above = (call("min", _above(gap / (high - low)), ONE) for gap in (x - low, high - x))
+    return below, above
+
+
+def _scaled_gamma_tails(x: Expr, scale: Expr, k: Expr) -> Pair:
+    odds = k * scale**2 * _above(x)
+    return call("_betainc", k / 2, HALF, 1 / (1 + 1 / odds)), call("_betainc", HALF, k / 2, 1 / (1 + odds))
 
 
 def _normal(x: Expr, mean: Expr, precision: Expr) -> Expr:
@@ -119,7 +142,7 @@ def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     if switch is not None and switch != p:  # z × q, as in occupancy models: z trials at the chance q
         inner = trials(x, p / switch, n, facts)
         return call("<=", x, n * switch) * mul(*(factor**switch for factor in factors_of(inner)))
-    if p.op == "ilogit":
+    if p.op == "ilogit" and facts.finite(p):
         return _exp(x * p.args[0]) * (1 + _exp(p.args[0])) ** -n
     if p.op == "phi" and n == ONE:
         return call("phi", (2 * x - 1) * p.args[0])
@@ -205,7 +228,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _positive,
         _half_line,
         lambda z, rate: _scaled(z, 1 / rate),
-        lambda x, rate: _from_survival(_exp(-rate * _above(x))),
+        lambda x, rate: _from_hazard(rate * _above(x)),
     ),
     "dweib": Distribution(
         ("shape", "lambda"),
@@ -213,7 +236,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _positive,
         _half_line,
         lambda z, v, rate: _scaled(z, rate ** (-1 / v), np.minimum(1 / v, 0.6)),
-        lambda x, v, rate: _from_survival(_exp(-rate * _above(x) ** v)),
+        lambda x, v, rate: _from_hazard(rate * _above(x) ** v),
         named=False,
     ),
     "dpar": Distribution(
@@ -222,7 +245,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _positive,
         lambda _, c: (c, INFINITY),
         lambda z, a, c: c * (1 + _scaled(z, np.minimum(1 / a, 1))),
-        lambda x, a, c: _from_survival((c / _above(x, c)) ** a),
+        lambda x, a, c: _from_hazard(a * call("log", _above(x, c) / c)),
         named=False,
     ),
     "dscaled.gamma": Distribution(  # the precision 1/σ², where σ is s times a half-t
@@ -231,6 +254,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _positive,
         _half_line,
         lambda z, s, _: _scaled(z, s**-2),
+        _scaled_gamma_tails,
         named=False,
     ),
     "dbeta": Distribution(
@@ -247,7 +271,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda low, high: [call("<", low, high)],
         lambda low, high: (low, high),
         _in_range,
-        lambda x, low, high: _from_survival(call("min", _above((high - x) / (high - low)), ONE)),
+        _uniform_tails,
     ),
     "dflat": Distribution((), lambda _: ONE, list, _line, lambda z: z, named=False),
     "dpois": Distribution(
@@ -262,7 +286,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
     "dbin": Distribution(
         ("p", "n"),
         lambda x, _, n: call("choose", n, x),  # times trials()
-        lambda p, n: [*_chance(p), call("==", n, call("floor", n))],
+        lambda p, n: [*_chance(p), _whole(n), call(">=", n, ZERO)],
         lambda _, n: (ZERO, n),
         lambda z, p, n: _count(z * np.sqrt(1 - p), n * p, n),
         _binomial_tails,
@@ -280,18 +304,18 @@ DISTRIBUTIONS: dict[str, Distribution] = {
     "dnegbin": Distribution(
         ("p", "size"),
         lambda x, p, r: _gamma(x + r) / _gamma(r) / _gamma(x + 1) * p**r * (1 - p) ** x,
-        lambda p, r: [*_chance(p), *_positive(r)],
+        lambda p, r: [call("<=", p, ONE), *_positive(p, r)],
         _half_line,
         lambda z, p, r: _count(z, r * (1 - p) / p),
         lambda x, p, r: _counted(x, _beta_tails(p, r, call("floor", x) + 1)),
         integer=True,
     ),
     "dcat": Distribution(  # its vector of weights has been reduced to these
-        ("weight", "total weight", "categories"),
-        lambda _, weight, total, __: weight / total,
-        lambda weight, total, _: [call(">=", weight, ZERO), *_positive(total)],
-        lambda _, __, count: (ONE, count),
-        lambda z, _, __, count: np.floor(1 + count * (np.abs(z) * 1e4 % 1)),
+        ("weight", "total weight", "categories", "least weight"),
+        lambda _, weight, total, *__: weight / total,
+        lambda _, total, __, least: [call(">=", least, ZERO), *_positive(total)],
+        lambda _, __, count, ___: (ONE, count),
+        lambda z, _, __, count, ___: np.floor(1 + count * (np.abs(z) * 1e4 % 1)),
         integer=True,
     ),
 }

@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import conditions, plain, simplest, undefined
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import INFINITY, ONE, Expr, call, factors_of, mul, terms_of
-from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size
+from gibbs_core.algebra.expr import (
+    COMPARISONS,
+    INFINITY,
+    ONE,
+    ZERO,
+    Expr,
+    call,
+    factors_of,
+    is_truth,
+    mul,
+    terms_of,
+    transform,
+)
+from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, logistic, precise
 from gibbs_core.algebra.ranges import Facts
-from gibbs_core.model.cells import CONSTANT, Cells
+from gibbs_core.model.cells import CONSTANT, DERIVED, Cells
 from gibbs_core.model.distributions import DISTRIBUTIONS, density, mass_between
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import Columns, Operation, Plate, Vector
@@ -19,18 +33,28 @@ from gibbs_core.model.variables import Factor
 
 @dataclass
 class Ranges:
-    """For each address, an interval that holds every value that it can take."""
+    """For each address, an interval that holds every value that it can take, and the rest of what `Facts` knows."""
 
     cells: Cells
     low: Array
     high: Array
     integer: Array
+    continuous: Array
+    nonzero: Array
+    doubtful: Array
 
     @classmethod
     def of(cls, cells: Cells) -> Ranges:
-        value, fixed = cells.value[: cells.size], cells.kind[: cells.size] == CONSTANT
+        value, kind = cells.value[: cells.size], cells.kind[: cells.size]
+        fixed = (kind == CONSTANT) & ~np.isnan(value)
         return cls(
-            cells, np.where(fixed, value, -np.inf), np.where(fixed, value, np.inf), fixed & (value == np.round(value))
+            cells,
+            np.where(fixed, value, -np.inf),
+            np.where(fixed, value, np.inf),
+            fixed & (value == np.round(value)),
+            np.zeros(cells.size, bool),
+            fixed & (value != 0),
+            (kind == DERIVED) | ((kind == CONSTANT) & ~np.isfinite(value)),
         )
 
     def facts(self, columns: Columns, exprs: tuple[Expr, ...] = ()) -> Facts:
@@ -42,71 +66,91 @@ class Ranges:
         ranges |= {
             name: (float(values.min()), float(values.max())) for name, values in columns.data.items() if values.size
         }
-        integers = {name for name, at in read.items() if self.integer[at].all()}
+
+        def names(marked: Array, test: Callable[[Array], Array]) -> set[str]:
+            return {name for name, at in read.items() if marked[at].all()} | {
+                name for name, values in columns.data.items() if test(values).all()
+            }
+
         return Facts(
-            ranges, integers | {name for name, values in columns.data.items() if (values == np.round(values)).all()}
+            ranges,
+            names(self.integer, lambda values: values == np.round(values)),
+            {name for name, at in read.items() if self.continuous[at].all()},
+            names(self.nonzero, lambda values: values != 0),
+            {name for name, at in read.items() if self.doubtful[at].any()}
+            | {name for name, values in columns.data.items() if not np.isfinite(values).all()},
         )
 
     def learn(self, part: Plate | Operation | Vector) -> None:
         if isinstance(part, Vector):
+            at = part.elements[self.cells.kind[part.elements] != CONSTANT]
+            self.continuous[at] = self.nonzero[at] = True
             if part.law == "ddirch":
-                self.low[part.elements], self.high[part.elements] = 0, 1
+                self.low[at], self.high[at] = 0, 1
         elif isinstance(part, Operation):
-            read = part.inputs if part.weights is None else np.concatenate([part.inputs, part.weights])
-            if part.op in ("sum", "prod", "max", "min", "sort"):
-                self.low[part.outputs] = 0 if (self.low[read] >= 0).all() else -np.inf
-                self.integer[part.outputs] = self.integer[read].all()
+            self._learn_operation(part)
         elif not part.law:
+            at, (e,) = part.targets, part.exprs
+            self.doubtful[at] = False  # by induction, if it is a recursion
             facts = self.facts(part.columns, part.exprs)
-            self.low[part.targets], self.high[part.targets] = facts.range(part.exprs[0])
-            self.integer[part.targets] = facts.integer(part.exprs[0])
+            self.low[at], self.high[at] = facts.range(e)
+            self.integer[at], self.nonzero[at] = facts.integer(e), facts.nonzero(e)
+            self.doubtful[at] = not facts.finite(e) or undefined(e, facts) != ZERO
         elif part.law != "term" and self.cells.kind[part.targets[0]] != CONSTANT:
-            facts, law, (_, *args, low, high) = (
-                self.facts(part.columns, part.exprs),
-                DISTRIBUTIONS[part.law],
-                part.exprs,
-            )
-            first, last = law.support(*args)
-            self.low[part.targets] = max(facts.range(first)[0], facts.range(low)[0])
-            self.high[part.targets] = min(facts.range(last)[1], facts.range(high)[1])
-            self.integer[part.targets] = law.integer
+            at, law, (_, *args, low, high) = part.targets, DISTRIBUTIONS[part.law], part.exprs
+            facts, (first, last) = self.facts(part.columns, part.exprs), law.support(*args)
+            self.low[at] = max(facts.range(first)[0], facts.range(low)[0])
+            self.high[at] = min(facts.range(last)[1], facts.range(high)[1])
+            self.integer[at] = law.integer
+            self.continuous[at] = self.nonzero[at] = not law.integer
+
+    def _learn_operation(self, part: Operation) -> None:
+        read = part.inputs if part.weights is None else np.concatenate([part.inputs, part.weights])
+        at, filled = part.outputs, np.diff(part.starts).all()
+        if part.op in ("rank", "order"):
+            self.low[at], self.high[at], self.integer[at] = 1, at.shape[1], True
+        elif part.op in ("sum", "prod") or (filled and part.op in ("max", "min", "sort")):
+            nonnegative = (self.low[read] >= 0).all()
+            self.low[at] = 0 if nonnegative else -np.inf
+            self.integer[at] = self.integer[read].all()
+            self.nonzero[at] = nonnegative and filled and self.nonzero[read].all()
+        else:
+            return
+        self.doubtful[at] = self.doubtful[read].any()
 
 
 def with_factors(plate: Plate, ranges: Ranges) -> Plate:
     """A condition that the ranges prove is left out. The others are factors that are 1 or 0."""
     facts = ranges.facts(plate.columns, plate.exprs)
+    written = factors_of(plate.exprs[0]) if plate.law == "term" else plate.exprs
+    # The conditions are not multiplied in, since one that is plainly 0 would wipe out the rest.
+    parts = [condition for e in written for condition in conditions(e, facts)]
+    values = [logistic(_decided(plain(e), facts)) for e in written]
     if plate.law == "term":
-        parts = list(factors_of(plate.exprs[0]))
+        parts += [factor for e in values for factor in factors_of(e)]
     else:
-        law, (x, *rest, low, high) = DISTRIBUTIONS[plate.law], plate.exprs
-        args, (first, last) = tuple(rest), law.support(*rest)
-        # The conditions are not multiplied in, since one that is plainly 0 would wipe out the rest.
-        parts = [
-            *law.valid(*args),
-            *(call(">=", x, end) for end in (first, low)),
-            *(call("<=", x, end) for end in (last, high)),
-        ]
-        parts += [call("==", x, call("floor", x))] * law.integer
+        law, (x, *rest, low, high) = DISTRIBUTIONS[plate.law], values
+        args = tuple(rest)
+        parts += [*law.allowed(*args), *law.inside(x, *args), call(">=", x, low), call("<=", x, high)]
         own = density(plate.law, x, args, facts)
         if plate.statement.renormalised and (low, high) != (-INFINITY, INFINITY):
             own = mul(own, mass_between(law, args, low, high) ** -1)
         parts += factors_of(own)
     factors = []
-    for part in (folded(part) for part in dict.fromkeys(parts) if not _proved(part, facts)):
+    for part in dict.fromkeys(folded(each) for e in parts for each in _simplified(e, facts)):
         if part.op == "exp":
             factors += [Factor(exponentiate(term), expand_logs(term, facts)) for term in terms_of(part.args[0])]
+        elif is_truth(part):
+            factors.append(Factor(part, call("log", part)))
         elif part != ONE:
             factors.append(Factor(part, expand_logs(log_size(part, facts), facts)))
-    return replace(plate, factors=tuple(factors))
+    return replace(plate, exprs=tuple(plain(e, facts) for e in plate.exprs), factors=tuple(factors))
 
 
-def _proved(e: Expr, facts: Facts) -> bool:
-    """An unknown that is never negative counts as positive: a continuous one is never exactly 0."""
-    if e.op == "==":
-        return e.args[1] == call("floor", e.args[0]) and facts.integer(e.args[0])
-    if e.op not in ("<", "<=", ">", ">="):
-        return False
-    small, large = e.args if e.op[0] == "<" else e.args[::-1]
-    if len(e.op) == 1 and (not e.names or facts.integer(large - small)):
-        return small == -INFINITY or large == INFINITY or facts.range(large - small)[0] > 0
-    return facts.at_most(small, large)
+def _simplified(part: Expr, facts: Facts) -> list[Expr]:
+    return [precise(each, facts) for each in simplest(part, facts)] if is_truth(part) else [part]
+
+
+def _decided(e: Expr, facts: Facts) -> Expr:
+    """With 1 for each comparison that must hold."""
+    return folded(transform(e, lambda node: ONE if node.op in COMPARISONS and facts.prove(node) else node))

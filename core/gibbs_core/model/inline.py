@@ -10,10 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import substitute_faithfully
 from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.expr import MINUS_ONE, ONE, Expr, add, factors_of, substitute, symbol, transform
+from gibbs_core.algebra.expr import MINUS_ONE, ONE, Expr, add, factors_of, symbol, transform
 from gibbs_core.model.cells import CONSTANT, Cells
-from gibbs_core.model.plates import Columns, Plate, exactly
+from gibbs_core.model.plates import Columns, Plate, as_computed, exactly
 
 _MOST_VARIANTS = 12
 _MOST_PARTS = 400
@@ -23,7 +24,6 @@ _MOST_DEPTH = 50
 class Inliner:
     def __init__(self, cells: Cells, formulas: list[Plate]) -> None:
         self.cells = cells
-        self.formulas: list[Plate] = []
         self._inlinable: list[Plate] = []
         self._definer, self._row = np.full(cells.size, -1), np.zeros(cells.size, np.int64)
         order, recursive = _ordered(formulas, cells.size)
@@ -34,7 +34,8 @@ class Inliner:
                     np.arange(len(plate.targets)),
                 )
                 self._inlinable.append(plate)
-        self.formulas = self._inlinable + [plate for k in sorted(recursive) for plate in self.inlined(formulas[k])]
+        stored = self._inlinable + [plate for k in sorted(recursive) for plate in self.inlined(formulas[k])]
+        self.formulas = [replace(plate, exprs=(as_computed(plate.exprs[0]),)) for plate in stored]
 
     def inlined(self, plate: Plate) -> list[Plate]:
         """The plate, split wherever its instances read nodes that different statements define."""
@@ -55,8 +56,8 @@ class Inliner:
             if k >= 0 and name in part.columns.slots:
                 source = self._inlinable[k]
                 theirs = source.columns.take(self._row[part.columns.slots[name]])
-                value = substitute(source.exprs[0], copied(theirs, part.columns))
-                exprs = tuple(substitute(e, {symbol(name): value}) for e in part.exprs)
+                value = substitute_faithfully(source.exprs[0], copied(theirs, part.columns))
+                exprs = tuple(substitute_faithfully(e, {symbol(name): value}) for e in part.exprs)
                 if (
                     sum(e.size for e in exprs) > max(_MOST_PARTS, 2 * sum(e.size for e in plate.exprs))
                     or max(e.depth for e in exprs) > _MOST_DEPTH
@@ -70,7 +71,9 @@ class Inliner:
         """Slots that hold only constants become data, and equal columns become one."""
         old, columns = plate.take(slice(None)).columns, Columns(len(plate.targets), plate.columns.names)
         renamed = copied(old, columns, self.cells)
-        return replace(plate, exprs=tuple(folded(substitute(e, renamed)) for e in plate.exprs), columns=columns)
+        return replace(
+            plate, exprs=tuple(folded(substitute_faithfully(e, renamed)) for e in plate.exprs), columns=columns
+        )
 
 
 def copied(source: Columns, into: Columns, cells: Cells | None = None) -> dict[Expr, Expr]:

@@ -6,12 +6,15 @@ import itertools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate_all
 from gibbs_core.algebra.expr import INFINITY, Expr, number, symbol, walk
+from gibbs_core.algebra.logs import precise
+from gibbs_core.algebra.ranges import Facts
 from gibbs_core.model.cells import CONSTANT, Cells, check_size, items_of
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import Factor
@@ -24,6 +27,11 @@ STATE = symbol(" state")
 def exactly(value: float) -> Expr:
     """The number as it would be typed, so that 0.1 is a tenth."""
     return np.sign(value).item() * INFINITY if np.isinf(value) else number(Fraction(repr(float(value))))
+
+
+@lru_cache(256)
+def as_computed(formula: Expr) -> Expr:
+    return precise(formula, Facts({}, set()))
 
 
 class Names:
@@ -118,7 +126,7 @@ class Plate:
         return replace(self, targets=self.targets[rows], columns=self.columns.take(rows, used))
 
     def compute(self, state: Array, rows: Array) -> None:
-        state[self.targets[rows]] = self.columns.evaluate(self.exprs, state, rows)[0]
+        state[self.targets[rows]] = self.columns.evaluate([as_computed(self.exprs[0])], state, rows)[0]
 
     def links(self) -> Iterator[tuple[Array, Array]]:
         """Parents and their children. A multivariate node's links are its Vector's."""
@@ -135,20 +143,50 @@ class Plate:
         return ready
 
 
-def _matrix(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """On symmetric positive definite matrices, flattened along the last axis. Any other gives NaN."""
+def _matrix(function: Callable[[Array], Array], allowed: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """On matrices that are flattened along the last axis. One that is not finite, or not allowed, gives NaN."""
 
     def apply(flat: Array) -> Array:
         size = round(flat.shape[-1] ** 0.5)
         matrices = flat.reshape(*flat.shape[:-1], size, size)
-        scale = np.abs(matrices).max(axis=(-1, -2), keepdims=True)
-        usable: Any = (np.abs(matrices - matrices.swapaxes(-1, -2)) <= 1e-6 * scale).all(axis=(-1, -2))
-        usable &= np.isfinite(flat).all(axis=-1)
-        usable[usable] = np.linalg.eigvalsh(matrices[usable])[:, 0] > 0
+        usable = np.asarray(np.isfinite(flat).all(axis=-1))
+        usable[usable] = allowed(matrices[usable])
         results = function(np.where(usable[..., None, None], matrices, np.eye(size))).reshape(*flat.shape[:-1], -1)
         return np.where(usable[..., None], results, np.nan)
 
     return apply
+
+
+def _definite(matrices: Array) -> Array:
+    """Judged with 1s on the diagonal, so that the variables' units play no part."""
+    with np.errstate(all="ignore"):
+        roots = np.sqrt(np.diagonal(matrices, axis1=1, axis2=2))
+        scaled = matrices / roots[:, :, None] / roots[:, None, :]
+        found: Array = np.all(np.abs(scaled - scaled.swapaxes(1, 2)) <= 1e-6, axis=(1, 2))
+    found[found] = np.linalg.eigvalsh(scaled[found])[:, 0] > 1e-15
+    return found
+
+
+def _symmetric_inverse(matrices: Array) -> Array:
+    """Rounding must not cost the inverse of a symmetric matrix its symmetry."""
+    inverses = np.linalg.inv(matrices)
+    symmetric = np.isclose(matrices, matrices.swapaxes(-1, -2), rtol=1e-12, atol=0).all(axis=(-1, -2), keepdims=True)
+    return np.where(symmetric, (inverses + inverses.swapaxes(-1, -2)) / 2, inverses)
+
+
+def _log_determinant(matrices: Array) -> Array:
+    return np.asarray(np.linalg.slogdet(matrices)[1])
+
+
+def _scaled_sum(x: Array) -> Array:
+    """From the terms' log sizes and then their values, m and s such that their sum is s × exp(m)."""
+    logs, values = np.split(x, 2, axis=-1)
+    top = logs.max(axis=-1, keepdims=True, initial=-1e300)
+    return np.concatenate([top, (np.where(values < 0, -1, 1) * np.exp(logs - top)).sum(-1, keepdims=True)], axis=-1)
+
+
+def _ordering(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    return lambda x: np.where(np.isnan(x).any(axis=-1, keepdims=True), np.nan, function(x))
 
 
 REDUCTIONS: Mapping[str, tuple[Any, float]] = {
@@ -158,12 +196,15 @@ REDUCTIONS: Mapping[str, tuple[Any, float]] = {
     "min": (np.minimum, np.inf),
 }
 VECTOR_FUNCTIONS: Mapping[str, Callable[[Array], Array]] = {
-    "inverse": _matrix(np.linalg.inv),
-    "logdet": _matrix(lambda m: np.linalg.slogdet(m)[1]),
-    "cholesky": _matrix(np.linalg.cholesky),
-    "sort": np.sort,
-    "order": lambda x: np.argsort(x, kind="stable") + 1.0,
-    "rank": lambda x: np.argsort(np.argsort(x, kind="stable")) + 1.0,
+    "inverse": _matrix(_symmetric_inverse, _definite),
+    "logdet": _matrix(_log_determinant, _definite),
+    "cholesky": _matrix(np.linalg.cholesky, _definite),
+    "general_inverse": _matrix(_symmetric_inverse, lambda m: np.linalg.slogdet(m)[0] != 0),
+    "general_logdet": _matrix(_log_determinant, lambda m: np.linalg.slogdet(m)[0] >= 0),
+    "scaled_sum": _scaled_sum,
+    "sort": _ordering(np.sort),
+    "order": _ordering(lambda x: np.argsort(x, kind="stable") + 1.0),
+    "rank": _ordering(lambda x: np.argsort(np.argsort(x, kind="stable")) + 1.0),
 }
 
 
@@ -205,6 +246,10 @@ class Operation:
             combine, empty = REDUCTIONS[self.op]
             results = np.full((len(rows), *state.shape[1:]), empty)
             combine.at(results, owner, values)
+            if self.op == "prod" and np.isnan(results).any():  # zero times anything is zero
+                zeros = np.zeros(results.shape, bool)
+                np.logical_or.at(zeros, owner, values == 0)
+                results[zeros] = 0
         state[self.targets[rows]] = results
 
     def links(self) -> Iterator[tuple[Array, Array]]:

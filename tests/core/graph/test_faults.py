@@ -159,3 +159,74 @@ def test_an_unobserved_binomial_count(scheme, trials):
     k = np.arange(trials + 1)
     logs = stats.binom.logpmf(k, trials, 0.3) + stats.poisson.logpmf(3, np.sqrt(k))
     assert_on_grid(posterior(bugs("k ~ dbin(0.3, n); y ~ dpois(sqrt(k))", n=trials, y=3), scheme)["k"], k, logs)
+
+
+def test_a_weight_that_no_observation_chooses_cannot_be_negative(scheme):
+    model = """lo ~ dunif(0, 1); hi ~ dunif(0, 1); p[1] <- lo; p[2] <- hi - lo; p[3] <- 1 - hi
+        for (i in 1:6) { grade[i] ~ dcat(p[]) }"""
+    draws = posterior(bugs(model, grade=[1, 1, 1, 3, 3, 3]), scheme)
+    assert_moments(draws["lo"], 4 / 9, stats.beta(4, 5).std())
+    assert_moments(draws["hi"], 5 / 9, stats.beta(5, 4).std())
+
+
+def test_the_log_of_a_product_needs_the_product_to_be_positive(scheme):
+    y, i = np.array([0.6, 0.9, 1.7, 1.8, 2.6, 3.1]), np.arange(1, 7)
+    draws = posterior(bugs("for (i in 1:6) { y[i] ~ dlnorm(log(a * i), 4) }; a ~ dnorm(0, 0.01)", y=y), scheme)
+    assert_on_grid(draws["a"], HALF, -(HALF**2) / 200 - 2 * (np.log(HALF[:, None] * i / y) ** 2).sum(axis=1))
+
+
+def test_a_root_that_cancels_still_confines_its_argument(scheme):
+    target = bugs("a ~ dnorm(0, 1); s <- sqrt(a); y ~ dnorm(s * s, 1)", y=-1)
+    assert explain(target)["a"].family == "truncated normal"
+    assert_on_grid(posterior(target, scheme)["a"], HALF, -(HALF**2) / 2 - (HALF + 1) ** 2 / 2)
+
+
+def test_a_precision_that_a_switch_could_make_zero_stays_conjugate(scheme):
+    target = bugs("z ~ dbern(0.5); tau ~ dgamma(2, 1); y ~ dnorm(0, z * tau)", y=1)
+    assert explain(target)["tau"].family == "gamma"
+    draws = posterior(target, scheme)
+    assert (draws["z"] == 1).all()
+    assert_moments(draws["tau"], 2.5 / 1.5, 2.5**0.5 / 1.5)
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "zero ~ dpois(1000 - logdensity.pois(y[1], r) - logdensity.pois(y[2], r) - logdensity.pois(y[3], r))",
+        "for (i in 1:12) { L[i] <- dpois(many[i], r) }; zero ~ dpois(1000 - log(prod(L)) / 4)",
+    ],
+)
+def test_a_density_function_does_not_overflow(scheme, loss):
+    y = [130, 150, 180]
+    draws = posterior(bugs(f"r ~ dunif(0, 1000); {loss}", y=y, many=y * 4, zero=0), scheme)
+    assert_moments(draws["r"], 461 / 3, 461**0.5 / 3)
+
+
+def test_the_inverse_and_determinant_of_an_unsymmetric_matrix(scheme):
+    model = """rho ~ dunif(-0.9, 0.9); for (i in 1:3) { for (j in 1:3) { A[i, j] <- equals(i, j) - rho * W[i, j] } }
+        m <- inverse(A) %*% x; for (i in 1:3) { y[i] ~ dnorm(m[i], 25) }; w ~ dnorm(logdet(A), 900)"""
+    links, x, y = np.array([[0, 1, 0], [0.5, 0, 0.5], [0, 1, 0]]), [1, 2, 3], [3, 4, 5]
+    rho = np.linspace(-0.9, 0.9, 4001)
+    a = np.eye(3) - rho[:, None, None] * links
+    logs = -12.5 * ((np.linalg.inv(a) @ x - y) ** 2).sum(axis=1) - 450 * (np.log(np.linalg.det(a)) + 0.2) ** 2
+    assert_on_grid(posterior(bugs(model, W=links, x=x, y=y, w=-0.2), scheme)["rho"], rho, logs)
+
+
+def test_a_table_with_one_row(scheme):
+    model = "data { D <- dim(X) } model { r ~ dnorm(0, 1); for (i in 1:D[1]) { y[i] ~ dnorm(r, 1) } }"
+    assert_moments(posterior(bugs(model, X=[[1, 2, 3]], y=[4, 4, 4]), scheme)["r"], 2, 0.5**0.5)
+
+
+@pytest.mark.parametrize(
+    ("statement", "y", "likelihood"),
+    [
+        ("y ~ dinterval(2, a)", 0, lambda a: 1.0 * (a >= 2)),
+        ("y ~ ddirch(c(a, 1))", [0.9, 0.1], lambda a: a * 0.9**a),
+        ("y ~ dwish(a, 4)", 0.5, lambda a: a**2 * np.exp(-a / 4)),
+    ],
+)
+def test_an_observed_vector_informs_its_grandparents(scheme, statement, y, likelihood):
+    draws = posterior(bugs(f"rate ~ dgamma(6, 6); a ~ dexp(rate); {statement}", y=y), scheme)
+    a = np.linspace(1e-4, 400, 400_000)
+    weights = (6 + a) ** -7 * likelihood(a)
+    assert_mean(draws["rate"], weights @ (7 / (6 + a)) / weights.sum())

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gibbs_core.compile.runtime.native import external, inline, instruction, native
 
 
@@ -29,6 +31,11 @@ def ifelse(condition: float, then: float, otherwise: float) -> float:
 
 
 @inline
+def given(value: float, condition: float) -> float:
+    return select(condition > 0.0, value, math.nan)
+
+
+@inline
 def clamp(x: float, low: float, high: float) -> float:
     return low if x < low else high if x > high else x
 
@@ -47,8 +54,13 @@ def ilogit(x: float) -> float:
 @native
 def log_add(a: float, b: float) -> float:
     """log(exp(a) + exp(b))."""
-    top = a if a > b else b
-    return top if top == -math.inf else top + math.log1p(math.exp(-abs(a - b)))
+    return a + 0.6931471805599453 if a == b else max(a, b) + math.log1p(math.exp(-abs(a - b)))
+
+
+@native
+def log_sub(a: float, b: float) -> float:
+    """log |exp(a) - exp(b)|."""
+    return a if a == b == -math.inf else max(a, b) + math.log(-math.expm1(-abs(a - b)))
 
 
 @inline
@@ -86,12 +98,14 @@ def gamma_sign(x: float) -> float:
 
 @native
 def gamma(x: float) -> float:
-    return gamma_sign(x) * math.exp(math.lgamma(x))
+    size = math.exp(math.lgamma(x))
+    return gamma_sign(x) * (np.floor(size + 0.5) if x == np.floor(x) else size)
 
 
 @native
 def choose(n: float, k: float) -> float:
     size = math.exp(math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0))
+    size = np.floor(size + 0.5) if n == np.floor(n) and k == np.floor(k) else size
     return size * gamma_sign(n + 1.0) * gamma_sign(k + 1.0) * gamma_sign(n - k + 1.0)
 
 
@@ -123,3 +137,38 @@ def gammaincc(shape: float, x: float) -> float:
 @inline
 def betainc(a: float, b: float, x: float) -> float:
     return _betainc(a, b, x, 0)
+
+
+@native
+def log_gammainc(a: float, x: float) -> float:
+    """These three turn to a continued fraction where the function underflows, and it then takes only a few terms."""
+    value, rest = gammainc(a, x), 1.0
+    if not (value < 1e-280 and x > 0.0):
+        return math.log(value)
+    for m in range(20, 0, -1):
+        rest = 1.0 + m * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
+        rest = 1.0 - (a + (m - 1)) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
+    return a * math.log(x) - x - math.lgamma(a + 1.0) - math.log(rest)
+
+
+@native
+def log_gammaincc(a: float, x: float) -> float:
+    value, rest = gammaincc(a, x), x + 41.0 - a
+    if not (value < 1e-280 and x < math.inf):
+        return math.log(value)
+    for m in range(20, 0, -1):
+        rest = x + 2 * m - 1 - a - m * (m - a) / rest
+    return a * math.log(x) - x - math.lgamma(a) - math.log(rest)
+
+
+@native
+def log_betainc(a: float, b: float, x: float) -> float:
+    value, rest = betainc(a, b, x), 1.0
+    if not (value < 1e-280 and x > 0.0):
+        return math.log(value)
+    for m in range(20, 0, -1):
+        rest = 1.0 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
+        rest = 1.0 - (a + (m - 1)) * (a + b + m - 1) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
+    return (
+        a * math.log(x) + b * math.log1p(-x) + math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b) - math.log(a * rest)
+    )

@@ -11,9 +11,31 @@ from gibbs_core.compile.runtime.standard import (
 
 
 @native
+def _side(length: int) -> int:
+    return int(math.sqrt(length) + 0.5)
+
+
+@native
+def _fill(s: Reals, m: int, length: int, value: float) -> None:
+    for i in range(m, m + length):
+        s[i] = value
+
+
+@native
+def _symmetric(s: Reals, m: int, n: int, tolerance: float) -> bool:
+    for i in range(n):
+        for j in range(i + 1):
+            scale = math.sqrt(s[m + i * n + i]) * math.sqrt(s[m + j * n + j])
+            if not abs(s[m + i * n + j] - s[m + j * n + i]) <= tolerance * scale:
+                return False
+    return True
+
+
+@native
 def of_cholesky(s: Reals, m: int, length: int) -> int:
-    """NaN throughout if the matrix is not positive definite. Returns its side."""
-    n = int(math.sqrt(length) + 0.5)
+    """NaN throughout if the matrix is not symmetric and positive definite. Returns its side."""
+    n = _side(length)
+    symmetric = _symmetric(s, m, n, 1e-6)
     for i in range(n):
         for j in range(i + 1):
             total = s[m + i * n + j]
@@ -21,9 +43,8 @@ def of_cholesky(s: Reals, m: int, length: int) -> int:
                 total -= s[m + i * n + k] * s[m + j * n + k]
             s[m + j * n + i] = 0.0
             s[m + i * n + j] = math.sqrt(total) if j == i else total / s[m + j * n + j]
-    if not s[m + length - 1] > 0.0:
-        for i in range(length):
-            s[m + i] = math.nan
+    if not (symmetric and s[m + length - 1] > 0.0):
+        _fill(s, m, length, math.nan)
     return n
 
 
@@ -61,30 +82,112 @@ def of_inverse(s: Reals, m: int, length: int) -> None:
 
 
 @native
-def of_rank(s: Reals, m: int, length: int) -> None:
-    """Leaves the values themselves after the ranks. Ties keep their order."""
+def _eliminate(s: Reals, m: int, n: int, inverse: bool) -> float:
+    """Gauss-Jordan elimination with row pivoting, which can leave the inverse after the matrix.
+
+    Returns the log determinant, which is NaN if the determinant is negative.
+    """
+    b, log_size, sign = m + n * n, 0.0, 1.0
+    for i in range(n * n):
+        s[b + i] = 1.0 if i % (n + 1) == 0 else 0.0
+    for k in range(n):
+        best = k
+        for i in range(k + 1, n):
+            if not abs(s[m + i * n + k]) <= abs(s[m + best * n + k]):
+                best = i
+        pivot = s[m + best * n + k]
+        if not 0.0 < abs(pivot) < math.inf:
+            _fill(s, b, n * n, math.nan)
+            return -math.inf if pivot == 0.0 else math.nan
+        log_size += math.log(abs(pivot))
+        sign = sign if (pivot > 0.0) == (best == k) else -sign
+        for half in range(m, b + 1 if inverse else b, n * n):
+            for j in range(n):
+                scaled = s[half + best * n + j] / pivot
+                s[half + best * n + j] = s[half + k * n + j]
+                s[half + k * n + j] = scaled
+        for i in range(0 if inverse else k + 1, n):
+            multiple = s[m + i * n + k]
+            if i != k:
+                for half in range(m, b + 1 if inverse else b, n * n):
+                    for j in range(n):
+                        s[half + i * n + j] -= multiple * s[half + k * n + j]
+    return log_size if sign > 0.0 else math.nan
+
+
+@native
+def _tried_as_definite(s: Reals, m: int, length: int, inverse: bool) -> bool:
+    """That is quicker, and keeps an inverse symmetric and definite. If it fails, the matrix is as it was."""
+    if not _symmetric(s, m, _side(length), 1e-12):
+        return False
+    for i in range(length):
+        s[m + 2 * length + i] = s[m + i]
+    if inverse:
+        of_inverse(s, m, length)
+    else:
+        of_logdet(s, m, length)
+    if not math.isnan(s[m]):
+        return True
+    for i in range(length):
+        s[m + i] = s[m + 2 * length + i]
+    return False
+
+
+@native
+def of_general_logdet(s: Reals, m: int, length: int) -> None:
+    if not _tried_as_definite(s, m, length, False):
+        s[m] = _eliminate(s, m, _side(length), False)
+
+
+@native
+def of_general_inverse(s: Reals, m: int, length: int) -> None:
+    if not _tried_as_definite(s, m, length, True):
+        _eliminate(s, m, _side(length), True)
+        for i in range(length):
+            s[m + i] = s[m + length + i]
+
+
+@native
+def of_scaled_sum(s: Reals, m: int, length: int) -> None:
+    """From the terms' log sizes and then their values, the t and u such that their sum is u × exp(t)."""
+    count, top, total = length // 2, -1e300, 0.0
+    for i in range(m, m + count):
+        top = max(top, s[i])
+    for i in range(m, m + count):
+        total += (-1.0 if s[i + count] < 0.0 else 1.0) * math.exp(s[i] - top)
+    s[m], s[m + 1] = top, total
+
+
+@native
+def of_rank(s: Reals, m: int, length: int) -> bool:
+    """Leaves the values themselves after the ranks. Ties keep their order. One NaN makes all NaN, and gives False."""
     for i in range(length):
         s[m + length + i] = s[m + i]
+        if math.isnan(s[m + i]):
+            _fill(s, m, length, math.nan)
+            return False
     for i in range(length):
         mine, rank = s[m + length + i], 1.0
         for j in range(length):
             rank += (s[m + length + j] < mine) | ((s[m + length + j] == mine) & (j < i))
         s[m + i] = rank
+    return True
 
 
 @native
-def of_order(s: Reals, m: int, length: int) -> None:
-    of_rank(s, m, length)
+def of_order(s: Reals, m: int, length: int) -> bool:
+    if not of_rank(s, m, length):
+        return False
     for i in range(length):
         s[m + 2 * length + i] = s[m + i]
     for i in range(length):
         s[m + int(s[m + 2 * length + i]) - 1] = i + 1.0
+    return True
 
 
 @native
 def of_sort(s: Reals, m: int, length: int) -> None:
-    of_order(s, m, length)
-    for i in range(length):
+    for i in range(length if of_order(s, m, length) else 0):
         s[m + i] = s[m + length + int(s[m + i]) - 1]
 
 
@@ -92,11 +195,11 @@ def of_sort(s: Reals, m: int, length: int) -> None:
 def draw_wishart(rng: Words, s: Reals, m: int, length: int) -> None:
     """From the coefficients of the elements and, last, of the log determinant, by Bartlett's decomposition."""
     cells = length - 1
-    n = int(math.sqrt(cells) + 0.5)
+    n = _side(cells)
     freedom, b, log_determinant = 2.0 * s[m + cells] + n + 1.0, m + length, 0.0
     for i in range(n):
         for j in range(i + 1):
-            s[m + i * n + j] = -(s[m + i * n + j] + s[m + j * n + i])
+            s[m + i * n + j] = s[m + j * n + i] = -(s[m + i * n + j] + s[m + j * n + i])
     of_cholesky(s, m, cells)
     for i in range(n):
         for j in range(n):

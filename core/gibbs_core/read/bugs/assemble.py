@@ -15,8 +15,16 @@ from gibbs_core.model.cells import CONSTANT, UNDEFINED, UNKNOWN
 from gibbs_core.model.distributions import ALIASES, DISTRIBUTIONS
 from gibbs_core.model.plates import Columns
 from gibbs_core.model.statements import Script, Statement, Term
-from gibbs_core.read.bugs.multivariate import MULTIVARIATE, add_random, add_term, add_vector, total_weight
-from gibbs_core.read.bugs.scalars import dims_of, flatten, in_words, mismatch, rows_of, scalar, single, whole
+from gibbs_core.read.bugs.multivariate import (
+    MULTIVARIATE,
+    add_random,
+    add_term,
+    add_vector,
+    least_weight,
+    total_weight,
+    with_rows,
+)
+from gibbs_core.read.bugs.scalars import dims_of, flatten, in_order, in_words, mismatch, rows_of, scalar, single, whole
 from gibbs_core.read.bugs.scope import NotYet, Scope
 
 
@@ -61,7 +69,7 @@ class _Assembler:
         for name, values in data.items():
             if name in used:
                 indexed = any(s.name == name and s.target.args for s in script.statements)
-                shape = () if values.size == 1 and not indexed else values.shape or (1,)
+                shape = () if values.size == 1 and values.ndim < 2 and not indexed else values.shape or (1,)
                 addresses, given = self.cells.allocate(name, shape, hidden=False).addresses, ~np.isnan(values.ravel())
                 self.cells.fix(addresses[given], values.ravel()[given])
         self.data_end = self.cells.size
@@ -217,6 +225,8 @@ class _Assembler:
             mismatch(f"{statement.target.text} and its value", dims, value_dims, statement.target)
         targets = self._targets(statement, scope)
         wide, positions, _ = scope.spread(dims)
+        if not wide.size:
+            return
         value = scalar(statement.value, wide, positions)
         self._claim(statement, targets)
         if (given := targets[(targets < self.data_end) & (self.cells.kind[targets] == CONSTANT)]).size:
@@ -283,11 +293,8 @@ class _Assembler:
                 )
             count = dims[0] if dims else np.ones(scope.size)
             self._check_choices(scope, targets, 1, count)
-            args = [
-                scalar(weights, scope, [scope.slot(targets)]),
-                total_weight(weights, scope),
-                scope.columns.constant(count, "K"),
-            ]
+            chosen, total = scalar(weights, scope, [scope.slot(targets)]), total_weight(weights, scope)
+            args = [chosen, total, scope.columns.constant(count, "K"), least_weight(weights, total, scope)]
         else:
             args = [scalar(arg, scope) for arg in statement.value.args]
         low, high = (
@@ -308,8 +315,8 @@ class _Assembler:
         low, high = (
             scope.slot(padded[np.arange(scope.size), y + k], name) for k, name in enumerate(("lower cut", "upper cut"))
         )
-        add_vector(scope, law, targets, np.ones(scope.size, int), (), (scope.addresses(t), np.arange(scope.size)))
-        add_term(scope, targets, call(">", t, low) * call("<=", t, high))
+        add_vector(scope, law, targets, np.ones(scope.size, int), (), with_rows(scope.addresses(t)[:, None], cuts))
+        add_term(scope, targets, call(">", t, low) * call("<=", t, high) * in_order(statement.value.args[1], scope))
 
     def _check_choices(self, scope: Scope, targets: Array, least: int, most: Array) -> None:
         values = self.cells.value[targets]

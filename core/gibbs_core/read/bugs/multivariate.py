@@ -12,6 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import given
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import HALF, INFINITY, ONE, PI, ZERO, Expr, call, mul, number
 from gibbs_core.errors import InputError
@@ -48,7 +49,7 @@ def add_vector(
     scope.assembly.vectors.append(Vector(scope.statement, law, elements, starts, arguments, parents))
 
 
-def _with_rows(*arguments: Array) -> tuple[Array, Array]:
+def with_rows(*arguments: Array) -> tuple[Array, Array]:
     joined = np.hstack(arguments)
     return joined.ravel(), np.repeat(np.arange(len(joined)), joined.shape[1])
 
@@ -61,21 +62,28 @@ def total_weight(weights: Term, scope: Scope) -> Expr:
         axis = next((k for k, index in enumerate(weights.args) if index.op == "all" or dims_of(index, scope)), 0)
         rows = np.moveaxis(array.addresses.reshape(array.shape), axis, -1).reshape(-1, array.shape[axis])
         whole = {tuple(row) for row in scope.assembly.simplexes.get(array.name, ())}
-        plain = weights.op == "name" or weights.args[axis].op == "all" or weights.args[axis].value == ":"
-        if plain and (dims[0] == array.shape[axis]).all() and whole >= set(map(tuple, rows.tolist())):
+        sliced = weights.op == "name" or weights.args[axis].op == "all" or weights.args[axis].value == ":"
+        if sliced and (dims[0] == array.shape[axis]).all() and whole >= set(map(tuple, rows.tolist())):
             return ONE
     return scalar(Term("call", "sum", (weights,), weights.place, f"sum({weights.text})"), scope)
 
 
+def least_weight(weights: Term, total: Expr, scope: Scope) -> Expr:
+    """Or 0 for a Dirichlet node, since all that matters is that it is not negative."""
+    return (
+        ZERO if total == ONE else scalar(Term("call", "min", (weights,), weights.place, f"min({weights.text})"), scope)
+    )
+
+
 def _observed(scope: Scope, elements: Array) -> bool:
-    given = scope.assembly.cells.kind[elements] == CONSTANT
-    if given.any() and not given.all():
+    seen = scope.assembly.cells.kind[elements] == CONSTANT
+    if seen.any() and not seen.all():
         cause = (
             f"A partly observed {scope.statement.value.value} is not supported: "
-            f"{scope.assembly.cells.label(elements[~given][0])} is missing."
+            f"{scope.assembly.cells.label(elements[~seen][0])} is missing."
         )
         raise InputError(cause, scope.statement.place)
-    return bool(given.all())
+    return bool(seen.all())
 
 
 def _log_determinant(scope: Scope, matrices: Array) -> Array:
@@ -83,7 +91,7 @@ def _log_determinant(scope: Scope, matrices: Array) -> Array:
     carried = {
         tuple(node[:-1]): node[-1]
         for v in scope.assembly.vectors
-        if v.law == "dwish"
+        if v.law == "dwish" and v.arguments
         for node in v.elements.reshape(len(v.starts) - 1, -1).tolist()
     }
     rows, back = np.unique(matrices, axis=0, return_inverse=True)
@@ -93,12 +101,12 @@ def _log_determinant(scope: Scope, matrices: Array) -> Array:
 
 def _picked_log_determinant(scope: Scope, matrix: Term) -> Expr | None:
     """For W[, , z[i]]: worked out once for each matrix and then picked, which keeps a Wishart conjugate."""
-    plain = [
+    singles = [
         k
         for k, index in enumerate(matrix.args)
         if matrix.op == "element" and index.op != "all" and not dims_of(index, scope)
     ]
-    random = [k for k in plain if known(scalar(matrix.args[k], scope), scope, matrix) is None]
+    random = [k for k in singles if known(scalar(matrix.args[k], scope), scope, matrix) is None]
     if len(random) != 1:
         return None
     (axis,), counter = random, Term("name", " candidate", (), matrix.place)
@@ -126,7 +134,7 @@ def normal(scope: Scope, split: bool) -> None:
         precision = scope.apply("inverse", precision)
     size = x.shape[1]
     cells.kind[x] = np.where(cells.kind[x] == CONSTANT, CONSTANT, UNKNOWN)
-    add_vector(scope, "dmnorm", x.ravel(), np.full(len(x), size), (means, precision), _with_rows(means, precision))
+    add_vector(scope, "dmnorm", x.ravel(), np.full(len(x), size), (means, precision), with_rows(means, precision))
     node, position = ragged(np.full(len(x), size * size))
     j, k = np.divmod(position, size)
     entry = precision[node, position]
@@ -155,17 +163,11 @@ def wishart(scope: Scope, split: bool) -> None:
         _bartlett(scope, w, scale, freedoms)
         return
     log_determinant = scope.apply("logdet", w)[:, 0] if observed else scope.hidden(len(w))
+    elements, parents = w if observed else np.column_stack([w, log_determinant]), with_rows(scale, freedoms[:, None])
     if not observed:
-        elements = np.column_stack([w, log_determinant])
         cells.kind[elements] = UNKNOWN
-        add_vector(
-            scope,
-            "dwish",
-            elements.ravel(),
-            np.full(len(w), elements.shape[1]),
-            (scale, freedoms),
-            _with_rows(scale, freedoms[:, None]),
-        )
+    lengths = np.full(len(w), elements.shape[1])
+    add_vector(scope, "dwish", elements.ravel(), lengths, () if observed else (scale, freedoms), parents)
     each = scope.fresh(w.size)
     add_term(each, np.repeat(w[:, 0], w.shape[1]), call("exp", -each.slot(scale.ravel()) * each.slot(w.ravel()) / 2))
     own, of_scale = (
@@ -243,7 +245,7 @@ def dirichlet(scope: Scope, split: bool) -> None:
         )
     else:
         cells.kind[p] = UNKNOWN
-        add_vector(scope, "ddirch", p, lengths, (alphas,), (alphas, node))
+    add_vector(scope, "ddirch", p, lengths, () if observed else (alphas,), (alphas, node))
     add_term(
         each,
         owners[node],
@@ -262,14 +264,16 @@ def multinomial(scope: Scope, split: bool) -> None:
         weights,
     )
     y, lengths = flatten(statement.target, scope)
-    given = np.bincount(ragged(lengths)[0], cells.kind[y] == CONSTANT, scope.size) > 0
-    if given.any() and not given.all():
-        for rows in (given, ~given):
+    seen = np.bincount(ragged(lengths)[0], cells.kind[y] == CONSTANT, scope.size) > 0
+    if seen.any() and not seen.all():
+        for rows in (seen, ~seen):
             multinomial(scope.take(np.flatnonzero(rows)), split)
         return
     p, n, node = flatten(weights, scope)[0], single(trials, scope), ragged(lengths)[0]
     if not _observed(scope, y):
-        _binomials(scope, y, p, lengths, scope.addresses(n))
+        total = total_weight(weights, scope)
+        allowed = call(">=", least_weight(weights, total, scope), ZERO) * call(">", total, ZERO)
+        _binomials(scope, y, p, lengths, scope.addresses(given(n, allowed)))
         return
     each, owners = scope.fresh(len(y)), y[lengths.cumsum() - lengths]
     count = each.slot(y)
@@ -290,7 +294,8 @@ def multinomial(scope: Scope, split: bool) -> None:
         term *= _chance_of(count, each.slot(p))
     add_term(each, owners[node], term)
     total = scope.slot(scope.reduce("sum", lengths, y), f"sum({statement.target.text})")
-    add_term(scope, owners, call("==", n, total) * call("gamma", total + 1) * total_weight(weights, scope) ** -total)
+    weight = total_weight(weights, scope)
+    add_term(scope, owners, call("==", n, total) * call("gamma", total + 1) * call(">", weight, ZERO) * weight**-total)
 
 
 def _chance_of(count: Expr, chance: Expr) -> Expr:

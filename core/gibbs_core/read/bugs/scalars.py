@@ -3,37 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import defined, given
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ZERO, Expr, add, call, either, mul, truth
+from gibbs_core.algebra.expr import ONE, ZERO, Expr, call, truth
 from gibbs_core.algebra.functions import CALLABLE
 from gibbs_core.algebra.printing import figure
-from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError, suggestion
-from gibbs_core.model.cells import CONSTANT, UNDEFINED, Named, never_defined
-from gibbs_core.model.distributions import ALIASES, DISTRIBUTIONS, density
+from gibbs_core.model.cells import CONSTANT, UNDEFINED, Named, never_defined, ragged
 from gibbs_core.model.plates import REDUCTIONS, STATE, exactly
 from gibbs_core.model.statements import Term
-from gibbs_core.read.bugs.scope import NotYet, Scope, sizes
+from gibbs_core.read.bugs.elementwise import arguments, elementwise
+from gibbs_core.read.bugs.long import in_logs, needs_logs
+from gibbs_core.read.bugs.scope import UNROLLED, NotYet, Scope, sizes
 
 Dims = list[Array]
-_OPERATORS: dict[str, Callable[..., Expr]] = {
-    "+": add,
-    "*": mul,
-    "^": lambda a, b: a**b,
-    "unary -": lambda a: -a,
-    "unary /": lambda a: a**-1,
-    "unary !": lambda a: call("==", a, ZERO),
-    "&&": lambda a, b: truth(a) * truth(b),
-    "||": lambda a, b: truth(either(truth(a), truth(b))),
-    "%%": lambda a, b: a - b * call("floor", a / b + 1e-12),
-    **{sign: lambda a, b, sign=sign: call(sign, a, b) for sign in ("<", "<=", ">", ">=", "==", "!=")},
-}
 _TO_SCALAR = (*REDUCTIONS, "mean", "sd", "inprod", "logdet", "length", "dinterval")
 _TO_ARRAY = ("inverse", "sort", "order", "rank", "c", "rep", "dim")
+_MOST_DIMS = {"sort": 1, "order": 1, "rank": 1, "t": 2, "%*%": 2}
 FUNCTION_NAMES = (*CALLABLE, *_TO_SCALAR, *_TO_ARRAY, "t")
 
 
@@ -70,7 +60,7 @@ def indices_of(term: Term, array: Named) -> tuple[Sequence[Term], tuple[int, ...
     """A reference's indices, and the shape that they index. R cannot tell a scalar from a vector of one."""
     if term.op == "name":
         return [Term("all", None, (), term.place)] * len(array.shape), array.shape
-    shape = array.shape or (1,) * len(term.args)
+    shape = array.shape if math.prod(array.shape) != 1 else (1,) * len(term.args)
     if len(term.args) != len(shape):
         given = f"{len(term.args)} {'index' if len(term.args) == 1 else 'indices'}"
         raise InputError(f"{term.text} has {given}, but {array.name} {in_words(shape)}.", term.place)
@@ -97,12 +87,17 @@ def _dims(term: Term, scope: Scope) -> Dims:
     if name == "c":
         return [sum(sizes(dims, scope.size) for dims in each)]  # type: ignore[list-item]
     if name == "rep":
-        return [sizes(each[0], scope.size) * whole(_arguments(term, 2)[1], scope)]
+        return [sizes(each[0], scope.size) * whole(arguments(term, 2)[1], scope)]
     if name == "dim":
-        return [np.full(scope.size, max(len(each[0]), 1))]
+        return [np.full(scope.size, max(len(_shape(arguments(term, 1)[0], scope)), 1))]
+    if name in _MOST_DIMS and (wrong := next((k for k, d in enumerate(each) if len(d) > _MOST_DIMS[name]), -1)) >= 0:
+        shape = in_words([dim[0] for dim in each[wrong]])
+        raise InputError(f"{name} cannot take {args[wrong].text}, which {shape}.", term.place)
     if name == "t":
         return each[0][::-1]
     if name == "%*%" and all(each):
+        if _is_outer(term, scope):
+            return each[0] + each[1]
         mismatch("the two sides of %*%", each[0][-1:], each[1][:1], term)
         return each[0][:-1] + each[1][1:]
     arrays = [dims for dims in each if dims]
@@ -111,8 +106,35 @@ def _dims(term: Term, scope: Scope) -> Dims:
     return arrays[0] if arrays else []
 
 
+def _shape(term: Term, scope: Scope) -> Dims:
+    """With its extents of 1, by which a row differs from a column. Only an index that is one number drops one."""
+    dims = _dims(term, scope)
+    if term.op == "element":
+        return [dim for dim, i in zip(dims, term.args, strict=True) if i.op == "all" or _shape(i, scope)]
+    if term.op != "call" or term.value in (*_TO_SCALAR, *_TO_ARRAY, ":"):
+        return dims
+    each = [_shape(arg, scope) for arg in term.args]
+    if term.value == "t":
+        return [np.ones(scope.size, np.int64), *each[0]] if len(each[0]) == 1 else each[0][::-1]
+    if term.value == "%*%":
+        both = len(each[0]) == len(each[1]) == 2 and np.array_equal(each[0][1], each[1][0])
+        return [each[0][0], each[1][1]] if both else dims
+    return max([*(shape for shape, arg in zip(each, term.args, strict=True) if dims_of(arg, scope)), dims], key=len)
+
+
+def _is_outer(term: Term, scope: Scope) -> bool:
+    """A column times a row. A vector is a column in x %*% t(y), and elsewhere whichever gives one number."""
+    left, right = (_shape(arg, scope) for arg in term.args)
+    column = (len(left) == 2 and (left[1] == 1).all()) or (len(left) == 1 and term.args[1].value == "t")
+    return bool(column and len(right) == 2 and (right[0] == 1).all())
+
+
 def index_length(index: Term, extent: int, scope: Scope) -> Array:
-    return np.full(scope.size, extent) if index.op == "all" else sizes(dims_of(index, scope), scope.size)
+    if index.op == "all":
+        return np.full(scope.size, extent)
+    if len(dims := dims_of(index, scope)) > 1:
+        raise InputError(f"An index cannot be a matrix, but {index.text} is {describe(dims)}.", index.place)
+    return sizes(dims, scope.size)
 
 
 def known(e: Expr, scope: Scope, term: Term) -> Array | None:
@@ -167,47 +189,22 @@ def scalar(term: Term, scope: Scope, positions: Sequence[Expr] = ()) -> Expr:
     if name == ":":
         return scalar(args[0], scope) + (positions[0] - 1 if dims_of(term, scope) else 0)
     if name == "t":
-        return scalar(_arguments(term, 1)[0], scope, positions[::-1])
+        return scalar(arguments(term, 1)[0], scope, positions[::-1])
     if name == "%*%" and dims_of(args[0], scope) and dims_of(args[1], scope):
-        return _matrix_product(term, scope, positions)
+        if not _is_outer(term, scope):
+            return _matrix_product(term, scope, positions)
+        return scalar(args[0], scope, positions[:1]) * scalar(args[1], scope, positions[1:])
     if name in _TO_SCALAR and not (name in ("max", "min") and not any(dims_of(arg, scope) for arg in args)):
         distinct, back = scope.distinct(term.names)
+        if scaled := _scaled(term, distinct):
+            value = call("exp", scope.slot(scaled[0][back], f"log({term.text})")) * scope.slot(scaled[1][back])
+            return value / scalar(Term("call", "length", args, term.place), scope) if name == "mean" else value
         return scope.slot(_reduced(term, distinct)[back], term.text)
     if name in _TO_ARRAY:
         return _array_function(term, scope, positions)
-    return _elementwise(term, [scalar(arg, scope, positions) for arg in args])
-
-
-def _elementwise(term: Term, values: list[Expr]) -> Expr:
-    name = "*" if term.value == "%*%" else term.value
-    if name in _OPERATORS:
-        return _OPERATORS[name](*values)
-    if name in CALLABLE:
-        arity, build = CALLABLE[name]
-        _arguments(term, arity or len(values))
-        return build(*values)
-    law = f"d{name.removeprefix('logdensity.')}" if name.startswith("logdensity.") else f"d{name[1:]}"
-    law = ALIASES.get(law, law)
-    if name[0] in "dpl" and law in DISTRIBUTIONS and law != "dcat" and (tails := DISTRIBUTIONS[law].tails):
-        if name[0] == "d" and len(values) == len(DISTRIBUTIONS[law].arguments):
-            raise InputError(f"To draw from {name}, write '~' in place of '<-'.", term.place)
-        _arguments(term, 1 + len(DISTRIBUTIONS[law].arguments))
-        if name[0] == "p":
-            return tails(*values)[0]
-        low, high = DISTRIBUTIONS[law].support(*values[1:])
-        value = (
-            density(law, values[0], tuple(values[1:]), Facts({}, set()))
-            * call(">=", values[0], low)
-            * call("<=", values[0], high)
-        )
-        return value if name[0] == "d" else call("log", value)
+    if found := elementwise(term, [scalar(arg, scope, positions) for arg in args]):
+        return found
     raise InputError(f"The function '{name}' is not supported.{suggestion(name, FUNCTION_NAMES, 0.75)}", term.place)
-
-
-def _arguments(term: Term, count: int) -> tuple[Term, ...]:
-    if len(term.args) != count:
-        raise InputError(f"{term.value} takes {count} argument{'s' * (count != 1)}, not {len(term.args)}.", term.place)
-    return term.args
 
 
 def _reference(term: Term, scope: Scope, positions: Sequence[Expr]) -> Expr:
@@ -240,7 +237,8 @@ def _element(
             )
         base = base + stride * (values - 1)
     if random:
-        return Expr("pick", (STATE, scope.columns.constant(base, "base"), *random), (array.name, tuple(layout)))
+        pick = Expr("pick", (STATE, scope.columns.constant(base, "base"), *random), (array.name, tuple(layout)))
+        return given(pick, *map(defined, random))
     plain = term.op == "element" and not dims_of(term, scope) and np.ptp(base) > 0
     return scope.slot(base, term.text if plain else "")
 
@@ -251,8 +249,6 @@ def flatten(term: Term, scope: Scope) -> tuple[Array, Array]:
     wide, positions, _ = scope.spread(dims)
     if not wide.size:
         return np.zeros(0, np.int64), np.zeros(scope.size, np.int64)
-    if len(dims_of(term, wide)) < len(dims):  # only the empty instances had more than length 1
-        positions = [p for p, dim in zip(positions, dims, strict=True) if (dim > 1).any()]
     return wide.addresses(scalar(term, wide, positions)), sizes(dims, scope.size)
 
 
@@ -274,19 +270,42 @@ def square(term: Term, scope: Scope) -> Array:
     return rows_of(term, scope)
 
 
+def _scaled(term: Term, scope: Scope) -> tuple[Array, Array] | None:
+    """See `in_logs`. None for a reduction that is better done plainly."""
+    if (term.value, len(term.args)) not in (("sum", 1), ("mean", 1), ("prod", 1), ("inprod", 2)):
+        return None
+    terms = Term("call", "*", term.args, term.place, term.text)
+    if sizes(dims_of(terms, scope), scope.size).max() <= UNROLLED or not needs_logs(term, scope.assembly.statements):
+        return None
+    return in_logs("prod" if term.value == "prod" else "sum", scope, *flatten(terms, scope))
+
+
+def in_order(cuts: Term, scope: Scope) -> Expr:
+    """1 where no element is above the next."""
+    distinct, back = scope.distinct(cuts.names)
+    addresses, lengths = flatten(cuts, distinct)
+    later = np.flatnonzero(ragged(lengths)[1])
+    if not later.size:
+        return ONE
+    pairs = scope.fresh(len(later))
+    rising = pairs.addresses(call(">=", pairs.slot(addresses[later]), pairs.slot(addresses[later - 1])))
+    return scope.slot(scope.reduce("prod", np.maximum(lengths - 1, 0), rising)[back], f"{cuts.text} is in order")
+
+
 def _reduced(term: Term, scope: Scope) -> Array:
     name = term.value
     if name == "length":
-        return scope.assembly.cells.constants(1.0 * sizes(dims_of(_arguments(term, 1)[0], scope), scope.size))
+        return scope.assembly.cells.constants(1.0 * sizes(dims_of(arguments(term, 1)[0], scope), scope.size))
     if name == "logdet":
-        return scope.apply(name, square(_arguments(term, 1)[0], scope))[:, 0]
+        return scope.apply("general_logdet", square(arguments(term, 1)[0], scope))[:, 0]
     if name == "inprod":
-        first, second = _arguments(term, 2)
+        first, second = arguments(term, 2)
         mismatch("the two arguments of inprod", dims_of(first, scope), dims_of(second, scope), term)
         inputs, lengths = flatten(first, scope)
         return scope.reduce("sum", lengths, inputs, flatten(second, scope)[0])
     if name == "dinterval":
-        return _reduced(Term("call", "sum", (Term("call", ">", _arguments(term, 2), term.place),), term.place), scope)
+        passed = _reduced(Term("call", "sum", (Term("call", ">", arguments(term, 2), term.place),), term.place), scope)
+        return scope.addresses(given(scope.slot(passed), truth(in_order(term.args[1], scope))))
     if name in REDUCTIONS:
         parts = np.column_stack([scope.reduce(name, *flatten(arg, scope)[::-1]) for arg in term.args])
         return (
@@ -294,14 +313,15 @@ def _reduced(term: Term, scope: Scope) -> Array:
             if len(term.args) == 1
             else scope.reduce(name, np.full(scope.size, len(term.args)), parts.ravel())
         )
-    inputs, lengths = flatten(_arguments(term, 1)[0], scope)
+    inputs, lengths = flatten(arguments(term, 1)[0], scope)
     count = scope.columns.constant(lengths, "n")
-    means = scope.addresses(scope.slot(scope.reduce("sum", lengths, inputs)) / count)
+    enough = ONE if lengths.min() > (name == "sd") else call(">", count - int(name == "sd"), ZERO)
+    means = scope.addresses(given(scope.slot(scope.reduce("sum", lengths, inputs)) / count, enough))
     if name == "mean":
         return means
     each = scope.fresh(len(inputs))
     squares = each.addresses((each.slot(inputs) - each.slot(np.repeat(means, lengths))) ** 2)
-    return scope.addresses((scope.slot(scope.reduce("sum", lengths, squares)) / (count - 1)) ** 0.5)
+    return scope.addresses(given((scope.slot(scope.reduce("sum", lengths, squares)) / (count - 1)) ** 0.5, enough))
 
 
 def _matrix_product(term: Term, scope: Scope, positions: Sequence[Expr]) -> Expr:
@@ -325,12 +345,14 @@ def _array_function(term: Term, scope: Scope, positions: Sequence[Expr]) -> Expr
     if any(np.ptp(dim) for dim in dims):
         raise InputError(f"{term.text} must have the same size in every pass of the loop.", term.place)
     if name == "dim":
-        rows = cells.constants(1.0 * np.column_stack(dims_of(term.args[0], distinct) or [np.ones(distinct.size)]))
+        rows = cells.constants(1.0 * np.column_stack(_shape(term.args[0], distinct) or [np.ones(distinct.size)]))
     elif name in ("c", "rep"):
         rows = np.hstack([_by_columns(arg, distinct) for arg in term.args[: 1 if name == "rep" else None]])
         rows = np.tile(rows, int(sizes(dims, distinct.size)[0]) // max(rows.shape[1], 1))
+    elif name == "inverse":
+        rows = distinct.apply("general_inverse", square(arguments(term, 1)[0], distinct))
     else:
-        rows = distinct.apply(name, (square if name == "inverse" else rows_of)(_arguments(term, 1)[0], distinct))
+        rows = distinct.apply(name, rows_of(arguments(term, 1)[0], distinct))
     shape = [int(dim[0]) for dim in dims]
     result, copy = cells.allocate(term.text, (rows.size,)), scope.fresh(rows.size)
     copy.define(result.addresses, copy.slot(rows.ravel()))

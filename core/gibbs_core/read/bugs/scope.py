@@ -6,14 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import defined, given
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, mul
+from gibbs_core.algebra.expr import ONE, Expr, add, call, mul
 from gibbs_core.model.assembly import Assembly
 from gibbs_core.model.cells import ONE_AT, items_of, ragged
-from gibbs_core.model.plates import Columns, Operation, Plate
+from gibbs_core.model.plates import REDUCTIONS, Columns, Operation, Plate, exactly
 from gibbs_core.model.statements import Statement
 
 UNROLLED = 8  # a reduction up to this long is written out, so that its structure can be seen
+_WIDTHS = {"logdet": 1, "general_logdet": 1, "scaled_sum": 2}  # the other functions give as many numbers as they take
 
 
 class NotYet(Exception):
@@ -55,7 +57,8 @@ class Scope:
         positions: list[Expr] = []
         for dim in reversed(dims):
             rest, position = np.divmod(rest, dim[rows])
-            positions.insert(0, wide.columns.constant(position + 1, "k"))
+            if (dim[rows] != 1).any():  # as in `dims_of`, now that the empty instances have gone
+                positions.insert(0, wide.columns.constant(position + 1, "k"))
         return wide, positions, rows
 
     def distinct(self, names: set[str]) -> tuple[Scope, Array]:
@@ -92,16 +95,17 @@ class Scope:
             part = self.fresh(len(rows))
             items = items_of(starts, rows)[1].reshape(len(rows), length).T
             terms = [part.slot(inputs[k]) * (ONE if weights is None else part.slot(weights[k])) for k in items]
-            part.define(
-                targets[rows],
-                add(*terms) if op == "sum" else mul(*terms) if op == "prod" else call(op, *terms or [ZERO]),
-            )
+            if op in ("sum", "prod"):
+                value = (add if op == "sum" else mul)(*terms)
+            else:
+                value = given(call(op, *terms), *map(defined, terms)) if terms else exactly(REDUCTIONS[op][1])
+            part.define(targets[rows], value)
         return targets
 
     def apply(self, op: str, inputs: Array) -> Array:
         """A matrix or vector function of each row of addresses, worked out once for each distinct row."""
         rows, back = np.unique(inputs, axis=0, return_inverse=True)
-        outputs = self.hidden(len(rows) * (1 if op == "logdet" else rows.shape[1])).reshape(len(rows), -1)
+        outputs = self.hidden(len(rows) * _WIDTHS.get(op, rows.shape[1])).reshape(len(rows), -1)
         self.assembly.add(
             Operation(self.statement, op, outputs, np.arange(len(rows) + 1) * rows.shape[1], rows.ravel())
         )
