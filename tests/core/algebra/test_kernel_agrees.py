@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from gibbs_core.algebra.functions import FUNCTIONS
-from gibbs_core.compile.program import Plan, Update, all_at_once
 from gibbs_core.model.plates import VECTOR_FUNCTIONS
 from gibbs_core.run.walker import Sampler
+from gibbs_core.updates.plan import Plan, Update, all_at_once
 from tests.support import sample, target_of
 
 TARGET = "var x; log_density = -x^2"
