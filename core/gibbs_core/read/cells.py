@@ -46,6 +46,8 @@ def separated(text: str) -> tuple[str, str]:
         return text[declared.end(1) :], declared[1]
     sample = text[:SAMPLE]
     marks = [mark for mark in "\t;|," if mark in sample]
+    if len(marks) == 1:
+        return text, marks[0]
     return text, max(marks, key=lambda mark: sum(len(row) > 1 for row in _split(sample, mark)), default="")
 
 

@@ -140,7 +140,7 @@ def _text_values(arrays: dict[str, list[Column]], found: Found) -> dict[str, lis
         folded = {word.casefold() for word in words[:10]}
         if len(words) < 10 and (truth := next((pair for pair in _TRUTHS if folded <= {*pair}), None)):
             meanings[name] = {word: truth.index(word.casefold()) for word in words}
-            found.units[name] = f"1 for {truth[1]} and 0 for {truth[0]}"
+            found.units[name] = "1 for {1} and 0 for {0}".format(*(w.upper() if len(w) == 1 else w for w in truth))
         elif len(readings := dates.readings(words)) == 1:
             moments[name] = words, readings[0]
         else:

@@ -79,13 +79,14 @@ class Grid(Cells):
     decimal: str  # the mark that its plain numbers were read with. With none, only whole numbers are plain
 
     @classmethod
-    def of(cls, blocks: Iterable[Block], decimal: str) -> Grid:
+    def of(cls, blocks: Iterable[Block], decimal: str, is_ascii: bool = False) -> Grid:
         known: dict[str, int] = defaultdict(count(ABSENT + 1).__next__)
         parts = []
         for cells, lengths in blocks:
-            numbers, codes = _plain_numbers(cells, decimal), np.zeros(len(cells), np.int32)
+            numbers = numerals.plain_numbers(cells if is_ascii and decimal == "." else _as_python(cells, decimal))
+            codes = np.zeros(len(cells), np.int32)
             if (at := np.flatnonzero(~np.isfinite(numbers))).size:
-                texts = cells if at.size == len(cells) else map(cells.__getitem__, at.tolist())
+                texts = map(cells.__getitem__, at.tolist())
                 codes[at], numbers[at] = np.fromiter(map(known.__getitem__, texts), np.int32, at.size), np.nan
             parts.append((numbers, codes, lengths))
         heights = [len(numbers) // n if isinstance(n, int) else len(n) for numbers, _, n in parts]
@@ -119,7 +120,8 @@ def rows_block(rows: Rows) -> Block:
 
 
 def text_grid(text: str, separator: str) -> Grid:
-    return Grid.of(_blocks(text, separator), "." if separator == "," else _proven_mark(text, separator))
+    decimal = "." if separator == "," or not ("." in text or "," in text) else _proven_mark(text, separator)
+    return Grid.of(_blocks(text, separator), decimal, text.isascii())
 
 
 def _proven_mark(text: str, separator: str) -> str:
@@ -131,14 +133,14 @@ def _proven_mark(text: str, separator: str) -> str:
     return next(iter(marks)) if len(marks) == 1 and not any("," in cell and "." in cell for cell in cells) else ""
 
 
-def _plain_numbers(cells: list[str], decimal: str) -> np.ndarray:
-    joined = "\0".join(cells)
-    if cells and not (joined.isascii() and (decimal == "." or not ("." in joined or "," in joined))):
-        joined = joined.encode("ascii", "replace").decode()
-        joined = joined if decimal == "." else joined.replace(".", "?").replace(",", "." if decimal else "?")
-        if len(cells) != len(cells := joined.split("\0")):
-            raise InputError("This is not text: it holds the character U+0000.")
-    return numerals.plain_numbers(cells)
+def _as_python(cells: list[str], decimal: str) -> list[str]:
+    """In ASCII and with decimal points. A mark that is not known to be the decimal one spoils its number."""
+    joined = "\0".join(cells).encode("ascii", "replace").decode()
+    joined = joined if decimal == "." else joined.replace(".", "?").replace(",", "." if decimal else "?")
+    spelled = joined.split("\0") if cells else []
+    if len(spelled) != len(cells):
+        raise InputError("This is not text: it holds the character U+0000.")
+    return spelled
 
 
 def _blocks(text: str, separator: str) -> Iterator[Block]:
