@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
+from collections.abc import Callable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -33,7 +35,7 @@ def read_table(rows: Rows, pinned: bool = False) -> Table:
     if pinned:
         rows = [[] if row and row[0].startswith("# ") else row for row in rows]
     else:
-        rows = [row if "".join(row).isascii() else list(map(visible, row)) for row in rows]
+        rows = [row if "".join(row).isascii() else [normalize("NFC", visible(cell)) for cell in row] for row in rows]
     (line, header), *body = _block(rows)
     weights = [k for k, heading in enumerate(header) if heading.casefold() in _WEIGHT_HEADINGS]
     if len(weights) == 1 and weights[0] < len(header) - 1 and not all(map(is_amount, body[0][1][1:])):
@@ -53,6 +55,7 @@ def read_table(rows: Rows, pinned: bool = False) -> Table:
     if not table.weights.any():
         raise InputError("Every cell is zero, so the table is no distribution.")
     for axis in () if pinned else range(len(table.names)):
+        _check_labels(table.labels[axis], table.names[axis], lambda label: normalize("NFKC", label).rstrip(".\0"))
         _check_summaries(table.names[axis], table.labels[axis], np.moveaxis(table.weights, axis, 0))
     return table
 
@@ -137,7 +140,8 @@ def _long(header: list[str], body: Numbered) -> Table:
     labels = [list(known) for known in spellings]
     _check_size(labels)
     for name, known in zip(names, labels, strict=True):
-        _check_labels(known, name, fold=True)
+        # In long form, labels that differ only in letter case are more likely a slip than two labels.
+        _check_labels(known, name, lambda label: label.casefold() if len(label) > 2 else label)
     weights = np.zeros([len(known) for known in labels])
     for key, (_, weight) in cells.items():
         weights[key] = weight
@@ -191,13 +195,12 @@ def _is_total(label: str) -> bool:
     return not label or bool(_TOTAL.fullmatch(label.rstrip(":")))
 
 
-def _check_labels(labels: list[str], name: str, fold: bool = False) -> None:
-    """In long form, labels that differ only in letter case are more likely a slip than two labels."""
+def _check_labels(labels: Sequence[str], name: str, gist: Callable[[str], str] = str) -> None:
     seen: dict[str, str] = {}
     for position, label in enumerate(labels, 1):
         if not label:
             raise InputError(f"Label {position} of {name} is empty.")
-        key = label.casefold() if fold and len(label) > 2 else label
+        key = gist(label)
         if key in seen:
             twice = f"'{label}' twice" if seen[key] == label else f"both '{seen[key]}' and '{label}'"
             raise InputError(f"{name} has the label {twice}. Give each label once, in one spelling.")

@@ -18,6 +18,7 @@ from gibbs_core.read.text import MOST_BYTES, read_bytes
 
 MOST_UNPACKED = 3 * MOST_BYTES
 _ITEM = re.compile(rb"<(?:\w++:)?+(?:c|si)[\s>/]")
+_UNREAD = re.compile(r"xl/(?:media|pivotCache|externalLinks)/")
 _PIECE = 1 << 20
 
 
@@ -62,7 +63,7 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             f"A workbook may unpack to at most {MOST_UNPACKED // 10**6} MB, and to 100 times its size. "
             "Save the sheet as CSV."
         )
-    for part in (part for part in parts if part.file_size > 5 * _PIECE and part.filename.endswith(".xml")):
+    for part in (part for part in parts if part.file_size > 5 * _PIECE and not _UNREAD.match(part.filename)):
         items = tags = 0
         with archive.open(part) as xml:
             while piece := xml.read(_PIECE):
@@ -90,7 +91,7 @@ def _merged_ranges(xml: Any, title: str, unworked: bool) -> list[str]:
     for _, element in iterparse(xml):
         tag = element.tag.rpartition("}")[2]
         if tag == "mergeCell":
-            merged.append(element.get("ref"))
+            merged.append(element.attrib["ref"])
         elif tag == "row":
             element.clear()
         elif tag == "c" and len(element) and element[0].tag.endswith("}f"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from gibbs_core.compile.program import Plan, Update, all_at_once
 
 from gibbs_core.algebra.functions import FUNCTIONS
 from gibbs_core.model.plates import VECTOR_FUNCTIONS

@@ -86,6 +86,8 @@ def test_what_is_in_doubt_stays_text(read, cells):
         ("# made, today\nx,y\n1,2\n# odd, this\n3,4\n", {"x": [1, 3], "y": [2, 4]}, "left out: 4"),
         ("y\n1\n\n3\n\n", {"y": [1, NA, 3]}, "missing values: 3"),
         ('y\n\n2\n""\n# remark\n5\n1\n', {"y": [NA, 2, NA, 5, 1]}, "missing values: 2 and 4"),
+        ("y\nyes\nno\nNA\nyes\n", {"y": [1, 0, NA, 1]}, "1 for yes"),
+        ("Trial\ny\nNA\n2\n", {"y": [NA, 2]}, "headings are in row 2"),
         ("y\n\n1\n\n3\n", {"y": [1, 3]}, "left out: 2 and 4"),
         (
             "from,to\n2020-01-05,2020-01-20\n2020-01-01,2020-01-11\n",
@@ -124,6 +126,8 @@ def test_rows(read, text, expected, note):
         ("g,y\nTotal,7\na,2\nb,4\n", "Row 2 is labelled 'Total'"),
         ("y,g\n2,a\n5,b\n3.5,Moyenne\n", "Row 4 is labelled 'Moyenne'"),
         ("g,y\na,2\na,4\na Total,6\nb,1\nb,2\nb Total,3\n", "Row 4 is labelled 'a Total'"),
+        ("y\n<0.5\n2\n3\n", "Row 2, column 'y' is '<0.5'"),
+        ("y\nabout 5\n2\n3\n", "Row 2, column 'y' is 'about 5'"),
         ("x,y\n1,50%\n2,40\n", "Row 3, column 'y' is 40, but other cells are percentages"),
         ("g,y\na,1\n#REF!,2\n", "Row 3, column 'g' is '#REF!'"),
         ("x,y\n1,=A2*2\n2,=A3*2\n", "Row 2, column 'y' is '=A2*2'"),

@@ -83,6 +83,7 @@ def test_labels_in_any_script(tmp_path, encoding, labels):
         (PLAIN.replace("MVC", "AZ"), "'AZ' twice"),
         (TOTALS.replace("Total", "both").replace("\n,0.45", "\nany,0.45"), "equal the sums"),
         (LONG.replace("\n", ",remark\n"), "must be the last"),
+        (LONG.replace("MVC,male", "MVC,male."), "both 'male' and 'male.'"),
         (LONG + "AZ,male,1\n", "repeats row 2"),
         (LONG.replace("MVC,male", "MVC,Male"), "both 'male' and 'Male'"),
         ('a/b,c,d\ne,"1,234",500\nf,7,8\n', "count or a decimal"),

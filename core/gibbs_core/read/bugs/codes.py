@@ -27,7 +27,12 @@ class Use(Enum):
 
 def check_codes(script: Script, data: Sequence[DataFile]) -> None:
     """Two levels are an indicator, unless they are amounts themselves. A formula may work an index out from codes."""
-    labels = {name: (file, levels) for file in data for name, levels in file.labels.items()}
+    labels = {
+        name: (file, levels)
+        for file in data
+        for name, levels in file.labels.items()
+        if any(level != str(code) for code, level in enumerate(levels, 1))
+    }
     if not labels:
         return
     uses = list(_uses(script))

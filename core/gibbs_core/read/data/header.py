@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from gibbs_core.errors import InputError
-from gibbs_core.read.data.numerals import is_number
+from gibbs_core.read.data.numerals import MISSING, is_number
 
 MOST_TITLE_ROWS = 50
+_NAME = re.compile(r"[^\W\d](?!.*\s[-+]?[\d.,]+$).*")
 Row = tuple[int, list[str]]
 
 
@@ -19,6 +22,8 @@ def find_header(rows: list[Row]) -> int:
     worded: list[int] = []
     for index in full:
         filled = list(filter(None, top[index][1]))
+        if MISSING.issuperset(filled):
+            continue
         numbers = sum(map(is_number, filled))
         if not numbers:
             worded.append(index)
@@ -26,7 +31,8 @@ def find_header(rows: list[Row]) -> int:
             # An empty row parts a block of remarks from the table.
             starts = [i for i in worded if i and top[i][0] > top[i - 1][0] + 1 and i + 1 == index]
             if not max(widths):
-                return worded[-1]
+                # In a single column, a first value such as `<0.5` must not pass for the heading under a title.
+                return next((i for i in reversed(worded) if _NAME.fullmatch("".join(top[i][1]))), worded[0])
             return max(starts[-1:] + worded, key=lambda i: (widths[i], bool(top[i][1][left])))
         elif numbers > 1 or is_number(filled[0]):
             break
