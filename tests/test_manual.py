@@ -1,5 +1,6 @@
 """The manual's models and commands run, and print what it says they do."""
 
+import doctest
 import re
 import shlex
 from pathlib import Path
@@ -27,6 +28,16 @@ def test_commands(page, tmp_path, monkeypatch, capsys):
             printed = capsys.readouterr()
             assert status == any("is wrong" in line for line in shown), printed.err
             assert set(shown) <= set(printed.out.splitlines()), printed.out
+
+
+def test_python(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "python.md").read_text("utf-8")
+    examples = doctest.DocTestParser().get_doctest(
+        "\n".join(re.findall(r"```pycon\n(.*?)```", text, re.S)), {}, "", "", 0
+    )
+    failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    assert tried and not failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

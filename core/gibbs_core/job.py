@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,9 @@ from gibbs_core.overwrite import refuse_input, refuse_loss
 from gibbs_core.run.run import Run
 from gibbs_core.setup import Note, Request, set_up, unheard
 from gibbs_core.work import SUFFIX, Work, save_work
+
+# It goes in the notes, so that the draws of a run that failed are never called converged, even when reopened.
+_FAILED = "The run failed, so its draws may not be from the posterior."
 
 
 def is_work(path: Path) -> bool:
@@ -50,8 +54,9 @@ class Job:
         inputs: tuple[Path, ...] = (),
         store_burn_in: bool = True,
         note: Note = unheard,
+        compiling: Progress = unwatched,
     ) -> Job:
-        work, run, as_saved = set_up(opened, request, store_burn_in, note)
+        work, run, as_saved = set_up(opened, request, store_burn_in, note, compiling)
         model, estimates = run.target.model, list(work.estimates)
         for text in opened.estimates:
             try:
@@ -94,26 +99,34 @@ class Job:
         except Exception as error:
             self.run.failure = error
 
-    def extended(self, work: Work, draws: int) -> Job:
-        """`work` is what `saved` gave. The new job has a run of its own."""
+    def saved(self) -> Work:
+        return self.work if self.work.run else replace(self.work, run=self.run.saved(), notes=self._notes)
+
+    @property
+    def _notes(self) -> str:
+        failure, notes = self.run.failure, self.work.notes
+        return f"{notes}\n\n{_FAILED} {failure}".lstrip() if failure else notes
+
+    def done(self) -> Job:
+        """With its run saved once and for all, after which the job can be shared between threads."""
+        return replace(self, work=self.saved())
+
+    def extended(self, draws: int) -> Job:
+        """A job with a run of its own, which is to keep this many more draws."""
+        work = self.saved()
         settings = replace(work.settings, draws=self.draws + draws)
         run = Run(self.run.target, self.run.sampler, work.settings, saved=work.run)
         if not run.adopt(settings):
             raise InputError("These draws cannot be carried on. Sample the model again.")
-        return replace(self, work=replace(self.work, settings=settings), run=run, as_saved=False)
-
-    def saved(self) -> Work:
-        failure, notes = self.run.failure, self.work.notes
-        if failure:
-            notes = f"{notes}\n\nThe run failed. {failure}".lstrip()
-        return replace(self.work, run=self.run.saved(), notes=notes)
+        return replace(self, work=replace(work, settings=settings, run=None), run=run, as_saved=False)
 
     def report(self, progress: Progress = unwatched) -> Report:
         run = self.run
         found = report(run.target, run.settings, solve(run.target), run.kept(), self.quantities, progress=progress)
-        if not run.failure:
+        noted = re.findall(f"^{_FAILED}.*", self._notes, re.MULTILINE) if not self.finished else []
+        if not (noted and (run.failure or self.as_saved)):
             return found
-        reason = f"The run failed, so these draws may not be from the posterior. {run.failure}".removesuffix(".") + "."
+        reason = noted[-1]
         return replace(found, verdict=Verdict(False, Finding(reason), (reason, *found.verdict.reasons)))
 
     def check(self, path: Path) -> None:
@@ -122,13 +135,13 @@ class Job:
         if is_work(path):
             refuse_loss(path, self.saved(), planned=not self.as_saved)
         else:
-            check_destination(path, self._draws().target.model)
+            check_destination(path, self.exported().target.model)
 
     def write(self, path: Path, keep_burn_in: bool = False, progress: Progress = unwatched) -> None:
         check_place(path)
         refuse_input(path, self.work.source, self.inputs)
         if not is_work(path):
-            export(self._draws(keep_burn_in), path, progress)
+            export(self.exported(keep_burn_in), path, progress)
             return
         work = self.saved()
         if old := refuse_loss(path, work):
@@ -137,6 +150,6 @@ class Job:
             )
         save_work(work, path, progress)
 
-    def _draws(self, burn_in: bool = False) -> Draws:
+    def exported(self, burn_in: bool = False) -> Draws:
         draws = Draws.of(self.run).with_burn_in() if burn_in else Draws.of(self.run)
         return draws.only(self.shown) if self.shown else draws

@@ -12,7 +12,7 @@ import numpy as np
 from gibbs_core.errors import InputError
 from gibbs_core.read.attachments import data_from
 from gibbs_core.read.models import Source, open_source
-from gibbs_core.run.run import Rows, SavedRun
+from gibbs_core.run.saved import Rows, SavedRun
 from gibbs_core.work import SUFFIX, Work, open_work
 
 
@@ -110,7 +110,7 @@ def _same_parameters(old: Work, new: Work) -> bool:
 def _continues(old: SavedRun, new: SavedRun) -> bool:
     """As far as both have got."""
     rows = min(old.values.shape[2], new.values.shape[2])
-    return (old.variables, old.first_row) == (new.variables, new.first_row) and all(
+    return (old.variables, old.first_row) == (new.variables[: len(old.variables)], new.first_row) and all(
         np.array_equal(before[:, :rows], after[:, :rows], equal_nan=True)
-        for before, after in zip(old.values, new.values, strict=True)
+        for before, after in zip(old.values, new.values, strict=False)
     )

@@ -48,7 +48,7 @@ class Request:
     estimates: tuple[str, ...] = ()
 
     def applied_to(self, work: Work) -> Work:
-        """All but the start and the monitor, which need the model. A saved run stays if its model does."""
+        """All that can be done before the model is read. A saved run stays if its model does."""
         source = replace(work.source, data=self.data or work.source.data, inits=self.inits or work.source.inits)
         if (self.data or self.inits) and source.kind != "bugs":
             raise InputError(
@@ -56,21 +56,28 @@ class Request:
                 "Give it parameters (--set) or one start for all chains (--init)."
             )
         parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in self.parameters.items()}}
-        settings, sets = replace(work.settings, **self.settings), len(source.inits)
-        if sets > 1 and sets != settings.chains and (self.inits or not work.settings.scheme):
-            if "chains" in self.settings:
-                raise InputError(
-                    f"There are {sets} sets of inits for {settings.chains} chains. "
-                    "Give one for each chain, or one for all."
-                )
-            settings = replace(settings, chains=sets)
         return replace(
             work,
             source=source,
             parameters=parameters,
-            settings=settings,
+            settings=replace(work.settings, **self.settings),
             run=work.run if (source, parameters) == (work.source, work.parameters) else None,
             estimates=tuple(dict.fromkeys((*work.estimates, *self.estimates))),
+        )
+
+    def completed(self, settings: Settings, model: Model, is_new: bool) -> Settings:
+        """With the start, the monitor, and a chain for each set of inits that was not saved with the chains."""
+        start = {name: model.parse(name, text) for name, text in self.start.items()}
+        chains, sets = settings.chains, len(model.inits)
+        if sets > 1 and sets != chains and (self.inits or is_new):
+            if "chains" not in self.settings:
+                chains = sets
+            elif self.inits:  # those in the model's own text are not so easily changed
+                raise InputError(
+                    f"There are {sets} sets of inits for {chains} chains. Give one for each chain, or one for all."
+                )
+        return replace(
+            settings, chains=chains, monitor=self.monitor or settings.monitor, inits={**settings.inits, **start}
         )
 
 
@@ -111,19 +118,22 @@ def target_of(work: Work, monitor: Sequence[str] = (), note: Note = unheard) -> 
 
 
 def settle(
-    work: Work,
-    monitor: tuple[str, ...] = (),
+    opened: Work,
+    request: Request | None = None,
     store_burn_in: bool = True,
     note: Note = unheard,
     progress: Progress = unwatched,
     fits: Fits = fits_in_memory,
 ) -> Settled:
     """Derive the model, and choose the scheme and what to record, where the work leaves them open."""
+    work = request.applied_to(opened) if request else opened
     target, notice = target_of(work, (), note), ""
     model, graph = target.model, target.model.graph
     progress(None)
     settings = replace(work.settings, scheme=work.settings.scheme or default_scheme(target))
-    monitor = (monitor or settings.monitor) if graph.directed else ()  # a joint with no top level is recorded whole
+    if request:
+        settings = request.completed(settings, model, is_new=opened.settings is NEW)
+    monitor = settings.monitor if graph.directed else ()  # a joint with no top level is recorded whole
     if not monitor and not work.run:
         words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
         derived = [name for name in derived_arrays(graph) if name in words] if words else []
@@ -150,21 +160,21 @@ def records_too_much(model: Model, settings: Settings, store_burn_in: bool = Tru
     return fits(top, settings.chains, rows)
 
 
-def set_up(opened: Work, request: Request, store_burn_in: bool = True, note: Note = unheard) -> tuple[Work, Run, bool]:
+def set_up(
+    opened: Work, request: Request, store_burn_in: bool = True, note: Note = unheard, compiling: Progress = unwatched
+) -> tuple[Work, Run, bool]:
     """The run that is asked for, not yet sampled, and whether it is to be taken as it stands.
 
     Saved draws are, unless the request is for more. They are dropped if it is for another path.
     """
-    settled = settle(request.applied_to(opened), request.monitor, store_burn_in, note)
-    target, model = settled.target, settled.target.model
-    start = {name: model.parse(name, text) for name, text in request.start.items()}
-    settled = settled.with_settings(inits={**opened.settings.inits, **start})
+    settled = settle(opened, request, store_burn_in, note)
+    target = settled.target
     work, settings = replace(settled.work, run=None), settled.work.settings
     if settled.notice:
         note(f"{settled.notice} Choose others with --monitor.")
     if work.guessed:
         note("These draws are from the file's own `guess` conditionals, not from the derived ones.")
-    sampler = settled.sampler()
+    sampler = settled.sampler(compiling)
     if settled.work.run and settings.same_path_as(opened.settings):
         run = Run(target, sampler, opened.settings, saved=settled.work.run)
         if run.adopt(settings):

@@ -65,18 +65,24 @@ def write_netcdf(draws: Draws, path: Path, progress: Progress) -> None:
                 progress(written / (draws.kept.size + draws.front.size))
 
 
+def layout(arrays: list[Gathered]) -> Iterator[tuple[str, Gathered, dict[str, Array]]]:
+    """Each array with its name in ArviZ, and the names and coordinates of its own axes."""
+    taken = {"chain", "draw"}
+    names = [claim(_legal(array.name), taken) for array in arrays]
+    for name, array in zip(names, arrays, strict=True):
+        axes = {claim(f"{name}_dim_{k}", taken): np.arange(1, length + 1) for k, length in enumerate(array.shape)}
+        yield name, array, axes
+
+
 def _fill(group: Any, arrays: list[Gathered], values: Array) -> Iterator[int]:
     """Yields how many values each piece held."""
     import h5py
 
-    taken = {"chain", "draw"}
-    names = [claim(_legal(array.name), taken) for array in arrays]
     _add_axis(group, "chain", np.arange(values.shape[1]))
     _add_axis(group, "draw", np.arange(values.shape[2]))
-    for name, array in zip(names, arrays, strict=True):
-        axes = [claim(f"{name}_dim_{k}", taken) for k in range(len(array.shape))]
-        for axis, length in zip(axes, array.shape, strict=True):
-            _add_axis(group, axis, np.arange(1, length + 1))
+    for name, array, axes in layout(arrays):
+        for axis, coordinates in axes.items():
+            _add_axis(group, axis, coordinates)
         dtype = h5py.string_dtype() if array.labels.size else array.dtype
         variable = group.create_variable(name, ("chain", "draw", *axes), dtype)
         for chain, at, piece in array.chunks(values):

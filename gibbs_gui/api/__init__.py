@@ -1,0 +1,86 @@
+"""The Python interface. Its names are used from the package itself, as `gibbs_gui.sample`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+
+from gibbs_core.errors import InputError
+from gibbs_core.job import Job
+from gibbs_core.setup import Request, target_of
+from gibbs_core.work import open_work
+from gibbs_gui.api.arguments import File, Sets, path_of, read_arguments, texts, whole
+from gibbs_gui.api.fit import Fit, SamplingError, sampled
+from gibbs_gui.cli.explain import Explanation
+
+__all__ = ["Fit", "InputWarning", "SamplingError", "explain", "load", "sample"]
+
+
+class InputWarning(UserWarning):
+    """The input was taken in a way that might not be expected. These are the command line's notes."""
+
+
+def sample(
+    model: File,
+    data: Sets = None,
+    inits: Sets = None,
+    *,
+    parameters: Mapping[str, float] | None = None,
+    draws: float | None = None,
+    burn_in: float | None = None,
+    thin: int | None = None,
+    chains: int | None = None,
+    seed: int | None = None,
+    scheme: str | None = None,
+    monitor: str | Iterable[str] | None = None,
+    estimates: str | Iterable[str] | None = None,
+) -> Fit:
+    """Run chains, with the defaults and the draws of `gibbs-gui sample`.
+
+    `model` is a gallery name, a path or a model's text. `data` and `inits` are paths, data frames, or mappings of
+    numbers, lists and arrays, where NaN, None or a mask means missing. A list of `inits` has one set for each chain.
+
+    By default, 4 chains keep 1000 draws each after a burn-in of 1000, from seed 1234, and every unknown is recorded.
+    Saved work has its own settings as defaults. Ctrl+C returns the draws so far. Bad input raises InputError.
+    """
+    counts = {"draws": draws, "burn_in": burn_in, "thin": thin, "chains": chains, "seed": seed}
+    settings: dict[str, object] = {name: whole(value, name) for name, value in counts.items() if value is not None}
+    if scheme is not None:
+        settings["scheme"] = str(scheme)
+    work, request, inputs = read_arguments(model, data, inits, parameters)
+    request = replace(
+        request, settings=settings, monitor=texts(monitor, "monitor"), estimates=texts(estimates, "estimates")
+    )
+    with _Notes() as notes:
+        job = Job.of(work, request, inputs, note=notes.append)
+    return sampled(job)
+
+
+def load(path: File) -> Fit:
+    """The run in a `.gibbs` file, as it was saved."""
+    file = path_of(path)
+    work = open_work(file)
+    with _Notes() as notes:
+        job = Job.of(work, Request(), (file.absolute(),), note=notes.append) if work.run else None
+    if job is None or not job.as_saved:
+        raise InputError("This work holds no kept draws. Give it to `sample` to run it.", source=str(file))
+    return Fit(job)
+
+
+def explain(
+    model: File, data: Sets = None, inits: Sets = None, *, parameters: Mapping[str, float] | None = None
+) -> Explanation:
+    """Each variable's conditional, and a check of any guesses, as the dictionary of `gibbs-gui explain --json`."""
+    work, request, _ = read_arguments(model, data, inits, parameters)
+    with _Notes() as notes:
+        return Explanation.of(target_of(request.applied_to(work), note=notes.append))
+
+
+class _Notes(list[str], AbstractContextManager["_Notes"]):
+    """Held until the end of the block, so that each warning points at the user's own line."""
+
+    def __exit__(self, *_: object) -> None:
+        for text in self:
+            warnings.warn(text, InputWarning, stacklevel=3)

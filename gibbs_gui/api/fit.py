@@ -1,0 +1,185 @@
+"""The draws of one run, and what can be done with them."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Iterator, KeysView
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gibbs_core.diagnose.verdict import Verdict
+from gibbs_core.errors import InputError, listing, suggestion
+from gibbs_core.export.arrays import Gathered, array_of, gather
+from gibbs_core.export.as_netcdf import layout
+from gibbs_core.export.draws import Draws
+from gibbs_core.job import Job
+from gibbs_core.setup import Request
+from gibbs_gui.api.arguments import File, path_of, whole
+from gibbs_gui.cli.output import progress_line
+from gibbs_gui.cli.signals import caught
+from gibbs_gui.cli.summary import Summary
+from gibbs_gui.cli.window import missing_library
+
+# The diagnostics set the process's warning filters and put them back, which two threads must not do at once.
+_SUMMARISING = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_SUMMARISING.acquire, after_in_parent=_SUMMARISING.release, after_in_child=_SUMMARISING.release
+    )
+
+
+class SamplingError(InputError):
+    """A chain could not go on. `fit` holds the draws that were kept before it failed, if there are any."""
+
+    fit: Fit | None = None
+
+
+class _NotRecorded(InputError, KeyError):
+    pass
+
+
+class Fit:
+    """It never changes, so it can be shared between threads. It pickles, and prints as its summary."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job.done()
+        self._draws = job.exported()  # now, while no other thread can be using the run
+        self._work, self._inputs = self._job.work, job.inputs
+        self._monitor = tuple(job.run.target.model.names[i] for i in job.shown)
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """A new array of the draws of a variable, an element or an estimate, shaped (chain, draw, ...)."""
+        job, draws = self._job, self._draws
+        model = draws.target.model
+        if name in self._arrays:
+            return self._arrays[name].whole(draws.kept)
+        if name in self._elements:
+            return array_of(model, name, {self._elements[name]: ()}, [draws.kept]).whole(draws.kept)
+        for quantity in job.quantities:
+            if quantity.name == name:
+                return np.array(quantity.draws(job.run.target, job.run.kept()), float)
+        raise _NotRecorded(
+            f"There are no draws of '{name}'.{suggestion(str(name), self)} The run recorded {listing(self)}. "
+            "Choose others with `monitor`."
+        )
+
+    def keys(self) -> KeysView[str]:
+        """The names of the recorded variables and arrays."""
+        return self._arrays.keys()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._arrays or name in self._elements or any(q.name == name for q in self._job.quantities)
+
+    @property
+    def summary(self) -> dict[str, dict[str, Any]]:
+        """The figures of each element and estimate, as in `--json`. They are worked out when first asked for."""
+        return self._summary.figures
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether to trust the run: `ok`, `reasons` and `text`."""
+        return self._summary.verdict
+
+    @property
+    def finished(self) -> bool:
+        """False if the run was stopped before it had all the draws that were asked for."""
+        return self._job.finished
+
+    def extend(self, draws: float) -> Fit:
+        """A new fit, with this many more draws in each chain. They are those that a longer run would have given."""
+        if (more := whole(draws, "draws")) < 1:
+            raise InputError(f"draws must be at least 1, not {more}.")
+        return sampled(self._job.extended(more))
+
+    def save(self, path: File, *, keep_burn_in: bool = False) -> None:
+        """Write the draws as .csv, .npz, .nc or .coda, or all the work as .gibbs.
+
+        It refuses to replace one of the work's own files, or a saved run that this one does not continue.
+        """
+        with progress_line("Writing") as progress:
+            self._job.write(path_of(path), keep_burn_in, progress)
+
+    def to_arviz(self) -> Any:
+        """The draws as a `posterior` group, with elements counted from 1. Needs ArviZ."""
+        try:
+            import arviz
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError("to_arviz needs ArviZ: pip install arviz", name=error.name) from error
+        arrays = list(layout(list(self._arrays.values())))
+        groups = {"posterior": {name: self[array.name] for name, array, _ in arrays}}
+        dims = {name: list(axes) for name, _, axes in arrays}
+        coords = {axis: places for _, _, axes in arrays for axis, places in axes.items()}
+        if arviz.__version__.startswith("0."):
+            return arviz.from_dict(**groups, dims=dims, coords=coords)
+        return arviz.from_dict(groups, dims=dims, coords=coords)
+
+    def show(self) -> None:
+        """Open the window on a copy of this run. Returns when it is closed."""
+        try:
+            from gibbs_gui.app import show
+        except ImportError as error:
+            raise InputError(missing_library(str(error))) from None
+        show(self._work)
+
+    def __repr__(self) -> str:
+        return self._summary.as_text()
+
+    def _repr_html_(self) -> str:
+        return self._summary.as_html()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A kernel belongs to its process, so the job is set up again when it is needed."""
+        return {
+            name: value for name, value in vars(self).items() if name in ("_work", "_inputs", "_monitor", "_summary")
+        }
+
+    @cached_property
+    def _job(self) -> Job:
+        return Job.of(self._work, Request(monitor=self._monitor), self._inputs).done()
+
+    @cached_property
+    def _draws(self) -> Draws:
+        return self._job.exported()
+
+    @cached_property
+    def _arrays(self) -> dict[str, Gathered]:
+        return {array.name: array for array in gather(self._draws.target.model, self._draws.kept)}
+
+    @cached_property
+    def _elements(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self._draws.target.model.names)}
+
+    @cached_property
+    def _summary(self) -> Summary:
+        job = self._job
+        with _SUMMARISING:
+            return Summary.of(job)
+
+
+def sampled(job: Job) -> Fit:
+    """Ctrl+C is taken over only from Python's own handler. One that the user has set is theirs."""
+    pressed: list[int] = []
+    ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    with caught([signal.SIGINT] if ours else [], pressed.append), progress_line("Sampling") as progress:
+        job.sample(pressed.__len__, progress)
+        fit = Fit(job) if job.draws else None
+    if isinstance(failure := job.run.failure, InputError):
+        error = SamplingError(failure.cause, failure.place, failure.source)
+        error.fit = fit
+        raise error
+    if failure:
+        raise failure
+    if fit is None:
+        raise KeyboardInterrupt
+    if pressed:
+        warnings.warn(f"Interrupted after {job.extent}. `extend` carries the run on.", stacklevel=3)
+    return fit
