@@ -175,6 +175,15 @@ def test_an_impossible_last_state_opens_and_starts_anew():
     assert b[133] == 11 and (np.abs(b[134:1000] + 1) < 5).all()
 
 
+def test_draws_of_a_model_that_was_got_wrong_are_kept_and_the_new_ones_are_right():
+    """They have lo > hi, which makes a weight negative."""
+    work = old("1-wrong", False)
+    run = run_of(work, draws=5000).finish()
+    assert "chains 1, 2, 3 and 4 impossible" in run.notes[0]
+    np.testing.assert_array_equal(run.saved().values[:, :, :61], work.run.values)
+    assert_moments(run.kept()[run.target.model.index("lo"), :, 40:], 4 / 9, stats.beta(4, 5).std())
+
+
 def test_variables_are_matched_by_name_and_none_is_lost():
     work = slow(draws=30)
     values = work.run.values
