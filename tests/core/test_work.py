@@ -234,16 +234,28 @@ def test_another_processor_is_not_trusted_with_a_long_run_but_leaves_it_replayab
     assert (there.stored_until, run_of(work).stored_until) == (50, 0)
 
 
-def test_undefined_predictions_are_saved_and_replayed(tmp_path, monkeypatch):
+def test_undefined_predictions_are_saved_replayed_and_carried_on(tmp_path, monkeypatch):
     monkeypatch.setattr("gibbs_core.run.restore._MOST_RETRACED", 0)
-    source = Source("m.bug", "bugs", "model { m ~ dnorm(0, 1); y ~ dnorm(m, 1); new ~ dnorm(m, 1) }", attached(y=1))
-    work = Work(source, {}, Settings(draws=50, burn_in=0, scheme="blocked"))
-    for name, until in (("new", 0), ("m", 50)):
-        run = run_of(work).finish().saved()
-        run.values[run.variables.index(name), 0, 20] = np.nan
-        save_work(replace(work, run=run), tmp_path / "w.gibbs")
-        opened = run_of(open_work(tmp_path / "w.gibbs"))
-        assert opened.stored_until == until and np.isnan(opened.kept()).sum() == 1
+    source = Source("m.bug", "bugs", "model { m ~ dnorm(0, 1); y ~ dnorm(m, 1); new ~ dpois(m) }", attached(y=0))
+    work = Work(source, {}, Settings(draws=50, burn_in=0, chains=30, scheme="blocked", seed=SEED))
+    save_work(replace(work, run=run_of(work).finish().saved()), tmp_path / "w.gibbs")
+    opened = open_work(tmp_path / "w.gibbs")
+    assert np.isnan(opened.run.state).any()
+    run = run_of(opened, draws=90).finish()
+    assert run.stored_until == 0
+    np.testing.assert_array_equal(run.kept(), run_of(work, draws=90).finish().kept())
+    other = run_of(elsewhere(opened), draws=1000).finish()
+    assert other.stored_until == 50 and not other.notes
+    assert_moments(other.kept()[other.target.model.index("m"), :, 50:], 0, 0.5**0.5)
+    opened.run.values[opened.run.variables.index("m"), 0, 20] = np.nan
+    assert run_of(opened).stored_until == 50
+
+
+def test_a_last_checkpoint_that_the_path_does_not_lead_to_is_not_trusted():
+    work = replace(WORKS["density"], settings=Settings(draws=100, burn_in=0, chains=1))
+    straight, saved = run_of(work, draws=200).finish(), run_of(work).finish().saved()
+    saved.replay.states[-1] *= 0.5
+    np.testing.assert_array_equal(run_of(replace(work, run=saved), draws=200).finish().kept(), straight.kept())
 
 
 @pytest.mark.parametrize("junk", [np.nan, np.inf, -1e300, 1e18, 0, 2.5])
@@ -256,7 +268,7 @@ def test_edited_numbers_never_reach_a_kernel(part, junk, monkeypatch):
     work = Work(source, {}, Settings(draws=40, burn_in=0, chains=1))
     saved = run_of(work).finish().saved()
     if part == "replay":
-        saved.replay.states[1:-1] = junk
+        saved.replay.states[1] = junk
     else:
         getattr(saved, part)[:] = junk
     run = run_of(replace(work, run=saved), draws=60).finish()

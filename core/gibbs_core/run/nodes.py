@@ -15,10 +15,9 @@ class Nodes:
     """A sampler moves the `unknowns`, of which some may be hidden. The model draws the `named`, which have `names`."""
 
     def __init__(self, target: Target) -> None:
-        graph = target.model.graph
-        self.unknowns, self._low, self._high = graph.unknowns, graph.ranges.low, graph.ranges.high
+        graph = self._graph = target.model.graph
+        self.unknowns = graph.unknowns
         self._arrays = {graph.cells.arrays[name]: at for name, at in unknown_arrays(graph).items()}
-        self._predictions = graph.forward
         self.named = np.concatenate(list(self._arrays.values()))
 
     @cached_property
@@ -30,7 +29,8 @@ class Nodes:
         axes, unknown = tuple(range(1, values.ndim)), np.isin(addresses, self.unknowns)
         least, most = values.min(axes), np.fmax.reduce(values, axes)
         if (undefined := np.isnan(least) & unknown).any():
-            if not self._predictions[addresses[undefined]].all():
+            if not self._graph.undefinable[addresses[undefined]].all():
                 return False
             least = np.fmin.reduce(values, axes)
-        return not (unknown & ((least < self._low[addresses]) | (most > self._high[addresses]))).any()
+        ranges = self._graph.ranges
+        return not (unknown & ((least < ranges.low[addresses]) | (most > ranges.high[addresses]))).any()
