@@ -9,6 +9,8 @@ import sys
 import threading
 import time
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from types import TracebackType
@@ -56,31 +58,45 @@ def run(application: QApplication, model: str | None) -> int:
     sys.excepthook = _show_crash
     window = open_window(model, state_folder())
     settle_in(window)
-    with deferring_signals(window.abandon):
-        window.closed.connect(application.exit)
-        return application.exec()
+    _wait_for(window, application)
+    return 0
 
 
 def show(work: Work) -> None:
     """Opens the window on this work and its run, and returns when it is closed."""
-    application, interval, hook = _application(), sys.getswitchinterval(), sys.excepthook
-    configure(application)
-    window = MainWindow(state_folder())
-    window.session.resume(work)
-    window.show()
+    application = _application()
+    with _borrowing(application):
+        window = MainWindow(state_folder())
+        window.session.resume(work)
+        window.show()
+        _wait_for(window, application)
+        window.deleteLater()
+
+
+def _wait_for(window: MainWindow, application: QApplication) -> None:
     loop = QEventLoop() if QThread.currentThread().loopLevel() else application
     window.closed.connect(loop.exit)
+    with deferring_signals(window.abandon):
+        loop.exec()
+        window.closed.disconnect()
+        if window.isVisible():  # something else has ended the loop
+            window.abandon()
+
+
+@contextmanager
+def _borrowing(application: QApplication) -> Iterator[None]:
+    """The caller's program goes on afterwards, so its interpreter is left as it was, and Qt is not told to quit."""
+    interval, hook, quits = sys.getswitchinterval(), sys.excepthook, application.quitOnLastWindowClosed()
+    configure(application)
+    application.setQuitOnLastWindowClosed(False)
     sys.excepthook = _show_crash
     try:
-        with deferring_signals(window.abandon):
-            loop.exec()
-            if window.isVisible():  # something else has ended the loop
-                window.abandon()
+        yield
     finally:
         sys.setswitchinterval(interval)
         sys.excepthook = hook
-        window.deleteLater()
-        QApplication.sendPostedEvents(window, QEvent.Type.DeferredDelete)
+        application.setQuitOnLastWindowClosed(quits)
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 def _application() -> QApplication:

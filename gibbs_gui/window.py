@@ -90,6 +90,7 @@ class MainWindow(QMainWindow):
 
     def _shut_down(self) -> None:
         self.presentation.set_active(False)  # so that the ordinary layout is the one remembered
+        self.commands.close()
         self.writer.close()
         self.context.close()
         self.preferences.close()

@@ -33,10 +33,14 @@ class Actions(QObject):
         super().__init__(window)
         self.window = window
         self.by_name: dict[str, QAction] = {}
-        QApplication.instance().focusChanged.connect(self._watch)  # type: ignore[union-attr]
+        self._watching = QApplication.instance().focusChanged.connect(self._watch)  # type: ignore[union-attr]
 
     def __getitem__(self, name: str) -> QAction:
         return self.by_name[name]
+
+    def close(self) -> None:
+        """The application may outlive the window."""
+        QObject.disconnect(self._watching)
 
     def add(
         self,

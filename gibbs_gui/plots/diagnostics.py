@@ -105,7 +105,7 @@ class DiagnosticPlots(Canvas):
             if self._exact is not None:
                 draw_level(sketch, self._exact, c.ink, "exact")
         elif self.analysis and self.analysis.plotted:
-            sketch.text(12, 24, "Not defined: there are too few draws, or they do not vary.")
+            sketch.text(12, 24, "Not defined: there are too few draws, they do not vary, or some are undefined.")
         elif self.analysis:
             sketch.text(12, 24, "Working out the plots…")
 

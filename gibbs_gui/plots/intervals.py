@@ -35,7 +35,7 @@ class IntervalPlot(Canvas):
             return
         c, quantiles = colours(), self.intervals.quantiles
         places, room = np.arange(quantiles.shape[1]), sketch.box.width() / quantiles.shape[1]
-        points = np.stack([np.broadcast_to(places, quantiles.shape), np.nan_to_num(quantiles)], axis=-1).swapaxes(0, 1)
+        points = np.stack([np.broadcast_to(places, quantiles.shape), quantiles], axis=-1).swapaxes(0, 1)
         roomy = room > 6  # wide, smooth lines are slow, and would run together
         sketch.segments(points[:, [0, 4]], pen(tint(c.draws, 0.8 if roomy else 0.3), 1.5 if roomy else 1), roomy)
         sketch.segments(points[:, [1, 3]], pen(c.draws, min(room / 2, 6) if roomy else 1), roomy)

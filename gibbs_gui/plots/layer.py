@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QGraphicsItem
 
@@ -41,7 +42,7 @@ class Sketch:
         self.pixel_line(self.pixels(points), stroke, smooth=smooth)
 
     def pixel_line(self, pixels: Array, stroke: QPen | None, fill: Colour | None = None, smooth: bool = True) -> None:
-        polygon = _polygon(pixels)
+        polygon = _polygon(_defined(pixels))
         self.painter.setRenderHint(QPainter.RenderHint.Antialiasing, smooth)
         if fill is not None:
             self.painter.setPen(Qt.PenStyle.NoPen)
@@ -53,6 +54,7 @@ class Sketch:
 
     def segments(self, ends: Array, stroke: QPen, smooth: bool = True) -> None:
         """`ends` is shaped (segment, 2, 2). Far quicker than one line that crosses itself."""
+        ends = _defined(ends)
         lines = pg.Qt.internals.PrimitiveArray(pg.QtCore.QLineF, 4)
         lines.resize(len(ends))
         lines.ndarray()[:] = self.pixels(ends).reshape(-1, 4)
@@ -63,7 +65,7 @@ class Sketch:
 
     def bars(self, corners: Array, fill: Colour) -> None:
         """`corners` is shaped (bar, 2, 2): two opposite corners of each."""
-        pixels = np.sort(self.pixels(corners), axis=1)
+        pixels = np.sort(self.pixels(_defined(corners)), axis=1)
         pixels[:, 1] -= pixels[:, 0]
         boxes = pg.Qt.internals.PrimitiveArray(QRectF, 4)
         boxes.resize(len(pixels))
@@ -145,7 +147,7 @@ class Layer(QGraphicsItem):
         self._view, self._draw, self._box = plot.vb, draw, QRectF()
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self.setZValue(-50)  # beneath the plot's own items
-        self._cached = cached
+        self._cached, self._failed = cached, False
         self.set_vectors(False)
         plot.vb.sigResized.connect(self._follow)
         plot.vb.sigRangeChanged.connect(self._follow)
@@ -159,7 +161,13 @@ class Layer(QGraphicsItem):
         return self._box
 
     def paint(self, painter: QPainter, *_: object) -> None:
-        self._draw(Sketch(painter, self._box, self._view.viewRange(), self._vectors))
+        """An exception that reached Qt here would end the process, so the first is reported once painting is over."""
+        try:
+            self._draw(Sketch(painter, self._box, self._view.viewRange(), self._vectors))
+        except Exception as error:
+            if not self._failed:
+                self._failed = True
+                QTimer.singleShot(0, partial(sys.excepthook, type(error), error, error.__traceback__))
 
     def _follow(self, *_: object) -> None:
         self.prepareGeometryChange()
@@ -167,9 +175,16 @@ class Layer(QGraphicsItem):
         self.update()
 
 
+def _defined(marks: Array) -> Array:
+    """A prediction may be undefined, and Qt leaves unsaid what it draws at NaN."""
+    marks = np.asarray(marks)
+    return marks[~np.isnan(marks).any(axis=tuple(range(1, marks.ndim)))]
+
+
 def _polygon(pixels: Array) -> QPolygonF:
     polygon: QPolygonF = pg.functions.create_qpolygonf(len(pixels))
-    pg.functions.ndarray_from_qpolygonf(polygon)[:] = pixels
+    if len(pixels):
+        pg.functions.ndarray_from_qpolygonf(polygon)[:] = pixels
     return polygon
 
 

@@ -92,7 +92,7 @@ def draw_guessed(sketch: Sketch) -> None:
 
 def extent(*parts: Array | Range) -> Range:
     values = plottable(np.concatenate([np.ravel(part) for part in parts]))
-    return float(values.min()), float(values.max())
+    return (float(values.min()), float(values.max())) if values.size else (-1.0, 1.0)
 
 
 def target_range(s: Snapshot, axis: int) -> Range:

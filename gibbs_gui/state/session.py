@@ -65,6 +65,7 @@ class Session(QObject):
     def go_back(self, setup: Setup, run: Run) -> None:
         self.loader.cancel()
         self._replace(setup)
+        self._good = setup
         self.resumed.emit(setup, run)
         self.problem.emit(None)
         self._install(setup)

@@ -24,7 +24,7 @@ class _Replaced:
 
 
 class Undo(QObject):
-    """It holds one run. An unfinished run does not take the place of a longer one."""
+    """It holds one run. Another takes its place only if that was watched to its end, or is longer."""
 
     changed = Signal()
 
@@ -56,7 +56,7 @@ class Undo(QObject):
         if frame is None or not setup.shares_run(frame.setup) or (self._replaced and same_gesture):
             return
         draws = frame.sampled.length
-        finished = draws >= setup.settings.draws
+        finished = frame.draws.length >= setup.settings.draws
         if draws and (finished or self._replaced is None or draws > self._replaced.draws):
             run = self.player.worker.lend(setup, lambda run: run)
             self._replaced = _Replaced(setup, run, self.player.reached, draws)

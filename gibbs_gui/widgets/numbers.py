@@ -25,6 +25,7 @@ class NumberBox(QDoubleSpinBox):
         self.setKeyboardTracking(False)
         self.setDecimals(0 if integer else 300)
         self.setRange(-1e300, 1e300)
+        self.setSpecialValueText("undefined")  # shown at the minimum, which stands for NaN
         self.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCorrectionMode(QDoubleSpinBox.CorrectionMode.CorrectToPreviousValue)
@@ -32,6 +33,7 @@ class NumberBox(QDoubleSpinBox):
         self.valueChanged.connect(self.edited)
 
     def show_value(self, value: float) -> None:
+        value = self.minimum() if math.isnan(value) else value
         if value != self.value():
             self.blockSignals(True)
             self.setValue(value)

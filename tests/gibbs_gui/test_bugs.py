@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QPushButton
 
+from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import LIGHT
 
 MEAN = "model {\n  mu ~ dnorm(0, 0.001)\n  for (i in 1:N) { y[i] ~ dnorm(mu, 1) }\n}\n"
@@ -142,3 +143,36 @@ def test_the_experiments_run_or_say_why_not(app, tmp_path):
     app.settle()
     app.window.tabs.show_tab("crowd")
     app.until(lambda: "too large" in app.window.tabs.by_key["crowd"].note.text())
+
+
+@pytest.mark.parametrize("pair", [("a", "r[1]"), ("r[2]", "r[3]")])
+def test_every_view_copes_with_undefined_draws(app, tmp_path, pair):
+    """r[1] is undefined at half of the draws, r[2] at all of them, and r[3] at none."""
+    (tmp_path / "m.bug").write_text(
+        "model { a ~ dnorm(0, 1)\n r[1] <- log(a)\n r[2] <- log(-1 - a*a)\n r[3] <- 5 + a }"
+    )
+    app.open(tmp_path / "m.bug")
+    app.session.set_monitor(("a", "r"))
+    app.settle()
+    plotted, tabs = tuple(map(app.session.setup.model.index, pair)), app.window.tabs
+    app.session.plot(plotted, plotted)
+    app.window.analyst.add_estimate("r[2] + 1")
+    for steps in (0, 3, 100, 5020):
+        app.player.seek(steps)
+        app.settle()
+        app.pixels(app.window)
+    assert app.inked(tabs.plot, LIGHT.draws).sum() > 1500
+    app.analysis()
+    assert "undefined" in app.window.workspace.estimates.figures.rows[-2]
+    if pair[0] == "r[2]":
+        assert app.window.workspace.start.fields["r[2]"].text() == "undefined"
+    for key, tab in tabs.by_key.items():
+        tabs.show_tab(key)
+        app.until(lambda tab=tab: not any(task.busy for task in tab.findChildren(Task)))
+        app.pixels(tab)
+    tabs.show_tab("intervals")
+    plot = tabs.by_key["intervals"].plot
+    app.until(lambda: plot.intervals)
+    marked = app.inked(plot, LIGHT.ink)[:-50, 70:].any(axis=0)
+    middle = slice(2 * len(marked) // 5, 3 * len(marked) // 5)
+    assert marked.any() and not marked[middle].any()

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from PySide6.QtCore import Qt
 
@@ -69,3 +71,15 @@ def test_the_ridge_opens_beside_its_cure(app):
     blocked = tab.choices[1].model().item(tab.choices[1].findData("blocked"))
     assert not blocked.isEnabled()
     assert "jointly normal" in blocked.text()
+
+
+def test_an_estimate_shows_its_spread_apart_from_its_monte_carlo_error(app):
+    """At rho = 0.5, 10(x - y) is normal with sd 10."""
+    panel = app.window.workspace.estimates
+    app.type(panel.entry, "10*(x - y)")
+    app.finish()
+    app.until(lambda: panel.figures.rows[-1])
+    spread, error = (row.replace("−", "-") for row in panel.figures.rows[-2:])
+    sd, low, high = map(float, re.fullmatch(r"sd (.*), 95% interval (.*) to (.*)", spread).groups())
+    assert (sd, low, high) == pytest.approx((10, -19.6, 19.6), rel=0.12)
+    assert 0.05 < float(error.removeprefix("Monte Carlo error of the mean ")) < 0.3

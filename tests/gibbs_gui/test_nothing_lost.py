@@ -1,8 +1,10 @@
 import json
+import signal
 import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
@@ -28,6 +30,33 @@ window.tabs.editor.editor.appendPlainText("let unfinished = (")
 while not list(state_folder().glob("recovery/*.gibbs")):
     application.processEvents()
 os._exit(0)
+"""
+# The signal comes in the middle of an export, with a question on screen.
+SIGNALLED = """
+import signal, sys
+from pathlib import Path
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from gibbs_gui.app import MainWindow, run
+
+def act():
+    [window] = (w for w in application.topLevelWidgets() if isinstance(w, MainWindow))
+    if window.player.settled and window.player.frame.draws.length == 2_000_000:
+        timer.stop()
+        window.exports.write_draws(Path(sys.argv[2]))
+        window.workspace.notes.setPlainText("just typed")
+        signal.raise_signal(number)
+        window.opener.open("banana")
+    elif window.player.settled:
+        window.session.set_settings(draws=2_000_000)
+        window.player.run_to_end()
+
+number = getattr(signal, sys.argv[1])
+signal.signal(number, signal.SIG_DFL)
+application, timer = QApplication(), QTimer(interval=20)
+timer.timeout.connect(act)
+timer.start()
+run(application, None)
 """
 
 
@@ -166,3 +195,17 @@ def test_a_damaged_state_folder_does_not_matter(start, qtbot, tmp_path, damage):
     window.preferences.recent_menu.aboutToShow.emit()
     assert len(window.preferences.recent_menu.actions()) == 1
     assert not window.workspace.banner.isVisible() and window.close()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP", "SIGINT"])
+def test_a_signal_leaves_the_work_with_its_draws(start, answers, tmp_path, name):
+    done = subprocess.run([sys.executable, "-c", SIGNALLED, name, tmp_path / "d.csv"], timeout=120, capture_output=True)
+    assert done.returncode == -getattr(signal, name), done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["state"] and not list(tmp_path.rglob("*.part"))
+    [copy] = copies()
+    values = open_work(copy).run.values
+    answers.append(Buttons.Yes)
+    window = start()
+    assert window.workspace.notes.toPlainText() == "just typed" and window.isWindowModified()
+    np.testing.assert_array_equal(window.player.frame.draws.kept, values[:, :, -2_000_000:])

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,10 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from gibbs_core.run.run import Run
 from gibbs_core.work import open_work, save_work
+from gibbs_gui.app import open_window
 from gibbs_gui.state.player import FLAT_OUT
+from gibbs_gui.tabs import deck
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.theme import LIGHT
 
 
@@ -123,3 +127,61 @@ def test_the_key_saves_and_so_does_the_last_question(app, tmp_path, monkeypatch)
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
     app.open("banana")
     assert open_work(tmp_path / "w.gibbs").notes == "later" and app.session.setup.model.name == "banana"
+
+
+def test_a_view_of_format_1_opens_whole(app, tmp_path):
+    app.open("pumps")
+    app.finish()
+    app.save(path := tmp_path / "w.gibbs")
+    old = {
+        "pair": ["theta[2]", "beta"],
+        "traces": ["theta[4]"],
+        "zoom": {"fit": None, "ranges": [[0.0, 1.0], [2.0, 3.0]]},
+        "span": [10.0, 90.0],
+        "latest": True,
+        "playhead": 777,
+        "speed": 100.0,
+        "diagnosed": "beta",
+        "intervals": ["theta", True],
+        "compared": ["random", "systematic"],
+        "compared sweeps": 7,
+        "crowd": [100, 3],
+        "node": "alpha",
+        "tab": "Many chains",
+    }
+    save_work(replace(open_work(path), view=old), path)
+    app.open(path)
+    assert json.loads(json.dumps(app.window.document.capture(False).work.view["parts"])) == {
+        "speed": {"chosen": 100.0},
+        "variables": {"pair": old["pair"], "traces": old["traces"]},
+        "plot": {name: old[name] for name in ("zoom", "latest", "span", "playhead")},
+        "diagnostics": {"chosen": "beta"},
+        "crowd": {"moment": [100, 3]},
+        "compare": {"schemes": old["compared"], "sweeps": 7},
+        "graph": {"node": "alpha"},
+        "intervals": {"array": ["theta", True]},
+        "tabs": {"current": "crowd"},
+    }
+
+
+def test_a_new_tab_is_one_row_and_is_saved_whatever_its_title(qapp, qtbot, questions, monkeypatch, tmp_path):
+    class Extra(Tab):
+        key, title, chosen = "extra", "First title", None
+
+        def capture(self, model):
+            return {"chosen": 3}
+
+        def restore(self, name, value, model):
+            self.chosen = value
+
+    monkeypatch.setattr(deck, "TABS", (*deck.TABS, Extra))
+    first = open_window(None)
+    qtbot.waitUntil(lambda: first.player.settled, timeout=90_000)
+    first.tabs.show_tab("extra")
+    first.saver.save_to(tmp_path / "w.gibbs")
+    qtbot.waitUntil(lambda: not first.writer.busy)
+    Extra.title = "Second title"
+    second = open_window(str(tmp_path / "w.gibbs"))
+    qtbot.waitUntil(lambda: second.player.settled, timeout=90_000)
+    assert second.tabs.current.chosen == 3
+    assert first.close() and second.close()
