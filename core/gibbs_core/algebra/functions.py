@@ -53,6 +53,13 @@ def _log_sub(a: Any, b: Any) -> Any:
     return np.where(top == -INF, top, top + np.log(-np.expm1(-np.abs(a - b))))
 
 
+def _log_rising(r: Any, x: Any) -> Any:
+    """log Γ(r + x) - log Γ(r). For a large r that cancels, and the difference of Stirling's series does not."""
+    top = r + x
+    series = (r - 0.5) * np.log1p(x / r) + x * np.log(top) - x + (1 / top - 1 / r) / 12 - (top**-3 - r**-3) / 360
+    return np.where(r > 100, series, _special("gammaln")(top) - _special("gammaln")(r))
+
+
 def _logged(name: str, far_tail: Callable[..., Any]) -> Callable[..., Any]:
     """The log of a distribution function. Where that underflows, its continued fraction takes only a few terms."""
 
@@ -128,6 +135,8 @@ FUNCTIONS: dict[str, Function] = {
     "_log_gammainc": Function(_logged("gammainc", _lower_gamma), "log_gammainc", arity=2, range=(-INF, 0)),
     "_log_gammaincc": Function(_logged("gammaincc", _upper_gamma), "log_gammaincc", arity=2, range=(-INF, 0)),
     "_log_betainc": Function(_logged("betainc", _lower_beta), "log_betainc", arity=3, range=(-INF, 0)),
+    "_log_rising": Function(_log_rising, "log_rising", arity=2),
+    "_t_quantile": Function(_special("stdtrit"), "t_quantile", arity=2),
     "_given": Function(lambda value, condition: np.where(condition > 0, value, np.nan), "given", arity=2),
 }
 

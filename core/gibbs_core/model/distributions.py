@@ -8,15 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from gibbs_core.algebra.expr import HALF, INFINITY, ONE, PI, ZERO, Expr, call, factors_of, mul, number
+from gibbs_core.algebra.expr import (
+    HALF,
+    INFINITY,
+    ONE,
+    PI,
+    ZERO,
+    Expr,
+    base_and_exponent,
+    call,
+    factors_of,
+    mul,
+    number,
+)
+from gibbs_core.algebra.logs import log_size
 from gibbs_core.algebra.ranges import Facts
 
 Pair = tuple[Expr, Expr]
+_VAST = 1e6  # beyond this, a difference of log gammas has lost too many digits
 
 
 @dataclass(frozen=True)
 class Distribution:
-    """`density` and `tails` take x first. `tails` gives P(X ≤ x) and P(X > x).
+    """`density` and `tails` take x first. `tails` gives P(X ≤ x) and P(X > x). `quantile` takes those two first,
+    and gives x from whichever keeps its precision.
 
     `start` takes a random number of about unit size and the arguments as arrays. It gives a value
     near the middle, because a draw from a vague prior makes a hopeless start.
@@ -30,6 +45,7 @@ class Distribution:
     tails: Callable[..., Pair] | None = None
     integer: bool = False
     named: bool = True  # its own density is one that the engine draws from exactly
+    quantile: Callable[..., Expr] | None = None  # for one that is not named
 
     def valid(self, *args: Expr) -> list[Expr]:
         """Every condition on the arguments. One fails if any argument is NaN or infinite."""
@@ -124,6 +140,25 @@ def _t_tails(x: Expr, mean: Expr, precision: Expr, k: Expr) -> Pair:
     return _symmetric_tails(x - mean, call("_betainc", k / 2, HALF, k / (k + precision * (x - mean) ** 2)) / 2)
 
 
+def _symmetric_quantile(below: Expr, above: Expr, distance: Callable[[Expr], Expr]) -> Expr:
+    """From the distance beyond which a given mass lies on one side."""
+    return call("ifelse", call("<", below, above), -ONE, ONE) * distance(call("min", below, above))
+
+
+def _t_quantile(below: Expr, above: Expr, mean: Expr, precision: Expr, k: Expr) -> Expr:
+    return mean + _symmetric_quantile(below, above, lambda far: -call("_t_quantile", k, far)) * precision**-HALF
+
+
+def _scaled_gamma_quantile(below: Expr, above: Expr, scale: Expr, k: Expr) -> Expr:
+    """So near its middle, a t's density is flat."""
+    near = above / 2 * (k * PI) ** HALF * _exp(-call("_log_rising", k / 2, HALF))
+    return (scale * call("ifelse", call("<", above, number(1e-6)), near, call("_t_quantile", k, below / 2))) ** -2
+
+
+def _hazard(below: Expr, above: Expr) -> Expr:
+    return -call("ifelse", call("<", below, above), call("_log1p", -below), call("log", above))
+
+
 def _counted(x: Expr, tails: Pair) -> Pair:
     """The formulas for a count's tails hold from 0 up."""
     negative = call("<", x, ZERO)
@@ -147,6 +182,23 @@ def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     if p.op == "phi" and n == ONE:
         return call("phi", (2 * x - 1) * p.args[0])
     return p**x * (1 - p) ** (n - x)
+
+
+def _nearly_normal(x: Expr, mean: Expr, precision: Expr, k: Expr) -> Expr:
+    """A t, in a form that holds its digits however many degrees of freedom it has."""
+    log_shape = -(k + 1) / 2 * call("_log1p", precision * (x - mean) ** 2 / k)
+    return _exp(call("_log_rising", k / 2, HALF) + log_shape) * (precision / (k * PI)) ** HALF
+
+
+def _nearly_poisson(x: Expr, p: Expr, r: Expr, facts: Facts) -> Expr:
+    """The same for a negative binomial of any size. Where p is r/(r + mean), 1 - p is not found by subtracting."""
+    chances = p**r * (1 - p) ** x
+    for factor in factors_of(p):
+        whole, exponent = base_and_exponent(factor)
+        if exponent == -ONE and whole.op == "add" and (part := p * whole) in whole.args:
+            log_odds = log_size((whole - part) / part, facts)
+            chances = _exp(x * log_odds - (x + r) * call("_log_add", ZERO, log_odds))
+    return _exp(call("_log_rising", r, x)) / _gamma(x + 1) * chances
 
 
 def _around(z: Any, mean: Any, precision: Any, *_: Any) -> Any:
@@ -186,7 +238,14 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda x, m, t: _normal_tails(call("log", _above(x)), m, t),
     ),
     "dt": Distribution(
-        (*_NORMAL, "degrees of freedom"), _t, lambda _, t, k: _positive(t, k), _line, _around, _t_tails, named=False
+        (*_NORMAL, "degrees of freedom"),
+        _t,
+        lambda _, t, k: _positive(t, k),
+        _line,
+        _around,
+        _t_tails,
+        named=False,
+        quantile=_t_quantile,
     ),
     "dlogis": Distribution(
         ("mean", "1/scale"),
@@ -196,6 +255,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda z, m, t: _around(z, m, t**2),
         lambda x, m, t: (call("ilogit", t * (x - m)), call("ilogit", t * (m - x))),
         named=False,
+        quantile=lambda below, above, m, t: m + (call("log", below) - call("log", above)) / t,
     ),
     "ddexp": Distribution(
         ("mean", "1/scale"),
@@ -205,6 +265,9 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda z, m, t: _around(z, m, t**2),
         lambda x, m, t: _symmetric_tails(x - m, _exp(-t * call("abs", x - m)) / 2),
         named=False,
+        quantile=lambda below, above, m, t: (
+            m + _symmetric_quantile(below, above, lambda far: -call("log", 2 * far)) / t
+        ),
     ),
     "dgamma": Distribution(
         ("shape", "rate"),
@@ -238,6 +301,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda z, v, rate: _scaled(z, rate ** (-1 / v), np.minimum(1 / v, 0.6)),
         lambda x, v, rate: _from_hazard(rate * _above(x) ** v),
         named=False,
+        quantile=lambda below, above, v, rate: (_hazard(below, above) / rate) ** (1 / v),
     ),
     "dpar": Distribution(
         ("shape", "lower bound"),
@@ -247,6 +311,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda z, a, c: c * (1 + _scaled(z, np.minimum(1 / a, 1))),
         lambda x, a, c: _from_hazard(a * call("log", _above(x, c) / c)),
         named=False,
+        quantile=lambda below, above, a, c: c * _exp(_hazard(below, above) / a),
     ),
     "dscaled.gamma": Distribution(  # the precision 1/σ², where σ is s times a half-t
         ("scale", "degrees of freedom"),
@@ -256,6 +321,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda z, s, _: _scaled(z, s**-2),
         _scaled_gamma_tails,
         named=False,
+        quantile=_scaled_gamma_quantile,
     ),
     "dbeta": Distribution(
         ("a", "b"),
@@ -323,6 +389,10 @@ ALIASES = {"dbinom": "dbin", "dnbinom": "dnegbin", "dweibull": "dweib", "dchisq"
 
 
 def density(law: str, x: Expr, args: tuple[Expr, ...], facts: Facts) -> Expr:
+    if law == "dt" and facts.range(args[2])[1] > _VAST:
+        return _nearly_normal(x, *args)
+    if law == "dnegbin" and facts.range(args[1])[1] > _VAST and facts.range(x)[1] < np.inf:  # an unknown x has a family
+        return _nearly_poisson(x, args[0], args[1], facts)
     own = DISTRIBUTIONS[law].density(x, *args)
     return own * trials(x, args[0], args[1] if law == "dbin" else ONE, facts) if law in ("dbin", "dbern") else own
 

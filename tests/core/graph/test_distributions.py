@@ -1,9 +1,14 @@
 """Each distribution's density, tails and draws, against SciPy."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from gibbs_core.algebra.evaluate import evaluate
+from gibbs_core.algebra.expr import number, symbol
+from gibbs_core.model.distributions import DISTRIBUTIONS
 from tests.bugs_support import bugs, posterior
 from tests.support import assert_mean, assert_moments
 
@@ -45,7 +50,7 @@ def test_densities_whole_and_truncated(law):
     low, x, high = frozen.ppf([0.2, 0.6, 0.9])
     assert log_likelihood(f"x ~ {law}", x=x) == pytest.approx(logs(frozen, x))
     below = frozen.cdf(low - hasattr(frozen, "pmf"))
-    if not law.startswith(("dcat", "dscaled")):
+    if not law.startswith("dcat"):
         for limits, mass in (
             (f"{low}, {high}", frozen.cdf(high) - below),
             (f"{low},", 1 - below),
@@ -53,6 +58,15 @@ def test_densities_whole_and_truncated(law):
         ):
             assert log_likelihood(f"x ~ {law} T({limits})", x=x) == pytest.approx(logs(frozen, x) - np.log(mass))
         assert log_likelihood(f"x ~ {law} I({low}, {high})", x=x) == pytest.approx(logs(frozen, x))
+
+
+@pytest.mark.parametrize("law", [law for law in SCALARS if not DISTRIBUTIONS[law.partition("(")[0]].named])
+def test_quantiles_keep_both_tails(law):
+    name, *args = re.findall(r"[\w.]+", law)
+    quantile = DISTRIBUTIONS[name].quantile(symbol("below"), symbol("above"), *(number(float(arg)) for arg in args))
+    mass, frozen = np.array([1e-30, 1e-7, 1e-4, 0.2, 0.5]), SCALARS[law]
+    assert evaluate(quantile, {"below": mass, "above": 1 - mass}) == pytest.approx(frozen.ppf(mass), rel=1e-8, abs=0)
+    assert frozen.sf(evaluate(quantile, {"below": 1 - mass, "above": mass})) == pytest.approx(mass, rel=1e-8, abs=0)
 
 
 def test_multivariate_densities():

@@ -103,6 +103,16 @@ def gamma(x: float) -> float:
 
 
 @native
+def log_rising(r: float, x: float) -> float:
+    """log Γ(r + x) - log Γ(r). For a large r that cancels, and the difference of Stirling's series does not."""
+    top = r + x
+    if not r > 100.0:
+        return math.lgamma(top) - math.lgamma(r)
+    corrections = (1.0 / top - 1.0 / r) / 12.0 - (1.0 / (top * top * top) - 1.0 / (r * r * r)) / 360.0
+    return (r - 0.5) * math.log1p(x / r) + x * math.log(top) - x + corrections
+
+
+@native
 def choose(n: float, k: float) -> float:
     size = math.exp(math.lgamma(n + 1.0) - math.lgamma(k + 1.0) - math.lgamma(n - k + 1.0))
     size = np.floor(size + 0.5) if n == np.floor(n) and k == np.floor(k) else size
@@ -122,6 +132,16 @@ def _gammaincc(shape: float, x: float, skip_dispatch: int) -> float:
 @external("scipy_betainc")
 def _betainc(a: float, b: float, x: float, skip_dispatch: int) -> float:
     raise NotImplementedError
+
+
+@external("scipy_stdtrit")
+def _stdtrit(freedom: float, p: float, skip_dispatch: int) -> float:
+    raise NotImplementedError
+
+
+@inline
+def t_quantile(freedom: float, p: float) -> float:
+    return _stdtrit(freedom, p, 0)
 
 
 @inline
