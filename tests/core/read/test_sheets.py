@@ -88,6 +88,10 @@ def test_what_is_in_doubt_stays_text(read, cells):
         ('y\n\n2\n""\n# remark\n5\n1\n', {"y": [NA, 2, NA, 5, 1]}, "missing values: 2 and 4"),
         ("y\nyes\nno\nNA\nyes\n", {"y": [1, 0, NA, 1]}, "1 for yes"),
         ("Trial\ny\nNA\n2\n", {"y": [NA, 2]}, "headings are in row 2"),
+        ("y\n2\n4\n3\nNA\n3\n", {"y": [2, 4, 3, NA, 3]}, ""),
+        ("y\n9.811\n9.813\n9.812\n9.812\n", {"y": [9.811, 9.813, 9.812, 9.812]}, ""),
+        ("y\n-1.2\n0.4\n1.1\n0.3\n", {"y": [-1.2, 0.4, 1.1, 0.3]}, ""),
+        ("x,y\n1,5\n2,5\n3,5\n,5\n", {"x": [1, 2, 3, NA], "y": [5, 5, 5, 5]}, ""),
         ("y\n\n1\n\n3\n", {"y": [1, 3]}, "left out: 2 and 4"),
         (
             "from,to\n2020-01-05,2020-01-20\n2020-01-01,2020-01-11\n",
@@ -128,6 +132,7 @@ def test_rows(read, text, expected, note):
         ("g,y\na,2\na,4\na Total,6\nb,1\nb,2\nb Total,3\n", "Row 4 is labelled 'a Total'"),
         ("y\n<0.5\n2\n3\n", "Row 2, column 'y' is '<0.5'"),
         ("y\nabout 5\n2\n3\n", "Row 2, column 'y' is 'about 5'"),
+        ("y\n2\n4\n8\n4.666667\n", "Row 5 holds the mean"),
         ("x,y\n1,50%\n2,40\n", "Row 3, column 'y' is 40, but other cells are percentages"),
         ("g,y\na,1\n#REF!,2\n", "Row 3, column 'g' is '#REF!'"),
         ("x,y\n1,=A2*2\n2,=A3*2\n", "Row 2, column 'y' is '=A2*2'"),

@@ -47,12 +47,14 @@ def check_unlabelled(first: Column, amounts: Sequence[np.ndarray], row_numbers: 
     if size < 3 or not amounts:
         return
 
-    def kind_at(row: int, others: np.ndarray | slice, kinds: Sequence[str]) -> str:
-        kind = ""
+    def kind_at(row: int, others: np.ndarray | slice, kinds: Sequence[str], rounded: bool = True) -> str:
+        kind, varied = "", False
         for a in (a for a in amounts if not np.isnan(a[row])):
-            if not (kind := next((k for k in kinds if restates(a[row], a[others], k, last_place(a[row]) / 2)), "")):
-                break
-        return kind
+            rounding = last_place(a[row]) / 2 if rounded else 0.0
+            if not (kind := next((k for k in kinds if restates(a[row], a[others], k, rounding)), "")):
+                return ""
+            varied = varied or np.nanmin(a[others]) < np.nanmax(a[others])
+        return kind if varied or kind == "sum" else ""
 
     def refuse(row: int, kind: str, cure: str) -> None:
         if kind:
@@ -70,15 +72,28 @@ def check_unlabelled(first: Column, amounts: Sequence[np.ndarray], row_numbers: 
         kinds = [kind_at(row, _above(row, blank), ("sum", "mean")[: len(tried)]) for row in tried]
         if all(kinds) and (len(tried) > 1 or tried[0] > 2):
             refuse(tried[0], kinds[0], cure)
-    for row, others in ((size - 1, slice(-1)), (0, slice(1, None))) if size > 3 else ():
-        values = [a[row] for a in amounts[:10] if np.isfinite(a[row])]
-        apart = row and (row_numbers[row] > row_numbers[row - 1] + 1 or all(np.isnan(a[row - 1]) for a in amounts))
-        exact = any(0 < last_place(value) < 0.005 for value in values)
-        # A short column of small counts is too often its own sum, and a mean is too often a round number.
-        if apart or len(values) > 1 or any(abs(value) >= 10 or last_place(value) for value in values) or size > 8:
-            kinds = ["sum", "mean"] if apart or (row and exact and size < 100) else ["sum"]
-            if any(np.count_nonzero(a[others][:1000]) > 2 for a in amounts):
-                refuse(row, kind_at(row, others, kinds), "add a column that numbers the rows")
+    # A row with no mark must match too closely for chance: a few small counts often add up to the next.
+    cure, shown = "add a column that numbers the rows", amounts[:10]
+    for row, others in ((size - 1, slice(-1)), (0, slice(1, None))):
+        if not any(np.count_nonzero(np.nan_to_num(a[others][:1000])) > 2 for a in shown):
+            continue
+        if row and (row_numbers[row] > row_numbers[row - 1] + 1 or (blank[row - 1] and len(amounts) == 1)):
+            refuse(row, kind_at(row, others, ("sum", "mean")), cure)
+        filled = [a for a in shown if np.isfinite(a[row])]
+        steps = [last_place(a[row]) for a in filled]
+        if len(filled) > 1 or any(
+            0 < step < 0.05 or ((step or a[row] >= 10) and not (a < 0).any())
+            for a, step in zip(filled, steps, strict=True)
+        ):
+            refuse(row, kind_at(row, others, ("sum",), rounded=False), cure)
+        if row and any(_is_finer(a) for a in filled):
+            refuse(row, kind_at(row, others, ("mean",)), cure)
+
+
+def _is_finer(values: np.ndarray) -> bool:
+    """Whether the last has two more decimals than the first few, as a mean that was worked out has."""
+    finest = min(last_place(value) or 1.0 for value in values[:-1][:50].tolist())
+    return 0 < last_place(values[-1]) < finest / 50
 
 
 def _above(row: int, marked: np.ndarray) -> np.ndarray:
