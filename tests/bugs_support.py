@@ -53,11 +53,13 @@ def graph_ratio_check(target):
         for k in {0, len(nodes.addresses) - 1}:
             local, state, c = Local(graph, nodes, k), states[0], nodes.conditional
             x, joint = np.array([other[local.address] for other in states]), []
+            owners = graph.node_of[np.concatenate([plate.targets for plate in graph.random])]
+            counted = ~graph.undefinable[owners] | (owners == graph.node_of[local.address])
             for value in x:
                 moved = state.copy()
                 moved[local.address] = value
                 run_schedule(schedule, moved)
-                joint.append(target.search.repairer.logs(moved).sum())
+                joint.append(target.search.repairer.logs(moved)[counted].sum())
             own, values, inside = local.log_density(state, x), local.values(state), np.isfinite(joint)
             if c.holds(values):
                 shift, scale, *arguments = evaluate_all((c.match.shift, c.match.scale, *c.match.arguments), values)

@@ -44,8 +44,8 @@ class Distribution:
     start: Callable[..., Any]
     tails: Callable[..., Pair] | None = None
     integer: bool = False
-    named: bool = True  # its own density is one that the engine draws from exactly
-    quantile: Callable[..., Expr] | None = None  # for one that is not named
+    proper: bool = True
+    quantile: Callable[..., Expr] | None = None  # for one whose density matches no family
 
     def valid(self, *args: Expr) -> list[Expr]:
         """Every condition on the arguments. One fails if any argument is NaN or infinite."""
@@ -244,7 +244,6 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _line,
         _around,
         _t_tails,
-        named=False,
         quantile=_t_quantile,
     ),
     "dlogis": Distribution(
@@ -254,7 +253,6 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _line,
         lambda z, m, t: _around(z, m, t**2),
         lambda x, m, t: (call("ilogit", t * (x - m)), call("ilogit", t * (m - x))),
-        named=False,
         quantile=lambda below, above, m, t: m + (call("log", below) - call("log", above)) / t,
     ),
     "ddexp": Distribution(
@@ -264,7 +262,6 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _line,
         lambda z, m, t: _around(z, m, t**2),
         lambda x, m, t: _symmetric_tails(x - m, _exp(-t * call("abs", x - m)) / 2),
-        named=False,
         quantile=lambda below, above, m, t: (
             m + _symmetric_quantile(below, above, lambda far: -call("log", 2 * far)) / t
         ),
@@ -300,7 +297,6 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _half_line,
         lambda z, v, rate: _scaled(z, rate ** (-1 / v), np.minimum(1 / v, 0.6)),
         lambda x, v, rate: _from_hazard(rate * _above(x) ** v),
-        named=False,
         quantile=lambda below, above, v, rate: (_hazard(below, above) / rate) ** (1 / v),
     ),
     "dpar": Distribution(
@@ -310,7 +306,6 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda _, c: (c, INFINITY),
         lambda z, a, c: c * (1 + _scaled(z, np.minimum(1 / a, 1))),
         lambda x, a, c: _from_hazard(a * call("log", _above(x, c) / c)),
-        named=False,
         quantile=lambda below, above, a, c: c * _exp(_hazard(below, above) / a),
     ),
     "dscaled.gamma": Distribution(  # the precision 1/σ², where σ is s times a half-t
@@ -320,7 +315,6 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _half_line,
         lambda z, s, _: _scaled(z, s**-2),
         _scaled_gamma_tails,
-        named=False,
         quantile=_scaled_gamma_quantile,
     ),
     "dbeta": Distribution(
@@ -339,7 +333,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         _in_range,
         _uniform_tails,
     ),
-    "dflat": Distribution((), lambda _: ONE, list, _line, lambda z: z, named=False),
+    "dflat": Distribution((), lambda _: ONE, list, _line, lambda z: z, proper=False),
     "dpois": Distribution(
         ("mean",),
         lambda x, mean: mean**x * _exp(-mean) / _gamma(x + 1),

@@ -105,7 +105,7 @@ class Graph:
         for plate in self.random:
             unnormalised = any(plate.statement.limits) and not plate.statement.renormalised  # I(,)
             law = DISTRIBUTIONS.get(plate.law)
-            if plate.law != "term" and (unnormalised or not (law and law.named)):
+            if plate.law != "term" and (unnormalised or not (law and law.proper)):
                 anchors[plate.targets] = True
         anchors[self.node_of[anchors]] = True
         needed = self.written_up.reach(np.flatnonzero(anchors))

@@ -16,6 +16,7 @@ from gibbs_core.model.variables import Domain, Guess, Parameter, Variable, facts
 from gibbs_core.read.expression import Builder
 from gibbs_core.read.factorise import factorise
 from gibbs_core.read.grammar import NAME, STATEMENTS, Passage
+from gibbs_core.read.typeset import plain_name
 
 MOST_CHARACTERS = 100_000
 MOST_VARIABLES = 200
@@ -34,7 +35,7 @@ def read_density(text: str, name: str = "untitled") -> Model:
     stray = re.search(r"\S+", code[: openings[0].start() if openings else None])
     if stray:
         raise InputError(f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span()))
-    declared = {m["name"]: whole.place(*m.span()).line for m in reversed(openings) if m[1] != "guess"}
+    declared = {plain_name(m["name"] or ""): whole.place(*m.span()).line for m in reversed(openings) if m[1] != "guess"}
     reader = _Reader(Builder({}, declared))
     statements = []
     for opening, end in zip(openings, [*(m.start() for m in openings[1:]), len(code)], strict=False):

@@ -9,10 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, symbol
 from gibbs_core.derive.plated.nodes import Nodes
 from gibbs_core.emit.columns import places_of
 from gibbs_core.emit.kernel import undefinable_leaves
 from gibbs_core.emit.site import Site
+from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import conditions_of
 from gibbs_core.model.plates import Plate
 from gibbs_core.updates.conjugate import draw_from_family
@@ -38,10 +40,26 @@ class Forward(ScalarUpdate):
                 if leaf.names.isdisjoint(plate.exprs[0].names):
                     tests.append(f"{w.value(leaf)} == {w.value(leaf)}")
         with w.block(f"if {' and '.join(tests)}"):
-            (draw_from_family if c.match else draw_without_family)(site)
+            if c.match:
+                draw_from_family(site)
+            elif isinstance(plate, Plate) and DISTRIBUTIONS[plate.law].quantile:
+                _invert(site, plate)
+            else:
+                draw_without_family(site)
         with w.block("else"):
             w.line("x = math.nan")
 
     def describe(self, moment: Moment) -> StepView:
         view = super().describe(moment)
         return replace(view, method=f"{view.method}, simulated forward")
+
+
+def _invert(site: Site, plate: Plate) -> None:
+    """The quantile at a uniform share of the mass between the limits, counted from each side."""
+    w, law, (_, *args, low, high), u = site.w, DISTRIBUTIONS[plate.law], plate.exprs, symbol(" uniform")
+    assert law.tails is not None and law.quantile is not None
+    before, after = (ZERO, ONE) if low == -INFINITY else law.tails(low, *args)
+    up_to, beyond = (ONE, ZERO) if high == INFINITY else law.tails(high, *args)
+    w.places[u.value] = w.assign("draw_uniform(rng, 1e-17, 1.0)")
+    w.line(f"x = {w.value(law.quantile(before + u * (up_to - before), beyond + (1 - u) * (after - beyond), *args))}")
+    w.line(f"x = inside(x, {w.value(site.conditional.low)}, {w.value(site.conditional.high)})")

@@ -77,8 +77,9 @@ class MultivariateNormal(GaussianBlock):
         for owner in dict.fromkeys(nodes.owner for nodes in draft.free if isinstance(nodes.owner, Vector)):
             group = [nodes for nodes in draft.free if nodes.owner is owner]
             if block := gaussian_block(draft.graph, group, draft.forward):
+                _, heads, node = np.unique(draft.graph.node_of[block.addresses], return_index=True, return_inverse=True)
                 draft.take(group)
-                yield cls(block)
+                yield cls(replace(block, joined=heads[node]))
 
 
 @native

@@ -60,7 +60,7 @@ def test_densities_whole_and_truncated(law):
         assert log_likelihood(f"x ~ {law} I({low}, {high})", x=x) == pytest.approx(logs(frozen, x))
 
 
-@pytest.mark.parametrize("law", [law for law in SCALARS if not DISTRIBUTIONS[law.partition("(")[0]].named])
+@pytest.mark.parametrize("law", [law for law in SCALARS if DISTRIBUTIONS[law.partition("(")[0]].quantile])
 def test_quantiles_keep_both_tails(law):
     name, *args = re.findall(r"[\w.]+", law)
     quantile = DISTRIBUTIONS[name].quantile(symbol("below"), symbol("above"), *(number(float(arg)) for arg in args))

@@ -73,6 +73,7 @@ class Block:
     addresses: Array
     moves: Spread
     reaches: tuple[Reach, ...]
+    joined: Array | None = None  # for each member, one that it is to move with even if no factor links them
 
     @property
     def linked(self) -> bool:
@@ -93,7 +94,8 @@ class Block:
 
     @cached_property
     def profile(self) -> Profile:
-        pairs = [np.zeros((2, 0), np.int64)]
+        members = np.arange(len(self.addresses))
+        pairs = [np.array([members, members if self.joined is None else self.joined])]
         for reach in self.reaches:
             members = np.unique(np.hstack([entries.member for entries in reach.entries.values()]), axis=0)
             a, b = np.triu_indices(members.shape[1], 1)

@@ -1,0 +1,58 @@
+"""Mass that lies within rounding of an end of the support still counts."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from tests.bugs_support import bugs, posterior
+from tests.support import assert_mean, sample, target_of
+
+SUCCESSES = np.array([10] * 44 + [0] * 14 + [3, 7])
+GRID = np.geomspace(1e-6, 30, 4000)
+
+
+def mean_by_quadrature(log_density):
+    weights = special.softmax(log_density + np.log(GRID))
+    return weights @ GRID
+
+
+@pytest.mark.parametrize("scheme", ["systematic", "blocked"])
+def test_rates_that_round_to_one(scheme):
+    model = "for (i in 1:60) { y[i] ~ dbin(p[i], 10); p[i] ~ dbeta(a, b) }; a ~ dexp(1); b ~ dexp(1)"
+    draws = posterior(bugs(model, ["a", "b"], y=SUCCESSES), scheme, draws=30_000)
+    assert_mean(draws["a"], 0.0509, 5e-5)
+    assert_mean(draws["b"], 0.0166, 5e-5)
+
+
+def test_rates_with_no_family_that_round_to_one():
+    """With q beside it in the likelihood, p is slice-sampled. Its first two moments give the truth."""
+    y = np.array([1] * 18 + [0] * 2)
+    model = "for (i in 1:20) { y[i] ~ dbern(0.95 * p[i]); p[i] ~ dbeta(1, b) }; b ~ dexp(20)"
+    chance = 0.95 / (1 + GRID)
+    truth = mean_by_quadrature(18 * np.log(chance) + 2 * np.log1p(-chance) - 20 * GRID)
+    assert_mean(posterior(bugs(model, ["b"], y=y), draws=30_000)["b"], truth)
+
+
+def test_gammas_that_underflow():
+    y = np.array([0] * 11 + [4])
+    model = "for (i in 1:12) { y[i] ~ dpois(rate[i]); rate[i] ~ dgamma(a, 1) }; a ~ dexp(500)"
+    truth = mean_by_quadrature(stats.nbinom.logpmf(y[:, None], GRID, 0.5).sum(axis=0) - 500 * GRID)
+    assert_mean(posterior(bugs(model, ["a"], y=y), draws=30_000)["a"], truth)
+
+
+def test_shares_that_underflow():
+    model = "p[1:3] ~ ddirch(c(a, a, a)); for (i in 1:4) { y[i] ~ dcat(p[]) }; a ~ dexp(500)"
+    truth = mean_by_quadrature(
+        stats.dirichlet_multinomial.logpmf([4, 0, 0], GRID[:, None] * np.ones(3), 4) - 500 * GRID
+    )
+    assert_mean(posterior(bugs(model, ["a"], y=[1] * 4), draws=30_000)["a"], truth)
+
+
+def test_a_derived_log_keeps_what_rounding_took():
+    draws = posterior(bugs("p ~ dbeta(2, 0.01); y ~ dbin(p, 3); odds <- logit(p)", ["odds"], y=3))
+    assert_mean(draws["odds"], special.digamma(5) - special.digamma(0.01))
+
+
+def test_a_density_with_a_spike_at_a_parameter():
+    text = "param top = 3; var b in (0, inf); var x in (2, top); density = b * (top - x)^(b - 1) * exp(-50*b)"
+    assert_mean(sample(target_of(text)).kept()[0], 1 / 50)
