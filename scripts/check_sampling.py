@@ -19,6 +19,7 @@ from scipy import special, stats
 
 MAIN = Path(__file__).parents[1] / "main.py"
 ERRORS, LEAST_ESS = 5, 1000
+X = np.random.default_rng(0).normal(size=(40, 12))
 Y = np.arange(40) % 5
 
 
@@ -45,6 +46,13 @@ CASES: list[tuple[str, str, dict[str, object], dict[str, float]]] = [
                 3,
             )
         },
+    ),
+    (
+        "regression.bug",  # its stack frame spans pages, which Windows must be asked for
+        """model { for (j in 1:12) { b[j] ~ dnorm(0, 1) }
+        for (i in 1:40) { y[i] ~ dnorm(inprod(X[i,], b[]), 1) } }""",
+        {"y": Y.tolist(), "X": X.tolist()},
+        {"b[1]": np.linalg.solve(X.T @ X + np.eye(12), X.T @ Y)[0]},
     ),
     (
         "counts.bug",

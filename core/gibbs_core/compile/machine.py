@@ -30,17 +30,26 @@ def target_machine() -> Any:
     return llvm.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
 
 
+@cache
+def _tuning() -> Any:
+    """Unrolling takes a tenth of the time and gains nothing. Lower levels save little, and slow some kernels."""
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_unrolling = False
+    return options
+
+
 def machine_code(unit: str, machine: Any) -> bytes:
     """An object file."""
     with (
         llvm.create_context() as context,
         llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{unit}', context) as module,
-        llvm.create_pipeline_tuning_options(speed_level=2) as options,
-        llvm.create_pass_builder(machine, options) as builder,
-        builder.getModulePassManager() as passes,
+        llvm.create_pass_builder(machine, _tuning()) as builder,
     ):
         module.triple = machine.triple
         module.verify()
-        options.loop_unrolling = False
+        passes = builder.getModulePassManager()
         passes.run(module, builder)
+        # llvmlite 0.50's `close` never reaches the method that frees these, which loses 50 KB a unit.
+        llvm.NewPassManager._dispose(passes)
+        passes.detach()
         return machine.emit_object(module)

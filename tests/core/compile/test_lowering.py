@@ -95,7 +95,8 @@ def test_statements():
             count += 1
             if count > j:
                 break
-        x, y = y, x
+        α, y = y, x
+        x = α
         s[0], s[3], s[4] = total, count, x
         if i > 1:
             return 0
@@ -112,6 +113,13 @@ def test_only_the_operands_that_are_needed_are_worked_out():
 
 def test_a_native_function_of_any_module_takes_a_generated_one_and_returns_a_tuple():
     assert_as_python("s[9] = y\ns[0], s[1], s[2] = span_of(f, s, x)", "def f(v, s):\n    return v * s[9]")
+
+
+def test_many_small_functions_are_spread_over_units():
+    functions = "\n".join(f"def f{k}(x):\n    return shared(x){' + 1.0' * (k + 100)}" for k in range(40))
+    body, before = "\n".join(f"s[{k}] = f{k}(x)" for k in range(40)), f"def shared(x):\n    return -x\n{functions}"
+    assert len(lower(source_of(body, before))) > 1
+    assert_as_python(body, before, reals=(2.0,))
 
 
 def test_the_intermediate_code_covers_the_constants_of_native_functions(monkeypatch):

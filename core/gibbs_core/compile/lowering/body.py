@@ -55,7 +55,7 @@ class Body(Instructions):
             self._set(argument.arg, value)
         self._run(tree.body)
         self._run([ast.Return(lineno=tree.end_lineno or 0)])
-        return ["entry:", *(f"%v.{name} = alloca {kind.llvm}" for name, kind in self._slots.items()), *self.lines]
+        return ["entry:", *(f'%"v.{name}" = alloca {kind.llvm}' for name, kind in self._slots.items()), *self.lines]
 
     def _run(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
@@ -199,10 +199,10 @@ class Body(Instructions):
             raise Unsupported("None cannot be kept")
         value = self._fit(name, value)
         self._slots[name] = value.type
-        self.lines.append(f"store {value}, ptr %v.{name}")
+        self.lines.append(f'store {value}, ptr %"v.{name}"')
 
     def _get(self, name: str) -> Value:
-        return self._load(Value(self._slots[name], f"%v.{name}"))
+        return self._load(Value(self._slots[name], f'%"v.{name}"'))
 
     def _element(self, pointer: Value, index: ast.expr) -> Value:
         """Its address, with the type of what is there."""
@@ -256,7 +256,7 @@ class Body(Instructions):
     def _member(self, parts: list[Value], index: ast.expr) -> Value:
         try:
             if isinstance(index, ast.Slice):
-                ends = (end and ast.literal_eval(end) for end in (index.lower, index.upper, index.step))
+                ends = (ast.literal_eval(end) if end else None for end in (index.lower, index.upper, index.step))
                 return self.pack(parts[slice(*ends)])
             return parts[ast.literal_eval(index)]
         except (ValueError, IndexError):

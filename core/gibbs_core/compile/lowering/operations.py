@@ -131,10 +131,10 @@ class Instructions:
             raise Unsupported(f"this operator does not apply to {a.type} and {b.type}")
         return self.emit(result, f"{form} {self.widen(a, kind)}, {self.widen(b, kind).text}")
 
-    def compare(self, relation: type, a: Value, b: Value) -> Value:
+    def compare(self, relation: type[ast.cmpop], a: Value, b: Value) -> Value:
         return self._apply(_RELATIONS.get(relation, ("",) * 3), wider(wider(a.type, b.type), INT), BOOL, a, b)
 
-    def arithmetic(self, operator: type, a: Value, b: Value) -> Value:
+    def arithmetic(self, operator: type[ast.operator], a: Value, b: Value) -> Value:
         least = FLOAT if operator is ast.Div else BOOL if operator in (ast.BitAnd, ast.BitOr, ast.BitXor) else INT
         kind = wider(wider(a.type, b.type), least)
         if operator is ast.Pow and kind is FLOAT:
@@ -166,7 +166,7 @@ class Instructions:
             return self.c_function(x, name="llvm.fabs.f64")
         return self.select(self.compare(ast.Lt, x, ZERO), self.negative(x), x)
 
-    def extreme(self, first: Value, second: Value, *others: Value, beats: type) -> Value:
+    def extreme(self, first: Value, second: Value, *others: Value, beats: type[ast.cmpop]) -> Value:
         return reduce(lambda best, x: self.select(self.compare(beats, x, best), x, best), (second, *others), first)
 
     def sign(self, x: Value) -> Value:

@@ -1,7 +1,7 @@
 """A kernel's source and all that it calls, divided into units that are compiled and cached apart.
 
 A native function is a unit, so it is compiled once for all models. So is a large generated one, which keeps each call
-into LLVM short enough to wait for. The rest are copied into each unit that calls them.
+into LLVM short enough to wait for. The rest are copied into each unit that calls them, while it has room.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ from gibbs_core.compile.lowering.values import (
 from gibbs_core.compile.runtime.native import MARKINGS, PUBLIC, Marking
 
 _RUN = (REALS, REALS, INTEGERS, WORDS, WORDS, INTEGERS, REALS, REALS)
-_LARGE = 400  # instructions
+_LARGE, _MOST_COPIED = 400, 2000  # instructions
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +49,8 @@ class _Function:
     text: str = ""
     declarations: tuple[str, ...] = ()
     callees: tuple[_Function, ...] = ()
-    apart: bool = True
+    inline: bool = False
+    small: bool = False  # of a generated function
     size: int = 0  # with the callees that are copied
 
 
@@ -64,15 +65,18 @@ def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[st
     roots = [_Linker(checkpoint).function(scope["run"], _RUN)]
     units = []
     for root in roots:
-        members, declarations = [root], {}
+        members, room = [root], _MOST_COPIED
+        declarations: dict[str, None] = {}
         for member in members:
             declarations |= dict.fromkeys(member.declarations)
-            for callee in member.callees:
-                if callee.apart:
+            for callee in (callee for callee in member.callees if callee not in members):
+                if callee.inline or (callee.small and room > 0):
+                    members.append(callee)
+                    room -= 0 if callee.inline else callee.size
+                else:
                     declarations[callee.declaration] = None
-                group = roots if callee.apart else members
-                if callee.text and callee not in group:
-                    group.append(callee)
+                    if callee.text and callee not in roots:
+                        roots.append(callee)
         copies = (f"define internal {member.text}" for member in members[1:])
         units.append("\n".join([f"define {root.text}", *copies, *declarations]))
     return units
@@ -166,9 +170,10 @@ class _Linker:
         result = result or variables[RESULT]
         entry = name == "run" and not marking
         symbol = "@run" if entry else f'@"{definition.module}.{name}({",".join(map(str, types))})"'
-        size = len(lines) + sum(callee.size for callee in body.callees if not callee.apart)
-        inlining = " alwaysinline" if marking and marking.inline else ""
-        head = f"{result.llvm} {symbol}({', '.join(map(str, parameters))}) nounwind{inlining} {{"
+        size = len(lines) + sum(callee.size for callee in body.callees if callee.inline or callee.small)
+        inline = bool(marking and marking.inline)
+        attribute = " alwaysinline" if inline else ""
+        head = f"{result.llvm} {symbol}({', '.join(map(str, parameters))}) nounwind{attribute} {{"
         return _Function(
             symbol,
             result,
@@ -176,6 +181,7 @@ class _Linker:
             "\n".join([head, *lines, "}"]),
             tuple(body.declarations),
             tuple(body.callees),
-            not marking.inline if marking else size > _LARGE,
+            inline,
+            not marking and size <= _LARGE,
             size,
         )

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args, get_origin
 
+import numpy as np
+
 from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words
 
 
@@ -81,7 +83,7 @@ def constant(value: object) -> Value:
             return Value(BOOL, str(value).lower())
         case float():
             return Value(FLOAT, f"0x{struct.pack('>d', value).hex()}")
-        case Word():
+        case np.uint64():
             return Value(WORD, str(value))
         case int() if -(2**63) <= value < 2**63:
             return Value(INT, str(int(value)))
