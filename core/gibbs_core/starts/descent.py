@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import INFINITY
 from gibbs_core.model.cells import UNKNOWN, items_of
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
-from gibbs_core.model.plates import VECTOR_FUNCTIONS, Operation, Plate, Vector
+from gibbs_core.model.plates import Plate, Vector
+from gibbs_core.starts.batches import DEEP, briefly, computations, copies, formulas
 
-Part = Plate | Operation | Vector
+Fill = Callable[[Array, Any, Array, Array], None]  # of the states, the rows, the noise and which nodes are free
 
 
 class Descent:
@@ -24,67 +29,106 @@ class Descent:
         scalars = [plate for plate in graph.random if plate.law != "term" and graph.kind[plate.targets[0]] == UNKNOWN]
         read = [at.ravel() for plate in scalars for _, at in plate.columns.leaves(plate.exprs)]
         read += [argument.ravel() for vector in graph.vectors for argument in vector.arguments]
-        stored = np.flatnonzero(graph.live | graph.needed_for(np.concatenate([graph.unknowns, *read])))
-        steps: list[tuple[int, Part, Array]] = [
-            (graph.level[unit.targets[rows[0]]], unit, rows) for unit, rows in graph.schedule(stored)
+        read = np.concatenate([np.zeros(0, np.int64), *read])
+        schedule = graph.schedule(np.flatnonzero(graph.live | graph.needed_for(read[~graph.live[read]])))
+        steps: list[tuple[int, bool, Any, Any]] = [
+            (graph.level[unit.targets[rows[0]]], False, *step)
+            for (unit, rows), step in zip(schedule, computations(schedule), strict=True)
         ]
-        drawn: list[Plate | Vector] = [*scalars, *(vector for vector in graph.vectors if vector.arguments)]
-        for part in drawn:
-            levels = graph.level[part.elements[part.starts[:-1]] if isinstance(part, Vector) else part.targets]
-            order = np.argsort(levels, kind="stable")
-            steps += [(levels[order[run][0]], part, order[run]) for run in runs(levels[order])]
-        self._steps = [(part, rows) for _, part, rows in sorted(steps, key=lambda step: step[0])]
+        self._before = np.full(graph.cells.size, -1)  # the node before each in a long chain
+        for plate in scalars:
+            levels, groups = _by_level(graph.level[plate.targets])
+            fill = _scalar_fill(plate, len(groups) > DEEP)
+            steps += [(level, True, fill, briefly(rows)) for level, rows in zip(levels, groups, strict=True)]
+            if len(groups) > DEEP and not DISTRIBUTIONS[plate.law].integer:
+                chain, width = plate.targets[np.concatenate(groups)], len(groups[0])
+                self._before[chain[width:]] = chain[:-width]
+        for vector in (vector for vector in graph.vectors if vector.arguments):
+            levels, groups = _by_level(graph.level[vector.elements[vector.starts[:-1]]])
+            fill = partial(_VECTOR_FILLS[vector.law], vector)
+            steps += [(level, True, fill, rows) for level, rows in zip(levels, groups, strict=True)]
+        self._steps = [step[1:] for step in sorted(steps, key=lambda step: step[0])]
 
-    def state(self, given: Array, noise: Array, boldness: float) -> Array:
-        """`given` is NaN where there is no initial value. `boldness` scales the continuous nodes' `noise`."""
-        state = self.graph.cells.value[: self.graph.cells.size].copy()
+    def states(self, given: Array, noise: Array, boldness: Array) -> Array:
+        """A column for each boldness, which scales the continuous nodes' noise. `given` is NaN where it is not."""
+        graph = self.graph
+        free = np.isnan(given) & (graph.kind == UNKNOWN)
+        states = copies(np.where(np.isnan(given), graph.cells.value[: graph.cells.size], given), len(boldness))
+        # Each step of a random walk takes back the one before, so that it does not stray with its length.
+        noise = noise - np.where(self._before < 0, 0, noise[self._before])
+        noise = noise[:, None] * np.where(graph.ranges.integer[:, None], 1, boldness)
         with np.errstate(all="ignore"):
-            for part, rows in self._steps:
-                if isinstance(part, Vector):
-                    _fill_vectors(part, rows, state, given, boldness * noise, self.graph.kind)
-                elif isinstance(part, Plate) and part.law:
-                    at = part.targets[rows]
-                    chosen = _scalars(
-                        part, rows, state, noise[at] * (1 if DISTRIBUTIONS[part.law].integer else boldness)
-                    )
-                    state[at] = np.where(np.isnan(given[at]), chosen, given[at])
+            for drawn, step, rows in self._steps:
+                if drawn:
+                    step(states, rows, noise, free)
                 else:
-                    part.compute(state, rows)
-        return state
+                    step(states, rows)
+        return states
 
 
-def _scalars(plate: Plate, rows: Array, state: Array, z: Array) -> Array:
+def _by_level(levels: Array) -> tuple[list[int], list[Array]]:
+    order = np.argsort(levels, kind="stable")
+    groups = [order[run] for run in runs(levels[order])]
+    return np.unique(levels).tolist(), groups
+
+
+def _scalar_fill(plate: Plate, deep: bool) -> Fill:
     law, (_, *written, lower, upper) = DISTRIBUTIONS[plate.law], plate.exprs
-    *args, low, high, first, last = plate.columns.evaluate(
-        [*written, lower, upper, *law.support(*written)], state, rows
-    )
-    low, high, x = np.fmax(low, first), np.fmin(high, last), law.start(z, *args)
-    x = np.where(np.isfinite(x), x, z)
-    if law.integer:
-        return np.clip(np.round(x), np.ceil(low), np.floor(high))
+    ends = (lower, upper, *law.support(*written))
+    arguments, limits = formulas(written, plate.columns, deep), formulas(ends, plate.columns, deep)
+    bounded = ends != (-INFINITY, INFINITY) * 2
+
+    def fill(states: Array, rows: Any, noise: Array, free: Array) -> None:
+        at = plate.targets[rows]
+        if not isinstance(rows, int):
+            rows, at = rows[free[at]], at[free[at]]
+        elif not free[at]:
+            return
+        z = noise[at]
+        x = z if plate.law == "dcat" else law.start(z, *arguments(states, rows))
+        x = np.where(np.isfinite(x), x, z)
+        if bounded:
+            low, high, first, last = limits(states, rows)
+            low, high = np.fmax(low, first), np.fmin(high, last)
+            if plate.law == "dcat":
+                x = low - 0.5 + (high - low + 1) / (1 + np.exp(-1.7 * z))
+            x = np.clip(np.round(x), np.ceil(low), np.floor(high)) if law.integer else _inside(x, low, high, z)
+        states[at] = x
+
+    return fill
+
+
+def _inside(x: Array, low: Array, high: Array, z: Array) -> Array:
+    under, over = x <= low, x >= high
+    if not np.count_nonzero(under | over):
+        return x
     step = np.minimum(np.exp(z / 2), (high - low) / (1 + np.exp(-z)))
-    return np.where(x <= low, low + step, np.where(x >= high, high - step, x))
+    return np.where(under, low + step, np.where(over, high - step, x))
 
 
-def _fill_vectors(vector: Vector, rows: Array, state: Array, given: Array, noise: Array, kind: Array) -> None:
+def _dirichlet(vector: Vector, states: Array, rows: Array, noise: Array, free: Array) -> None:
     node, items = items_of(vector.starts, rows)
     at = vector.elements[items]
-    if vector.law == "ddirch":
-        weights = np.where(
-            np.isnan(given[at]), (state[vector.arguments[0][items]] + 1) * np.exp(noise[at] / 2), given[at]
-        )
-        state[at] = weights / np.bincount(node, weights)[node]
-        return
-    at = at.reshape(len(rows), -1)
-    first, second = (state[argument[rows]] for argument in vector.arguments)
-    if vector.law == "dmnorm":
-        spread = np.fmin(second[:, :: at.shape[1] + 1] ** -0.5, 1)
-        chosen = np.where(np.isnan(given[at]), first + noise[at] * spread, given[at])
-        state[at] = np.where(kind[at] == UNKNOWN, chosen, state[at])
-        return
-    size = math.isqrt(first.shape[1])
-    diagonal = second[:, None] / first[:, :: size + 1] * np.exp(noise[at[:, :size]] / 2)
-    matrices = np.where(
-        np.isnan(given[at[:, :-1]]), (diagonal[:, :, None] * np.eye(size)).reshape(len(rows), -1), given[at[:, :-1]]
-    )
-    state[at] = np.column_stack([matrices, VECTOR_FUNCTIONS["logdet"](matrices)])
+    weights = (states[vector.arguments[0][items]] + 1) * np.exp(noise[at] / 2)
+    totals = np.add.reduceat(weights, np.searchsorted(node, np.arange(len(rows))))
+    states[at] = np.where(free[at, None], weights / totals[node], states[at])
+
+
+def _normal(vector: Vector, states: Array, rows: Array, noise: Array, free: Array) -> None:
+    at = vector.elements.reshape(len(vector.starts) - 1, -1)[rows]
+    mean, precision = vector.arguments
+    spread = np.fmin(states[precision[rows, :: at.shape[1] + 1]] ** -0.5, 1)
+    states[at] = np.where(free[at, None], states[mean[rows]] + noise[at] * spread, states[at])
+
+
+def _wishart(vector: Vector, states: Array, rows: Array, noise: Array, free: Array) -> None:
+    """A diagonal matrix, and then its log determinant."""
+    at = vector.elements.reshape(len(vector.starts) - 1, -1)[rows]
+    rows, at = rows[free[at[:, 0]]], at[free[at[:, 0]]]
+    (scale, freedom), size = vector.arguments, math.isqrt(at.shape[1] - 1)
+    diagonal = states[freedom[rows], None] / states[scale[rows, :: size + 1]] * np.exp(noise[at[:, :size]] / 2)
+    states[at] = 0
+    states[at[:, : -1 : size + 1]], states[at[:, -1]] = diagonal, np.log(diagonal).sum(axis=1)
+
+
+_VECTOR_FILLS = {"ddirch": _dirichlet, "dmnorm": _normal, "dwish": _wishart}

@@ -1,0 +1,130 @@
+"""Every factor, numbered plate by plate, and which of them each unknown is in."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import Expr
+from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.model.cells import UNKNOWN, items_of, ragged, starts_of
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import Plate
+from gibbs_core.starts.batches import batches, computations, copies
+
+Measure = Callable[[Plate, Array, Array], Array]  # of a plate, the states and some rows; shaped (row, state)
+
+
+class Blankets:
+    """`unknown` and `factor` are pairs, sorted by unknown. `owner` is the node on each factor's left.
+
+    `counted` marks the factors that are not a prediction's. A `whole` unknown cannot move without the rest of its node.
+    """
+
+    def __init__(self, graph: Graph, derived: Sequence[Nodes]) -> None:
+        self.graph, self.forward, size = graph, graph.forward, graph.cells.size
+        self.owner = np.concatenate([plate.targets for plate in graph.random])
+        self.counted = ~self.forward[self.owner]
+        self._bounds = np.cumsum([0, *(len(plate.targets) for plate in graph.random)])
+        self.first = dict(zip(graph.random, self._bounds.tolist(), strict=False))
+        self.whole = np.zeros(size, bool)
+        for nodes in derived:
+            self.whole[nodes.addresses] = is_whole(nodes)
+        pairs = [
+            (nodes.addresses[ragged(np.diff(c.starts))[0]], self.first[c.plate] + c.rows)
+            for nodes in derived
+            for c in nodes.children
+        ]
+        unknown, factor = np.hstack([np.zeros((2, 0), np.int64), *pairs])
+        order = np.argsort(unknown, kind="stable")
+        self.unknown, self.factor = unknown[order], factor[order]
+        self._starts = starts_of(self.unknown, size)
+        self._steps = computations(graph.schedule(np.flatnonzero(graph.live)))
+
+    def locate(self, factor: int) -> tuple[Plate, int]:
+        """Its plate and row."""
+        k = int(np.searchsorted(self._bounds, factor, side="right")) - 1
+        return self.graph.random[k], int(factor - self._bounds[k])
+
+    def factors_of(self, addresses: Array) -> tuple[Array, Array]:
+        """For each pair, which of the addresses it belongs to, and its factor."""
+        which, items = items_of(self._starts, addresses)
+        return which, self.factor[items]
+
+    def behind(self, plate: Plate, exprs: Iterable[Expr], rows: Array | slice = slice(None)) -> Array:
+        """The unknowns that these expressions depend on, perhaps more than once."""
+        columns = plate.columns.take(rows)
+        read = np.concatenate([np.zeros(0, np.int64), *(at.ravel() for _, at in columns.leaves(exprs))])
+        return np.concatenate([read[self.graph.kind[read] == UNKNOWN], self.graph.ancestry.above(np.unique(read))[1]])
+
+    def inside(self, addresses: Array, values: Array) -> Array:
+        """Whether each value, in a row for each address, is in its range. Only a count may be at an end."""
+        ranges = self.graph.ranges
+        low, high, integer = ranges.low[addresses, None], ranges.high[addresses, None], ranges.integer[addresses, None]
+        counts = (low <= values) & (values <= high) & (values == np.round(values)) & np.isfinite(values)
+        return np.where(integer, counts, (low < values) & (values < high))
+
+    def logs(self, states: Array, measure: Measure | None = None) -> Array:
+        """Of every factor."""
+        measure = measure or self.graph.log_factors
+        return np.concatenate([measure(plate, states, np.arange(len(plate.targets))) for plate in self.graph.random])
+
+    def density(self, plate: Plate, states: Array, rows: Array) -> Array:
+        """The measure that leaves predictions out, and takes any overflow as impossible."""
+        logs = self.graph.log_factors(plate, states, rows)
+        return np.where(self.forward[plate.targets[rows], None], 0, np.where(np.abs(logs) < 1e290, logs, -np.inf))
+
+    def move(self, states: Array, addresses: Array, values: Array) -> None:
+        """Also brings the stored nodes up to date."""
+        states[addresses] = values
+        if self._steps and self.graph.ancestry.below(addresses)[0].size:
+            matrix = states.reshape(len(states), -1)
+            with np.errstate(all="ignore"):
+                for compute, rows in self._steps:
+                    compute(matrix, rows)
+
+    def cost(self, addresses: Array) -> int:
+        """Of trying some dozens of values, in the time that one factor takes."""
+        stored = self._steps and self.graph.ancestry.below(addresses)[0].size
+        return self.graph.cells.size // 8 + len(self.factors_of(addresses)[0]) + 12 * len(self._steps) * bool(stored)
+
+    def together(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
+        """For each column of candidates, the total over all the factors that it bears on."""
+        factors = np.unique(self.factors_of(addresses)[1])
+        return np.hstack([part.sum(axis=0) for part in self._tried(state, addresses, candidates, factors, measure)])
+
+    def each(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
+        """The same for each address, of which no two may share a factor."""
+        which, factors = self.factors_of(addresses)
+        factors, back = np.unique(factors, return_inverse=True)
+        firsts = np.searchsorted(which, np.arange(len(addresses)))
+        tried = self._tried(state, addresses, candidates, factors, measure)
+        return np.hstack([np.add.reduceat(part[back], firsts) for part in tried])
+
+    def unlinked(self, addresses: Array, urge: Array) -> Array:
+        """Marks those that can move together: in each of its factors, each has the strongest urge.
+
+        One that is in no factor has no reason to move.
+        """
+        which, factors = self.factors_of(addresses)
+        strongest = np.full(len(self.owner), -np.inf)
+        np.maximum.at(strongest, factors, urge[which])
+        lost = np.bincount(which, urge[which] < strongest[factors], len(addresses))
+        return (lost == 0) & (np.bincount(which, minlength=len(addresses)) > 0)
+
+    def _tried(
+        self, state: Array, addresses: Array, candidates: Array, factors: Array, measure: Measure
+    ) -> Iterator[Array]:
+        cuts = np.searchsorted(factors, self._bounds).tolist()
+        rows = [
+            (plate, factors[a:b] - self.first[plate])
+            for plate, a, b in zip(self.graph.random, cuts, cuts[1:], strict=False)
+            if a < b
+        ]
+        for batch in batches(candidates.shape[1], len(state)):
+            states = copies(state, candidates[:, batch].shape[1])
+            self.move(states, addresses, candidates[:, batch])
+            yield np.concatenate([states[:0], *(measure(plate, states, some) for plate, some in rows)])
