@@ -178,6 +178,8 @@ def set_up(
     if settled.work.run and settings.same_path_as(opened.settings):
         run = Run(target, sampler, opened.settings, saved=settled.work.run)
         if run.adopt(settings):
+            for text in run.notes:
+                note(text)
             return work, run, not request.settings.keys() & {"draws", "burn_in"} and bool(run.kept().size)
     if opened.run:
         note("The options differ from the saved settings, so this is a new run.")

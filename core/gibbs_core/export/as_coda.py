@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.export.draws import Draws, claim, printable
 from gibbs_core.model.model import Model
@@ -18,8 +20,9 @@ _LINES = 2000  # at a time
 def write_coda(draws: Draws, folder: Path, progress: Progress) -> None:
     """The burn-in is thinned like the kept draws, because coda cannot read sweeps that are unevenly spaced."""
     model, chains, thin = draws.target.model, draws.settings.chains, draws.settings.thin
-    first = draws.settings.burn_in % thin if draws.front.size else draws.settings.burn_in + thin
-    parts = draws.front[:, :, first::thin], draws.kept
+    burn_in, early = draws.settings.burn_in, draws.front_rows.sweeps(np.arange(draws.front.shape[2]))
+    evenly = ((burn_in - early) % thin == 0) & (draws.front_rows.first <= thin)
+    first, parts = int(early[evenly].min(initial=burn_in + thin)), (draws.front[:, :, evenly], draws.kept)
     length = sum(part.shape[2] for part in parts)
     if not length:
         raise InputError("There are no draws to write yet. Let the run go further.")

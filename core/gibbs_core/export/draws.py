@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress, unwatched
 from gibbs_core.run.run import Run
+from gibbs_core.run.saved import Rows, SavedRun
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.target.target import Target
@@ -18,7 +19,7 @@ from gibbs_core.target.target import Target
 
 @dataclass(frozen=True)
 class Draws:
-    """`front` holds sweeps 0, 1, ... of the burn-in, or nothing. Both arrays are shaped (variable, chain, draw)."""
+    """`front` holds the `front_rows` of the burn-in, or nothing. Both arrays are shaped (variable, chain, draw)."""
 
     target: Target
     sampler: Sampler
@@ -26,18 +27,27 @@ class Draws:
     sweep: int
     kept: Array
     front: Array
+    front_rows: Rows = field(default_factory=lambda: Rows(1, 1))
+    beginning: SavedRun | None = None
 
     @classmethod
     def of(cls, run: Run, sweep: int | None = None) -> Draws:
         reached = min(run.sweeps, run.settings.sweeps, run.sweeps if sweep is None else sweep)
         kept = run.kept(reached)
-        return cls(run.target, run.sampler, run.settings, reached, kept, kept[:, :, :0])
+        return cls(run.target, run.sampler, run.settings, reached, kept, kept[:, :, :0], run.rows, run.beginning)
 
     def with_burn_in(self, progress: Progress = unwatched) -> Draws:
-        """Replays the start and every sweep of the burn-in, which a thinned run has not stored."""
+        """Replays the start and every sweep of the burn-in, which a thinned run has not stored.
+
+        Where they cannot be replayed, it gives those that are stored.
+        """
         last = min(self.settings.burn_in, self.sweep)
-        replay = Run(self.target, self.sampler, replace(self.settings, draws=max(last, 1), burn_in=0, thin=1))
-        return replace(self, front=(replay.finish(progress) if last else replay).values[:, :, : last + 1])
+        if self.beginning and self.beginning.sweeps:
+            settings = replace(self.settings, draws=1)
+        else:
+            settings = replace(self.settings, draws=max(last, 1), burn_in=0, thin=1)
+        run = Run(self.target, self.sampler, settings, saved=self.beginning).finish(progress, last)
+        return replace(self, front=run.values[:, :, : run.rows.upto(last)], front_rows=run.rows)
 
     def only(self, variables: list[int]) -> Draws:
         target = self.target.recording(tuple(self.target.model.names[i] for i in variables))
@@ -49,11 +59,11 @@ class Draws:
 
     def chunks(self, chain: int, size: int) -> Iterator[tuple[Array, Array]]:
         """The sweeps' numbers, and their values shaped (variable, draw)."""
-        first_kept = self.settings.burn_in + self.settings.thin
-        for values, first, thin in ((self.front, 0, 1), (self.kept, first_kept, self.settings.thin)):
+        kept_rows = Rows(self.settings.burn_in + self.settings.thin, self.settings.thin)
+        for values, rows, first in ((self.front, self.front_rows, 0), (self.kept, kept_rows, 1)):
             for at in range(0, values.shape[2], size):
                 part = values[:, chain, at : at + size]
-                yield first + thin * np.arange(at, at + part.shape[1]), part
+                yield rows.sweeps(first + np.arange(at, at + part.shape[1])), part
 
     def description(self) -> dict[str, Any]:
         return {

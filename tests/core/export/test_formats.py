@@ -9,7 +9,7 @@ import pytest
 from gibbs_core.errors import Cancelled, InputError
 from gibbs_core.export import export
 from gibbs_core.export.draws import Draws
-from gibbs_core.model.model import Domain, Model, Variable
+from gibbs_core.model.model import Domain, Variable
 from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
@@ -19,7 +19,8 @@ from tests.support import sample, target_of
 def made_up(names, draws=3, integer=(), labels=()):
     variables = tuple(Variable(name, Domain(integer=name in integer), labels=labels) for name in names)
     kept = np.arange(len(names) * 2.0 * draws).reshape(len(names), 2, draws) % (len(labels) or np.inf)
-    target = SimpleNamespace(model=Model("made up", variables, ()), parameters={})
+    model = SimpleNamespace(name="made up", variables=variables, names=names, is_table=bool(labels))
+    target = SimpleNamespace(model=model, parameters={})
     return Draws(target, None, Settings(draws, 0, chains=2), draws, kept, kept[:, :, :0])
 
 
