@@ -1,38 +1,42 @@
-from dataclasses import dataclass
-
 import numpy as np
+import pytest
 from scipy.special import expit
 
-from gibbs_core.run.walker import Sampler
-from gibbs_core.updates.plan import Plan, Update, all_at_once
-from tests.support import sample, target_of
+from gibbs_core.compile import machine
+from gibbs_core.compile.build import COMPILER
+from gibbs_core.compile.lowering.units import lower
 
 SIZES = np.concatenate(
     [np.geomspace(1e-320, 1e300, 700), np.linspace(0, 720, 700), np.linspace(0.5, 2, 300), [np.inf, np.nan]]
 )
 X = np.concatenate([SIZES, -SIZES])
-EXPECTED = {
-    "wide_exp(x)": np.exp,
-    "wide_log(x)": np.log,
-    "wide_ilogit(x)": expit,
-    "wide_log_add(0.0, x)": lambda x: np.logaddexp(0, x),
-}
 
 
-@dataclass(frozen=True)
-class Tabulate(Update):
-    def moves(self):
-        return all_at_once(range(len(EXPECTED)))
-
-    def write(self, w, kernel):
-        w.line(f"x = p[{w.array(lambda _: X)} + sweep - 1]")
-        for i, call in enumerate(EXPECTED):
-            w.line(f"s[{i}] = {call}")
-
-
-def test_the_vectorisable_functions_match_the_c_librarys():
-    target = target_of("var a; var b; var c; var d; log_density = -a^2 - b^2 - c^2 - d^2")
-    found = sample(target, Sampler.of(target, Plan((Tabulate(),))), draws=len(X), burn_in=0, chains=1).kept()[:, 0]
+@pytest.mark.parametrize(
+    ("call", "function"),
+    [
+        ("wide_exp(p[i])", np.exp),
+        ("wide_log(p[i])", np.log),
+        ("wide_ilogit(p[i])", expit),
+        ("wide_log_add(0.0, p[i])", lambda x: np.logaddexp(0, x)),
+    ],
+)
+def test_the_vectorisable_functions_match_the_c_librarys(call, function):
+    source = f"def run(s, p, a, rng, words, job, out, log):\n    for i in range({len(X)}): s[i] = {call}\n    return 0"
+    found = np.empty_like(X)
+    COMPILER.kernel(source).run(found.ctypes.data, X.ctypes.data, *[None] * 6)
     with np.errstate(all="ignore"):
-        for values, function in zip(found, EXPECTED.values(), strict=True):
-            np.testing.assert_allclose(values, function(X), rtol=2e-15, atol=1e-306)
+        np.testing.assert_allclose(found, function(X), rtol=2e-15, atol=1e-306)
+
+
+@pytest.mark.parametrize("term", ["wide_exp(p[i])", "wide_log(p[i])", "wide_ilogit(p[i])", "wide_log_add(s[0], p[i])"])
+def test_a_sum_of_them_vectorises(term):
+    [unit] = lower(
+        "def run(s, p, a, rng, words, job, out, log):\n    total = 0.0\n"
+        f"    for i in range(a[0]): total = plus(total, times(p[i], {term}))\n    s[0] = total\n    return 0"
+    )
+    target = machine.target_machine()
+    emit, optimised = target.emit_object, []
+    target.emit_object = lambda module: optimised.append(str(module)) or emit(module)
+    machine.machine_code(unit, target)
+    assert " x double>" in optimised[0]

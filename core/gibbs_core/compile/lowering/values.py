@@ -83,7 +83,7 @@ def constant(value: object) -> Value:
             return Value(BOOL, str(value).lower())
         case float():
             return Value(FLOAT, f"0x{struct.pack('>d', value).hex()}")
-        case np.uint64():
+        case np.unsignedinteger():
             return Value(WORD, str(value))
         case int() if -(2**63) <= value < 2**63:
             return Value(INT, str(int(value)))
