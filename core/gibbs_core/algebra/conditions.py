@@ -73,6 +73,8 @@ def substitute_faithfully(e: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
         if node not in done:
             if node.op == "_given":
                 done[node] = given(visit(node.args[0]), substitute(node.args[1], replacements))
+            elif node.op == "_sign":  # of a weight. Whether that is defined shows in the total
+                done[node] = rebuild(node, (plain(visit(node.args[0])),))
             elif (args := tuple(map(visit, node.args))) == node.args or node.op == "ifelse":
                 done[node] = rebuild(node, args)
             else:
@@ -178,7 +180,7 @@ def simplest(condition: Expr, facts: Facts) -> list[Expr]:
     if condition.op not in (">", ">=") or condition.args[1] != ZERO:
         return [] if facts.prove(condition) else [condition]
     e, strict = condition.args[0], condition.op == ">"
-    if e.op == "min" or (e.op == "mul" and strict and all(map(facts.nonnegative, e.args))):
+    if e.op in ("min", "_sign") or (e.op == "mul" and strict and all(map(facts.nonnegative, e.args))):
         parts = list(e.args)
     elif e.op == "pow" and strict and facts.nonnegative(e.args[0]) and e.args[1].op == "num":
         parts = [e.args[0]]  # which also rules out 1/0
@@ -186,13 +188,21 @@ def simplest(condition: Expr, facts: Facts) -> list[Expr]:
         return []
     elif e.op == "mul":
         parts = [mul(*(f for f in e.args if not facts.prove(call(">", f, ZERO))))]
-    elif e.op == "add" and (pair := difference(e)) and pair[0].op == pair[1].op in _RISING:
-        parts = [tidy(add(*(sign * term for sign, f in zip((1, -1), pair, strict=True) for term in _terms(f.args[0]))))]
     else:
-        parts = [e]
+        parts = [e if strict else signed_as(e)]
     if parts == [e]:
         return [condition]
     return [part for each in parts for part in simplest(call(condition.op, each, ZERO), facts)]
+
+
+def signed_as(e: Expr) -> Expr:
+    """Something with the sign of e. Φ(a) - Φ(b) has that of a - b, which is cheaper and mentions less."""
+    pair = difference(e)
+    if e.op in _RISING or (pair and pair[0] == ONE and pair[1].op in ("phi", "ilogit")):
+        return ONE
+    if not pair or not pair[0].op == pair[1].op in _RISING:
+        return e
+    return tidy(add(*_terms(pair[0].args[0]), *(-term for term in _terms(pair[1].args[0]))))
 
 
 def difference(e: Expr) -> tuple[Expr, Expr] | None:

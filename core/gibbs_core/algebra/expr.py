@@ -31,14 +31,19 @@ class Expr:
         self.names: frozenset[str] = frozenset(own).union(*(arg.names for arg in args))
         self.size: int = args[0].size if op == "_given" else 1 + sum(arg.size for arg in args)
         self.depth: int = 1 + max((arg.depth for arg in args), default=0)
-        self._key = (op, frozenset(args) if op in ("add", "mul") else args, value)
+        self._key: tuple[Any, ...] = (op, frozenset(args) if op in ("add", "mul") else args, value)
         self._hash = hash(self._key)
 
     def __hash__(self) -> int:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Expr) and self._hash == other._hash and self._key == other._key)
+        if not isinstance(other, Expr) or self._hash != other._hash:
+            return False
+        if self._key is not other._key and self._key != other._key:
+            return False
+        self._key = other._key  # so that parts which are used many times are compared only once
+        return True
 
     def __repr__(self) -> str:
         return f"{self.op}{self.args}" if self.value is None else str(self.value)

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -44,6 +45,9 @@ class Facts:
     nonzeros: Set[str] = frozenset()
     doubtful: Set[str] = frozenset()
     _known: dict[Expr, Range] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._spread_by = cache(self._spreading)
 
     def assuming_nonnegative(self, e: Expr) -> Facts:
         return replace(self, _known=self._known | {e: (0.0, self.range(e)[1])})
@@ -94,7 +98,7 @@ class Facts:
         parts = e.args[1:] if e.op == "ifelse" else e.args
         return e.op in ("mul", "min", "max", "ifelse") and all(map(self.nonzero, parts))
 
-    def _spread_by(self, e: Expr) -> set[str]:
+    def _spreading(self, e: Expr) -> set[str]:
         """The continuous names of which each, by itself, keeps e from taking any one value."""
         if not e.names & self.continuous:
             return set()

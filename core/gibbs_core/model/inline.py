@@ -10,9 +10,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gibbs_core.algebra.conditions import substitute_faithfully
+from gibbs_core.algebra.conditions import signed_as, substitute_faithfully
 from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.expr import MINUS_ONE, ONE, Expr, add, factors_of, symbol, transform
+from gibbs_core.algebra.expr import MINUS_ONE, ONE, Expr, add, factors_of, rebuild, symbol, transform
 from gibbs_core.model.cells import CONSTANT, Cells
 from gibbs_core.model.plates import Columns, Plate, as_computed, exactly
 
@@ -98,6 +98,8 @@ def folded(e: Expr) -> Expr:
             return exactly(value)
         if node.op == "ifelse" and node.args[0].op == "num":
             return node.args[1 if node.args[0].value else 2]
+        if node.op == "_sign":
+            return ONE if (signed := signed_as(node.args[0])) == ONE else rebuild(node, (signed,))
         if node.op == "add":
             inverses = (f.args[0] for f in factors_of(node.args[0]) if f.op == "pow" and f.args[1] == MINUS_ONE)
             if any(whole.op == "add" and add(*(term * whole for term in node.args)) == whole for whole in inverses):

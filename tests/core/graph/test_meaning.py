@@ -198,6 +198,24 @@ def test_every_argument_must_be_valid(statement, y):
     assert np.isfinite(log_density(graph, a=0.7, j=1, **drawn))
 
 
+def test_deeply_nested_conditions_are_read():
+    mean, expected = "a", 0.5
+    for k in range(1, 25):
+        mean, expected = f"max({mean} / (b + {k}), log(b) / {k})", max(expected / (2 + k), np.log(2) / k)
+    graph = graph_of(f"{PRIORS}; y ~ dnorm({mean}, 1)", y=1)
+    assert log_density(graph, a=0.5, b=2) == pytest.approx(stats.norm.logpdf(1, expected))
+    assert log_density(graph, a=0.5, b=-0.5) == -INF
+
+
+@pytest.mark.parametrize("count", [3, 7, 12])
+def test_cutpoints_must_be_in_order(count):
+    model = f"""for (k in 1:{count - 1}) {{ cut[k] ~ dnorm(0, 1); q[k] <- pnorm(cut[k], a + 2 * b, 1 / s^2) }}
+        p <- c(q, 1) - c(0, q); y ~ dcat(p)"""
+    graph, cuts, rest = graph_of(f"{PRIORS}; {model}", y=1), np.linspace(-1, 1, count - 1), {"a": 1, "b": 0, "s": 2}
+    assert log_density(graph, cut=cuts, **rest) == pytest.approx(stats.norm.logcdf(-1))
+    assert log_density(graph, cut=[*cuts[:-1], cuts[-2] - 0.01], **rest) == -INF
+
+
 def log_between(log_tail, far, farther):
     return log_tail(far) + np.log(-np.expm1(log_tail(farther) - log_tail(far)))
 

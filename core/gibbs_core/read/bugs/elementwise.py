@@ -16,6 +16,7 @@ from gibbs_core.model.statements import Term
 
 _OPERATORS: dict[str, Callable[..., Expr]] = {
     "+": add,
+    "sign of": partial(call, "_sign"),
     "^": lambda a, b: a**b,
     "unary -": lambda a: -a,
     "unary /": lambda a: a**-1,

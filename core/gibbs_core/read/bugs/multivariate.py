@@ -69,10 +69,9 @@ def total_weight(weights: Term, scope: Scope) -> Expr:
 
 
 def least_weight(weights: Term, total: Expr, scope: Scope) -> Expr:
-    """Or 0 for a Dirichlet node, since all that matters is that it is not negative."""
-    return (
-        ZERO if total == ONE else scalar(Term("call", "min", (weights,), weights.place, f"min({weights.text})"), scope)
-    )
+    """Only its sign, which is all that matters and is often far cheaper. A Dirichlet node needs no check."""
+    signs = Term("call", "sign of", (weights,), weights.place, weights.text)
+    return ONE if total == ONE else scalar(Term("call", "min", (signs,), weights.place, f"min({weights.text})"), scope)
 
 
 def _observed(scope: Scope, elements: Array) -> bool:

@@ -91,8 +91,7 @@ def _dims(term: Term, scope: Scope) -> Dims:
     if name == "dim":
         return [np.full(scope.size, max(len(_shape(arguments(term, 1)[0], scope)), 1))]
     if name in _MOST_DIMS and (wrong := next((k for k, d in enumerate(each) if len(d) > _MOST_DIMS[name]), -1)) >= 0:
-        shape = in_words([dim[0] for dim in each[wrong]])
-        raise InputError(f"{name} cannot take {args[wrong].text}, which {shape}.", term.place)
+        raise InputError(f"{name} cannot take {args[wrong].text}, which is {describe(each[wrong])}.", term.place)
     if name == "t":
         return each[0][::-1]
     if name == "%*%" and all(each):

@@ -105,7 +105,7 @@ class Scope:
     def apply(self, op: str, inputs: Array) -> Array:
         """A matrix or vector function of each row of addresses, worked out once for each distinct row."""
         rows, back = np.unique(inputs, axis=0, return_inverse=True)
-        outputs = self.hidden(len(rows) * _WIDTHS.get(op, rows.shape[1])).reshape(len(rows), -1)
+        outputs = self.hidden(len(rows) * _WIDTHS.get(op, int(rows.shape[1]))).reshape(len(rows), -1)
         self.assembly.add(
             Operation(self.statement, op, outputs, np.arange(len(rows) + 1) * rows.shape[1], rows.ravel())
         )
