@@ -69,7 +69,7 @@ class Player(QObject):
 
     @property
     def speed(self) -> float:
-        return self.chosen_speed or automatic_speed(self.position, self._updates)
+        return self.chosen_speed or automatic_speed(self.position, self.updates)
 
     @property
     def settled(self) -> bool:
@@ -135,7 +135,7 @@ class Player(QObject):
     def finish_sweep(self) -> None:
         self._halt()
         stored = self._stored(self._goal + 1)
-        self.seek(stored.after(self._goal) if stored else (self._goal // self._updates + 1) * self._updates)
+        self.seek(stored.after(self._goal) if stored else (self._goal // self.updates + 1) * self.updates)
 
     def run_to_end(self) -> None:
         self.playing = False
@@ -166,7 +166,7 @@ class Player(QObject):
         self._timer.stop()
 
     @property
-    def _updates(self) -> int:
+    def updates(self) -> int:
         return self.session.setup.prepared.sampler.updates if self.session.setup else 2
 
     def _stored(self, steps: float) -> Stored | None:
