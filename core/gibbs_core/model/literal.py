@@ -52,7 +52,7 @@ def whole(x: Array) -> Array:
     return (x == np.round(x)) & (np.abs(x) < 1e15)
 
 
-def below(a: Array, b: Array) -> Array:
+def below(a: Any, b: Any) -> Array:
     """By more than rounding could explain."""
     return b - a > TOLERANCE * (np.abs(a) + np.abs(b))
 

@@ -47,7 +47,8 @@ def _audit_density(
             if np.isnan(joint) or (keyword == "density" and -LOST < joint <= 0):
                 return f"the density on line {passage.line} is zero, negative or undefined"
         elif keyword != "guess":
-            name, tree, *_ = passage.parse(keyword).children
+            parts: list[Any] = passage.parse(keyword).children
+            name, tree, *_ = parts
             if keyword != "var":
                 values[name] = parameters[name] if name in parameters else _value(tree, values)
                 continue

@@ -84,10 +84,10 @@ def _audit(
     state: Mapping[str, Array],
     parameters: Mapping[str, float],
 ) -> str | None:
-    walk, given = _Walk(shapes), {**data, **parameters}
+    walk = _Walk(shapes)
     continuous = {s.name for s in statements if s.random and _law(s) not in _COUNTS}
     for name, cells in walk.cells.items():
-        known = np.ravel(given.get(name, np.nan))
+        known = np.ravel(parameters[name] if name in parameters else data.get(name, np.nan))
         cells[:-1] = np.where(np.isnan(known), drawn(np.ravel(state.get(name, np.nan)), name in continuous), known)
     effort = walk.effort = _EFFORT + 10 * sum(map(len, walk.cells.values()))
     walk.work_out([s for s in statements if not s.random])
@@ -151,7 +151,7 @@ class _Walk:
         targets, values = _aligned([self.places(statement.target, counters), self.value(statement.value, counters)])
         cells = self.cells[statement.name]
         cells[targets], cells[-1] = values, LOST
-        return np.isinf(_rows(values, counters)).any(axis=1)
+        return np.isinf(_rows(values, counters)).sum(axis=1) > 0
 
     def impossible(self, statement: Statement, counters: Counters) -> Array:
         terms = (statement.target, *statement.value.args)
