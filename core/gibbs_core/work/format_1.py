@@ -52,7 +52,7 @@ def _first_unknowns(source: Source) -> Iterator[str]:
     """
     if source.kind != "bugs":
         return
-    script, graph = read_script(source.text), source.read().graph  # type: ignore[attr-defined]
+    script, graph = read_script(source.text), source.read().graph
     data, unknown = dict.fromkeys(name for file in source.data for name in file.shapes), unknown_arrays(graph)
     declared = {term.value: term for term in script.declared}
     for name in dict.fromkeys([*data, *declared, *(statement.name for statement in script.statements)]):
