@@ -75,7 +75,7 @@ def _write(stage: Stage, frame: Frame, path: Path, sweeps: int, progress: Progre
 
 def _images(stage: Stage, frame: Frame, sweeps: int, progress: Progress) -> Iterator[tuple[Array, int]]:
     target, sampler, settings = frame.draws.target, frame.draws.sampler, frame.draws.settings
-    run = Run(target, sampler, replace(settings, draws=min(settings.draws, sweeps)))
+    run = Run(target, sampler, replace(settings, draws=min(settings.draws, sweeps)), saved=frame.draws.beginning)
     while run.sweeps < sweeps:
         progress(None)
         run.advance(sweeps, 0.1)

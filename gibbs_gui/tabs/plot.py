@@ -78,7 +78,7 @@ class PlotTab(Tab):
             "zoom": zoom and {"fit": zoom.fit, "ranges": zoom.ranges},
             "latest": self.latest.isChecked(),
             "span": span and [float(end) for end in span],
-            "playhead": self.player.reached,
+            "sweep": self.player.reached / self.player.updates,
         }
 
     def restore(self, name: str, value: Any, model: Model) -> None:
@@ -90,7 +90,9 @@ class PlotTab(Tab):
                 self._show_span(self.player.trace_span)
             case "span", [low, high] if max(-low, high) < 1e16:
                 self._show_span(_range(value))
-            case "playhead", steps:
+            case "sweep", float(sweep):
+                self.player.seek(round(sweep * self.player.updates))
+            case "playhead", steps:  # format 1 counted updates
                 self.player.seek(int(steps))
 
     def showEvent(self, event: QShowEvent) -> None:

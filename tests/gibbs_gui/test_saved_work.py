@@ -154,7 +154,7 @@ def test_a_view_of_format_1_opens_whole(app, tmp_path):
     assert json.loads(json.dumps(app.window.document.capture(False).work.view["parts"])) == {
         "speed": {"chosen": 100.0},
         "variables": {"pair": old["pair"], "traces": old["traces"]},
-        "plot": {name: old[name] for name in ("zoom", "latest", "span", "playhead")},
+        "plot": {name: old[name] for name in ("zoom", "latest", "span")} | {"sweep": 777 / app.player.updates},
         "diagnostics": {"chosen": "beta"},
         "crowd": {"moment": [100, 3]},
         "compare": {"schemes": old["compared"], "sweeps": 7},

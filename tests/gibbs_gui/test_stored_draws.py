@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs_core.work import open_work, save_work
+from gibbs_gui.export.animation import save_animation
+from gibbs_gui.export.stage import Stage
 from tests.core.test_work import old
 
 
@@ -46,3 +48,12 @@ def test_an_impossible_last_state_is_announced(app, tmp_path):
     save_work(replace(work, run=replace(work.run, values=work.run.values + 30)), tmp_path / "w.gibbs")
     app.open(tmp_path / "w.gibbs")
     assert "impossible" in app.window.workspace.banner.label.text() and app.snapshot.stored.until == 133
+
+
+def test_an_animation_shows_them_as_stored(app, tmp_path, monkeypatch):
+    save_work(work := old("1-metropolis"), tmp_path / "w.gibbs")
+    app.open(tmp_path / "w.gibbs")
+    shown = []
+    monkeypatch.setattr(Stage, "shoot", lambda _, frame, *rest: shown.append(frame) or np.zeros((2, 2, 3), np.uint8))
+    save_animation(app.player.frame, tmp_path / "a.gif", 8)
+    np.testing.assert_array_equal(shown[-1].snapshot.paths, work.run.values[:, :, :3].transpose(1, 2, 0))
