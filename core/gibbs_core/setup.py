@@ -27,7 +27,6 @@ from gibbs_core.work import SUFFIX, Work, open_work
 
 # Hears how the input was taken, as soon as that is known, since it often explains the error that follows.
 Note = Callable[[str], None]
-Fits = Callable[[int, int, int], bool]
 NEW = Settings(scheme="")  # the scheme is left to the model
 
 
@@ -50,11 +49,8 @@ class Request:
     def applied_to(self, work: Work) -> Work:
         """All that can be done before the model is read. A saved run stays if its model does."""
         source = replace(work.source, data=self.data or work.source.data, inits=self.inits or work.source.inits)
-        if (self.data or self.inits) and source.kind != "bugs":
-            raise InputError(
-                f"Data and sets of inits are for BUGS models, and {source.name} is a {source.kind}. "
-                "Give it parameters (--set) or one start for all chains (--init)."
-            )
+        if self.data and source.kind != "bugs":
+            raise InputError(f"Data files are for BUGS models, and {source.name} is a {source.kind}. Use --set.")
         parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in self.parameters.items()}}
         return replace(
             work,
@@ -123,7 +119,6 @@ def settle(
     store_burn_in: bool = True,
     note: Note = unheard,
     progress: Progress = unwatched,
-    fits: Fits = fits_in_memory,
 ) -> Settled:
     """Derive the model, and choose the scheme and what to record, where the work leaves them open."""
     work = request.applied_to(opened) if request else opened
@@ -137,7 +132,7 @@ def settle(
     if not monitor and not work.run:
         words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
         derived = [name for name in derived_arrays(graph) if name in words] if words else []
-        if records_too_much(model, settings, store_burn_in, fits):
+        if records_too_much(model, settings, store_burn_in):
             monitor = (*top_level(graph), *derived)
             notice = (
                 f"The draws of all {len(model.recorded):,} unknowns would not fit in memory, so the run records "
@@ -149,15 +144,15 @@ def settle(
     return Settled(replace(work, settings=settings), target, notice)
 
 
-def records_too_much(model: Model, settings: Settings, store_burn_in: bool = True, fits: Fits = fits_in_memory) -> bool:
+def records_too_much(model: Model, settings: Settings, store_burn_in: bool = True) -> bool:
     """Whether every unknown is to be recorded, and only the top-level ones would fit."""
     if settings.monitor:
         return False
     rows = 2 + (settings.sweeps // settings.thin if store_burn_in else settings.draws)
-    if fits(len(model.recorded), settings.chains, rows):
+    if fits_in_memory(len(model.recorded), settings.chains, rows):
         return False
     top = sum(len(model.arrays_recorded.get(name, (name,))) for name in top_level(model.graph))
-    return fits(top, settings.chains, rows)
+    return fits_in_memory(top, settings.chains, rows)
 
 
 def set_up(

@@ -35,7 +35,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         parser.add_argument("model", metavar="MODEL", help=_MODEL)
         _repeatable(parser, "--set", "NAME=VALUE", "a model parameter", _assignment)
         _repeatable(parser, "--data", "FILE", "data for a BUGS model")
-        _repeatable(parser, "--inits", "FILE", "starting values for a BUGS model: one file a chain, or one for all")
+        _repeatable(parser, "--inits", "FILE", "starting values: one file a chain, or one for all")
     if command == "sample":
         _add_run_options(parser)
     return parser.parse_args(argv[command != "window" :], Namespace(command=command))

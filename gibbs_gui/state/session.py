@@ -16,10 +16,11 @@ from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import Source, open_source
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
+from gibbs_core.setup import records_too_much
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_core.work import Work
 from gibbs_gui.state.loading import Reopened, edited, reopen, resume
-from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare, records_too_much
+from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
 from gibbs_gui.state.tasks import Task
 
 

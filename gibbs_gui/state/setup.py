@@ -13,10 +13,8 @@ from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import derived_arrays, unknown_arrays
 from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
-from gibbs_core.run.run import fits_in_memory
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
-from gibbs_core.setup import records_too_much as too_much
 from gibbs_core.setup import settle
 from gibbs_core.summarise.explain import first_formulas
 from gibbs_core.summarise.snapshot import Snapshot
@@ -112,7 +110,7 @@ def prepare(
     progress: Progress,
 ) -> Setup:
     """Slow. A scheme that does not apply to the model gives way to its default."""
-    settled = settle(Work(source, parameters, settings, guessed=guessed), progress=progress, fits=fits_in_memory)
+    settled = settle(Work(source, parameters, settings, guessed=guessed), progress=progress)
     target = settled.target
     unfit = obstacles(target)
     if guessed or settings.scheme in unfit:
@@ -140,11 +138,6 @@ def prepare(
         settled.notice and f"{settled.notice} Choose others with Run > Record.",
     )
     return Setup(prepared, target.parameters, settings)
-
-
-def records_too_much(model: Model, settings: Settings) -> bool:
-    """Whether every unknown is to be recorded, and only the top-level ones would fit."""
-    return too_much(model, settings, fits=fits_in_memory)
 
 
 def _recordable(model: Model) -> tuple[Recordable, ...]:

@@ -119,7 +119,7 @@ def test_searching_and_skipping_to_a_plotted_variable(app, scheme):
 
 
 def test_too_many_draws_fall_back_to_the_top_level(app, monkeypatch):
-    monkeypatch.setattr("gibbs_gui.state.setup.fits_in_memory", lambda *sizes: np.prod(sizes) < 2e6)
+    monkeypatch.setattr("gibbs_core.setup.fits_in_memory", lambda *sizes: np.prod(sizes) < 2e6)
     app.open("mixture")
     app.session.set_settings(draws=20_000)
     app.settle()

@@ -80,7 +80,7 @@ def test_bad_input(capsys, line, words):
     assert words in run(capsys, line, 2).err
 
 
-def test_sampling_imports_neither_qt_nor_numba():
+def test_sampling_imports_no_qt():
     check = "assert not {'PySide6', 'numba'} & set(sys.modules)"
     done = command("-c", f"import sys; from gibbs_gui.cli import main; main(['sample', 'gamma-gaussian']); {check}")
     assert (done.returncode, done.stderr) == (0, "")

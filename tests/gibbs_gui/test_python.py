@@ -83,6 +83,9 @@ def test_a_densitys_parameters_start_and_monitor(capsys):
     fit = gibbs.sample("bivariate-normal", inits={"y": 40}, parameters={"rho": 0.2}, burn_in=0, monitor="x")
     for one in (fit, pickle.loads(pickle.dumps(fit))):
         assert_same(one, {"x": np.load("d.npz")["x"]})
+    apart = gibbs.sample("two-modes", inits=[{"x": 4, "y": 4}, {"x": -4, "y": -4}], draws=5, burn_in=0)
+    assert np.sign(apart["x"][:, 0]).tolist() == [1, -1]
+    assert gibbs.sample("vaccines", inits=[{"sex": "male"}, {"sex": "female"}])["sex"].shape == (2, 1000)
     assert set(gibbs.sample("vaccines", inits={"sex": "female"})["sex"].ravel()) == {"male", "female"}
 
 

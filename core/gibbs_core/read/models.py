@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.atomic import replacing
 from gibbs_core.errors import InputError, suggestion
 from gibbs_core.model.model import Model
@@ -15,6 +18,7 @@ from gibbs_core.read.amounts import is_amount
 from gibbs_core.read.attachments import Attachment, data_from
 from gibbs_core.read.bugs.model import read_bugs
 from gibbs_core.read.cells import as_text, join_cells, read_cells, split_cells
+from gibbs_core.read.data import DataFile
 from gibbs_core.read.density import read_density
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.table import read_table
@@ -56,13 +60,14 @@ class Source:
 
     def read(self) -> Model:
         pinned = bool(self.pinned) and self.pinned == self._digest()
+        data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
         try:
             if self.kind == "table":
                 model = read_table(split_cells(self.text, "\t"), pinned).model(self.name, self.text)
+                model = _with_inits(model, inits)
             elif self.kind == "density":
-                model = read_density(self.text if pinned else plain(self.text), self.name)
+                model = _with_inits(read_density(self.text if pinned else plain(self.text), self.name), inits)
             else:
-                data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
                 model = read_bugs(self.text, self.name, data, inits, pinned)
         except InputError as error:
             raise error.within(self.name) from None
@@ -72,6 +77,22 @@ class Source:
     def _digest(self) -> str:
         parts = (self.text, *(file.content for file in self.data))
         return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()
+
+
+def _with_inits(model: Model, files: Sequence[DataFile]) -> Model:
+    """For declared variables, each of which starts at one number or one of its labels."""
+
+    def value(file: DataFile, name: str) -> Array:
+        if file.arrays[name].size != 1:
+            raise InputError(f"{file.name} must give {name} one value.")
+        number = file.arrays[name].item()
+        text = file.labels[name][int(number) - 1] if name in file.labels else f"{number:.17g}"
+        return np.array(model.parse(name, text))
+
+    sets = (
+        {name: value(file, name) for name in file.arrays if not np.isnan(file.arrays[name]).all()} for file in files
+    )
+    return replace(model, inits=tuple(sets)) if files else model
 
 
 def open_source(name_or_path: str) -> Source:

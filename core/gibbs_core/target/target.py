@@ -87,6 +87,8 @@ class Target:
         if self.search:
             return self.search.start(given, seed, chain)
         assert self.survey is not None
+        inits = self.model.inits[chain % len(self.model.inits)] if self.model.inits else {}
+        given = {**{name: float(value) for name, value in inits.items()}, **given}
         return self.state_of(scattered_start(self.survey, given, seed, chain))
 
     def state_of(self, point: Array) -> Array:
