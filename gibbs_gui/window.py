@@ -72,7 +72,7 @@ class MainWindow(QMainWindow):
         self.document.editing.connect(self.tabs.show_editor)
         self.document.changed.connect(self._retitle)
         self.writer.said.connect(self.status.showMessage)
-        run_menu.said.connect(self.status.showMessage)
+        run_menu.said.connect(self.status.hint)
         commands.escaped.connect(self.tabs.take_focus)
         self.tabs.take_focus()
 

@@ -102,7 +102,7 @@ class Saver(QObject):
     def _done(self, result: _Written | _Withheld) -> None:
         if result.before is not self.document.saved:  # other work has been opened meanwhile
             if isinstance(result, _Withheld):
-                self.session.problem.emit(InputError(result.why))
+                self.session.problem.emit(InputError(f"The work was not saved. {result.why}"))
         elif isinstance(result, _Withheld):
             self._ask(result)
         else:
@@ -111,13 +111,13 @@ class Saver(QObject):
             self._announce(result.after.path)
 
     def _ask(self, withheld: _Withheld) -> None:
-        question = f"{withheld.why}\n\nSave under another name? If you choose Discard, what that file holds is lost."
-        choices = Buttons.Save | Buttons.Discard | Buttons.Cancel
-        answer = QMessageBox.question(self.writer.window, "Save the work", question, choices, Buttons.Save)
-        if answer == Buttons.Save:
-            self.save_as()
-        elif answer == Buttons.Discard:
+        question = f"{withheld.why}\n\nReplace it, and lose that? Choose No to save under another name."
+        choices = Buttons.Yes | Buttons.No | Buttons.Cancel
+        answer = QMessageBox.question(self.writer.window, "Save the work", question, choices, Buttons.No)
+        if answer == Buttons.Yes:
             self.save_to(withheld.path, knowingly=True)
+        elif answer == Buttons.No:
+            self.save_as()
 
     def _announce(self, path: Path) -> None:
         self.document.used.emit(path)
@@ -134,7 +134,8 @@ def _save(capture: Capture, before: Saved, path: Path, knowingly: bool, progress
         try:
             refuse_loss(path, work)
         except InputError as error:
-            return _Withheld(before, path, error.cause.partition(" Choose another name")[0])
+            why = error.cause.partition(" Choose another name")[0]
+            return _Withheld(before, path, why.replace(f"Cannot replace {path}: it", path.name))
     save_work(work, path, progress)
     kept = weakref.ref(run) if run else None
     after = Saved(path, stamp_of(path), work.notes, work.estimates, capture.setup, sweeps, kept)

@@ -26,5 +26,8 @@ class StatusBar(QStatusBar):
         self.go_back.clicked.connect(undo.undo)
         undo.changed.connect(self._refresh)
 
+    def hint(self, text: str) -> None:
+        self.showMessage(text, 6000)
+
     def _refresh(self) -> None:
         self.go_back.setVisible(self.undo.possible)

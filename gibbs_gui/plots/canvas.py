@@ -10,6 +10,7 @@ from typing import Any
 import pyqtgraph as pg
 import PySide6  # noqa: F401  # before pyqtgraph, which would otherwise pick its own Qt binding
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QShowEvent
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.model.variables import Variable
@@ -106,6 +107,14 @@ class Canvas(pg.GraphicsLayoutWidget):
         self.ci.setSpacing(2)
         self._plots: list[pg.PlotItem] = []
         self.setBackground(colours().paper)
+
+    def add_plots(self) -> None:
+        """Called when the canvas is first shown. A plot takes 10 ms to make, and most are never looked at."""
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if not self._plots:
+            self.add_plots()
+        super().showEvent(event)
 
     def add_plot(
         self,

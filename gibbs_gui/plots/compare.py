@@ -19,13 +19,15 @@ from gibbs_gui.theme import colours, tint
 class ComparePlots(Canvas):
     def __init__(self) -> None:
         super().__init__("Two schemes side by side")
-        self.paths = [self.add_plot(0, side) for side in (0, 1)]
-        self.lags = [self.add_plot(1, side, interactive=False) for side in (0, 1)]
-        self.ci.layout.setRowFixedHeight(1, 140)
         self.frame: Frame | None = None
         self.entries: list[Entry] = []
         self.sweeps = 1
-        self._layers = []
+        self._layers: list[Layer] = []
+
+    def add_plots(self) -> None:
+        self.paths = [self.add_plot(0, side) for side in (0, 1)]
+        self.lags = [self.add_plot(1, side, interactive=False) for side in (0, 1)]
+        self.ci.layout.setRowFixedHeight(1, 140)
         for side, (path, lags) in enumerate(zip(self.paths, self.lags, strict=True)):
             lags.getAxis("bottom").describe("lag, in sweeps", integer=True, plain=True)
             lags.getAxis("left").describe("autocorrelation", plain=True)

@@ -17,6 +17,12 @@ from gibbs_gui.theme import colours, tint
 class CrowdPlots(Canvas):
     def __init__(self) -> None:
         super().__init__("Many chains, and their distance from the target")
+        self.frame: Frame | None = None
+        self.crowd: Crowd | None = None
+        self.sweep = 0.0
+        self._layers: list[Layer] = []
+
+    def add_plots(self) -> None:
         self.cloud = self.add_plot(0, 0)
         self.distance = self.add_plot(1, 0, interactive=False)
         self.ci.layout.setRowFixedHeight(1, 140)
@@ -25,9 +31,6 @@ class CrowdPlots(Canvas):
         self.distance.getAxis("bottom").describe("sweep", integer=True, plain=True)
         for plot in (self.cloud, self.distance):
             plot.getAxis("left").setWidth(58)
-        self.frame: Frame | None = None
-        self.crowd: Crowd | None = None
-        self.sweep = 0.0
         self._layers = [Layer(self.cloud, self._draw_cloud), Layer(self.distance, self._draw_distance)]
 
     def show_crowd(self, frame: Frame, crowd: Crowd | None) -> None:

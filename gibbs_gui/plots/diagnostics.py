@@ -33,6 +33,8 @@ class DiagnosticPlots(Canvas):
     def __init__(self) -> None:
         super().__init__("Running mean, autocorrelation and ranks")
         self.analysis: Analysis | None = None
+
+    def add_plots(self) -> None:
         self.running = self.add_plot(0, 0, interactive=False, columns=2)
         self.lags = self.add_plot(1, 0, interactive=False)
         self.ranks = self.add_plot(1, 1, interactive=False)
@@ -82,7 +84,8 @@ class DiagnosticPlots(Canvas):
 
     def restyle(self) -> None:
         super().restyle()
-        self.show_analysis(self.analysis)
+        if self._plots:
+            self.show_analysis(self.analysis)
 
     @property
     def _exact(self) -> float | None:

@@ -16,6 +16,8 @@ class IntervalPlot(Canvas):
     def __init__(self) -> None:
         super().__init__("Intervals of an array")
         self.intervals: Intervals | None = None
+
+    def add_plots(self) -> None:
         self.main = self.add_plot(0, 0, interactive=False)
         self.main.getAxis("left").setWidth(58)
         self._layer = Layer(self.main, self._draw)

@@ -58,6 +58,8 @@ class IntervalsTab(Tab):
                 self.by_median.setChecked(by_median)
 
     def showEvent(self, event: QShowEvent) -> None:
+        if self._subject is None:
+            self._empty()
         self._refresh()
 
     def _offer_arrays(self) -> None:
@@ -74,8 +76,9 @@ class IntervalsTab(Tab):
 
     def _empty(self) -> None:
         self.task.cancel()
-        self._subject = None
-        self.plot.show_intervals(self.array.currentText(), (), None)
+        self._subject = self.plot.intervals = None
+        if self.isVisible():
+            self.plot.show_intervals(self.array.currentText(), (), None)
         self.note.setText("The intervals appear once draws are kept.")
 
     def _refresh(self) -> None:

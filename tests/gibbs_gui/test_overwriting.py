@@ -133,10 +133,10 @@ def test_a_saved_run_gives_way_to_another_only_by_choice(app, tmp_path, do, chan
     change(app)
     app.settle()
     do("save", Buttons.Cancel)
-    do("save", Buttons.Save, "other.gibbs")
+    do("save", Buttons.No, "other.gibbs")
     do("save as", "w.gibbs", Buttons.Cancel)
     assert (tmp_path / "w.gibbs").read_bytes() == saved and "other.gibbs" in app.window.windowTitle()
-    do("save as", "w.gibbs", Buttons.Discard)
+    do("save as", "w.gibbs", Buttons.Yes)
     assert (tmp_path / "w.gibbs").read_bytes() != saved
 
 

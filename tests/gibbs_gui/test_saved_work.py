@@ -28,7 +28,7 @@ def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
     app.player.set_speed(FLAT_OUT)
     app.player.show_traces((10.0, 90.0), 0)
     window.analyst.add_estimate(f"{app.session.setup.model.names[0]} > 1")
-    app.settle()
+    paths = app.settle().paths
     joint.fit = None
     joint.main.vb.setRange(xRange=(-1, 2), yRange=(0, 3), padding=0)
     window.workspace.notes.setPlainText("Watch <b>this</b>")
@@ -49,6 +49,7 @@ def test_work_reopens_as_it_was_left_and_carries_on(app, tmp_path, model):
     )
     assert window.tabs.editor.draft.text.endswith("unfinished (") and "w.gibbs" in window.windowTitle()
     np.testing.assert_array_equal(app.player.frame.sampled.kept, kept)
+    np.testing.assert_array_equal(app.snapshot.paths, paths)
     window.tabs.show_tab("plot")
     assert joint.main.vb.viewRange() == [[-1, 2], [0, 3]] and app.inked(joint, LIGHT.draws).sum() > 300
     assert window.tabs.plot.traces.rows[0].plot.vb.viewRange()[0] == [10, 90]
