@@ -35,7 +35,9 @@ class MainWindow(QMainWindow):
     closed = Signal()
 
     def __init__(self, state: Path | None = None) -> None:
-        super().__init__(acceptDrops=True, windowTitle="Gibbs GUI")
+        super().__init__()
+        self.setAcceptDrops(True)
+        self.setWindowTitle("Gibbs GUI")
         self.context = context = Context(self)
         self.session, self.player, self.analyst = context.session, context.player, context.analyst
         self.workspace, self.speed = Workspace(context), SpeedControl(self.player)

@@ -12,6 +12,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gibbs_gui.app import configure, open_window
+from gibbs_gui.tabs.compare import CompareTab
 from gibbs_gui.theme import apply_theme
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -59,7 +60,7 @@ def main() -> None:
     window.tabs.plot.zoom_to_target()
     tour.save("run", lambda: window.analyst.current)
     tour.open("narrow-ridge", window.tabs.by_key["compare"])
-    tour.save("compare", lambda: window.tabs.by_key["compare"].plots.entries)
+    tour.save("compare", lambda: window.tabs.tab(CompareTab).plots.entries)
     tour.open("pumps", window.tabs.by_key["graph"])
     player.seek(5)
     tour.save("graph")

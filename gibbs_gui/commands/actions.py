@@ -66,7 +66,8 @@ class Actions(QObject):
         if not isinstance(event, QKeyEvent):
             return False
         if event.type() == QEvent.Type.KeyPress and event.key() == Key.Key_Escape and isinstance(watched, _BOXES):
-            if not isinstance(watched.parent() and watched.parent().parent(), QAbstractItemView):  # a table's cell
+            holder = watched.parent()
+            if not isinstance(holder and holder.parent(), QAbstractItemView):  # a table's cell has its own Escape
                 self.escaped.emit()
         elif event.type() == QEvent.Type.ShortcutOverride:
             if _works(watched, event):

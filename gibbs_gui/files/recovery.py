@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -110,7 +111,11 @@ class Recovery(QObject):
 
     def _files(self) -> dict[str, list[str]]:
         document = self.document
-        paths = {"work": [document.saved.path], "model": [document.model_path], "inputs": document.inputs}
+        paths: dict[str, Sequence[Path | None]] = {
+            "work": [document.saved.path],
+            "model": [document.model_path],
+            "inputs": document.inputs,
+        }
         return {role: [str(path) for path in listed if path] for role, listed in paths.items()}
 
     def _restored(self, found: Reopened) -> None:
@@ -119,7 +124,7 @@ class Recovery(QObject):
             document.saved, document.recovered = Saved(), True
             with suppress(*DAMAGE):
                 paths = {role: [*map(Path, listed)] for role, listed in found.work.view["files"].items()}
-                document.saved = Saved(*paths["work"][:1])
+                document.saved = Saved(next(iter(paths["work"]), None))
                 document.model_path, document.inputs = next(iter(paths["model"]), None), paths["inputs"]
             document.changed.emit()
 

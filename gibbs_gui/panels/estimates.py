@@ -66,7 +66,7 @@ class Figures(QWidget):
                 if isinstance(cells, str):
                     painter.setPen(QColor(c.faint))
                     remark = metrics.elidedText(cells, Qt.TextElideMode.ElideRight, width - _INDENT)
-                    painter.drawText(QRect(_INDENT, (i + 1) * height - 2, width, height), remark)
+                    painter.drawText(QRect(_INDENT, (i + 1) * height, width, height), remark)
                     continue
                 inks = (c.faint,) * 3 if i == 0 else (c.ink, c.burn_in if self.greyed else c.draws, c.ink)
                 for k, (text, ink) in enumerate(zip(cells, inks, strict=True)):

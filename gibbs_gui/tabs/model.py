@@ -144,7 +144,7 @@ class ModelTab(Tab):
         self._use(guessed=True)
 
     def take_focus(self) -> None:
-        self._editors.currentWidget().setFocus()
+        (self._editors.currentWidget() or self).setFocus()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._read()
@@ -181,9 +181,7 @@ class ModelTab(Tab):
 
     def _read(self) -> None:
         if (draft := self.draft) and self.isVisible():
-            prepared = self.session.setup and self.session.setup.prepared
-            known = prepared.target if prepared and prepared.source == draft and draft.kind == "bugs" else None
-            self.task.start(partial(_read, draft, known, None if self.session.waiting else self.session.setup))
+            self.task.start(partial(_read, draft, None if self.session.waiting else self.session.setup))
 
     def _show_reading(self, reading: Reading | Mistake) -> None:
         assert self.saved is not None
@@ -228,15 +226,22 @@ class ModelTab(Tab):
         clear(self.checks)
 
 
-def _read(source: Source, known: Target | None, running: Setup | None, progress: Progress) -> Reading | Mistake:
+def _read(source: Source, running: Setup | None, progress: Progress) -> Reading | Mistake:
     try:
-        if running and (kept := kept_parameters(running, source)):
-            with suppress(InputError):  # the new text may not allow the old values
-                known = open_target(source, kept)
-        target = known or open_target(source)
+        target = _target(source, running)
         return Reading(target, check_guesses(target, progress), unknowns_of(target))
     except InputError as error:
         return Mistake(error, _lacking(source) if source.kind == "bugs" else [])
+
+
+def _target(source: Source, running: Setup | None) -> Target:
+    """At the parameters that are on show."""
+    if running and running.prepared.source == source and running.prepared.target.parameters == running.parameters:
+        return running.prepared.target
+    if running and (kept := kept_parameters(running, source)):
+        with suppress(InputError):  # the new text may not allow the old values
+            return open_target(source, kept)
+    return open_target(source)
 
 
 def _lacking(source: Source) -> list[str]:

@@ -32,6 +32,7 @@ class User:
 
     def command(self):
         names = ["start"] * 4 + ["step", "back", "sweep", "plotted", "end", "reset", "fit", "target", "markdown"]
+        names += ["undo"] * 2
         self.window.commands[self.random.choice(names)].trigger()
 
     def tab(self):
