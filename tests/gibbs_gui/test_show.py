@@ -20,7 +20,8 @@ from tests.support import sample, target_of
 def test_it_opens_on_the_finished_run_as_often_as_asked(qapp):
     run = sample(target_of("gamma-gaussian"), draws=300, burn_in=10)
     work = Work(open_source("gamma-gaussian"), {}, run.settings, run=run.saved(), estimates=("x*y",))
-    seen, before = [], (signal.getsignal(signal.SIGINT), sys.excepthook, sys.getswitchinterval())
+    seen, before = [], (signal.getsignal(signal.SIGINT), sys.excepthook)
+    sys.setswitchinterval(0.005)
 
     def look():
         for window in QApplication.topLevelWidgets():
@@ -36,7 +37,8 @@ def test_it_opens_on_the_finished_run_as_often_as_asked(qapp):
         assert len(seen) == times and seen[-1][1] == ("x*y",)
         np.testing.assert_array_equal(seen[-1][0], run.kept())
     timer.stop()
-    assert before == (signal.getsignal(signal.SIGINT), sys.excepthook, sys.getswitchinterval())
+    assert before == (signal.getsignal(signal.SIGINT), sys.excepthook)
+    assert sys.getswitchinterval() == pytest.approx(0.005, rel=0.01)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
