@@ -310,7 +310,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
     ),
     "dscaled.gamma": Distribution(  # the precision 1/σ², where σ is s times a half-t
         ("scale", "degrees of freedom"),
-        lambda x, s, k: _t(x**-HALF, ZERO, s**-2, k) * x ** number(-1.5),
+        lambda x, s, k: _nearly_normal(x**-HALF, ZERO, s**-2, k) * x ** number(-1.5),
         _positive,
         _half_line,
         lambda z, s, _: _scaled(z, s**-2),
