@@ -12,6 +12,7 @@ from functools import cache
 
 from gibbs_core.algebra.collect import tidy
 from gibbs_core.algebra.expr import (
+    INFINITY,
     ONE,
     ZERO,
     Expr,
@@ -26,6 +27,7 @@ from gibbs_core.algebra.expr import (
     rebuild,
     substitute,
     transform,
+    truth,
     walk,
 )
 from gibbs_core.algebra.functions import FUNCTIONS
@@ -177,6 +179,8 @@ class _Cases:
 
 def simplest(condition: Expr, facts: Facts) -> list[Expr]:
     """Conditions that together say the same, without those that the facts prove. A simpler one may become a limit."""
+    if condition.op == "<" and condition.args[0].op == "abs" and condition.args[1] == INFINITY:
+        return _finite(condition.args[0].args[0], facts)
     if condition.op not in (">", ">=") or condition.args[1] != ZERO:
         return [] if facts.prove(condition) else [condition]
     e, strict = condition.args[0], condition.op == ">"
@@ -193,6 +197,27 @@ def simplest(condition: Expr, facts: Facts) -> list[Expr]:
     if parts == [e]:
         return [condition]
     return [part for each in parts for part in simplest(call(condition.op, each, ZERO), facts)]
+
+
+def _finite(e: Expr, facts: Facts) -> list[Expr]:
+    if facts.finite(e):
+        return []
+    parts = [part for part in e.args if not (facts.finite(part) and (e.op == "add" or facts.nonzero(part)))]
+    if e.op == "add" or (e.op == "mul" and len(parts) == 1):
+        return [condition for part in parts for condition in _finite(part, facts)]
+    return [call("<", call("abs", e), INFINITY)]
+
+
+def shielded(e: Expr, facts: Facts) -> Expr:
+    """With zero times a doubtful name spelled out, since a kernel multiplies names plainly."""
+
+    def rule(node: Expr) -> Expr:
+        if node.op != "mul" or not facts.doubts(node):
+            return node
+        zeros = [f for f in node.args if not facts.nonzero(f) and any(facts.doubts(g) for g in node.args if g != f)]
+        return call("ifelse", mul(*map(truth, zeros)), node, ZERO)
+
+    return transform(e, rule)
 
 
 def signed_as(e: Expr) -> Expr:

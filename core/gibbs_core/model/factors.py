@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gibbs_core.algebra.conditions import conditions, plain, simplest, undefined
+from gibbs_core.algebra.conditions import conditions, plain, shielded, simplest, undefined
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import (
     COMPARISONS,
@@ -130,7 +130,9 @@ def with_factors(plate: Plate, ranges: Ranges) -> Plate:
         parts += [factor for e in values for factor in factors_of(e)]
     else:
         law, (x, *rest, low, high) = DISTRIBUTIONS[plate.law], values
-        args = tuple(rest)
+        args = tuple(shielded(arg, facts) for arg in rest)
+        if ranges.cells.kind[plate.targets[0]] != CONSTANT:  # bad arguments leave data no density anyway
+            parts += [condition for condition in law.valid(*args) if condition.names.isdisjoint(x.names)]
         parts += [*law.allowed(*args), *law.inside(x, *args), call(">=", x, low), call("<=", x, high)]
         own = density(plate.law, x, args, facts)
         if plate.statement.renormalised and (low, high) != (-INFINITY, INFINITY):

@@ -230,3 +230,22 @@ def test_an_observed_vector_informs_its_grandparents(scheme, statement, y, likel
     a = np.linspace(1e-4, 400, 400_000)
     weights = (6 + a) ** -7 * likelihood(a)
     assert_mean(draws["rate"], weights @ (7 / (6 + a)) / weights.sum())
+
+
+@pytest.mark.parametrize(
+    ("statements", "negative"),
+    [
+        ("v <- c(1:12, sqrt(a)); y ~ dnorm(max(v) - 12, 1)", 0),
+        ("v <- sort(c(1, sqrt(a))); y ~ dnorm(step(v[1]), 1)", 0),
+        ("m[1] <- log(a); m[2] <- sqrt(a); y ~ dnorm(z * m[j] * 1e-9, 1)", 1 / 3),
+        ("for (i in 1:12) { m[i] <- log(a * i) }; y ~ dnorm(z * sum(m) * 1e-9, 1)", 1 / 3),
+        ("m[1] <- log(a); m[2] <- sqrt(a); new ~ dnorm(m[j], 1); y ~ dnorm(j, 1)", 0.5),
+        ("new ~ dnorm(1 / step(a), 1); y ~ dnorm(j, 1)", 0.5),
+        ("new ~ dcat(c(1, a, 1)); y ~ dnorm(j, 1)", 0.5),
+    ],
+)
+def test_an_undefined_value_in_a_kernel(scheme, statements, negative):
+    draws = posterior(bugs(f"a ~ dnorm(0, 1); z ~ dbern(0.5); j ~ dcat(c(1, 1)); {statements}", y=0), scheme)
+    assert_mean(draws["a"] < 0, negative)
+    if "new" in draws:
+        np.testing.assert_array_equal(np.isnan(draws["new"]), draws["a"] < 0)

@@ -89,7 +89,10 @@ class Scope:
         if lengths.max(initial=0) > UNROLLED or len(np.unique(lengths)) > 4:
             weights = np.full(len(inputs), ONE_AT) if weights is None and op == "sum" else weights
             self.assembly.add(Operation(self.statement, op, targets[:, None], starts, inputs, weights))
-            return targets
+            if op in ("sum", "prod"):
+                return targets
+            each = self.fresh(len(lengths))  # a kernel's max passes over a NaN, and its sum does not
+            return each.addresses(given(each.slot(targets), defined(each.slot(self.reduce("sum", lengths, inputs)))))
         for length in np.unique(lengths):
             rows = np.flatnonzero(lengths == length)
             part = self.fresh(len(rows))
