@@ -20,7 +20,6 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from gibbs_core.compile.build import COMPILER
-from gibbs_core.diagnose.figures import arviz
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.gallery import gallery
 from gibbs_core.run.run import CORES
@@ -118,11 +117,10 @@ def _application() -> QApplication:
 
 
 def settle_in(window: MainWindow) -> None:
-    """Once the first picture is up, load what the first verdict and the first edited model will need."""
+    """Once the first picture is up, load what the first edited model will need."""
 
     def load(_: Progress) -> None:
         time.sleep(1)
-        arviz()
         COMPILER.warm_up()
         gc.freeze()  # or else every full collection would walk all that has been imported, and drop a frame
 

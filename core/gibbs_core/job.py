@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gibbs_core.atomic import check_writable
+from gibbs_core.diagnose.evidence import Finding, too_brief
 from gibbs_core.diagnose.quantities import Quantity, estimate, quantities
 from gibbs_core.diagnose.report import Report, report
-from gibbs_core.diagnose.verdict import Finding, Verdict
+from gibbs_core.diagnose.trail import Ends
+from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
-from gibbs_core.exact.solve import solve
+from gibbs_core.exact.solve import MODEST, solve
 from gibbs_core.export import FORMATS, check_destination, export
 from gibbs_core.export.draws import Draws
 from gibbs_core.overwrite import refuse_input, refuse_loss
@@ -122,7 +124,9 @@ class Job:
 
     def report(self, progress: Progress = unwatched) -> Report:
         run = self.run
-        found = report(run.target, run.settings, solve(run.target), run.kept(), self.quantities, progress=progress)
+        exact = solve(run.target, budget=0 if too_brief(run.kept()) else MODEST)
+        ends, guessed = Ends.of(run), self.work.guessed
+        found = report(run.target, run.settings, exact, run.kept(), self.quantities, 1, progress, ends, guessed)
         noted = re.findall(f"^{_FAILED}.*", self._notes, re.MULTILINE) if not self.finished else []
         if not (noted and (run.failure or self.as_saved)):
             return found

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import signal
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
 from gibbs_core.compile.build import COMPILER
-from gibbs_core.diagnose.figures import arviz
-from gibbs_core.errors import InputError, Progress
+from gibbs_core.errors import InputError
 from gibbs_core.job import Job, check_place, is_work
 from gibbs_gui.cli.keep import keep
 from gibbs_gui.cli.output import complain, note, progress_line, say, say_json
@@ -24,7 +22,7 @@ def main(options: Namespace) -> int:
     if out:
         check_place(out)
     COMPILER.warm_up()  # while the model is read and derived
-    job = Job.of(*read_options(options), store_burn_in=bool(out and is_work(out)), note=note, compiling=_meanwhile())
+    job = Job.of(*read_options(options), store_burn_in=bool(out and is_work(out)), note=note)
     if out:
         job.check(out)
 
@@ -44,17 +42,6 @@ def main(options: Namespace) -> int:
     if job.run.failure or not written:
         return 2
     return 128 + signals[0] if signals else 0
-
-
-def _meanwhile() -> Progress:
-    """This thread only waits while LLVM works, so it imports the diagnostics. The first call is before it starts."""
-    calls = itertools.count()
-
-    def load(_: float | None) -> None:
-        if next(calls):
-            arviz()
-
-    return load
 
 
 def _summarise(job: Job, as_json: bool, signals: list[int]) -> None:

@@ -31,7 +31,10 @@ class Summary:
         title = f"{job.work.source.name}: {chains} of {found.draws:,} draws, after a burn-in of {settings.burn_in:,}"
         figures = {
             quantity.name: {
-                **{name: getattr(f, name) for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat")},
+                **{
+                    name: getattr(f, name)
+                    for name in ("mean", "sd", "mcse", "ess_bulk", "ess_tail", "rhat", "undefined")
+                },
                 "quantiles": f.quantiles
                 and {f"{100 * level:g}%": q for level, q in zip(LEVELS, f.quantiles, strict=True)},
             }

@@ -163,7 +163,17 @@ def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full:
     every = quantities(draws.target.model, estimates)
     wanted = every if full else _sample_of(every, chosen)
     stride = 1 if full else live_stride(draws.kept, len(wanted))
-    found = report(draws.target, draws.settings, exact, draws.kept, wanted, stride, progress)
+    found = report(
+        draws.target,
+        draws.settings,
+        exact,
+        draws.kept,
+        wanted,
+        stride,
+        progress,
+        draws.ends,
+        frame.setup.prepared.guessed,
+    )
     index = next((i for i, quantity in enumerate(wanted) if quantity.name == chosen), 0)
     means = {q.name: _exact_mean(q, exact) for q in wanted if q.variable is None or q is wanted[index]}
     plots = None if chosen is None else plots_of(wanted[index].draws(draws.target, draws.kept))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.figures import FEWEST_DRAWS, arviz, figures_of
+from gibbs_core.diagnose.figures import FEWEST_DRAWS, autocovariance, figures_of
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN
 
 RANK_BINS = 20
@@ -37,7 +37,8 @@ def autocorrelation(draws: Array, lags: int | None = None) -> Array:
     moving = recent[np.ptp(recent, axis=1) > 0]
     if not moving.size:
         return np.ones(2)
-    correlation = arviz().autocorr(moving).mean(axis=0)[: max(2, moving.shape[1] // 4)]
+    scaled = (moving - moving.mean(axis=1, keepdims=True)) / np.ptp(moving, axis=1, keepdims=True)
+    correlation = autocovariance(scaled / scaled.std(axis=1, keepdims=True))[: max(2, moving.shape[1] // 4)]
     small = np.flatnonzero(np.abs(correlation) < 0.05)
     return correlation[: 1 + (lags or int(np.clip(2 * small[0] if small.size else 500, 20, 500)))]
 

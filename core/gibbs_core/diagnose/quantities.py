@@ -27,6 +27,8 @@ class Quantity:
 
     def draws(self, target: Target, kept: Array) -> Array:
         """From `kept`, which is shaped (variable, chain, draw)."""
+        if self.variable is not None and self.label is None:
+            return np.asarray(kept[self.variable])
         values = target.values | {
             name: kept[target.model.index(name)] for name in self.f.names if name not in target.values
         }

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.figures import Figures, figures_of
+from gibbs_core.diagnose.evidence import Evidence
+from gibbs_core.diagnose.figures import BATCH, Figures, figures_of_each
 from gibbs_core.diagnose.quantities import Quantity
-from gibbs_core.diagnose.verdict import Evidence, Verdict, judge
+from gibbs_core.diagnose.trail import Ends
+from gibbs_core.diagnose.verdict import Verdict, judge
 from gibbs_core.errors import Progress, unwatched
 from gibbs_core.exact.answer import Exact
 from gibbs_core.run.settings import Settings
@@ -43,14 +47,17 @@ def report(
     quantities: Sequence[Quantity],
     stride: int = 1,
     progress: Progress = unwatched,
+    ends: Ends | None = None,
+    guessed: bool = False,
 ) -> Report:
-    """One quantity at a time, so that the memory needed is that of one."""
+    """A few quantities at a time, so that little memory is needed. `ends` and `guessed` are as in Evidence."""
     used = kept[:, :, ::stride]
     figures: list[Figures] = []
-    for quantity in quantities:
-        progress(len(figures) / len(quantities))
-        found = figures_of(quantity.draws(target, used))
-        figures.append(found if quantity.label is None else replace(found, quantiles=None))
+    step = max(1, BATCH // (used[0].size or 1))
+    for first in range(0, len(quantities), step):
+        progress(first / len(quantities))
+        figures += figures_of_each(np.array([q.draws(target, used) for q in quantities[first : first + step]], float))
+    figures = [f if q.label is None else replace(f, quantiles=None) for q, f in zip(quantities, figures, strict=True)]
     rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]
-    verdict = judge(Evidence(target, settings, exact, kept, stride, rows))
+    verdict = judge(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress))
     return Report(quantities, figures, verdict, kept.shape[2], stride)

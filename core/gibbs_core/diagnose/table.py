@@ -26,13 +26,18 @@ def rounded(value: float | None, spread: float | None, digits: int = 3) -> str:
     return f"{round(value, places) + 0.0:.{max(places, 0)}f}".replace("-", "−")
 
 
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is so."""
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def cells(quantity: Quantity, f: Figures) -> tuple[str, ...]:
     low, lower, median, upper, high = f.quantiles or (None,) * 5
     width = None if upper is None or lower is None else upper - lower
     skew = 0.1 if width and f.sd and width < f.sd / 100 else 0.0  # a spike's width says nothing of a long tail's error
     digits = 4 if f.mcse and f.sd and f.mcse > f.sd / 2000 else 5 if f.mcse else 3
     return (
-        quantity.name,
+        f"{quantity.name} ({percent(f.undefined)} undefined)" if f.undefined else quantity.name,
         *(rounded(value, f.sd, digits) for value in (f.mean, f.sd)),
         UNDEFINED if f.mcse is None else figure(f.mcse, 2),
         *(rounded(value, width and max(width, abs(value or 0) * skew)) for value in (low, median, high)),

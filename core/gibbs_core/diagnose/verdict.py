@@ -2,47 +2,30 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.printing import figure
-from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
-from gibbs_core.diagnose.quantities import Quantity
-from gibbs_core.errors import listing
-from gibbs_core.exact.answer import Exact
-from gibbs_core.run.settings import Settings
-from gibbs_core.target.target import Target
+from gibbs_core.diagnose.audit import impossible_state, unlike_fresh_draws
+from gibbs_core.diagnose.conflict import conflict
+from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
+from gibbs_core.diagnose.improper import adrift, improper
+from gibbs_core.diagnose.labels import label_switching
+from gibbs_core.diagnose.mismatch import in_pieces, misses_exact
+from gibbs_core.diagnose.missed import beyond_a_gap, rounded_spike, short_of_prior
+from gibbs_core.diagnose.mixing import disagreement, too_few, too_short, walking_in
+from gibbs_core.diagnose.stuck import stuck
+from gibbs_core.diagnose.table import percent
+from gibbs_core.errors import InputError, listing
 
-MOST_RHAT = 1.01
-LEAST_ESS = 400
-_FEW = 10  # quantities, up to which the usual thresholds stand as they are
+Check = Callable[[Evidence], Finding | None]
+# A cause comes before its symptoms.
+_CAUSES: tuple[Check, ...] = (improper, conflict, stuck, rounded_spike, adrift)
+_SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, too_few)
+_LAST: tuple[Check, ...] = (beyond_a_gap, short_of_prior, unlike_fresh_draws)
 _ONE_CHAIN = "One chain alone cannot reveal a missed mode"
-
-
-@dataclass(frozen=True)
-class Evidence:
-    target: Target
-    settings: Settings
-    exact: Exact
-    kept: Array
-    stride: int
-    rows: Sequence[tuple[Quantity, Figures]]
-
-    def draws(self, quantity: Quantity) -> Array:
-        return quantity.draws(self.target, self.kept[:, :, :: self.stride])
-
-
-@dataclass(frozen=True)
-class Finding:
-    """`changes` to the settings carry out the `remedy`, where settings can."""
-
-    reason: str
-    remedy: str = ""
-    changes: Mapping[str, int] = field(default_factory=dict)
+_LARGEST_COUNT = 2.0**53
 
 
 @dataclass(frozen=True)
@@ -52,6 +35,7 @@ class Verdict:
     ok: bool | None
     lead: Finding
     reasons: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @property
     def heading(self) -> str:
@@ -59,196 +43,64 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        return f"{self.lead.reason} {self.lead.remedy}.".removesuffix(" .")
+        return " ".join(filter(None, (self.lead.reason, self.lead.remedy and f"{self.lead.remedy}.", *self.cautions)))
 
 
+@np.errstate(all="ignore")
 def judge(e: Evidence) -> Verdict:
-    findings = [finding for check in _CHECKS if (finding := check(e))]
-    # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
-    if (findings or e.exact.discrete) and e.settings.scheme != "direct" and e.exact.pieces() > 1:
-        reason = (
-            f"The support is in {e.exact.pieces()} pieces that share no row or column, so no chain can ever cross "
-            "between them. Running longer will not help."
-        )
-        findings.insert(0, Finding(reason, "Change the variables, or sample each piece apart"))
+    findings, cautions = _findings(e), tuple(_cautions(e))
     if findings:
-        return Verdict(False, findings[0], tuple(finding.reason for finding in findings))
+        return Verdict(False, findings[0], tuple(finding.reason for finding in findings), cautions)
     least = min((f.ess for _, f in e.rows if f.ess), default=None)
-    worth = (
-        f", and the draws are worth {'at least' if e.stride > 1 else 'about'} {least:,.0f} independent ones"
-        if least
-        else ""
-    )
-    known = all(q.variable is not None and e.exact.marginal(q.variable) for q, _ in e.rows)
-    heavy = [q.name for q, _ in e.rows if (marginal := e.exact.marginal(q.variable or 0)) and marginal.sd is None]
-    caution = f" The tails of {listing(heavy)} are too heavy for a mean and sd to settle: go by the quantiles." * bool(
-        heavy
-    )
-    if undefined := [q.name for q, f in e.rows if f.mean is None]:
-        caution += f" Some draws of {listing(undefined)} are undefined or infinite, and so were not judged."
+    roughly = "at least" if e.stride > 1 else "about"
+    worth = f", and the draws are worth {roughly} {least:,.0f} independent ones" if least else ""
+    marginals = {q.name: e.exact.marginal(q.variable or 0) for q, _ in e.rows}
+    known = all(marginals.values())
+    if heavy := [name for name, marginal in marginals.items() if marginal and marginal.sd is None]:
+        cautions += (f"The tails of {listing(heavy)} are too heavy for a mean and sd to settle: go by the quantiles.",)
+    if e.settings.chains > 1 and known:
+        return Verdict(
+            True, Finding(f"The chains agree with each other and with the exact answer{worth}."), (), cautions
+        )
     if e.settings.chains > 1:
-        caution += " A mode that no chain came near would not show." * (not known and not e.target.model.graph.directed)
-        return Verdict(
-            True, Finding(f"The chains agree with each other{' and with the exact answer' * known}{worth}.{caution}")
-        )
+        cautions += () if e.graph.directed else ("A mode that no chain came near would not show.",)
+        return Verdict(True, Finding(f"The chains agree with each other{worth}."), (), cautions)
     if known:
-        return Verdict(
-            True,
-            Finding(
-                f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none.{caution}"
-            ),
+        reason = f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none."
+        return Verdict(True, Finding(reason), (), cautions)
+    return Verdict(
+        None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.", "Run 4 chains", {"chains": 4}), (), cautions
+    )
+
+
+def _findings(e: Evidence) -> list[Finding]:
+    def run(*checks: Check) -> list[Finding]:
+        return [finding for check in checks if (finding := check(e))]
+
+    symptoms = run(*_SYMPTOMS)
+    try:
+        faults = run(impossible_state)
+        # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
+        pieces = run(in_pieces) if symptoms or e.exact.discrete else []
+        if faults or too_brief(e.kept):
+            return faults + pieces + symptoms
+        causes = pieces + run(*(check for check in _CAUSES if not (pieces and check is stuck)))
+        if symptoms:
+            return causes + run(label_switching) + symptoms + ([] if causes else run(beyond_a_gap))
+        return causes or run(*_LAST)
+    except InputError as error:
+        return [Finding(f"The chains were carried on a little to check them, and failed. {error}"), *symptoms]
+
+
+def _cautions(e: Evidence) -> Iterator[str]:
+    if undefined := [f"{q.name} in {percent(f.undefined)}" for q, f in e.rows if f.undefined]:
+        yield (
+            f"Some draws are undefined or infinite: those of {listing(undefined, 4)} of draws. "
+            "The figures are of the rest."
         )
-    return Verdict(None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.{caution}", "Run 4 chains", {"chains": 4}))
-
-
-def _diverges(e: Evidence) -> Finding | None:
-    if e.exact.diverges:
-        reason = "The density has no finite integral, so there is no distribution for the chains to settle on."
-        return Finding(reason, "Look for a tail that does not fall, or a pole at the end of a range")
-    for quantity, figures in e.rows:
-        if figures.ess and figures.ess < 50 and not e.exact.marginal(quantity.variable or 0):
-            sizes = np.abs(e.draws(quantity))
-            early, late = (
-                np.median(part, axis=1) + 1e-300 for part in (sizes[:, : 1 + sizes.shape[1] // 10], sizes[:, -5:])
-            )
-            if (np.log10(late) - np.log10(early)).max() > 6 and late.max() > 1e9:
-                reason = f"{quantity.name} drifts by many powers of ten. The density may have no finite integral."
-                return Finding(reason, "Check that its tails fall in every direction")
-    return None
-
-
-def _too_short(e: Evidence) -> Finding | None:
-    if e.kept.shape[2] >= FEWEST_DRAWS:
-        return None
-    return Finding("There are too few draws to judge.", *_longer(e, max(1000, e.settings.draws)))
-
-
-def _walking_in(e: Evidence) -> Finding | None:
-    """Ranks hardly notice a few wild draws at the front, but a mean does."""
-    half = e.kept.shape[2] // 2
-    for quantity, _ in e.rows if half >= 25 else ():
-        settled = quantity.draws(e.target, e.kept[:, :, half :: e.stride])
-        low, high = settled.min(), settled.max()
-        front = quantity.draws(e.target, e.kept[:, :, : min(half, 100_000)])
-        margin = (high - low) * (0.1 + 0.03 * math.log(len(e.rows)))
-        if (
-            high - low > 4 * e.target.model.variables[quantity.variable or 0].domain.integer
-            and ((front[:, 0] < low - margin) | (front[:, 0] > high + margin)).any()
-        ):
-            inside = (front >= low) & (front <= high)
-            arrived = int(np.where(inside.any(axis=1), inside.argmax(axis=1), half).max())
-            if arrived < half // 2 and (arrived > 1 or e.settings.burn_in < 10):
-                burn_in = _round_up(e.settings.burn_in + (2 * arrived + 10) * e.settings.thin)
-                reason = f"The first kept draws of {quantity.name} were still on their way in from the start."
-                return Finding(reason, f"Drop a burn-in of {burn_in:,}", {"burn_in": burn_in})
-    return None
-
-
-def _misses_exact(e: Evidence) -> Finding | None:
-    """Compares shares below each twentieth of the exact distribution, which needs no moment to exist."""
-    worst: tuple[float, Finding] | None = None
-    bar = math.sqrt(2 * math.log(2e5 * len(e.rows)))
-    for quantity, figures in e.rows if e.kept.shape[2] >= FEWEST_DRAWS else ():
-        marginal = e.exact.marginal(quantity.variable or 0)
-        if marginal is None:
-            continue
-        draws = np.sort(e.draws(quantity).ravel())
-        if quantity.label is None:
-            at = np.minimum(np.searchsorted(marginal.cumulative, np.arange(1, 20) / 20 - 1e-3), len(marginal.cuts) - 1)
-            cuts, true = marginal.cuts[at], marginal.cumulative[at]
-        else:
-            cuts, true = np.zeros(1), np.array([1 - (quantity.exact_mean(e.exact) or 0.0)])
-        seen = np.searchsorted(draws, cuts, side="right") / len(draws)
-        effective = min(figures.ess or len(draws), len(draws))
-        gap = np.abs(seen - true) - bar * np.sqrt(np.abs(true * (1 - true)) / effective) - 0.004 - 4 / effective
-        k = int(gap.argmax())
-        if gap[k] > 0 and (worst is None or gap[k] > worst[0]):
-            worst = gap[k], _describe_miss(e, quantity, figures, cuts[k], true[k], seen[k])
-    return worst and worst[1]
-
-
-def _describe_miss(e: Evidence, quantity: Quantity, figures: Figures, cut: float, true: float, seen: float) -> Finding:
-    below = seen < true
-    true, seen = (true, seen) if below else (1 - true, 1 - seen)
-    if quantity.label is None:
-        where = f"has {quantity.name} {'up to' if below else 'above'} {figure(cut, 3)}"
-    else:
-        where = f"is {'not ' * int(below)}{quantity.name}"
-    fact = f"{true:.0%} of the exact distribution {where}, against {seen:.0%} of the draws"
-    if seen > true / 5:
-        return Finding(f"The draws do not match the exact answer: {fact}.")
-    one = e.settings.chains == 1
-    looks = (
-        f"R-hat is {figures.rhat:.2f}" if figures.rhat and figures.rhat <= MOST_RHAT else "the trace may look settled"
+    variables = e.target.model.variables
+    counts = (
+        q for q, f in e.rows if variables[q.variable or 0].domain.integer and abs(f.mean or 0) + (f.sd or 0) > 1e9
     )
-    reason = f"The {'chain is' if one else 'chains are'} stuck in one mode, although {looks}: {fact}."
-    return (
-        Finding(reason, "Run 4 chains to see it", {"chains": 4})
-        if one
-        else Finding(reason, "Running longer is unlikely to help")
-    )
-
-
-def _disagreement(e: Evidence) -> Finding | None:
-    for quantity, figures in e.rows:
-        continuous = not e.target.model.variables[quantity.variable or 0].domain.integer
-        if figures.frozen and e.kept.shape[2] >= FEWEST_DRAWS and (figures.sd or continuous):
-            return Finding(f"{quantity.name} never moved from where each chain started.", "Try another scheme or start")
-    failed = [(f.rhat, q, f) for q, f in e.rows if f.rhat and f.rhat > _most_rhat(e, f)]
-    if not failed:
-        return None
-    rhat, quantity, figures = max(failed, key=lambda row: row[0])
-    shown = f"{rhat:.2f}" if rhat > 1.015 else f"{rhat:.3f}"
-    reason = f"The chains disagree about {quantity.name}: R-hat is {shown}, and should be at most {MOST_RHAT}."
-    each = np.quantile(e.draws(quantity), [0.01, 0.99], axis=1)
-    if each[0].max() > each[1].min() and _mixes_alone(e.draws(quantity)):
-        return Finding(f"{reason} Each has settled in a mode of its own.", "Running longer is unlikely to help")
-    return Finding(reason, *_longer(e, e.kept.shape[2] * max(3, 1.5 * LEAST_ESS / (figures.ess or 1) / e.stride)))
-
-
-def _too_few(e: Evidence) -> Finding | None:
-    # The least of many estimates of ESS is low by chance, by about 12% for each standard deviation.
-    luck = math.sqrt(2 * math.log(max(len(e.rows), _FEW))) - math.sqrt(2 * math.log(_FEW))
-    least = min(((f.ess, q.name) for q, f in e.rows if f.ess), default=None)
-    if least is None or least[0] >= LEAST_ESS * math.exp(-0.12 * luck):
-        return None
-    reason = (
-        f"The draws of {least[1]} are worth only about {least[0]:.0f} independent ones, and {LEAST_ESS} are needed."
-    )
-    return Finding(reason, *_longer(e, e.kept.shape[2] * 1.5 * LEAST_ESS / least[0]))
-
-
-def _most_rhat(e: Evidence, figures: Figures) -> float:
-    """With m half-chains, a healthy R-hat is about 1 + (m/(m - 1)) χ²/(2 ESS). Among many, some χ² is large."""
-    if len(e.rows) <= _FEW:
-        return MOST_RHAT
-    m = 2 * e.settings.chains
-    x = math.log(200 * len(e.rows))
-    chi_square = (m - 1) + 1.6 * math.sqrt((m - 1) * x) + 1.5 * x  # a tail bound in Laurent and Massart's form
-    return max(MOST_RHAT, 1 + m / (m - 1) * chi_square / (2 * max(figures.ess_bulk or 0, LEAST_ESS)))
-
-
-def _mixes_alone(draws: Array) -> bool:
-    """Whether each chain's second half covers the same ground as its first."""
-    first, second = (np.quantile(half, [0.25, 0.75], axis=1) for half in np.array_split(draws, 2, axis=1))
-    return bool(((first[0] <= second[1]) & (second[0] <= first[1])).all())
-
-
-def _longer(e: Evidence, draws: float) -> tuple[str, dict[str, int]]:
-    wanted = _round_up(draws)
-    return ("Let the run go on", {}) if wanted <= e.settings.draws else (f"Run {wanted:,} draws", {"draws": wanted})
-
-
-def _round_up(n: float) -> int:
-    unit = 10 ** int(math.log10(max(n, 1)))
-    return next(k * unit for k in (1, 2, 3, 5, 10) if k * unit >= n)
-
-
-_CHECKS: tuple[Callable[[Evidence], Finding | None], ...] = (
-    _diverges,
-    _too_short,
-    _walking_in,
-    _misses_exact,
-    _disagreement,
-    _too_few,
-)
+    if vast := [q.name for q in counts if (np.abs(e.draws(q)) > _LARGEST_COUNT).any()]:
+        yield f"Some counts of {listing(vast)} are above 9e15, which is too large to hold exactly."

@@ -17,11 +17,17 @@ from gibbs_core.survey.line import Line
 from gibbs_core.survey.quadrature import Intractable
 from gibbs_core.survey.survey import Survey
 
+_FEWEST_POINTS = 1e6  # that two continuous variables take
 
-def integrated(survey: Survey, progress: Progress) -> Exact:
+
+def integrated(survey: Survey, progress: Progress, budget: float) -> Exact:
     names = survey.joint.names
+    if sum(not v.domain.integer for v in survey.joint.variables) == 2 and _FEWEST_POINTS * survey.joint.size > budget:
+        return Unknown()
     offsets = [symbol(name) - survey.axis(i).centre for i, name in enumerate(names)]
-    rules = [Nested(survey, i, offsets[1 - i] if len(names) == 2 else ZERO, progress) for i in range(len(names))]
+    rules = [
+        Nested(survey, i, offsets[1 - i] if len(names) == 2 else ZERO, progress, budget) for i in range(len(names))
+    ]
     try:
         if any(rule.diverges() for rule in rules):
             return Unknown(diverges=True)

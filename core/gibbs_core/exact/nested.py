@@ -13,19 +13,21 @@ from gibbs_core.survey.line import Line, corner_values, corners_of
 from gibbs_core.survey.quadrature import Intractable
 from gibbs_core.survey.survey import Survey
 
-_BUDGET = 1.5e9  # points × the size of the density: a few seconds
+AMPLE = 1.5e9  # points × the size of the density: a few seconds
 
 
 class Nested:
     """Integrates the other variable out, leaving the marginal of variable `outer` and E[f | outer]."""
 
-    def __init__(self, survey: Survey, outer: int, f: Expr, progress: Progress = unwatched) -> None:
+    def __init__(
+        self, survey: Survey, outer: int, f: Expr, progress: Progress = unwatched, budget: float = AMPLE
+    ) -> None:
         self.survey, self.outer, self.f = survey, outer, f
         self.axis = survey.axis(outer)
         self._cost = 30 + f.size + survey.joint.size
         # Where f averages to 0, only rounding is left to refine. Lifting f gives the error a size to be judged by.
         self._lift = 10 * _typical_size(survey, f)
-        self._spent = 0
+        self._left = budget
         self._progress = progress
 
     def line(self) -> Line:
@@ -74,8 +76,8 @@ class Nested:
     def _point(self, states: list[Array]) -> tuple[Array, Array]:
         survey = self.survey
         self._progress(None)
-        self._spent += self._cost * max(state.size for state in states)
-        if self._spent > _BUDGET:
+        self._left -= self._cost * max(state.size for state in states)
+        if self._left < 0:
             raise Intractable
         logs = survey.log_density(states)
         return logs, np.broadcast_to(evaluate(self.f, survey.at(states)) + self._lift, logs.shape)

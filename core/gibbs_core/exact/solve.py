@@ -10,27 +10,30 @@ from gibbs_core.derive.plated.blocks import gaussian_block
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
 from gibbs_core.exact.integrated import integrated
+from gibbs_core.exact.nested import AMPLE
 from gibbs_core.exact.normal import NormalExact
 from gibbs_core.exact.summed import SummedExact
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.joint import MOST_CELLS, posterior_unknowns
 from gibbs_core.target.target import Target
 
+MODEST = 2.5e8  # a budget of some tenths of a second
 _MOST_NORMAL = 200
 _MOST_SUMMED = 2e8  # states × the size of the density
 
 
-def solve(target: Target, progress: Progress = unwatched) -> Exact:
+def solve(target: Target, progress: Progress = unwatched, budget: float = AMPLE) -> Exact:
+    """`budget` is what each quadrature may cost, in points × the size of the density."""
     model = target.model
     addresses = posterior_unknowns(model.graph)
     try:
-        exact = _solve(target, addresses, progress)
+        exact = _solve(target, addresses, progress, budget)
     except InputError:  # the survey met a state at which the density is infinite
         return Unknown()
     return exact if np.array_equal(addresses, model.recorded) else _Recorded(exact, addresses, target)
 
 
-def _solve(target: Target, addresses: Array, progress: Progress) -> Exact:
+def _solve(target: Target, addresses: Array, progress: Progress, budget: float) -> Exact:
     graph = target.model.graph
     if not 0 < len(addresses) <= _MOST_NORMAL:
         return Unknown()
@@ -50,7 +53,11 @@ def _solve(target: Target, addresses: Array, progress: Progress) -> Exact:
             run_schedule(stored, state)
         order = np.argsort(block.addresses)
         return NormalExact(moments[0][order], moments[1][np.ix_(order, order)], lambda: target.survey)
-    return integrated(survey, progress) if len(addresses) <= 2 and (survey := target.survey) else Unknown()
+    return (
+        integrated(survey, progress, budget)
+        if budget and len(addresses) <= 2 and (survey := target.survey)
+        else Unknown()
+    )
 
 
 class _Recorded(Exact):

@@ -36,9 +36,12 @@ def save_summary(report: Report, path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"Cannot write {path}: its name must end in .csv.")
     rows = [["name", "mean", "sd", "mcse", *(f"q{100 * level:g}" for level in LEVELS), "ess_bulk", "ess_tail", "rhat"]]
+    gaps = any(f.undefined for f in report.figures)
+    rows[0] += ["undefined"] if gaps else []
     for quantity, f in zip(report.quantities, report.figures, strict=True):
         numbers = f.mean, f.sd, f.mcse, *(f.quantiles or [None] * len(LEVELS)), f.ess_bulk, f.ess_tail, f.rhat
         rows.append([as_text(quantity.name), *("" if x is None else repr(float(x)) for x in numbers)])
+        rows[-1] += [repr(f.undefined)] if gaps else []
     with replacing(path) as partial:
         partial.write_text(join_cells(rows), "utf-8", newline="")
 

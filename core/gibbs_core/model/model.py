@@ -14,6 +14,7 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, Place, listing, suggestion
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.joint import Joint, joint_of
+from gibbs_core.model.literal import Audit
 from gibbs_core.model.recorded import addresses_named, unknown_arrays
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
@@ -35,6 +36,7 @@ class Model:
     place: Place | None = None  # of the joint, for errors about it as a whole
     notes: tuple[str, ...] = ()  # how the input was taken, where the user might not expect it
     rebuilt: Callable[[Set[Statement]], Graph] | None = None  # with these statements' vectors made of free scalars
+    audit: Audit | None = None
 
     @cached_property
     def recorded(self) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,4 +46,9 @@ class Table:
         doubtful = self.weights.max() < 1 and abs(total - 1) > 0.015
         note = f"The cells add up to {figure(total)}, not 1. They are rescaled, as weights would be."
         graph = undirected_graph(variables, [Factor(call("exp", log), log)])
-        return Model(name, text, graph, definitions=definitions, notes=(note,) if doubtful else ())
+        return Model(name, text, graph, definitions=definitions, notes=(note,) if doubtful else (), audit=self.audit)
+
+    def audit(self, state: Mapping[str, Array], _: Mapping[str, float]) -> str | None:
+        cell = tuple(int(state[name]) for name in self.names)
+        where = (f"{name} = {labels[k]}" for name, labels, k in zip(self.names, self.labels, cell, strict=True))
+        return None if self.weights[cell] else f"the cell {', '.join(where)} is zero"

@@ -16,6 +16,7 @@ from gibbs_core.model.variables import Domain, Guess, Parameter, Variable, facts
 from gibbs_core.read.expression import Builder
 from gibbs_core.read.factorise import factorise
 from gibbs_core.read.grammar import NAME, STATEMENTS, Passage
+from gibbs_core.read.literal import density_audit
 from gibbs_core.read.typeset import plain_name
 
 MOST_CHARACTERS = 100_000
@@ -44,7 +45,7 @@ def read_density(text: str, name: str = "untitled") -> Model:
     # The joint and the guesses may use any name, wherever it is declared.
     for keyword, passage in sorted(statements, key=lambda s: s[0] not in ("param", "var", "let")):
         getattr(reader, keyword)(passage)
-    return reader.model(name, text)
+    return replace(reader.model(name, text), audit=density_audit(statements))
 
 
 class _Reader:

@@ -1,4 +1,4 @@
-"""Auditing a state of a density or a table against the file as it is written."""
+"""Auditing a state of a density against the file as it is written."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.literal import LOST, Audit, apply, below, drawn
-from gibbs_core.model.table import Table
 from gibbs_core.read.grammar import Passage
 
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
@@ -21,19 +20,9 @@ _INVERSES = {**dict.fromkeys("-−–", "unary -"), **dict.fromkeys("/÷", "unar
 _SIGNS = {"≤": "<=", "≥": ">=", "≠": "!="}
 
 
-def table_audit(table: Table) -> Audit:
-    return partial(_audit_table, table)
-
-
 def density_audit(statements: Sequence[tuple[str, Passage]]) -> Audit:
     """Each statement is its keyword and what follows it."""
     return partial(_audit_density, statements)
-
-
-def _audit_table(table: Table, state: Mapping[str, Array], _: Mapping[str, float]) -> str | None:
-    cell = tuple(int(state[name]) for name in table.names)
-    where = ", ".join(f"{name} = {labels[k]}" for name, labels, k in zip(table.names, table.labels, cell, strict=True))
-    return None if table.weights[cell] else f"the cell {where} is zero"
 
 
 @np.errstate(all="ignore")

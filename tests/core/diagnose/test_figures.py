@@ -3,9 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from arviz_stats.base import array_stats
+from scipy.signal import lfilter
 
 from gibbs_core.diagnose.crowd import release
-from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.diagnose.figures import figures_of, figures_of_each
 from gibbs_core.diagnose.plots import plots_of
 from gibbs_core.errors import unwatched
 from gibbs_core.exact.solve import solve
@@ -21,6 +23,33 @@ def test_figures_agree_with_the_posterior_package(case):
     found = figures_of(np.array(POSTERIOR[case]["draws"]))
     for name, expected in POSTERIOR[case]["figures"].items():
         assert getattr(found, name) == pytest.approx(expected, rel=1e-4 if name == "rhat" else 0.01)
+
+
+@pytest.mark.parametrize("shape", [(4, 1000), (3, 101), (2, 13), (1, 400), (2, 15_000)])
+def test_figures_of_many_agree_with_arviz(shape):
+    noise = np.random.default_rng(SEED).normal(size=(6, *shape))
+    draws = np.array(
+        [lfilter([1], [1, -rho], e) for rho, e in zip((0, 0.5, 0.9, 0.999, -0.6, 0.7), noise, strict=True)]
+    )
+    draws[-1] = draws[-1].round()
+    for x, found in zip(draws, figures_of_each(draws), strict=True):
+        assert (found.mean, found.sd) == pytest.approx((x.mean(), x.std(ddof=1)))
+        assert found.quantiles == pytest.approx(np.quantile(x, [0.025, 0.25, 0.5, 0.75, 0.975]))
+        assert found.mcse == pytest.approx(array_stats.mcse(x, method="mean"))
+        assert found.ess_bulk == pytest.approx(array_stats.ess(x, method="bulk"))
+        if np.quantile(x, 0.95) < x.max():
+            assert found.ess_tail == pytest.approx(array_stats.ess(x, method="tail", prob=(0.05, 0.95)))
+        if len(x) > 1:
+            assert found.rhat == pytest.approx(array_stats.rhat(x, method="rank"), rel=0.5 / x.size)
+
+
+def test_the_figures_are_those_of_the_defined_draws():
+    draws = np.random.default_rng(SEED).normal(size=(4, 1000))
+    found = figures_of(np.where(draws > 0, draws, np.where(draws > -1, np.nan, np.inf)))
+    assert found.undefined == np.mean(draws <= 0)
+    assert (found.mean, found.quantiles[2]) == pytest.approx((draws[draws > 0].mean(), np.median(draws[draws > 0])))
+    assert 1000 < found.ess_bulk < 3000
+    assert (figures_of(draws * np.nan).undefined, figures_of(draws * np.nan).mean) == (1, None)
 
 
 @pytest.mark.parametrize("rho", [0.2, 0.5, 0.9])

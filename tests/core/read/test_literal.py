@@ -14,7 +14,7 @@ from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.data import merge
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.grammar import Passage
-from gibbs_core.read.literal import density_audit, table_audit
+from gibbs_core.read.literal import density_audit
 from gibbs_core.read.models import Source, open_source
 from gibbs_core.target.opening import open_target
 from tests.bugs_support import FOLDER, attached
@@ -166,6 +166,6 @@ def test_a_density(text, possible, impossible, words):
 
 
 def test_a_table():
-    audit = table_audit(Table(("eyes", "hair"), (("brown", "blue"), ("dark", "fair")), np.array([[6, 1], [0, 2]])))
+    audit = Table(("eyes", "hair"), (("brown", "blue"), ("dark", "fair")), np.array([[6, 1], [0, 2]])).audit
     assert audit({"eyes": np.array(0.0), "hair": np.array(1.0)}, {}) is None
     assert "eyes = blue, hair = dark" in audit({"eyes": np.array(1.0), "hair": np.array(0.0)}, {})

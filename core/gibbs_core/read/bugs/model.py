@@ -14,6 +14,7 @@ from gibbs_core.read.bugs.assemble import assemble
 from gibbs_core.read.bugs.codes import as_used, check_codes
 from gibbs_core.read.bugs.document import read_around
 from gibbs_core.read.bugs.grammar import read_both
+from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.bugs.ranges import choose
 from gibbs_core.read.data import DataFile, merge
 from gibbs_core.read.typeset import plain
@@ -58,4 +59,6 @@ def read_bugs(
     ]
     notes += [f"{own} has no data, so it is sampled. Is '{name}' in the data meant for it?" for name, own in alike]
     notes += ["Nothing is observed, so this samples the prior."] * bool(data and not graph.observed.any())
-    return Model(model_name, text, graph, inits=tuple(file.arrays for file in inits), notes=tuple(notes), rebuilt=build)
+    audit = bugs_audit(script, arrays, {name: array.shape for name, array in graph.cells.arrays.items()})
+    starts = tuple(file.arrays for file in inits)
+    return Model(model_name, text, graph, inits=starts, notes=tuple(notes), rebuilt=build, audit=audit)

@@ -1,0 +1,159 @@
+"""Prior-data conflict: the data put a node where its prior all but forbids it to be."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array, evaluate_all
+from gibbs_core.algebra.expr import symbol
+from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
+from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan
+from gibbs_core.model.cells import CONSTANT
+from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.plates import STATE, Plate
+
+_TAIL = 1e-6  # of a prior: 4.75 standard deviations of a normal
+_GAIN = 11.0  # in log likelihood, which is as many standard errors
+_MOST_OF_A_KIND, _MOST_SCALES = 8, 3
+_STEPS = np.outer([-1, 1], 4.0 ** np.arange(-1, 14)).ravel()
+_REMEDY = "Widen that prior or rescale the data, minding that dnorm takes a precision"
+
+
+def roots(e: Evidence, marked: Array) -> Iterator[tuple[Plate, Array]]:
+    """The marked nodes whose priors are fixed and have a distribution function, by plate and rows."""
+    for plate in e.graph.random:
+        if (law := DISTRIBUTIONS.get(plate.law)) and law.tails:
+            fixed, names = marked[plate.targets], frozenset().union(*(arg.names for arg in plate.exprs[1:]))
+            for name in names & plate.columns.slots.keys():
+                fixed &= e.graph.kind[plate.columns.slots[name]] == CONSTANT
+            if STATE.value not in names and fixed.any():
+                yield plate, np.flatnonzero(fixed)
+
+
+@np.errstate(all="ignore")
+def prior_tails(plate: Plate, rows: Array, state: Array, x: Array) -> tuple[Array, Array]:
+    """P(X ≤ x) and P(X ≥ x), within any limits. `x` has a row for each of the plate's `rows`."""
+    law, (*args, low, high) = DISTRIBUTIONS[plate.law], plate.columns.evaluate(plate.exprs[1:], state, rows)
+    assert law.tails is not None
+    values = {name: arg[:, None] for name, arg in zip(law.arguments, args, strict=True)}
+    tails, (low, high) = law.tails(symbol("x"), *map(symbol, law.arguments)), (low[:, None], high[:, None])
+
+    def at(x: Array) -> list[Array]:
+        below, above = evaluate_all(tails, values | {"x": x})
+        return [np.where(np.isinf(x), x > 0, below), np.where(np.isinf(x), x < 0, above)]
+
+    def between(a: Array, b: Array) -> Array:
+        (before, after), (up_to, beyond) = at(a - law.integer), at(b)
+        return np.where(before < 0.5, up_to - before, after - beyond)
+
+    x, whole = np.clip(x, low, high), between(low, high)
+    return between(low, x) / whole, between(x, high) / whole
+
+
+def conflict(e: Evidence) -> Finding | None:
+    graph = e.graph
+    found = list(roots(e, e.sampled & ~graph.forward))
+    for plate, rows in found:
+        medians = np.median(e.trail.thinned(plate.targets[rows], 21), axis=2)
+        if (far := _far_out(e, plate, rows, medians, _TAIL / max(1, len(rows) / 10))).any():
+            k, chain = np.argwhere(far)[0]
+            at = plate.targets[rows[k]]
+            return _finding(e, at, f"is drawn near {figure(medians[k, chain], 3)}, far out in the tail of its prior")
+    if finding := _far_in_a_vector(e):
+        return finding
+    near = Nearby(e)
+    with suppress(Spent):
+        for plate, rows in sorted(found, key=lambda pair: len(pair[1])):
+            many = len(rows) > _MOST_OF_A_KIND
+            for row in () if DISTRIBUTIONS[plate.law].integer else spaced(rows, 2 if many else _MOST_OF_A_KIND):
+                pulls = (_pull(e, near, plate, row, state) for state in e.states)
+                if (x := next(pulls)) is not None and any(other is not None for other in pulls):
+                    what = f"is held back by its prior, while the data alone would put it near {figure(x, 3)}"
+                    return _finding(e, plate.targets[row], what)
+    return None
+
+
+def _finding(e: Evidence, at: int, what: str) -> Finding:
+    statement = e.graph.statement_at(at)
+    assert statement is not None
+    prior = f"{e.prior(at)}, on line {statement.place.line}"
+    return Finding(f"The prior and the data conflict: {e.names([at])} {what}. That prior is {prior}.", _REMEDY)
+
+
+def _far_out(e: Evidence, plate: Plate, rows: Array, x: Array, level: float) -> Array:
+    """A prior that is about flat has little mass near an end of its range too, but it does not pull away from there."""
+    state, far, at = e.states[0], np.zeros(x.shape, bool), plate.targets[rows, None]
+    ends = (e.graph.ranges.low[at], e.graph.ranges.high[at])
+    for side, (tail, end) in enumerate(zip(prior_tails(plate, rows, state, x), ends, strict=True)):
+        if (small := (tail < level) & (x != end)).any():
+            nearer = prior_tails(plate, rows, state, np.where(np.isinf(end), x, x / 2 + end / 2))[side]
+            far |= small & (np.isinf(end) | (nearer <= tail / 20))
+    return far
+
+
+def _far_in_a_vector(e: Evidence) -> Finding | None:
+    graph = e.graph
+    for vector in (vector for vector in graph.vectors if vector.law == "dmnorm"):
+        at, (means, precisions) = vector.elements.reshape(vector.arguments[0].shape), vector.arguments
+        fixed = (graph.kind[np.hstack([means, precisions])] == CONSTANT).all(axis=1)
+        if (fixed := fixed & (e.sampled & ~graph.forward)[at].all(axis=1)).any():
+            at, size, value = at[fixed].ravel(), at.shape[1], graph.cells.value
+            variances = np.linalg.inv(value[precisions[fixed]].reshape(-1, size, size)).diagonal(0, 1, 2)
+            medians = np.median(e.trail.thinned(at, 21), axis=2)
+            squares = (medians - value[means[fixed]].reshape(-1, 1)) ** 2 / variances.reshape(-1, 1)
+            if squares.max() > 2 * (_GAIN + np.log(max(1, len(at) / 10))):
+                k, chain = np.unravel_index(squares.argmax(), squares.shape)
+                what = f"is drawn near {figure(medians[k, chain], 3)}, far out in the tail of its prior"
+                return _finding(e, at[k], what)
+    return None
+
+
+def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> float | None:
+    """Where the likelihood peaks, if that is far outside the prior, and much higher than it is now.
+
+    A prior that wins leaves a misfit, which some scale then grows to cover. So the scales are fitted again.
+    """
+    graph, blankets, at = e.graph, e.blankets, int(plate.targets[row])
+    low, high, now = graph.ranges.low[at], graph.ranges.high[at], state[at]
+
+    def likelihood(other: Plate, states: Array, rows: Array) -> Array:
+        logs = near.measure(other, states, rows)
+        if law := DISTRIBUTIONS.get(other.law):  # the factors leave out the conditions that the prior's range ensures
+            for allowed in other.columns.evaluate(law.allowed(*other.exprs[1:-2]), states, rows):
+                logs = np.where(allowed > 0, logs, ZERO)
+        return np.where((graph.forward[other.targets[rows]] | (other.targets[rows] == at))[:, None], 0, logs)
+
+    x = np.unique([now, *(now + (np.ptp(e.trail.thinned(np.array([at]), 100)) or 1) * _STEPS)])
+    factors = blankets.factors_of(np.array([at]))[1]
+    # Beyond 0 or 1, a chance or a correlation means nothing, though the formula that it is in may have a value.
+    natural = plate.law not in ("dunif", "dnorm") or graph.ranges.integer[blankets.owner[factors]].any()
+    x = x[(x > low if natural and low in (0, -1) else x == x) & (x < high if natural and high in (0, 1) else x == x)]
+    if len(x) < 3:
+        return None
+    line = near.along(state, at, likelihood)
+    found = scan(line, x, peaks=1) if (logs := line(x)).max() > logs[x == now].max(initial=ZERO) + 0.2 else None
+    if not found:
+        return None
+    best = int(found.logs.argmax())
+    peak, gain = found.x[best], found.logs[best] - found.logs[found.x == now].min(initial=-ZERO)
+    # A likelihood that only levels off, as under separation, is one that the prior is there to tame.
+    if min(found.logs[0], found.logs[-1]) > ZERO / 2 and found.logs[-1 if peak > now else 0] > found.logs[best] - 1:
+        return None
+    if low < peak < high and not _far_out(e, plate, np.array([row]), np.array([[peak]]), _TAIL)[0, 0]:
+        return None
+    others = np.setdiff1d(blankets.unknown[np.isin(blankets.factor, factors, kind="table")], [at])
+    others = others[~(graph.ranges.integer | blankets.whole)[others]]
+    shared = np.bincount(blankets.factors_of(others)[0], minlength=len(others))
+    scales = others[np.lexsort((-shared, graph.ranges.low[others] < 0))][:_MOST_SCALES]
+    there = near.moved(state, [at], [peak])
+    for scale in scales.tolist() if gain < _GAIN else ():
+        values = near.points(state, scale)
+        before, after = (near.along(s, scale, likelihood)(values) for s in (state, there))
+        current = values == state[scale]
+        if gain + (after.max() - after[current][0]) - (before.max() - before[current][0]) > _GAIN:
+            return float(peak)
+    return float(peak) if gain >= _GAIN else None

@@ -1,0 +1,100 @@
+"""Mass that the chains never reached, although a node's own conditional or prior shows it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array, evaluate_all
+from gibbs_core.algebra.printing import figure
+from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.diagnose.conflict import prior_tails, roots
+from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
+from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent
+from gibbs_core.survey.line import corners_of
+
+_MOST_NODES = 12
+
+
+def beyond_a_gap(e: Evidence) -> Finding | None:
+    """Slice sampling and Metropolis's rule may never cross a stretch where the density is zero, or nearly so."""
+    if e.settings.scheme == "direct" or e.guessed:
+        return None
+    stepped = e.settings.scheme == "metropolis"
+    doubtful = [n for n in e.groups if not is_whole(n) and (stepped or not n.conditional.match)]
+    near, each = Nearby(e), max(2, _MOST_NODES // (len(doubtful) or 1))
+    with suppress(Spent):
+        for nodes in sorted(doubtful, key=lambda nodes: len(nodes.addresses))[:_MOST_NODES]:
+            for k in spaced(np.arange(len(nodes.addresses)), each if len(nodes.addresses) <= each else 2).tolist():
+                local = Local(e.graph, nodes, k)
+                if (finding := _gap(e, near, local, e.states[0])) and any(
+                    _gap(e, near, local, s) for s in e.states[1:]
+                ):
+                    return finding
+    return None
+
+
+def _gap(e: Evidence, near: Nearby, local: Local, state: Array) -> Finding | None:
+    at, c, trail = local.address, local.nodes.conditional, e.trail
+    corners = np.unique(
+        np.concatenate([[], *map(np.ravel, evaluate_all(corners_of(c.logs, c.name), local.values(state)))])
+    )
+    corners = spaced(corners[np.isfinite(corners)], 20)
+    beside = np.outer(corners, [1 - 1e-6, 1 + 1e-6]).ravel()
+    found = near.conditional(state, at, np.concatenate([beside, corners[:-1] + np.diff(corners) / 2]))
+    low, high = trail.least[at].min(), trail.most[at].max()
+    unseen = (found.x < low) | (found.x > high)
+    if c.variable.domain.integer and high - low < 300:
+        unseen = ~np.isin(found.x, trail.of(at))
+    # What lies beyond a valley, as seen from the present value.
+    here, floor = int(np.searchsorted(found.x, state[at])), np.empty(len(found.x))
+    floor[here:], floor[here::-1] = (np.minimum.accumulate(side) for side in (found.logs[here:], found.logs[here::-1]))
+    apart = unseen & (floor < found.logs - 5) & (found.logs > ZERO / 2)
+    share = np.exp(found.masses[apart] - found.total).sum()
+    if share < max(0.01, 10 / (trail.chains * trail.length)):
+        return None
+    best = np.flatnonzero(apart)[found.masses[apart].argmax()]
+    where = f"the conditional of {local.name} has mass near {figure(found.x[best], 3)}, where no chain has been."
+    lead = "The support is in pieces" if floor[best] < ZERO / 2 else "The chains have missed a mode"
+    return Finding(f"{lead}: {where}", "Give the side that it is on a node of its own, or sample each side apart")
+
+
+def short_of_prior(e: Evidence) -> Finding | None:
+    """A node with no parents and no data below it must be distributed as its prior says."""
+    for plate, rows in roots(e, e.sampled & e.graph.forward & ~e.graph.ranges.integer):
+        for row in spaced(rows, _MOST_NODES)[:, None]:
+            draws = e.trail.thinned(plate.targets[row], 1000)
+            levels = np.sort(prior_tails(plate, row, e.states[0], draws.reshape(1, -1))[0].ravel())
+            gap = np.abs(np.searchsorted(levels, np.arange(1, 20) / 20) / len(levels) - np.arange(1, 20) / 20)
+            inside = (draws > 1e-300).all() or e.graph.ranges.low[plate.targets[row]] < 0
+            if inside and gap.max() > 0.004 + 2.7 / (figures_of(draws[0]).ess_bulk or 1) ** 0.5 and levels[-1] < 1:
+                reason = f"No data bear on {e.names(plate.targets[row])}, yet its draws do not follow its prior."
+                return Finding(reason, "Use the blocked scheme, which draws predictions directly")
+    return None
+
+
+def rounded_spike(e: Evidence) -> Finding | None:
+    """The other updates keep track of how near an end a node is. Metropolis's steps cannot get that near."""
+    near, ranges = Nearby(e), e.graph.ranges
+    with suppress(Spent):
+        for nodes in e.groups if e.settings.scheme == "metropolis" else ():
+            for spike, ends, seen in zip(
+                nodes.spikes, (ranges.low, ranges.high), (e.trail.least, e.trail.most), strict=True
+            ):
+                if spike is None or is_whole(nodes):
+                    continue
+                k = int(np.abs(seen[nodes.addresses] - ends[nodes.addresses, None]).min(axis=1).argmin())
+                local, state = Local(e.graph, nodes, k), e.states[0]
+                end = float(evaluate_all([spike], local.values(state))[0])
+                reach = 1e-15 * abs(end) or 1e-100
+                x = end + np.sign(state[local.address] - end) * np.array([reach])
+                mass = near.along(state, local.address)(x)[0] + np.log(reach)
+                if mass - near.conditional(state, local.address).total > np.log(1e-5):
+                    reason = (
+                        f"{local.name} has mass within rounding of {figure(end)}, which Metropolis steps never reach."
+                    )
+                    return Finding(reason, "Use another scheme")
+    return None
