@@ -117,7 +117,7 @@ class Prover:
                 yield at[ruled_out]
 
     def _cases(self, plate: Plate, rows: Array, tried: str, bounds: Interval) -> Iterator[dict[str, Interval]]:
-        """Bounds forget that a node is the same wherever it is mentioned, so a few binary ones take each value in turn."""
+        """Bounds forget that a node is the same at each mention, so a few binary ones take each value in turn."""
         options = {}
         for name, addresses in plate.columns.slots.items():
             low, high = bounds[0][addresses[rows]], bounds[1][addresses[rows]]

@@ -10,6 +10,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.evidence import Evidence
 from gibbs_core.model.plates import Plate
+from gibbs_core.starts.batches import copies
 from gibbs_core.starts.blankets import Measure
 
 ZERO = -1e100  # stands for the log of a factor that is zero, so that such factors can be counted
@@ -45,12 +46,14 @@ class Nearby:
         logs = self.graph.log_factors(plate, states, rows)
         return np.where(np.abs(logs) < -ZERO / 1e10, logs, ZERO)
 
-    def each_factor(
-        self, state: Array, at: Array | list[int], values: Array, factors: Array, measure: Measure | None = None
-    ) -> Array:
-        """The logs of some factors, shaped (factor, column), with each column of values given to some nodes."""
+    def each_factor(self, state: Array, at: list[int], values: Array, factors: Array) -> Array:
+        """The logs of some sorted factors, shaped (factor, column), with each column of values given to some nodes."""
         self._spend(np.asarray(at), values)
-        return np.hstack(list(self.blankets._tried(state, np.asarray(at), values, factors, measure or self.measure)))
+        states = copies(state, values.shape[1])
+        self.blankets.move(states, np.asarray(at), values)
+        firsts = self.blankets.first
+        parts = zip(firsts, np.split(factors, np.searchsorted(factors, list(firsts.values())[1:])), strict=True)
+        return np.vstack([self.measure(plate, states, own - firsts[plate]) for plate, own in parts if own.size])
 
     def logs(self, state: Array, at: Array | list[int], values: Array, measure: Measure | None = None) -> Array:
         """The same in total, over all the factors that the nodes are in."""

@@ -84,7 +84,8 @@ _PRIORS = "s ~ dunif(0, 1); p ~ dunif(0, 1); for (i in 1:60) {"
 FIXED = {
     "occupancy": (f"{_PRIORS} z[i] ~ dbern(s); for (t in 1:8) {{ y[i, t] ~ dbern(z[i] * p) }} }}", _SEEN),
     "recapture": (
-        f"{_PRIORS} z[i, 1] <- 1; for (t in 1:8) {{ z[i, t + 1] ~ dbern(s * z[i, t]); y[i, t] ~ dbern(p * z[i, t + 1]) }} }}",
+        f"{_PRIORS} z[i, 1] <- 1; for (t in 1:8) {{ z[i, t + 1] ~ dbern(s * z[i, t]);"
+        "y[i, t] ~ dbern(p * z[i, t + 1]) } }",
         _SEEN,
     ),
     "recovery": (

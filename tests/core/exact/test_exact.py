@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gibbs_core.exact.solve import solve
+from gibbs_core.exact.solve import MODEST, solve
 from gibbs_core.read.expression import read_formula
+from tests.bugs_support import bugs
 from tests.support import target_of
 
 
@@ -101,3 +102,42 @@ def test_pieces():
     assert solve(target_of("two-islands")).pieces() == 2
     assert solve(target_of("two-islands", d=0.8)).pieces() == 1
     assert solve(target_of("var i in {1..3}; var j in {1..3}; density = (i == j)")).pieces() == 3
+
+
+def _weighted(x, weights):
+    return float((x * weights).sum() / weights.sum())
+
+
+_X = np.linspace(-12, 12, 480_001)
+_PICKED = np.array([0.2, 0.3, 0.5]) * stats.norm.pdf(1.0, [0, 1, 4])
+_MIXED = [0.7 * stats.norm.pdf(2, 0, 2**0.5), 0.3 * stats.norm.pdf(2, 3, 2**0.5)]
+_N = np.arange(200)
+
+
+@pytest.mark.parametrize(
+    ("text", "mean"),
+    [
+        ("x ~ dcat(w[]); y ~ dnorm(m[x], 1)", _weighted(np.arange(1, 4), _PICKED)),
+        ("x ~ dbern(0.3); u ~ dnorm(3 * x, 1); two ~ dnorm(u, 1)", _MIXED[1] / sum(_MIXED)),
+        (
+            "x ~ dnorm(0, 1); y ~ dnorm(x, 1) T(0, )",
+            _weighted(_X, stats.norm.pdf(_X) * stats.norm.pdf(1 - _X) / stats.norm.cdf(_X)),
+        ),
+        ("x ~ dnorm(0, 1) T(1, ); y ~ dnorm(x, 1)", stats.truncnorm.mean(0.5**0.5, np.inf, 0.5, 0.5**0.5)),
+        ("x ~ dnorm(0, 1); y ~ dnorm(x, 1); new ~ dpois(x); later ~ dnorm(new, 1)", 0.5),
+        (
+            "x ~ dpois(6); p ~ dbeta(2, 2); two ~ dbin(p, x)",
+            _weighted(_N[2:], stats.poisson.pmf(_N[2:], 6) * stats.betabinom.pmf(2, _N[2:], 2, 2)),
+        ),
+        ("x ~ dgamma(2, 1); for (i in 1:3) { same[i] ~ dpois(x) }", 8 / 4),
+    ],
+)
+def test_small_bugs_models(text, mean):
+    target = bugs(text, ("x",), y=1, two=2, w=[0.2, 0.3, 0.5], m=[0, 1, 4], same=[2, 2, 2])
+    assert solve(target).marginal(0).mean == pytest.approx(mean, rel=1e-5)
+
+
+def test_a_budget_is_kept_to():
+    target = target_of("banana")
+    assert solve(target, budget=1e6).marginal(0) is None
+    assert solve(target, budget=MODEST).marginal(0)
