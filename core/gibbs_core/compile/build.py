@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from gibbs_core.compile import cache
-from gibbs_core.compile.lowering.units import lower
+from gibbs_core.compile.lowering.units import entry_of, is_generated, units_of
+from gibbs_core.compile.protocol import LONG_SOURCE
 from gibbs_core.errors import Cancelled, Progress, unwatched
 
 if TYPE_CHECKING:
@@ -54,26 +58,61 @@ class Compiler:
 
     def _build(self, source: str, checkpoint: Callable[[], None] = lambda: None) -> Kernel:
         with _BUSY:
-            from gibbs_core.compile import machine  # LLVM is slow to load
-            from gibbs_core.compile.kernel import Kernel
-
             if source not in self._loaded:
-                units, objects, compiled = lower(source, checkpoint), [], False
-                with machine.target_machine() as target:
-                    for unit in units:
-                        checkpoint()
-                        key = machine.fingerprint() + unit
-                        if (code := cache.load(key)) is None:
-                            code, compiled = machine.machine_code(unit, target), True
-                            cache.save(key, code)
-                        objects.append(code)
-                if compiled:
-                    self.compilations += 1
-                    cache.prune()
-                self._loaded[source] = Kernel(units, objects)
+                self._loaded[source] = self._new(source, checkpoint)
                 for old in list(self._loaded)[:-_MOST_LOADED]:
                     del self._loaded[old]
             return self._loaded[source]
+
+    def _new(self, source: str, checkpoint: Callable[[], None]) -> Kernel:
+        from gibbs_core.compile import machine  # LLVM is slow to load
+        from gibbs_core.compile.kernel import Kernel, QuickKernel
+
+        entry = entry_of(source, checkpoint)
+        units = units_of(entry)
+        kernel = Kernel(sha256("".join([machine.fingerprint(), *units]).encode()).hexdigest())
+        found = [cache.load(_key(unit)) or b"" for unit in units]
+        # Only where no sum may be reordered do quick and optimised code give the same draws, to the last bit.
+        quick = source.count("\n") > LONG_SOURCE and not any("reassoc" in unit for unit in filter(is_generated, units))
+        if quick := quick and not all(found):
+            kernel = QuickKernel(kernel.digest, partial(_optimise, units, found))
+            units = units_of(entry, inlining=False)
+            found = [cache.load(_key(unit, is_generated(unit))) or b"" for unit in units]
+        objects = []
+        for unit, code in zip(units, found, strict=True):
+            checkpoint()
+            objects.append(code or _compiled(unit, quick and is_generated(unit)))
+        if not all(found):
+            self.compilations += 1
+            cache.prune()
+        kernel.load(units, objects)
+        return kernel
+
+
+def _key(unit: str, quick: bool = False) -> str:
+    from gibbs_core.compile import machine
+
+    return f"{machine.fingerprint()} {quick} {unit}"
+
+
+def _compiled(unit: str, quick: bool = False) -> bytes:
+    from gibbs_core.compile import machine
+
+    with machine.target_machine(quick) as target:
+        code = machine.machine_code(unit, target, quick)
+    cache.save(_key(unit, quick), code)
+    return code
+
+
+def _optimise(units: list[str], objects: list[bytes], kernel: Kernel) -> bool:
+    time.sleep(0.001)  # a model that is waiting to be compiled goes first
+    with _BUSY:
+        if all(objects):
+            kernel.load(units, objects)
+            return True
+        k = objects.index(b"")
+        objects[k] = cache.load(_key(units[k])) or _compiled(units[k])
+        return False
 
 
 COMPILER = Compiler()

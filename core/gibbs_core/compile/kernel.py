@@ -5,7 +5,10 @@ from __future__ import annotations
 import ctypes
 import re
 import sys
+import threading
+import time
 import weakref
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -19,6 +22,7 @@ from gibbs_core.compile.machine import target_machine
 _IMPLIED = ("pow", "exp2", "exp10", "ldexp", "fmod", "sqrt", "floor", "ceil", "trunc", "memset", "memcpy", "memmove")
 # Freeing an engine waits for llvmlite's lock, and the window's thread may be the one that collects a kernel.
 _unused: list[Any] = []
+_WORTH_OPTIMISING, _IDLE = 0.5, 1.0  # seconds
 
 
 @cache
@@ -58,7 +62,11 @@ def link_c_library() -> None:
 class Kernel:
     """Its machine code is freed when the next kernel is loaded after its last use."""
 
-    def __init__(self, units: list[str], objects: list[bytes]) -> None:
+    def __init__(self, digest: str) -> None:
+        self.digest = digest  # of all that decides its results
+
+    def load(self, units: list[str], objects: list[bytes]) -> None:
+        """Code that was loaded before stays in memory, since another thread may be running it."""
         while _unused:
             _unused.pop().close()
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
@@ -79,3 +87,28 @@ class Kernel:
     def run(self, *pointers: int | None) -> int:
         """See `protocol`."""
         return self._run(*pointers)
+
+
+class QuickKernel(Kernel):
+    """It starts on quick code. Once it has had real work, and while it has more, a thread calls `optimise`, which
+    compiles one more unit and says whether that was the last.
+    """
+
+    def __init__(self, digest: str, optimise: Callable[[Kernel], bool]) -> None:
+        super().__init__(digest)
+        self.optimised = False
+        self._optimise, self._thread = optimise, threading.Thread()
+        self._seconds = self._used = 0.0
+
+    def run(self, *pointers: int | None) -> int:
+        began, status = time.perf_counter(), super().run(*pointers)
+        self._used = time.perf_counter()
+        self._seconds += self._used - began
+        if not self.optimised and self._seconds > _WORTH_OPTIMISING and not self._thread.is_alive():
+            self._thread = thread = threading.Thread(target=self._work, name="optimise")
+            thread.start()
+        return status
+
+    def _work(self) -> None:
+        while not self.optimised and time.perf_counter() < self._used + _IDLE and threading.main_thread().is_alive():
+            self.optimised |= self._optimise(self)

@@ -16,6 +16,7 @@ def host() -> tuple[str, str]:
     """This processor, and its features."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    llvm.set_option("", "-force-ordered-reductions")  # the terms of a sum vectorise even if its order is fixed
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 
@@ -25,9 +26,9 @@ def fingerprint() -> str:
     return repr((host(), llvm.get_default_triple(), llvmlite.__version__, inspect.getsource(sys.modules[__name__])))
 
 
-def target_machine() -> Any:
+def target_machine(quick: bool = False) -> Any:
     cpu, features = host()
-    return llvm.Target.from_default_triple().create_target_machine(cpu, features, opt=2, jit=True)
+    return llvm.Target.from_default_triple().create_target_machine(cpu, features, opt=0 if quick else 2, jit=True)
 
 
 @cache
@@ -38,8 +39,15 @@ def _tuning() -> Any:
     return options
 
 
-def machine_code(unit: str, machine: Any) -> bytes:
-    """An object file."""
+def _few_passes() -> Any:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    return passes
+
+
+def machine_code(unit: str, machine: Any, quick: bool = False) -> bytes:
+    """An object file. Quick code takes a tenth of the time to make, and runs a few times more slowly."""
     with (
         llvm.create_context() as context,
         llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{unit}', context) as module,
@@ -47,7 +55,7 @@ def machine_code(unit: str, machine: Any) -> bytes:
     ):
         module.triple = machine.triple
         module.verify()
-        passes = builder.getModulePassManager()
+        passes = _few_passes() if quick else builder.getModulePassManager()
         passes.run(module, builder)
         # llvmlite 0.50's `close` never reaches the method that frees these, which loses 50 KB a unit.
         llvm.NewPassManager._dispose(passes)

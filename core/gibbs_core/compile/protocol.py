@@ -39,5 +39,8 @@ LOG_WIDTH = 4  # which update it was, what it proposed, and the two watched vari
 # What a kernel returns.
 OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(STATUSES := 5)
 
+# Lines. A longer source takes seconds to optimise, so it starts on quick code if its sums are all in a fixed order.
+LONG_SOURCE = 1000
+
 # Tuning stops here for good. It depends on the sweep's number alone, never on the burn-in.
 TUNING_SWEEPS = 500

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr, call, either, number, walk
-from gibbs_core.compile.protocol import FLAWED
-from gibbs_core.compile.runtime.native import inline
+from gibbs_core.compile.protocol import FLAWED, LONG_SOURCE
+from gibbs_core.compile.runtime.native import inline, instruction
 from gibbs_core.derive.plated.nodes import Nodes
 from gibbs_core.emit.columns import entry, places_of, precomputed
 from gibbs_core.emit.constants import Constants
@@ -18,6 +19,7 @@ from gibbs_core.model.cells import ONE_AT, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import REDUCTIONS, Columns, Operation, Plate
 
+_MUCH_DATA = 20_000  # factors
 _COMBINE = {"sum": "plus(total, {})", "prod": "times(total, {})", "max": "max(total, {})", "min": "min(total, {})"}
 
 
@@ -51,6 +53,14 @@ class KernelWriter:
     @property
     def scratch(self) -> int:
         return self._scratch + self._shared
+
+    @property
+    def source(self) -> str:
+        """With much data, sampling outlasts any compiling, and sums that may be reordered are worth the wait."""
+        text = "\n\n".join(self.functions)
+        if text.count("\n") > LONG_SOURCE and len(self.graph.factor_nodes) < _MUCH_DATA:
+            return re.sub(r"\bplus\(", "plus_in_order(", text)
+        return text
 
     def writer(self) -> Writer:
         return Writer(self.constants, self.graph, self.spikes)
@@ -172,6 +182,11 @@ def undefinable_leaves(graph: Graph, columns: Columns, exprs: Sequence[Expr]) ->
 def unless_undefined(value: float, x: float) -> float:
     """A comparison would otherwise turn an undefined prediction into a 0."""
     return value if x == x else x
+
+
+@instruction("fadd double {0}, {1}")
+def plus_in_order(total: float, term: float) -> float:
+    return total + term
 
 
 def checked_plates(graph: Graph, kept: Array) -> list[Plate]:

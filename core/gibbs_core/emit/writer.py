@@ -21,6 +21,7 @@ from gibbs_core.algebra.expr import (
     Expr,
     base_and_exponent,
     factors_of,
+    is_truth,
     is_whole_number,
     symbol,
     walk,
@@ -156,6 +157,8 @@ class Writer:
                 )
                 return f"s[int({self.value(e.args[1])}) + {' + '.join(steps)}]"
         args = [self.value(arg) for arg in e.args]
+        if e.op == "log" and is_truth(e.args[0]):
+            return f"ifelse({args[0]}, 0.0, -math.inf)"
         if e.op in COMPARISONS:
             return f"1.0 * ({args[0]} {e.op} {args[1]})"
         if e.op in ("or", "max", "min"):

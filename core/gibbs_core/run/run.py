@@ -169,7 +169,7 @@ class Run:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.sampler.program, *self.constants, self.nodes.unknowns)
+        return fingerprint(self.sampler.program, self.sampler.kernel.digest, *self.constants, self.nodes.unknowns)
 
     def begin(self, states: list[Array], sweep: int) -> None:
         """This sampler takes over here, with whatever tuning it has done."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -61,23 +60,14 @@ class SavedRun:
     replay: Replay | None = None
 
 
-def fingerprint(program: Program, *layout: Array) -> str:
+def fingerprint(program: Program, code: str, *layout: Array) -> str:
     """Of all that a path depends on. Another processor or library may round otherwise, and so go another way."""
-    digest = hashlib.sha256(f"{_code_digest(program.source)} {program.cells} {program.tuning}".encode())
+    import scipy
+
+    digest = hashlib.sha256(f"{code} {np.__version__} {scipy.__version__} {program.cells} {program.tuning}".encode())
     for array in layout:
         digest.update(array.tobytes())
     return digest.hexdigest()
-
-
-@lru_cache(32)
-def _code_digest(source: str) -> str:
-    import scipy
-
-    from gibbs_core.compile import machine
-    from gibbs_core.compile.lowering.units import lower
-
-    code = lower(source), machine.fingerprint(), np.__version__, scipy.__version__
-    return hashlib.sha256(repr(code).encode()).hexdigest()
 
 
 def arranged(values: Array, names: Sequence[str], wanted: Sequence[str]) -> Array:

@@ -104,5 +104,5 @@ def write_program(model: Model, plan: Plan) -> Program:
     kernel.define("whole_sweep", "s, p, a, rng, sweep", [*lines, f"    return {OK if short else -1}"], unique=True)
     arguments = "s, p, a, rng, words, job, out, log"
     kernel.define("run", arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], unique=True)
-    source, plain = "\n\n".join(kernel.functions), not any(spike.read for spike in kernel.spikes)
+    source, plain = kernel.source, not any(spike.read for spike in kernel.spikes)
     return Program(plan, source, kernel.constants, kernel.cells, kernel.tuned, kernel.scratch, model.recorded, plain)

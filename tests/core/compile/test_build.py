@@ -1,17 +1,24 @@
 import itertools
+import math
 import multiprocessing
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import llvmlite.binding as llvm
+import numpy as np
 import pytest
 
-from gibbs_core.compile import build, cache, machine
+from gibbs_core.compile import build, cache, kernel, machine
 from gibbs_core.compile.build import COMPILER, Compiler
 from gibbs_core.compile.lowering.units import lower
+from gibbs_core.emit import kernel as emit
 from gibbs_core.errors import Cancelled
+from gibbs_core.read.models import open_source
 from gibbs_core.run.walker import Sampler
+from gibbs_core.target.opening import open_target
+from gibbs_core.updates.plan import write_program
+from gibbs_core.updates.schemes import default_scheme, plan_for
 from tests.support import sample, target_of
 
 
@@ -43,11 +50,11 @@ def test_a_cache_that_cannot_be_written_does_no_harm(source, tmp_path):
 def test_compiling_is_cancelled_without_waiting_for_llvm(source, monkeypatch):
     compile_unit, entered, released, units = machine.machine_code, threading.Event(), threading.Event(), []
 
-    def held(unit, target):
+    def held(unit, target, quick):
         units.append(unit)
         entered.set()
         assert released.wait(60)
-        return compile_unit(unit, target)
+        return compile_unit(unit, target, quick)
 
     def stop(_):
         if entered.is_set():
@@ -150,3 +157,29 @@ def test_no_text_of_the_users_reaches_the_source():
         target_of("param secret = 77.7; var __import__; density = exp(-secret*__import__^4*123)")
     ).program.source
     assert not any(word in text for word in ("secret", "import", "77.7", "123"))
+
+
+@pytest.mark.parametrize("name", ["logistic-regression", "mixture", "beta-binomial"])
+def test_quick_code_gives_way_to_optimised_code_with_the_same_draws(name, source, monkeypatch):
+    for module in (build, emit):
+        monkeypatch.setattr(module, "LONG_SOURCE", 0)
+    target = open_target(open_source(name))
+    program = write_program(target.model, plan_for(default_scheme(target), target))
+    quick = Compiler().kernel(program.source)
+    monkeypatch.setattr(kernel, "_WORTH_OPTIMISING", math.inf)
+    before = sample(target, Sampler(program, quick), draws=100).kept()
+    assert not quick.optimised
+    monkeypatch.setattr(kernel, "_WORTH_OPTIMISING", 0)
+    while not quick.optimised:
+        assert np.array_equal(sample(target, Sampler(program, quick), draws=100).kept(), before)
+    cached = Compiler().kernel(program.source)
+    assert (type(cached), cached.digest) == (kernel.Kernel, quick.digest)
+    for optimised in (quick, cached):
+        assert np.array_equal(sample(target, Sampler(program, optimised), draws=100).kept(), before)
+
+
+def test_sums_that_may_be_reordered_never_run_as_quick_code(source, monkeypatch):
+    monkeypatch.setattr(build, "LONG_SOURCE", 0)
+    target = open_target(open_source("logistic-regression"))
+    text = write_program(target.model, plan_for("systematic", target)).source
+    assert type(Compiler().kernel(text)) is kernel.Kernel

@@ -37,6 +37,7 @@ from gibbs_core.compile.runtime.native import MARKINGS, PUBLIC, Marking
 
 _RUN = (REALS, REALS, INTEGERS, WORDS, WORDS, INTEGERS, REALS, REALS)
 _LARGE, _MOST_COPIED = 400, 2000  # instructions
+_GENERATED = "; generated\n"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,27 +51,39 @@ class _Function:
     declarations: tuple[str, ...] = ()
     callees: tuple[_Function, ...] = ()
     inline: bool = False
-    small: bool = False  # of a generated function
+    generated: bool = False
     size: int = 0  # with the callees that are copied
+
+    @property
+    def small(self) -> bool:
+        return self.generated and self.size <= _LARGE
 
 
 def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[str]:
     """The intermediate code of each unit. The first exports `run`. `checkpoint` may raise to give up."""
+    return units_of(entry_of(source, checkpoint))
+
+
+def entry_of(source: str, checkpoint: Callable[[], None]) -> _Function:
     scope: dict[str, Any] = {"math": math, "np": np}
     names = ChainMap[str, Any](scope, PUBLIC, vars(builtins))
     for tree in ast.parse(source).body:
         if not isinstance(tree, ast.FunctionDef):
             raise Unsupported(f"kernel, line {tree.lineno}: only functions may be defined")
         scope[tree.name] = Definition(tree, "kernel", names, (None,) * len(tree.args.args))
-    roots = [_Linker(checkpoint).function(scope["run"], _RUN)]
-    units = []
+    return _Linker(checkpoint).function(scope["run"], _RUN)
+
+
+def units_of(entry: _Function, inlining: bool = True) -> list[str]:
+    """Without `inlining`, every native function is a unit of its own."""
+    roots, units = [entry], []
     for root in roots:
         members, room = [root], _MOST_COPIED
         declarations: dict[str, None] = {}
         for member in members:
             declarations |= dict.fromkeys(member.declarations)
             for callee in (callee for callee in member.callees if callee not in members):
-                if callee.inline or (callee.small and room > 0):
+                if (callee.inline and (inlining or not root.generated)) or (callee.small and room > 0):
                     members.append(callee)
                     room -= 0 if callee.inline else callee.size
                 else:
@@ -78,8 +91,12 @@ def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[st
                     if callee.text and callee not in roots:
                         roots.append(callee)
         copies = (f"define internal {member.text}" for member in members[1:])
-        units.append("\n".join([f"define {root.text}", *copies, *declarations]))
+        units.append("\n".join([f"{_GENERATED if root.generated else ''}define {root.text}", *copies, *declarations]))
     return units
+
+
+def is_generated(unit: str) -> bool:
+    return unit.startswith(_GENERATED)
 
 
 @cache
@@ -182,6 +199,6 @@ class _Linker:
             tuple(body.declarations),
             tuple(body.callees),
             inline,
-            not marking and size <= _LARGE,
+            not marking,
             size,
         )
