@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from gibbs_core.algebra.conditions import conditions, difference, given, simplest, undefined
+from gibbs_core.algebra.conditions import conditions, difference, given, simplest
 from gibbs_core.algebra.expr import (
     INFINITY,
     MINUS_ONE,
@@ -26,8 +26,6 @@ from gibbs_core.algebra.expr import (
     transform,
 )
 from gibbs_core.algebra.ranges import Facts
-
-__all__ = ["expand_logs", "exponentiate", "log_size", "logistic", "precise", "sign", "undefined"]
 
 _TAILS = ("phi", "_gammainc", "_gammaincc", "_betainc")
 _STEEP = ("exp", "gamma", "choose", "cosh", *_TAILS)

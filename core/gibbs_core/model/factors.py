@@ -27,7 +27,7 @@ from gibbs_core.algebra.ranges import Facts
 from gibbs_core.model.cells import CONSTANT, DERIVED, Cells
 from gibbs_core.model.distributions import DISTRIBUTIONS, density, mass_between
 from gibbs_core.model.inline import folded
-from gibbs_core.model.plates import Columns, Operation, Plate, Vector
+from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
 from gibbs_core.model.variables import Factor
 
 
@@ -117,6 +117,13 @@ class Ranges:
         else:
             return
         self.doubtful[at] = self.doubtful[read].any()
+
+
+def settled(unit: Unit, ranges: Ranges) -> Unit:
+    """A stored formula in which zero times a doubtful node is zero in a kernel too."""
+    if isinstance(unit, Operation):
+        return unit
+    return replace(unit, exprs=(shielded(unit.exprs[0], ranges.facts(unit.columns, unit.exprs)),))
 
 
 def with_factors(plate: Plate, ranges: Ranges) -> Plate:

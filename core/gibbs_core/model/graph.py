@@ -14,7 +14,7 @@ from gibbs_core.model.ancestry import Ancestry
 from gibbs_core.model.assembly import Assembly
 from gibbs_core.model.cells import CONSTANT, DERIVED, UNDEFINED, UNKNOWN, never_defined
 from gibbs_core.model.distributions import DISTRIBUTIONS
-from gibbs_core.model.factors import Ranges, with_factors
+from gibbs_core.model.factors import Ranges, settled, with_factors
 from gibbs_core.model.inline import Inliner
 from gibbs_core.model.order import Links, runs
 from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
@@ -57,6 +57,7 @@ class Graph:
             self.ranges.integer[at] = item.domain.integer
         for part in [*self.vectors, *sorted([*self.units, *random], key=lambda part: self.level[part.targets].min())]:
             self.ranges.learn(part)
+        self.units = [settled(unit, self.ranges) for unit in self.units]
         self.random = [with_factors(plate, self.ranges) for plate in random] + assembly.factorised
         self.unknowns = np.flatnonzero(self.kind == UNKNOWN)
         if not self.unknowns.size:

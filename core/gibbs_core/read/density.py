@@ -7,6 +7,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from gibbs_core.algebra.conditions import plain
 from gibbs_core.algebra.evaluate import evaluate
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call, mul, number, symbol
 from gibbs_core.errors import InputError, Place
@@ -90,14 +91,14 @@ class _Reader:
 
     def let(self, passage: Passage) -> None:
         token, written = passage.parse("let").children
-        value = self.builder.build(written, passage)
-        self.definitions[self._declare(token, passage, value)] = value
+        value = self.builder.as_written(written, passage)
+        self.definitions[self._declare(token, passage, value)] = plain(value)
 
     def density(self, passage: Passage) -> None:
         (written,) = passage.parse("joint").children
         if self.joint is not None:
             raise InputError(f"The density is already given, on line {self.place.line}.", passage.place(0, 1))
-        self.joint = self.builder.build(written, passage)
+        self.joint = self.builder.as_written(written, passage)
         self.place = passage.place_of(written)
 
     def log_density(self, passage: Passage) -> None:

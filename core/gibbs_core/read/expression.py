@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from typing import Any
 
 from lark import Token, Tree
 
+from gibbs_core.algebra.conditions import faithful, plain
 from gibbs_core.algebra.expr import (
     INFINITY,
     ONE,
@@ -22,6 +24,7 @@ from gibbs_core.algebra.expr import (
     either,
     mul,
     number,
+    power,
     symbol,
     truth,
 )
@@ -48,11 +51,15 @@ class Builder:
         self.arrays = {name[: name.index("[") + 1] for name in scope if "[" in name}
         self.places: dict[Expr, Place] = {}
 
-    def build(self, tree: Tree[Token], passage: Passage, depth: int = 0) -> Expr:
+    def build(self, tree: Tree[Token], passage: Passage) -> Expr:
+        return plain(self.as_written(tree, passage))
+
+    def as_written(self, tree: Tree[Token], passage: Passage, depth: int = 0) -> Expr:
+        """With the conditions that simplifying would lose. See `algebra.conditions`."""
         try:
             if depth > 3 * MOST_DEPTH:
                 raise InputError(_TOO_DEEP)
-            parts = [c if isinstance(c, Token) else self.build(c, passage, depth + 1) for c in tree.children]
+            parts = [c if isinstance(c, Token) else self.as_written(c, passage, depth + 1) for c in tree.children]
             if sum(part.size for part in parts if isinstance(part, Expr)) > MOST_PARTS:
                 raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
             built: Expr = getattr(self, f"_{tree.data}")(*parts)
@@ -61,8 +68,8 @@ class Builder:
         except InputError as error:
             culprit: Any = tree.children[0] if tree.data == "call" else tree
             raise InputError(error.cause, error.place or passage.place_of(culprit)) from None
-        if built not in self.places:
-            self.places[built] = passage.place_of(tree)
+        for key in {built, built.args[0] if built.op == "_given" else built} - self.places.keys():
+            self.places[key] = passage.place_of(tree)
         return built
 
     def _formula(self, e: Expr) -> Expr:
@@ -113,7 +120,7 @@ class Builder:
         arity, build = CALLABLE[name]
         if arity not in (None, len(args)):
             raise InputError(f"{name} takes {arity} argument{'s' * (arity != 1)}, not {len(args)}.")
-        return build(*args)
+        return build(*args) if name == "ifelse" else faithful(build, args, shielded=name == "prod")
 
     def _either(self, *conditions: Expr) -> Expr:
         return truth(either(*map(truth, conditions)))
@@ -130,29 +137,28 @@ class Builder:
         return mul(*(call(_SPELLINGS.get(sign, str(sign)), a, b) for a, sign, b in steps))
 
     def _sum(self, first: Expr, *parts: Any) -> Expr:
-        return add(first, *map(self._signed, parts[::2], parts[1::2]))
+        return faithful(add, [first, *map(self._signed, parts[::2], parts[1::2])])
 
     def _product(self, first: Expr, *parts: Any) -> Expr:
         steps = list(zip(parts[::2], parts[1::2], strict=True))
         if any(sign in "/÷" and e == ZERO for sign, e in steps):
             raise InputError("This divides by zero.")
-        return mul(first, *(e**-1 if sign in "/÷" else e for sign, e in steps))
+        return faithful(mul, [first, *(e**-1 if sign in "/÷" else e for sign, e in steps)], shielded=True)
 
     def _signed(self, sign: Token, e: Expr) -> Expr:
-        return e if sign == "+" else -e
+        return e if sign == "+" else faithful(operator.neg, [e])
 
     def _root(self, e: Expr) -> Expr:
         return e**0.5
 
     def _power(self, base: Expr, exponent: Expr) -> Expr:
-        return base**exponent
+        return faithful(power, [base, exponent])
 
     def _factorial(self, e: Expr) -> Expr:
         return CALLABLE["factorial"][1](e)
 
     def _superscript(self, base: Expr, digits: Token) -> Expr:
-        exponent = self._number(digits)
-        return base**exponent
+        return self._power(base, self._number(digits))
 
 
 def read_formula(text: str, model: Model) -> Expr:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
+from gibbs_core.algebra.conditions import plain, undefined
 from gibbs_core.algebra.expr import (
     ONE,
     ZERO,
@@ -13,7 +14,7 @@ from gibbs_core.algebra.expr import (
     mul,
     terms_of,
 )
-from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, sign, undefined
+from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, sign
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import Place
 from gibbs_core.model.variables import Factor, Flaw
@@ -25,6 +26,7 @@ def factorise(
     """The factors of a density, and the ways in which it may turn out not to be one."""
     factors: list[Factor] = []
     flaws: list[Flaw] = []
+    as_written, density = density, plain(density)
     # In lambda^x a parameter with no range is taken to be positive, and checked whenever it is set.
     for written in factors_of(density):
         if written.op == "pow" and written.args[1].names & variables:
@@ -41,6 +43,8 @@ def factorise(
                 factors.append(Factor(exponentiate(term), expand_logs(term, facts)))
         else:
             factors.append(Factor(written, expand_logs(log_size(written, facts), facts)))
+    if (unproved := plain(as_written, facts)) != density:  # simplifying has hidden where it is undefined
+        flaws.append(Flaw(undefined(unproved, facts), "undefined", place))
     doubtful = [f for f in factors_of(density) if sign(f, facts) != ONE]
     if doubtful:
         where = places.get(doubtful[0], place) if len(doubtful) == 1 else place

@@ -11,8 +11,10 @@ from gibbs_core.algebra.expr import add, substitute, symbol
 from gibbs_core.algebra.logs import log_size, sign
 from gibbs_core.algebra.printing import figure, latex_name, to_latex, to_text
 from gibbs_core.algebra.ranges import Facts
+from gibbs_core.errors import InputError
 from gibbs_core.read.density import read_density
 from gibbs_core.read.expression import read_formula
+from tests.support import target_of
 
 MODEL = read_density("var x\nvar y\ndensity = exp(-x^2 - y^2)")
 POINTS = dict(zip("xy", np.random.default_rng(0).uniform(-3, 3, (2, 50)), strict=True))
@@ -101,3 +103,12 @@ def test_typesetting():
     assert latex_name("sigma_x") == r"\sigma_{x}"
     assert "\\input" not in latex_name(r"\input{secret}")
     assert [figure(v) for v in (-1.23456, 12345.0, 1e-7, -0.0)] == ["−1.235", "12345", "1e−7", "0"]
+
+
+@pytest.mark.parametrize(
+    "density", ["exp(-sqrt(x)^4)", "exp(-x^2 + log(x) - log(x))", "exp(-root*root*x)", "exp(-x^2)*root^0"]
+)
+def test_a_density_is_undefined_where_a_part_that_cancels_is(density):
+    with pytest.raises(InputError, match="undefined at x = −"):
+        target_of(f"var x; let root = sqrt(x); density = {density}")
+    assert not target_of(f"var x in (0, inf); let root = sqrt(x); density = {density}").model.graph.flaws

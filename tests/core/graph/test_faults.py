@@ -240,6 +240,7 @@ def test_an_observed_vector_informs_its_grandparents(scheme, statement, y, likel
         ("m[1] <- log(a); m[2] <- sqrt(a); y ~ dnorm(z * m[j] * 1e-9, 1)", 1 / 3),
         ("for (i in 1:12) { m[i] <- log(a * i) }; y ~ dnorm(z * sum(m) * 1e-9, 1)", 1 / 3),
         ("m[1] <- log(a); m[2] <- sqrt(a); new ~ dnorm(m[j], 1); y ~ dnorm(j, 1)", 0.5),
+        ("for (i in 1:12) { m[i] <- log(a * i) }; v <- c(z * sum(m), z * sum(m)); y ~ dnorm(v[j] * 1e-9, 1)", 1 / 3),
         ("new ~ dnorm(1 / step(a), 1); y ~ dnorm(j, 1)", 0.5),
         ("new ~ dcat(c(1, a, 1)); y ~ dnorm(j, 1)", 0.5),
     ],
