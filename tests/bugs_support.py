@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from gibbs_core.algebra.evaluate import evaluate_all
-from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.read.attachments import Attachment, data_from
 from gibbs_core.read.data import DataFile

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from gibbs_core.algebra.evaluate import evaluate_all
-from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.local import Local
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.read.density import read_density
 from gibbs_core.read.gallery import gallery

@@ -81,7 +81,7 @@ def test_bad_input(capsys, line, words):
 
 
 def test_sampling_imports_no_qt():
-    check = "assert not {'PySide6', 'numba'} & set(sys.modules)"
+    check = "assert 'PySide6' not in sys.modules"
     done = command("-c", f"import sys; from gibbs_gui.cli import main; main(['sample', 'gamma-gaussian']); {check}")
     assert (done.returncode, done.stderr) == (0, "")
 

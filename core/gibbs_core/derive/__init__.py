@@ -1,1 +1,1 @@
-"""Conditionals, read off the factors that mention each variable."""
+"""Conditionals and blocks, read off the factors, once for all the nodes that share a form."""

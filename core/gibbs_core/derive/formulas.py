@@ -12,7 +12,7 @@ from gibbs_core.algebra.expr import ONE, ZERO, Expr, mul
 from gibbs_core.algebra.printing import TextPrinter, latex_name, to_latex, to_text
 from gibbs_core.derive import families
 from gibbs_core.derive.conditional import Conditional
-from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.local import Local
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph

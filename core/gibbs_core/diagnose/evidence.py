@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.diagnose.trail import Ends, Trail, records_all

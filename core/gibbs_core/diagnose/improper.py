@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of_each
 from gibbs_core.diagnose.nearby import Nearby, Spent

@@ -8,8 +8,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate_all
 from gibbs_core.algebra.printing import figure
-from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.diagnose.conflict import prior_tails, roots
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of

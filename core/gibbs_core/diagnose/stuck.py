@@ -14,8 +14,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import COMPARISONS, walk
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.diagnose.constant import Prover
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan

@@ -9,7 +9,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE
 from gibbs_core.compile.runtime.native import Integers, Reals, inline, native
-from gibbs_core.derive.plated.blocks import Block, Reach, Spread
+from gibbs_core.derive.blocks import Block, Reach, Spread
 from gibbs_core.emit.columns import datum, entry, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer

@@ -11,7 +11,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr, call, either, number, walk
 from gibbs_core.compile.protocol import FLAWED, LONG_SOURCE
 from gibbs_core.compile.runtime.native import inline, instruction
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.columns import entry, places_of, precomputed
 from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.writer import Spike, Writer

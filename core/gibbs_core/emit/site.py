@@ -9,8 +9,8 @@ import numpy as np
 from gibbs_core.algebra.collect import collect
 from gibbs_core.algebra.evaluate import OVER
 from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, symbol, terms_of, walk
-from gibbs_core.derive.plated.nodes import Children, Nodes
-from gibbs_core.derive.plated.ties import NOW, V
+from gibbs_core.derive.nodes import Children, Nodes
+from gibbs_core.derive.ties import NOW, V
 from gibbs_core.emit.columns import datum, entry, node_places, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import WILD, Writer, is_tame

@@ -6,7 +6,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr
-from gibbs_core.derive.plated.blocks import gaussian_block
+from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
 from gibbs_core.exact.integrated import integrated

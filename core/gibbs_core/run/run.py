@@ -17,7 +17,7 @@ from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.run.checkpoints import Checkpoints
 from gibbs_core.run.memory import allocate
 from gibbs_core.run.memory import fits_in_memory as fits_in_memory
-from gibbs_core.run.nodes import Nodes
+from gibbs_core.run.naming import Naming
 from gibbs_core.run.restore import restore
 from gibbs_core.run.saved import Replay, Rows, SavedRun, arranged, fingerprint
 from gibbs_core.run.settings import Settings
@@ -54,7 +54,7 @@ class Run:
         self.walkers = [self.walker() for _ in self.keys]
         self._replayer = self.walker()
         self._rate, self._most = 1e6, 1  # sweeps a second, and in one batch
-        self.nodes = Nodes(target)
+        self.nodes = Naming(target)
         self.checkpoints = Checkpoints(self.nodes.unknowns, self.walkers)
         self._opened = saved
         self.values: Array

@@ -8,8 +8,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.model.cells import UNKNOWN, items_of, ragged, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.model import Model

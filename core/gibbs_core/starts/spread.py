@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.plates import Plate, Vector

@@ -9,8 +9,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.formulas import Derivation, factors_latex, given, joint_latex, listed_latex, node_latex
-from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.vectors import WHOLE_FAMILIES, is_whole
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.vectors import WHOLE_FAMILIES, is_whole
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.derive.formulas import factors_text, node_latex, node_text
-from gibbs_core.derive.plated.blocks import gaussian_block
-from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.vectors import WHOLE_FAMILIES, is_whole
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.vectors import WHOLE_FAMILIES, is_whole
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.plates import Vector
 from gibbs_core.model.recorded import unknown_arrays

@@ -17,8 +17,8 @@ from gibbs_core.algebra.evaluate import Array, Values, evaluate, evaluate_all
 from gibbs_core.algebra.expr import ONE, ZERO, substitute, symbol
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.conditional import Conditional
-from gibbs_core.derive.plated.ties import V
 from gibbs_core.derive.stated import Stated, stated
+from gibbs_core.derive.ties import V
 from gibbs_core.errors import InputError, Progress, listing, unwatched
 from gibbs_core.survey.line import conditional_line
 from gibbs_core.survey.survey import Survey

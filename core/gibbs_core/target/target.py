@@ -11,9 +11,9 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
-from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.nodes import Nodes, derive_nodes
-from gibbs_core.derive.plated.vectors import is_whole, natural_parameter
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.nodes import Nodes, derive_nodes
+from gibbs_core.derive.vectors import is_whole, natural_parameter
 from gibbs_core.errors import InputError, Place, listing
 from gibbs_core.model.model import Model
 from gibbs_core.model.statements import Statement

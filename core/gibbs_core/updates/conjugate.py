@@ -9,7 +9,7 @@ from gibbs_core.compile.protocol import IMPROPER
 from gibbs_core.compile.runtime.native import Reals, Words, inline
 from gibbs_core.compile.runtime.standard import standard_exponential
 from gibbs_core.derive import families
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.enumeration import draw_without_family
 from gibbs_core.updates.scalar import ScalarUpdate

@@ -13,8 +13,8 @@ from gibbs_core.compile.protocol import IMPROPER
 from gibbs_core.compile.runtime.draws import TINY
 from gibbs_core.compile.runtime.native import Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_gamma
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.vectors import WHOLE_FAMILIES, is_whole, natural_parameter
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.vectors import WHOLE_FAMILIES, is_whole, natural_parameter
 from gibbs_core.emit.columns import entry
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.site import enter, write_sums

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values
-from gibbs_core.derive.plated.blocks import gaussian_block
+from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import InputError

@@ -9,7 +9,7 @@ from dataclasses import replace
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.compile.runtime.draws import draw_index
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
 from gibbs_core.updates.slice_sampling import LogDensity, draw_by_slice

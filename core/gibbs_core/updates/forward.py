@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, symbol
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.columns import places_of
 from gibbs_core.emit.kernel import undefinable_leaves
 from gibbs_core.emit.site import Site

@@ -11,8 +11,8 @@ import numpy as np
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import IMPROPER
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
-from gibbs_core.derive.plated.blocks import gaussian_block
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.blocks import gaussian_block
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.emit.derivatives import write_derivatives
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer

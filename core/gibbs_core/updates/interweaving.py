@@ -13,8 +13,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import INFINITY
-from gibbs_core.derive.plated.blocks import Block, Spread, addresses_of, block_of
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.blocks import Block, Spread, addresses_of, block_of
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import CONSTANT, ONE_AT
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate

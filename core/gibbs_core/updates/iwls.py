@@ -11,9 +11,9 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_exponential
 from gibbs_core.derive import families
-from gibbs_core.derive.plated.blocks import Block, addresses_of, block_of
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.blocks import Block, addresses_of, block_of
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.emit.derivatives import write_derivatives
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer

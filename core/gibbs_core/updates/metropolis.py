@@ -11,7 +11,7 @@ import numpy as np
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_normal
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
 from gibbs_core.updates.view import Moment, StepView

@@ -16,8 +16,8 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.runtime.maths import plus
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_normal
-from gibbs_core.derive.plated.blocks import Block
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.blocks import Block
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import starts_of

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import IMPROPER
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
 from gibbs_core.updates.view import Moment, StepView

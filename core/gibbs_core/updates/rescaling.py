@@ -15,7 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import add, base_and_exponent, factors_of, terms_of
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
-from gibbs_core.derive.plated.blocks import addresses_of, touched
+from gibbs_core.derive.blocks import addresses_of, touched
 from gibbs_core.emit.columns import entry, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer

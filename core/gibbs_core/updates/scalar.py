@@ -11,10 +11,10 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import OVERFLOW
 from gibbs_core.compile.runtime.draws import MOST_COUNT
-from gibbs_core.derive.plated.local import Local
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.ties import NOW
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.ties import NOW
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.emit.columns import entry
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.site import Site, enter, recompute_each, write_sums

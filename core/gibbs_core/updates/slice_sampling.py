@@ -13,7 +13,7 @@ from gibbs_core.compile.runtime.standard import (
     standard_exponential,
     standard_uniform,
 )
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.plated.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.target.target import Target

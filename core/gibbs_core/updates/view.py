@@ -13,7 +13,7 @@ from gibbs_core.algebra.expr import ZERO, walk
 from gibbs_core.algebra.printing import FilledPrinter, TextPrinter, figure
 from gibbs_core.derive.conditional import Conditional
 from gibbs_core.derive.formulas import listed_latex, node_latex
-from gibbs_core.derive.plated.local import Local
+from gibbs_core.derive.local import Local
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
 from gibbs_core.survey.line import Line, conditional_line, line_through

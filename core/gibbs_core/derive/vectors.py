@@ -6,8 +6,8 @@ import numpy as np
 
 from gibbs_core.algebra.collect import collect
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, walk
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.ties import V
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.ties import V
 from gibbs_core.model.plates import Vector
 
 WHOLE_FAMILIES = {"ddirch": "dirichlet", "dwish": "wishart"}

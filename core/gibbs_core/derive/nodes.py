@@ -26,9 +26,9 @@ from gibbs_core.algebra.expr import (
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive.conditional import Conditional, conclude
 from gibbs_core.derive.matching import classify
-from gibbs_core.derive.plated.ties import NOW, Ties, V, linear_unknowns, ties_of
 from gibbs_core.derive.spikes import Spikes, spikes_of
 from gibbs_core.derive.support import limits
+from gibbs_core.derive.ties import NOW, Ties, V, linear_unknowns, ties_of
 from gibbs_core.model.cells import CONSTANT, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import folded

@@ -11,7 +11,7 @@ from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
 
 
-class Nodes:
+class Naming:
     """A sampler moves the `unknowns`, of which some may be hidden. The model draws the `named`, which have `names`."""
 
     def __init__(self, target: Target) -> None:

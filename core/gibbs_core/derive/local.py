@@ -12,8 +12,8 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.ties import NOW, V
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.ties import NOW, V
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.plates import STATE, Plate

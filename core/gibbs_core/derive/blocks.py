@@ -10,10 +10,10 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import add, call, substitute, symbol, terms_of
-from gibbs_core.derive.plated.nodes import Nodes
-from gibbs_core.derive.plated.predictors import Predictors, predictors_of
-from gibbs_core.derive.plated.profile import Profile, profile_of
-from gibbs_core.derive.plated.vectors import is_whole
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.predictors import Predictors, predictors_of
+from gibbs_core.derive.profile import Profile, profile_of
+from gibbs_core.derive.vectors import is_whole
 from gibbs_core.model.cells import ONE_AT, items_of, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
