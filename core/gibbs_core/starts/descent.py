@@ -57,12 +57,11 @@ class Descent:
         # Each step of a random walk takes back the one before, so that it does not stray with its length.
         noise = noise - np.where(self._before < 0, 0, noise[self._before])
         noise = noise[:, None] * np.where(graph.ranges.integer[:, None], 1, boldness)
-        with np.errstate(all="ignore"):
-            for drawn, step, rows in self._steps:
-                if drawn:
-                    step(states, rows, noise, free)
-                else:
-                    step(states, rows)
+        for drawn, step, rows in self._steps:
+            if drawn:
+                step(states, rows, noise, free)
+            else:
+                step(states, rows)
         return states
 
 

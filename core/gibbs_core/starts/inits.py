@@ -147,9 +147,8 @@ class Inits:
         total, others = (np.bincount(node, part)[node] for part in (np.where(given, p, 0), state[hidden] * ~given))
         for wrong in node[(others > 0) & (total >= 1)][:1]:
             raise self._invalid(statement, at[node == wrong], "leaves nothing for the elements that are not given")
-        with np.errstate(all="ignore"):
-            rescaled = np.where((others > 0) | (np.abs(total - 1) < 1e-12), p, p / total)
-            p = np.where(given, rescaled, state[hidden] / others * (1 - total))
+        rescaled = np.where((others > 0) | (np.abs(total - 1) < 1e-12), p, p / total)
+        p = np.where(given, rescaled, state[hidden] / others * (1 - total))
         values[hidden] = np.where(total > 0, p if vector else p * np.bincount(node, state[hidden])[node], np.nan)
 
     def _wishart(self, statement: Statement, values: Array, state: Array) -> None:

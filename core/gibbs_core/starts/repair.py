@@ -15,7 +15,7 @@ from gibbs_core.starts.blame import described, hopeless
 from gibbs_core.starts.blankets import Blankets, Measure
 
 ROUNDS = 400
-_WORK = 5e7  # factors weighed, after which the search gives up
+_WORK = 2e7  # in `Blankets.cost`, after which the search gives up
 _STEPS = np.repeat([1, 0.1, 4, 30, 0.003, 1000], 2) * np.tile([1, -1], 6)  # near ones first
 _LEAST_GAIN = 1e-3  # of the gap. A node that crept on for less would end on the edge of its support
 
@@ -46,7 +46,7 @@ class Repairer:
         def weighed(plate: Plate, states: Array, rows: Array) -> Array:
             return weights[blankets.first[plate] + rows, None] * self._faults(plate, states, rows)
 
-        for turn in range(min(rounds, 20 + int(_WORK / len(weights))) + 1):
+        for turn in range(min(rounds, 20 + int(_WORK / (1 + blankets.cost(np.flatnonzero(free))))) + 1):
             faults = blankets.logs(state[:, None], self._faults)[:, 0] * counted
             if not faults.any():
                 return None
@@ -86,10 +86,9 @@ class Repairer:
         ranges, now, shape = self.graph.ranges, now[:, None], (len(now), len(_STEPS))
         low, high, integer = ranges.low[addresses, None], ranges.high[addresses, None], ranges.integer[addresses, None]
         step = _STEPS * np.exp(rng.normal(size=shape)) * np.where(rng.random(shape) < 0.7, 1, np.abs(now) + 1e-9)
-        with np.errstate(all="ignore"):
-            x, end = now + step, np.where(step < 0, low, high)
-            squeezed = end + (now - end) / (2 + np.abs(step))
-            squeezed = np.where(np.abs(squeezed - end) > 1e-9 * np.abs(end) + 1e-100, squeezed, now)
+        x, end = now + step, np.where(step < 0, low, high)
+        squeezed = end + (now - end) / (2 + np.abs(step))
+        squeezed = np.where(np.abs(squeezed - end) > 1e-9 * np.abs(end) + 1e-100, squeezed, now)
         counts = np.clip(now + np.sign(step) * np.ceil(np.abs(step)), np.ceil(low), np.floor(high))
         return np.hstack([now, np.where(integer, counts, np.where((low < x) & (x < high), x, squeezed))])
 
@@ -111,7 +110,7 @@ class Repairer:
         return changed
 
     def _shapes(self, state: Array, grid: Array, moving: Array, rng: np.random.Generator) -> Iterator[Array]:
-        """Rising and falling along each axis, between any elements that are known. Then smaller, and larger."""
+        """Rising and falling along each axis, between any elements that are known. Then scaled, shifted and afresh."""
         now, low, high = state[grid], self.graph.ranges.low[grid], self.graph.ranges.high[grid]
         known = np.where(moving, np.nan, now)
         for axis in np.flatnonzero(np.array(grid.shape) > 1)[::-1]:
@@ -126,14 +125,16 @@ class Repairer:
         end = np.where(np.isfinite(low), low, 0)
         for factor in (0.5, 0.1, 1 / moving.sum(), 1e-3, 1e-5, 10, 1000):
             yield end + (now - end) * factor
+        for scale in np.repeat([1, 10, 100, 1000], 2):
+            yield now + scale * rng.normal()
+            yield scale * (rng.normal() + rng.normal(size=grid.shape) / 2)
 
 
 def _ramp(share: Array, low: Array, high: Array, left: float, right: float) -> Array:
     """From `left` to `right`, moved and cut to lie between `low` and `high`."""
-    with np.errstate(all="ignore"):
-        first = np.fmax(low, np.fmin(left, high - (right - left)))
-        last = np.fmin(high, first + (right - left))
-        return first + (last - first) * share
+    first = np.fmax(low, np.fmin(left, high - (right - left)))
+    last = np.fmin(high, first + (right - left))
+    return first + (last - first) * share
 
 
 def _gap(condition: Expr) -> Expr:

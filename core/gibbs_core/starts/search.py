@@ -25,6 +25,7 @@ from gibbs_core.starts.spread import Spreader
 
 _BOLDNESS = np.array([0, 1, 0.3, 0.1, 0.01, 1e-4])
 _FEW_NODES, _FEW_VALUES = 8, 10
+_TRIES, _SMALL = 4, 5000
 _EXTREME = 20.0  # noise that gives a discrete node its first or last value, if that is possible at all
 
 
@@ -39,6 +40,7 @@ class Search:
         self._first: Array | None = None
         self._first = self.start({}, 0, 0)
 
+    @np.errstate(all="ignore")
     def start(self, given: Given, seed: int, chain: int) -> Array:
         """The whole state. It depends on the seed and the chain's number, and the first chain's on neither."""
         if not chain and not given and self._first is not None:
@@ -55,6 +57,10 @@ class Search:
     def _spreader(self) -> Spreader:
         return Spreader(self._blankets, self._nodes)
 
+    @cached_property
+    def _conflict(self) -> bool:
+        return self._spreader.finds_conflict(self.start({}, 0, 0))
+
     def _search(self, values: Array, seed: int, chain: int) -> Array:
         inits = self._inits.unknowns(
             values, lambda known: self._descent.states(known, np.zeros(len(known)), _BOLDNESS[:1])[:, 0]
@@ -62,7 +68,7 @@ class Search:
         free = np.isnan(inits) & (self.graph.kind == UNKNOWN)
         rng = np.random.default_rng([seed, chain] if chain else 0)
         noise = self._noise(seed, chain, rng)
-        state, stuck = self._attempt(inits, noise, rng)
+        state, stuck = self._attempt(inits, noise, rng) if chain else self._gentle(inits)
         if stuck is not None and chain:
             state, stuck = self._beside_first(inits, state, rng)
         if stuck is not None:
@@ -72,7 +78,7 @@ class Search:
         if chain and chain % 3 == 2:
             self._spreader.towards_data(state, free)
         elif chain:
-            self._spreader.into_prior(state, free, noise)
+            self._spreader.into_prior(state, free, noise, self._conflict)
         return self._predicted(state, inits, noise, rng, chain) if self._blankets.forward.any() else state
 
     def _noise(self, seed: int, chain: int, rng: np.random.Generator) -> Array:
@@ -98,9 +104,8 @@ class Search:
             logs = self._blankets.logs(states)[counted]
             middle = logs[:, :1] if middle is None else middle
             both = np.isfinite(middle[:, 0])
-            with np.errstate(all="ignore"):
-                total = np.where(logs == -np.inf, middle - 30, logs)[both].sum(axis=0)
-                seen = (total > -(4 * np.abs(middle[both]) + 30).sum()) & (_BOLDNESS[batch] > 0)
+            total = np.where(logs == -np.inf, middle - 30, logs)[both].sum(axis=0)
+            seen = (total > -(4 * np.abs(middle[both]) + 30).sum()) & (_BOLDNESS[batch] > 0)
             if seen.any():
                 break
         column = seen.argmax() if seen.any() else -1
@@ -111,9 +116,13 @@ class Search:
         return state, self.repairer.repair(state, free, counted, rng, ROUNDS)
 
     def _gentle(self, inits: Array) -> tuple[Array, int | None]:
-        """The first chain's search."""
+        """The first chain's search. A small model gets a few fresh tries, since the other chains rely on it."""
         rng = np.random.default_rng(0)
-        return self._attempt(inits, self._noise(0, 0, rng), rng)
+        for _ in range(_TRIES if len(inits) < _SMALL else 1):
+            state, stuck = self._attempt(inits, self._noise(0, 0, rng), rng)
+            if stuck is None or culprits(self._blankets, state, stuck, np.isnan(inits)) is not None:
+                break
+        return state, stuck
 
     def _beside_first(self, inits: Array, wanted: Array, rng: np.random.Generator) -> tuple[Array, int | None]:
         """Whatever serves the first chain serves any, once it has gone what way it can towards the state wanted."""

@@ -29,7 +29,7 @@ _FAR: dict[str, Callable[..., Any]] = {
     "dflat": lambda z: 1000 * z,
 }
 _SCALES = ("precision", "1/scale", "shape", "size")  # the arguments that can widen a distribution to cover a misfit
-_RAY = np.append(0.5 ** np.arange(0, 13, 0.5), 0)
+_RAY = 0.5 ** np.arange(0, 13, 0.5)
 _STEPS = np.concatenate([-(4.0 ** np.arange(15, -5, -1)), [0], 4.0 ** np.arange(-4, 16)])
 _LOG_STEPS = np.arange(-14, 15) * np.linspace(-1, 1, 29) ** 2 * 2 + np.arange(-14, 15)
 _ZOOM = np.linspace(0, 1, 9)[1:-1]
@@ -49,7 +49,7 @@ class Spreader:
         scale, node = self._scales() & usable, graph.node_of[blankets.owner]
         parent = node[factor] != graph.node_of[unknown]
         self._observed = graph.observed[blankets.owner]
-        self._root = ~np.isin(graph.node_of, node[factor[parent]])
+        root = ~np.isin(graph.node_of, node[factor[parent]])
         centred = np.isin(graph.node_of, node[factor[parent & ~scale[unknown]]])
         informed = np.bincount(unknown, self._observed[factor], size)
 
@@ -60,41 +60,43 @@ class Spreader:
             ]
             return sorted(found, key=lambda group: -informed[group[1]].mean())[:_MOST_GROUPS]
 
-        self._roots, self._centred = groups(usable & ~scale & self._root), groups(usable & ~scale & centred)
+        self._roots, self._centred = groups(usable & ~scale & root), groups(usable & ~scale & centred)
         self._locations, self._scalars = groups(usable & ~scale), groups(scale)
         self._wisharts = [v for v in graph.vectors if v.law == "dwish" and scale[v.elements].any()]
 
-    def into_prior(self, state: Array, free: Array, noise: Array) -> None:
-        """Each root goes far out on its noise's side, and comes back to the first mode that is within sight."""
+    def finds_conflict(self, state: Array) -> bool:
+        """Whether the data pull a root over 2 standard deviations into its prior, and a scale could make up for it."""
+        if not (self._roots and (self._scalars or self._wisharts)):
+            return False
+        node, fitted = self.graph.node_of, state.copy()
+        self._locate(fitted, np.ones(len(state), bool))
+        lost = np.bincount(node[self.blankets.owner], self._logs(state) - self._logs(fitted), len(state))
+        return any(lost[node[at]].max() > 2 for _, at in self._roots)
+
+    def into_prior(self, state: Array, free: Array, noise: Array, conflict: bool) -> None:
+        """Each root goes far out on its noise's side of its prior, and comes back as far as the first fair mode.
+
+        Where the data lie outside a prior, a wide scale may make a mode of the prior itself, and the chain is put
+        there. Elsewhere a wide scale would only let it stray on to some plateau.
+        """
+        blankets, z = self.blankets, noise + np.sign(noise)
         for owner, at in self._affordable(self._roots, free):
-            far = self._far(owner, at, state, noise + np.sign(noise))
-            far = np.where(self.blankets.inside(at, far[:, None])[:, 0], far, state[at])
-            ray = state[at, None] + (far - state[at])[:, None] * _RAY
-            logs = self.blankets.together(state, at, ray, self.blankets.density)
-            peaks = (logs[:-1] > logs[1:] + 1e-3) & (logs[:-1] > logs[-1] - abs(logs[-1]) - 30)
-            peak = int(np.append(peaks, True).argmax())
-            # Then outwards again, as far as a draw might be.
-            near = np.append(False, logs[: peak + 1] > logs[peak] - 4 - len(at))
-            self.blankets.move(state, at, ray[:, np.flatnonzero(~near)[-1]])
-        if self._scalars or self._wisharts:
-            peaks = self.blankets.logs(state[:, None], self.blankets.density)[:, 0]
-            # Effects left beside a mean that is far from the data would hold it there for thousands of sweeps.
-            self._climb(state, self._centred, free, self.blankets.density)
-            self._suit(state, free, peaks)
+            own, other = (self._far(owner, at, state, side)[:, None] - state[at, None] for side in (z, -z))
+            ray = state[at, None] + np.hstack([own * _RAY, 0 * own, other * _RAY[::-1] * (not conflict)])
+            logs = np.append(blankets.together(state, at, ray, blankets.density), -np.inf)
+            peaks = (logs[:-1] > logs[1:] + 1e-3) & (logs[:-1] > logs[len(_RAY)] - 10)
+            peaks[-1] &= logs[-2] > logs[len(_RAY)] + 1
+            blankets.move(state, at, ray[:, peaks.argmax() if peaks.any() else len(_RAY)])
+        before = state.copy()
+        # Effects left beside a mean that is far from the data would hold it there for thousands of sweeps.
+        self._climb(state, self._centred, free, blankets.density)
+        if conflict:
+            self._suit(state, free, before)
 
     def towards_data(self, state: Array, free: Array) -> None:
-        """Each location goes to its mode, and a root of few elements does so as if it had no prior."""
-        blankets, peaks = self.blankets, self.blankets.logs(state[:, None], self.blankets.density)[:, 0]
-        slight = np.zeros(len(state), bool)
-        for _, at in self._roots:
-            slight[at] = len(at) <= _FEW and bool(self._scalars or self._wisharts or len(at) == 1)
-        weights = np.where(slight[blankets.owner], 1e-6, 1)
-
-        def weighed(plate: Plate, states: Array, rows: Array) -> Array:
-            return weights[blankets.first[plate] + rows, None] * self.blankets.density(plate, states, rows)
-
-        self._climb(state, self._locations, free, weighed)
-        self._suit(state, free, peaks)
+        before = state.copy()
+        self._locate(state, free)
+        self._suit(state, free, before)
 
     def label(self, state: Array, free: Array, rng: np.random.Generator) -> None:
         """Draws the free unknowns with few values from their conditionals.
@@ -112,6 +114,21 @@ class Spreader:
             logs = blankets.each(state, moving, np.minimum(labels, high), self.blankets.density)
             scores = np.where(labels <= high, logs + rng.gumbel(size=logs.shape), -np.inf)
             blankets.move(state, moving, low[:, 0] + scores.argmax(axis=1))
+
+    def _logs(self, state: Array) -> Array:
+        return self.blankets.logs(state[:, None], self.blankets.density)[:, 0]
+
+    def _locate(self, state: Array, free: Array) -> None:
+        """Each location goes to its mode, a root as if it had no prior, unless it is one of many with no scale."""
+        slight = np.zeros(len(state), bool)
+        for _, at in self._roots:
+            slight[at] = len(at) <= _FEW or bool(self._scalars)
+        weights = np.where(slight[self.blankets.owner], 1e-6, 1)
+
+        def weighed(plate: Plate, states: Array, rows: Array) -> Array:
+            return weights[self.blankets.first[plate] + rows, None] * self.blankets.density(plate, states, rows)
+
+        self._climb(state, self._locations, free, weighed)
 
     def _scales(self) -> Array:
         graph = self.graph
@@ -135,30 +152,29 @@ class Spreader:
 
     def _far(self, owner: Plate | Vector, at: Array, state: Array, z: Array) -> Array:
         far = state.copy()
-        with np.errstate(all="ignore"):
-            if isinstance(owner, Vector):
-                mean, precision = owner.arguments
-                diagonal = precision[:, :: mean.shape[1] + 1]
-                far[owner.elements] = _FAR["dnorm"](z[owner.elements], state[mean.ravel()], state[diagonal.ravel()])
-            else:
-                *args, low, high = owner.columns.evaluate(owner.exprs[1:], state)
-                x = _FAR.get(owner.law, DISTRIBUTIONS[owner.law].start)(z[owner.targets], *args)
-                now = state[owner.targets]
-                far[owner.targets] = np.clip(
-                    x, low + (now - low).clip(max=1e300) / 9, high - (high - now).clip(max=1e300) / 9
-                )
-        return far[at]
+        if isinstance(owner, Vector):
+            mean, precision = owner.arguments
+            diagonal = precision[:, :: mean.shape[1] + 1]
+            far[owner.elements] = _FAR["dnorm"](z[owner.elements], state[mean.ravel()], state[diagonal.ravel()])
+        else:
+            *args, low, high = owner.columns.evaluate(owner.exprs[1:], state)
+            x = _FAR.get(owner.law, DISTRIBUTIONS[owner.law].start)(z[owner.targets], *args)
+            now = state[owner.targets]
+            far[owner.targets] = np.clip(
+                x, low + (now - low).clip(max=1e300) / 9, high - (high - now).clip(max=1e300) / 9
+            )
+        return np.where(self.blankets.inside(at, far[at, None])[:, 0], far[at], state[at])
 
-    def _suit(self, state: Array, free: Array, peaks: Array) -> None:
+    def _suit(self, state: Array, free: Array, before: Array) -> None:
         """Sets each scale near its mode.
 
-        A factor with an unknown on its left counts for no more than its `peaks`: effects that happen to start close
+        A factor with an unknown on its left counts for no more than it did `before`: effects that happen to start close
         together must not shrink their own spread, from which a chain is slow to come back.
         """
         blankets = self.blankets
         if not self._scalars and not self._wisharts:
             return
-        caps = np.where(self._observed, np.inf, peaks)
+        caps = np.where(self._observed, np.inf, self._logs(before))
         for _, at in self._scalars:
             caps[np.isin(blankets.owner, at)] = np.inf
 
@@ -210,13 +226,12 @@ class Spreader:
             logs = self.blankets.each(state, at, x, measure) + logged * steps
             return x, np.where(allowed, logs - 1e-9 * np.log1p(np.abs(steps)), -np.inf)
 
-        with np.errstate(all="ignore"):
-            steps = _LOG_STEPS if logged else _STEPS
-            _, logs = tried(steps)
-            three = logs.argmax(axis=1).clip(1, len(steps) - 2)[:, None] + np.arange(-1, 2)
-            (a, b, c), (fa, fb, fc) = steps[three].T[..., None], logs[each, three].T[..., None]
-            left, right = (fb - fa) / (b - a), (fc - fb) / (c - b)
-            vertex = (a + b) / 2 + (c - a) / 2 * left / (left - right)
-            vertex = np.where((a < vertex) & (vertex < c), vertex, b)
-            x, logs = tried(np.hstack([0 * b, b, vertex, a + (c - a) * _ZOOM]))
+        steps = _LOG_STEPS if logged else _STEPS
+        _, logs = tried(steps)
+        three = logs.argmax(axis=1).clip(1, len(steps) - 2)[:, None] + np.arange(-1, 2)
+        (a, b, c), (fa, fb, fc) = steps[three].T[..., None], logs[each, three].T[..., None]
+        left, right = (fb - fa) / (b - a), (fc - fb) / (c - b)
+        vertex = (a + b) / 2 + (c - a) / 2 * left / (left - right)
+        vertex = np.where((a < vertex) & (vertex < c), vertex, b)
+        x, logs = tried(np.hstack([0 * b, b, vertex, a + (c - a) * _ZOOM]))
         self.blankets.move(state, at, x[each[:, 0], logs.argmax(axis=1)])

@@ -64,6 +64,10 @@ HARD = {
         + "; one ~ dbern(step(b - a) * step(c - b) * step(d - c) * step(e - d) * step(f - e))",
         {"one": 1},
     ),
+    "a condition far from the priors' middle": (
+        "; ".join(f"{x} ~ dnorm(0, 0.01)" for x in "abcd") + "; one ~ dbern(c < a && a < d && d < b && c > 20)",
+        {"one": 1},
+    ),
     "a simplex by subtraction": (
         "for (k in 1:29) { p[k] ~ dunif(0, 1) }; p[30] <- 1 - sum(p[1:29]); y ~ dmulti(p, 60)",
         {"y": np.full(30, 2)},

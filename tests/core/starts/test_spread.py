@@ -19,6 +19,7 @@ CONFLICTS = {
     "a log standard deviation": ([NORMAL, MEAN, "tau <- exp(-2 * s); s ~ dnorm(0, 0.01)"], Y),
     "heavy tails": (["for (i in 1:10) { y[i] ~ dt(mu, tau, 4) }", MEAN, PRECISION], Y),
     "a hierarchy": (["for (i in 1:10) { y[i] ~ dnorm(u[i], 1); u[i] ~ dnorm(mu, tau) }", MEAN, PRECISION], Y),
+    "a prediction": ([NORMAL, PRECISION, MEAN, "new ~ dnorm(mu, tau)"], Y),
     "a Wishart": (
         ["for (i in 1:10) { y[i, ] ~ dmnorm(c(mu, 0), W) }; W ~ dwish(eye, 2)", MEAN],
         np.column_stack([Y, np.sin(Y)]),
