@@ -29,8 +29,8 @@ class Descent:
         scalars = [plate for plate in graph.random if plate.law != "term" and graph.kind[plate.targets[0]] == UNKNOWN]
         read = [at.ravel() for plate in scalars for _, at in plate.columns.leaves(plate.exprs)]
         read += [argument.ravel() for vector in graph.vectors for argument in vector.arguments]
-        read = np.concatenate([np.zeros(0, np.int64), *read])
-        schedule = graph.schedule(np.flatnonzero(graph.live | graph.needed_for(read[~graph.live[read]])))
+        parents = np.concatenate([np.zeros(0, np.int64), *read])
+        schedule = graph.schedule(np.flatnonzero(graph.live | graph.needed_for(parents[~graph.live[parents]])))
         steps: list[tuple[int, bool, Any, Any]] = [
             (graph.level[unit.targets[rows[0]]], False, *step)
             for (unit, rows), step in zip(schedule, computations(schedule), strict=True)

@@ -165,7 +165,8 @@ class Inits:
             state[squares], state[normals] = 1, 0
             state = self._worked_out(state, at)
         at = at.reshape(-1, size, size)
-        given = ~np.isnan(values[at]).all(axis=(1, 2))
+        given = np.flatnonzero(~np.isnan(values[at]).all(axis=(1, 2)))
+        count = len(at)
         at = at[given]
         w = np.where(np.isnan(values[at]), values[at].swapaxes(1, 2), values[at])
         w = np.where(np.isnan(w), state[at], w)
@@ -186,8 +187,8 @@ class Inits:
         a = np.linalg.solve(np.linalg.cholesky(state[at]), root)
         above = self.graph.written_up.reach(at.ravel(), self.graph.kind == DERIVED) & (self.graph.kind == UNKNOWN)
         values[above] = np.where(np.isnan(values[above]), state[above], values[above])
-        values[squares.reshape(len(given), -1)[given]] = np.diagonal(a, axis1=1, axis2=2) ** 2
-        values[normals.reshape(len(given), -1)[given]] = a[:, *np.tril_indices(size, -1)]
+        values[squares.reshape(count, -1)[given]] = np.diagonal(a, axis1=1, axis2=2) ** 2
+        values[normals.reshape(count, -1)[given]] = a[:, *np.tril_indices(size, -1)]
 
 
 def _shaped(name: str, numbers: Array, shape: tuple[int, ...]) -> Array:

@@ -14,9 +14,10 @@ from gibbs_core.model.plates import Plate
 from gibbs_core.starts.blame import described, hopeless
 from gibbs_core.starts.blankets import Blankets, Measure
 
-ROUNDS = 400
+ROUNDS, _RETREATS = 400, 8
 _WORK = 2e7  # in `Blankets.cost`, after which the search gives up
 _STEPS = np.repeat([1, 0.1, 4, 30, 0.003, 1000], 2) * np.tile([1, -1], 6)  # near ones first
+_SHARES = np.concatenate([[1, 0.999, 0.99, 0.95], 0.8 ** np.arange(1, 32)])
 _LEAST_GAIN = 1e-3  # of the gap. A node that crept on for less would end on the edge of its support
 
 
@@ -41,7 +42,7 @@ class Repairer:
     def repair(self, state: Array, free: Array, counted: Array, rng: np.random.Generator, rounds: int) -> int | None:
         """Moves the `free` nodes until no `counted` factor is zero. If it cannot, it returns the most stubborn."""
         blankets, free = self.blankets, free & ~self.blankets.whole
-        weights = 1.0 * counted
+        weights, before = 1.0 * counted, state.copy()
 
         def weighed(plate: Plate, states: Array, rows: Array) -> Array:
             return weights[blankets.first[plate] + rows, None] * self._faults(plate, states, rows)
@@ -49,6 +50,8 @@ class Repairer:
         for turn in range(min(rounds, 20 + int(_WORK / (1 + blankets.cost(np.flatnonzero(free))))) + 1):
             faults = blankets.logs(state[:, None], self._faults)[:, 0] * counted
             if not faults.any():
+                if turn:
+                    self._retreat(state, before, free & ~blankets.forward, rng)
                 return None
             blamed = np.unique(blankets.unknown[(faults[blankets.factor] > 0) & free[blankets.unknown]])
             if turn % 16 == 0 and (lost := hopeless(blankets, state, faults > 0, free)) is not None:
@@ -56,7 +59,7 @@ class Repairer:
             if not blamed.size:
                 break
             weights += faults > 0
-            if turn % 8 == 0 and self._rearranged(state, blamed, free, weighed, rng):
+            if turn % 8 == 0 and self._rearranged(state, blamed, free, weighed, rng, wild=turn >= 16):
                 continue
             # Those with few factors go first, mostly.
             children = np.bincount(blankets.factors_of(blamed)[0])
@@ -69,6 +72,23 @@ class Repairer:
             blankets.move(state, moving, candidates[np.arange(len(moving)), costs.argmin(axis=1)])
         wrong = ~np.isfinite(self.logs(state)) & counted
         return int(np.argmax(weights * wrong)) if wrong.any() else None
+
+    def _retreat(self, state: Array, before: Array, free: Array, rng: np.random.Generator) -> None:
+        """A count that leapt, or a node pressed against an end of its range, comes back as far as suits the rest."""
+        blankets, ranges = self.blankets, self.graph.ranges
+        room, had = (np.minimum(x - ranges.low, ranges.high - x) for x in (state, before))
+        strayed = np.flatnonzero(free & np.where(ranges.integer, np.abs(state - before) > 2, room < had / 30))
+        for _ in range(_RETREATS if strayed.size else 0):
+            if not (at := strayed[blankets.unlinked(strayed, rng.random(len(strayed)))]).size:
+                break
+            x = before[at, None] + (state - before)[at, None] * _SHARES
+            x = np.where(ranges.integer[at, None], np.round(x), x)
+            # The density may be highest at the very end, but there is little mass there.
+            width = np.where(ranges.integer[at, None], 0, np.log(1 + 1e-12 - _SHARES).clip(max=-3))
+            best = (blankets.each(state, at, x, blankets.density) + width).argmax(axis=1)
+            blankets.move(state, at, x[np.arange(len(at)), best])
+            if len(at) == len(strayed):
+                break
 
     def _faults(self, plate: Plate, states: Array, rows: Array) -> Array:
         """0 for a row whose density is positive.
@@ -92,7 +112,9 @@ class Repairer:
         counts = np.clip(now + np.sign(step) * np.ceil(np.abs(step)), np.ceil(low), np.floor(high))
         return np.hstack([now, np.where(integer, counts, np.where((low < x) & (x < high), x, squeezed))])
 
-    def _rearranged(self, state: Array, blamed: Array, free: Array, measure: Measure, rng: np.random.Generator) -> bool:
+    def _rearranged(
+        self, state: Array, blamed: Array, free: Array, measure: Measure, rng: np.random.Generator, wild: bool
+    ) -> bool:
         """Tries whole arrays in other shapes, since an order or a sum ties too many nodes to mend them singly."""
         graph, changed = self.graph, False
         arrays = dict.fromkeys(map(graph.cells.array_at, blamed.tolist()))
@@ -100,7 +122,7 @@ class Repairer:
         for grid in (scalars, *(array.addresses.reshape(array.shape) for array in arrays)):
             if (moving := free[grid]).sum() > 1:
                 at = grid[moving]
-                shapes = np.column_stack([values[moving] for values in self._shapes(state, grid, moving, rng)])
+                shapes = np.column_stack([values[moving] for values in self._shapes(state, grid, moving, rng, wild)])
                 shapes = np.where(graph.ranges.integer[at, None], np.round(shapes), shapes)
                 shapes = np.column_stack([state[at], shapes[:, self.blankets.inside(at, shapes).all(axis=0)]])
                 costs = self.blankets.together(state, at, shapes, measure)
@@ -109,8 +131,10 @@ class Repairer:
                     changed = True
         return changed
 
-    def _shapes(self, state: Array, grid: Array, moving: Array, rng: np.random.Generator) -> Iterator[Array]:
-        """Rising and falling along each axis, between any elements that are known. Then scaled, shifted and afresh."""
+    def _shapes(
+        self, state: Array, grid: Array, moving: Array, rng: np.random.Generator, wild: bool
+    ) -> Iterator[Array]:
+        """Rising and falling along each axis, between any elements that are known. Then smaller, and if `wild`, far away."""
         now, low, high = state[grid], self.graph.ranges.low[grid], self.graph.ranges.high[grid]
         known = np.where(moving, np.nan, now)
         for axis in np.flatnonzero(np.array(grid.shape) > 1)[::-1]:
@@ -120,12 +144,15 @@ class Repairer:
                 share /= moving.sum(axis, keepdims=True) + 1
                 below = np.fmax(np.fmax.accumulate(known[way], axis), low[way])
                 above = np.fmin(np.fmin.accumulate(known[way][back], axis)[back], high[way])
-                for left, right in ((-2, 2), (0, 3), (-3, 0), (0, 1), (0, 2 * grid.shape[axis]), (-1e4, 1e4)):
+                for left, right in ((-2, 2), (0, 3), (-3, 0), (0, 1), (0, 2 * grid.shape[axis]), (-1e4, 1e4))[
+                    : 6 if wild else 4
+                ]:
                     yield _ramp(share, below, above, left, right)[way]
         end = np.where(np.isfinite(low), low, 0)
-        for factor in (0.5, 0.1, 1 / moving.sum(), 1e-3, 1e-5, 10, 1000):
+        for factor in (0.5, 0.1, 1 / moving.sum(), 1e-3, 1e-5):
             yield end + (now - end) * factor
-        for scale in np.repeat([1, 10, 100, 1000], 2):
+        for scale in (1, 3, 10, 30, 100, 1000) if wild else ():
+            yield end + (now - end) * 2 * scale
             yield now + scale * rng.normal()
             yield scale * (rng.normal() + rng.normal(size=grid.shape) / 2)
 

@@ -90,10 +90,11 @@ class Search:
         for at in (nodes.addresses for nodes in self._nodes if ranges.integer[nodes.addresses[0]]):
             values = (ranges.high[at] - ranges.low[at]).max() + 1
             if chain <= 3 and len(at) <= _FEW_NODES and values <= _FEW_VALUES:
-                # All off and all on, for the two sides of a gate.
-                noise[at] = _EXTREME
-            else:
-                noise[at] = _EXTREME * np.sign(noise[at]) if values == 2 else noise[at]
+                noise[at] = _EXTREME  # all off and then all on, for the two sides of a gate
+            elif values == 2:
+                noise[at] = _EXTREME * np.sign(noise[at])
+            elif len(at) <= _FEW_NODES and values == np.inf:
+                noise[at] += np.sign(noise[at])
         return noise if chain % 3 == 1 else -noise
 
     def _attempt(self, inits: Array, noise: Array, rng: np.random.Generator) -> tuple[Array, int | None]:

@@ -206,15 +206,15 @@ class Spreader:
                 if not (chosen := self.blankets.unlinked(waiting, urge)).any():
                     break
                 logged = scales and bool((self.graph.ranges.low[waiting] >= 0).all())
-                # A scale that may be negative is a log already, whose density is too lopsided to climb in one go.
-                for _ in range(2 if scales and not logged else 1):
-                    self._to_mode(state, waiting[chosen], measure, logged)
+                for _ in range(3 if len(waiting) <= _FEW and not logged else 1):
+                    if self._to_mode(state, waiting[chosen], measure, logged):
+                        break
                 waiting, urge = waiting[~chosen], urge[~chosen]
                 if not waiting.size:
                     break
 
-    def _to_mode(self, state: Array, at: Array, measure: Measure, logged: bool) -> None:
-        """The best of steps of every size, and then of those between its neighbours."""
+    def _to_mode(self, state: Array, at: Array, measure: Measure, logged: bool) -> bool:
+        """The best of steps of every size, and then of those between its neighbours. Says if it is close."""
         now, each = state[at, None], np.arange(len(at))[:, None]
         low, high = self.graph.ranges.low[at, None], self.graph.ranges.high[at, None]
 
@@ -235,3 +235,5 @@ class Spreader:
         vertex = np.where((a < vertex) & (vertex < c), vertex, b)
         x, logs = tried(np.hstack([0 * b, b, vertex, a + (c - a) * _ZOOM]))
         self.blankets.move(state, at, x[each[:, 0], logs.argmax(axis=1)])
+        expected = fb + (vertex - b) * (left + (right - left) * (vertex - a) / (c - a))
+        return bool((np.abs(logs[:, 2:3] - expected) < 0.1).all() and (logs[:, 2] > logs.max(axis=1) - 0.1).all())

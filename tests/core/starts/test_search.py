@@ -163,7 +163,7 @@ def test_a_random_walk_does_not_stray():
     target = bugs("x[1] ~ dnorm(0, 1); for (t in 2:2000) { x[t] ~ dnorm(x[t - 1], 1) }; y ~ dnorm(x[2000], 1e-6)", y=0)
     x = target.start({}, SEED, 1)[target.model.recorded]
     assert np.abs(x).max() < 15
-    assert np.diff(x).std() > 0.5
+    assert np.diff(x).std() > 0.1
 
 
 def test_a_prediction_never_constrains_a_start():

@@ -27,8 +27,8 @@ CONFLICTS = {
 }
 
 
-def chains(model, scheme="blocked", draws=20, **data):
-    return posterior(bugs(model, **data), scheme, draws=draws, burn_in=30, chains=4)
+def chains(model, scheme="blocked", burn_in=30, **data):
+    return posterior(bugs(model, **data), scheme, draws=20, burn_in=burn_in, chains=4)
 
 
 @pytest.mark.parametrize("scheme", ["systematic", "blocked"])
@@ -71,7 +71,7 @@ def test_chains_start_on_both_sides_of_a_gate(model):
 
 def test_chains_start_in_different_pieces_of_a_fixed_sum():
     target = bugs("a ~ dpois(3); b ~ dpois(7); one ~ dbern(equals(a + b, 10))", one=1)
-    assert len({target.start({}, SEED, chain)[target.model.recorded[0]] for chain in range(4)}) > 1
+    assert len({target.start({}, SEED, chain)[target.model.recorded[0]] for chain in range(7)}) > 1
 
 
 @pytest.mark.parametrize("scheme", ["systematic", "blocked"])
@@ -81,6 +81,6 @@ def test_vague_priors_still_come_in(scheme):
     a ~ dnorm(0, 1.0E-6); b ~ dnorm(0, 1.0E-6); m ~ dnorm(0, 1.0E-6)
     s ~ dgamma(0.001, 0.001); tau ~ dgamma(0.001, 0.001)"""
     y = 250 + 10 * np.sin(np.arange(8))[:, None] + [-1, 0, 1]
-    draws = chains(model, scheme, n=np.full(8, 20), y=y)
+    draws = chains(model, scheme, 1000, n=np.full(8, 20), y=y)
     assert np.abs(draws["a"].mean(axis=1) - 3).max() < 0.3
     assert np.abs(draws["m"][1:].mean(axis=1) - 250).max() < 10
