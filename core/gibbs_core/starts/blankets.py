@@ -42,7 +42,10 @@ class Blankets:
         order = np.argsort(unknown, kind="stable")
         self.unknown, self.factor = unknown[order], factor[order]
         self._starts = starts_of(self.unknown, size)
-        self._steps = computations(graph.schedule(np.flatnonzero(graph.live)))
+        schedule = graph.schedule(np.flatnonzero(graph.live))
+        self._steps, self._step_of = computations(schedule), np.full(size, -1)
+        for k, (unit, rows) in enumerate(schedule):
+            self._step_of[unit.targets[rows]] = k
 
     def locate(self, factor: int) -> tuple[Plate, int]:
         """Its plate and row."""
@@ -80,16 +83,15 @@ class Blankets:
     def move(self, states: Array, addresses: Array, values: Array) -> None:
         """Also brings the stored nodes up to date."""
         states[addresses] = values
-        if self._steps and self.graph.ancestry.below(addresses)[0].size:
-            matrix = states.reshape(len(states), -1)
-            with np.errstate(all="ignore"):
-                for compute, rows in self._steps:
-                    compute(matrix, rows)
+        matrix = states.reshape(len(states), -1)
+        for k in self._steps_below(addresses):
+            compute, rows = self._steps[k]
+            compute(matrix, rows)
 
     def cost(self, addresses: Array) -> int:
         """Of trying some dozens of values, in the time that one factor takes."""
-        stored = self._steps and self.graph.ancestry.below(addresses)[0].size
-        return self.graph.cells.size // 8 + len(self.factors_of(addresses)[0]) + 12 * len(self._steps) * bool(stored)
+        factors = len(self.factors_of(addresses)[0])
+        return 1 + self.graph.cells.size // 8 + factors + 12 * len(self._steps_below(addresses))
 
     def together(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """For each column of candidates, the total over all the factors that it bears on."""
@@ -114,6 +116,10 @@ class Blankets:
         np.maximum.at(strongest, factors, urge[which])
         lost = np.bincount(which, urge[which] < strongest[factors], len(addresses))
         return (lost == 0) & (np.bincount(which, minlength=len(addresses)) > 0)
+
+    def _steps_below(self, addresses: Array) -> list[int]:
+        steps = np.unique(self._step_of[self.graph.ancestry.below(addresses)[1]]).tolist() if self._steps else []
+        return [k for k in steps if k >= 0]
 
     def _tried(
         self, state: Array, addresses: Array, candidates: Array, factors: Array, measure: Measure

@@ -47,7 +47,7 @@ class Repairer:
         def weighed(plate: Plate, states: Array, rows: Array) -> Array:
             return weights[blankets.first[plate] + rows, None] * self._faults(plate, states, rows)
 
-        for turn in range(min(rounds, 20 + int(_WORK / (1 + blankets.cost(np.flatnonzero(free))))) + 1):
+        for turn in range(min(rounds, 20 + int(_WORK / blankets.cost(np.flatnonzero(free)))) + 1):
             faults = blankets.logs(state[:, None], self._faults)[:, 0] * counted
             if not faults.any():
                 if turn:

@@ -206,7 +206,7 @@ class Spreader:
                 if not (chosen := self.blankets.unlinked(waiting, urge)).any():
                     break
                 logged = scales and bool((self.graph.ranges.low[waiting] >= 0).all())
-                for _ in range(3 if len(waiting) <= _FEW and not logged else 1):
+                for _ in range(3 if len(waiting) <= _FEW and len(groups) <= _FEW and not logged else 1):
                     if self._to_mode(state, waiting[chosen], measure, logged):
                         break
                 waiting, urge = waiting[~chosen], urge[~chosen]

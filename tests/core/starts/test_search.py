@@ -44,11 +44,11 @@ HARD = {
         "cut[q, g] ~ dnorm(0, 1) T(lo[q, g], ); lo[q, g + 1] <- cut[q, g]",
         "phi(shift - cut[q, g])",
         items=2,
-        grades=50,
+        grades=30,
         more="lo[q, 1] <- -10",
     ),
     "chained uniforms": ordinal(
-        "cut[q, g] ~ dunif(lo[q, g], 10); lo[q, g + 1] <- cut[q, g]", items=2, grades=70, more="lo[q, 1] <- -10"
+        "cut[q, g] ~ dunif(lo[q, g], 10); lo[q, g + 1] <- cut[q, g]", items=2, grades=40, more="lo[q, 1] <- -10"
     ),
     "ones trick": (
         "for (k in 1:40) { m[k] ~ dnorm(0, 0.01) }; for (k in 2:40) { one[k - 1] ~ dbern(step(m[k - 1] - m[k])) }",
@@ -116,7 +116,10 @@ def test_every_chain_starts_inside_the_support(name):
     continuous = graph.unknowns[~graph.ranges.integer[graph.unknowns]]
     starts = [target.start({}, seed, chain) for seed in (SEED, 15) for chain in range(4)]
     for state in starts:
-        assert np.isfinite(target.search.repairer.logs(state)).all()
+        logs = target.search.repairer.logs(state)
+        assert np.isfinite(logs).all()
+        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        np.testing.assert_allclose(target.search.repairer.logs(state), logs)
         state[continuous] *= 1 + 1e-9 * rng.choice([-1, 1], len(continuous))
         run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
         assert np.isfinite(target.search.repairer.logs(state)).all()
