@@ -38,7 +38,7 @@ class Descent:
         self._before = np.full(graph.cells.size, -1)  # the node before each in a long chain
         for plate in scalars:
             levels, groups = _by_level(graph.level[plate.targets])
-            fill = _scalar_fill(plate, len(groups) > DEEP)
+            fill = _scalar_fill(plate, len(groups))
             steps += [(level, True, fill, briefly(rows)) for level, rows in zip(levels, groups, strict=True)]
             if len(groups) > DEEP and not DISTRIBUTIONS[plate.law].integer:
                 chain, width = plate.targets[np.concatenate(groups)], len(groups[0])
@@ -71,11 +71,14 @@ def _by_level(levels: Array) -> tuple[list[int], list[Array]]:
     return np.unique(levels).tolist(), groups
 
 
-def _scalar_fill(plate: Plate, deep: bool) -> Fill:
+def _scalar_fill(plate: Plate, steps: int) -> Fill:
+    deep = steps > DEEP
     law, (_, *written, lower, upper) = DISTRIBUTIONS[plate.law], plate.exprs
     ends = (lower, upper, *law.support(*written))
     arguments, limits = formulas(written, plate.columns, deep), formulas(ends, plate.columns, deep)
     bounded = ends != (-INFINITY, INFINITY) * 2
+    rising, falling = (any(end.names & plate.columns.slots.keys() for end in ends[k::2]) for k in (0, 1))
+    chained = deep and rising != falling and not law.integer
 
     def fill(states: Array, rows: Any, noise: Array, free: Array) -> None:
         at = plate.targets[rows]
@@ -92,6 +95,9 @@ def _scalar_fill(plate: Plate, deep: bool) -> Fill:
             if plate.law == "dcat":
                 x = low - 0.5 + (high - low + 1) / (1 + np.exp(-1.7 * z))
             x = np.clip(np.round(x), np.ceil(low), np.floor(high)) if law.integer else _inside(x, low, high, z)
+            if chained:  # each must leave room for the rest, or they would crowd against the fixed end
+                room = (high - low) / (1 + np.exp(-z)) * 4 / steps
+                x = np.minimum(x, low + room) if rising else np.maximum(x, high - room)
         states[at] = x
 
     return fill

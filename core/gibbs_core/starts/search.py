@@ -73,12 +73,13 @@ class Search:
             state, stuck = self._beside_first(inits, state, rng)
         if stuck is not None:
             raise self._failure(state, stuck, inits, chain)
-        if not np.isnan(inits).all() and free.any():
-            self._spreader.label(state, free, rng)
-        if chain and chain % 3 == 2:
-            self._spreader.towards_data(state, free)
-        elif chain:
-            self._spreader.into_prior(state, free, noise, self._conflict)
+        if free.any():
+            if not np.isnan(inits).all():
+                self._spreader.label(state, free, rng)
+            if chain % 3 == 2:
+                self._spreader.towards_data(state, free)
+            elif chain:
+                self._spreader.into_prior(state, free, noise, self._conflict)
         return self._predicted(state, inits, noise, rng, chain) if self._blankets.forward.any() else state
 
     def _noise(self, seed: int, chain: int, rng: np.random.Generator) -> Array:

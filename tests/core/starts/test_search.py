@@ -50,6 +50,10 @@ HARD = {
     "chained uniforms": ordinal(
         "cut[q, g] ~ dunif(lo[q, g], 10); lo[q, g + 1] <- cut[q, g]", items=2, grades=40, more="lo[q, 1] <- -10"
     ),
+    "a thousand falling uniforms": (
+        "c[1] ~ dunif(1, 2); for (k in 2:1000) { c[k] ~ dunif(1, c[k - 1]) }; y ~ dnorm(c[1000], 1)",
+        {"y": 1},
+    ),
     "ones trick": (
         "for (k in 1:40) { m[k] ~ dnorm(0, 0.01) }; for (k in 2:40) { one[k - 1] ~ dbern(step(m[k - 1] - m[k])) }",
         {"one": np.ones(39)},
