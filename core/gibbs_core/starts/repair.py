@@ -134,7 +134,7 @@ class Repairer:
     def _shapes(
         self, state: Array, grid: Array, moving: Array, rng: np.random.Generator, wild: bool
     ) -> Iterator[Array]:
-        """Rising and falling along each axis, between any elements that are known. Then smaller, and if `wild`, far away."""
+        """Rising and falling along each axis, between any known elements. Then smaller, and if `wild`, far away."""
         now, low, high = state[grid], self.graph.ranges.low[grid], self.graph.ranges.high[grid]
         known = np.where(moving, np.nan, now)
         for axis in np.flatnonzero(np.array(grid.shape) > 1)[::-1]:
