@@ -7,7 +7,9 @@ import subprocess
 import sys
 import tempfile
 
-NAMES = ("loop", "frames", "startup", "verdicts", "scaling", "bugs")
+from benchmarks.common import timed
+
+NAMES = ("launch", "apply", "loop", "bugs", "tables", "stages", "frames", "verdicts")
 
 
 def main() -> int:
@@ -19,7 +21,9 @@ def main() -> int:
         environment = os.environ | {"GIBBS_GUI_CACHE": folder, "GIBBS_GUI_STATE": folder, "OPENBLAS_NUM_THREADS": "1"}
         for name in chosen:
             print(f"\n== {name}", flush=True)
-            status |= subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], env=environment).returncode
+            process, seconds = timed(subprocess.run, [sys.executable, "-m", f"benchmarks.{name}"], env=environment)
+            print(f"It took {seconds:.0f} s.")
+            status |= process.returncode
     return status
 
 

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import os
-import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).parents[1]
+MODELS, FIELD_MODELS = ROOT / "benchmarks" / "models", ROOT / "benchmarks" / "field_models"
+T = TypeVar("T")
 
 _EMPTY_WINDOW = """
 from PySide6.QtWidgets import QApplication
@@ -24,17 +30,41 @@ def judge(what: str, ratio: float, least: float = 0, most: float = float("inf"))
     print(f"{what}: {ratio:.2f} (target {target}: {'met' if least <= ratio <= most else 'MISSED'})", flush=True)
 
 
-def seconds_to_first_line(*arguments: str, **environment: str) -> float:
-    """From launching a new interpreter until it prints."""
+def heading(*titles: str) -> None:
+    """Tables are Markdown, to be pasted into docs/performance.md."""
+    print()
+    row(*titles)
+    print("|---|" + "--:|" * (len(titles) - 1))
+
+
+def row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def timed(work: Callable[..., T], *arguments: object, **options: object) -> tuple[T, float]:
     began = time.perf_counter()
+    return work(*arguments, **options), time.perf_counter() - began
+
+
+def seconds_to_first_line(arguments: Iterable[object], **environment: str) -> float:
+    """From launching a new interpreter until it prints."""
+    command, began = [sys.executable, *map(str, arguments)], time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, *arguments], stdout=subprocess.PIPE, env=os.environ | environment
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=os.environ | environment
     ) as process:
         assert process.stdout is not None
-        if not process.stdout.readline():
-            raise RuntimeError("The process printed nothing.")
-        return time.perf_counter() - began
+        line, seconds = process.stdout.readline(), time.perf_counter() - began
+        errors = process.communicate()[1]
+    if process.returncode or not line:
+        raise RuntimeError(f"{command} failed: {errors}")
+    return seconds
 
 
 def empty_window_seconds() -> float:
-    return statistics.median(seconds_to_first_line("-c", _EMPTY_WINDOW) for _ in range(5))
+    return seconds_to_first_line(["-c", _EMPTY_WINDOW])
+
+
+def files_of(model: Path | str) -> dict[str, Path]:
+    """The data and the inits in JSON files beside a model."""
+    files = {"data": Path(model).with_suffix(".json"), "inits": Path(model).with_suffix(".inits.json")}
+    return {name: path for name, path in files.items() if path.exists()}

@@ -19,8 +19,8 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.window import MainWindow
 
 
-def wait(until: Callable[[], object], each_tick: Callable[[], None] = lambda: None) -> None:
-    loop, timer = QEventLoop(), QTimer(interval=16, timerType=Qt.TimerType.PreciseTimer)
+def wait(until: Callable[[], object], each_tick: Callable[[], None] = lambda: None, interval: int = 16) -> None:
+    loop, timer = QEventLoop(), QTimer(interval=interval, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(each_tick)
     timer.timeout.connect(lambda: loop.quit() if until() else None)
     timer.start()

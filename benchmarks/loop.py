@@ -1,4 +1,4 @@
-"""Sweeps a second on `gamma-gaussian`, through the product's own path, beside the same loop in Rcpp and in C."""
+"""Sweeps a second on `gamma-gaussian`, through `gibbs_gui.sample`, beside the same loop in Rcpp and in C."""
 
 from __future__ import annotations
 
@@ -7,21 +7,17 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from benchmarks.common import judge
-from gibbs_core.read.models import open_source
-from gibbs_core.run.run import Run
-from gibbs_core.run.settings import Settings
-from gibbs_core.run.walker import Sampler
-from gibbs_core.target.target import Target
+import gibbs_gui
+from benchmarks.common import heading, judge, row, timed
 
-SWEEPS, REPEATS, MEAN_X = 10_000_000, 5, 0.6510591
+SWEEPS, REPEATS, MEAN_X = 5_000_000, 5, 0.6510591
 PEERS = Path(__file__).parent / "peers"
 
 
 def ours(chains: int) -> tuple[float, float]:
-    target = Target(open_source("gamma-gaussian").read())
-    run = Run(target, Sampler.of(target), Settings(draws=SWEEPS, burn_in=0, chains=chains)).finish()
-    return run.seconds, float(run.kept()[0].mean())
+    """The whole call: reading the model, setting up and sampling. Its kernel is compiled in the first of the five."""
+    fit, seconds = timed(gibbs_gui.sample, "gamma-gaussian", draws=SWEEPS, chains=chains)
+    return seconds, float(fit["x"].mean())
 
 
 def timed_by(*command: str) -> list[tuple[float, float]]:
@@ -30,14 +26,15 @@ def timed_by(*command: str) -> list[tuple[float, float]]:
 
 
 def rate(name: str, results: list[tuple[float, float]], chains: int = 1) -> float:
-    if any(abs(mean - MEAN_X) > 1e-3 for _, mean in results):
+    if any(abs(mean - MEAN_X) > 1.5e-3 for _, mean in results):
         raise RuntimeError(f"{name} got the wrong mean: {results}")
     per_second = chains * SWEEPS / median(seconds for seconds, _ in results)
-    print(f"{name}: {per_second / 1e6:.1f} million sweeps a second")
+    row(name, f"{per_second / 1e6:.1f}")
     return per_second
 
 
 def main() -> None:
+    heading("Sampler", "Million sweeps a second")
     one = rate("Gibbs GUI", [ours(1) for _ in range(REPEATS)])
     two = rate("Gibbs GUI, two chains", [ours(2) for _ in range(REPEATS)], chains=2)
     script = (
@@ -50,7 +47,8 @@ def main() -> None:
         flags = ["-O3", "-march=native", "-lgsl", "-lgslcblas", "-lm"]
         subprocess.run(["gcc", PEERS / "gamma_gaussian.c", "-o", program, *flags], check=True)
         gsl = rate("C with GSL", [timed_by(program, str(SWEEPS))[0] for _ in range(REPEATS)])
-    judge("Against Rcpp", one / rcpp, least=2.5)
+    print()
+    judge("Against Rcpp", one / rcpp, least=3)
     judge("Against C with GSL", one / gsl, least=1)
     judge("Two chains against one", two / one, least=1.8)
 

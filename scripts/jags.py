@@ -18,7 +18,6 @@ if (glm) load.module("glm", quiet = TRUE)
 starts <- lapply(seeds, function(s) c(inits, .RNG.name = "base::Mersenne-Twister", .RNG.seed = s))
 now <- function() as.numeric(Sys.time())
 
-started <- now()
 model <- jags.model("model.bug", data, starts, n.chains = length(seeds), n.adapt = 0, quiet = TRUE)
 compiled <- now()
 invisible(adapt(model, burn_in %/% 2, end.adaptation = TRUE, progress.bar = "none"))
@@ -26,7 +25,7 @@ if (burn_in > model$iter()) update(model, burn_in - model$iter(), progress.bar =
 samples <- jags.samples(model, monitor, draws * thin, thin = thin, progress.bar = "none")
 finished <- now()
 
-writeBin(c(compiled - started, finished - compiled), "seconds")
+writeBin(finished - compiled, "seconds")
 for (k in seq_along(samples)) writeBin(as.double(samples[[k]]), paste0("values", k))
 writeLines(paste(names(samples), sapply(samples, function(x) paste(dim(x), collapse = " "))), "shapes")
 """
@@ -42,8 +41,6 @@ class JagsRun:
     """(chain, draw) arrays by element name: `mu`, `theta[2]`, `W[1,2]`."""
     seconds: float
     """Adaptation, burn-in and sampling of all the chains, which run one after another on one core."""
-    compile_seconds: float
-    """Parsing, compiling and initialising. Starting R is counted nowhere."""
 
 
 def run_jags(
@@ -92,13 +89,13 @@ def run_jags(
             name, *shape = line.split()
             values = np.fromfile(folder / f"values{k}").reshape([int(n) for n in shape], order="F")
             elements |= _elements(name, values)
-        compile_seconds, seconds = np.fromfile(folder / "seconds").tolist()
+        seconds = np.fromfile(folder / "seconds").item()
 
     # rjags only warns of a name that it cannot monitor.
     found = set(elements) | {name.partition("[")[0] for name in elements}
     if missing := [name for name in monitor if name not in found]:
         raise JagsError(f"{model.name}: no draws of {', '.join(missing)}")
-    return JagsRun(elements, seconds, compile_seconds)
+    return JagsRun(elements, seconds)
 
 
 def _read(path: Path) -> dict[str, Any]:
