@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from gibbs_core.algebra.printing import figure
-from gibbs_core.diagnose.table import UNDEFINED, pair_rows, rounded
+from gibbs_core.diagnose.table import UNDEFINED, pair_rows, percent, rounded
 from gibbs_core.errors import InputError
 from gibbs_gui.state.analyst import Analyst
 from gibbs_gui.state.setup import Frame
@@ -142,11 +142,13 @@ class EstimatesPanel(Card):
             f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
         )
         own = (row for text in self.analyst.estimates for row in self._own_rows(text))
-        rows: list[Row] = [*pair_rows(frame.setup.model, s), *own]
+        shares = dict(zip(s.view.pair, s.moments.undefined, strict=True))
+        gaps = (f"{frame.setup.model.names[i]} is {_undefined(share)}" for i, share in shares.items() if share)
+        rows: list[Row] = [*pair_rows(frame.setup.model, s), *gaps, *own]
         self.figures.show_rows(caption if s.count else "No draws yet", rows, s.burning)
 
     def _own_rows(self, text: str) -> list[Row]:
-        """Always three, so that nothing moves as the figures come and go."""
+        """At least three, so that nothing moves as the figures come and go."""
         analysis = self.analyst.analysis
         listed = analysis.report.quantities if analysis else ()
         # The user's own come last, after what may be very many variables.
@@ -156,7 +158,12 @@ class EstimatesPanel(Card):
         f, exact = analysis.report.figures[at], analysis.exact_means.get(text)
         mean = text, rounded(f.mean, f.mcse or f.sd, 1 if f.mcse else 3), "" if exact is None else figure(exact)
         if f.mean is None or f.quantiles is None:
-            return [mean, "It is undefined or infinite at some draws.", ""]
+            return [mean, _undefined(f.undefined) if f.undefined else "It is too large to sum up.", ""]
         low, high, sd = (rounded(value, f.sd, 2) for value in (f.quantiles[0], f.quantiles[-1], f.sd))
         error = "" if f.mcse is None else f"Monte Carlo error of the mean {figure(f.mcse, 1)}"
-        return [mean, f"sd {sd}, 95% interval {low} to {high}", error]
+        gaps = [_undefined(f.undefined)] if f.undefined else []
+        return [mean, f"sd {sd}, 95% interval {low} to {high}", error, *gaps]
+
+
+def _undefined(share: float) -> str:
+    return f"undefined in {percent(share)} of draws"

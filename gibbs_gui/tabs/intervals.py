@@ -9,7 +9,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.errors import Progress
+from gibbs_core.diagnose.table import percent
+from gibbs_core.errors import Progress, listing
 from gibbs_core.model.model import Model
 from gibbs_core.summarise.intervals import Intervals, intervals_of
 from gibbs_gui.plots.intervals import IntervalPlot
@@ -97,7 +98,10 @@ class IntervalsTab(Tab):
         self.plot.show_intervals(array, setup.model.names, intervals)
         shown, size = len(intervals.variables), len(setup.prepared.arrays[array])
         part = f" These are {shown:,} of the {size:,} elements, evenly spaced." * (shown < size)
-        self.note.setText(f"Medians, with 50% and 95% intervals, from {intervals.draws:,} kept draws.{part}")
+        shares = zip(intervals.variables, intervals.undefined, strict=True)
+        gaps = [f"{setup.model.names[i]} in {percent(share)}" for i, share in shares if share]
+        left_out = f" Undefined draws are left out: {listing(gaps, 3)} of draws." if gaps else ""
+        self.note.setText(f"Medians, with 50% and 95% intervals, from {intervals.draws:,} kept draws.{part}{left_out}")
 
 
 def _work(kept: Array, array: str, variables: list[int], by_median: bool, _: Progress) -> tuple[str, Intervals]:

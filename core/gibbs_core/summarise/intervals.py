@@ -16,11 +16,15 @@ _MOST_NUMBERS = 4_000_000
 
 @dataclass(frozen=True)
 class Intervals:
-    """`quantiles` is shaped (level, element). `draws` is how many of each element's draws they come from."""
+    """`quantiles` is shaped (level, element). `draws` is how many of each element's draws they come from.
+
+    The share `undefined` of each element's are NaN or infinite, and are left out.
+    """
 
     variables: Array
     quantiles: Array
     draws: int
+    undefined: Array
 
 
 def intervals_of(kept: Array, variables: Sequence[int], by_median: bool = False) -> Intervals:
@@ -28,7 +32,10 @@ def intervals_of(kept: Array, variables: Sequence[int], by_median: bool = False)
     shown = np.array(variables[:: -(-len(variables) // MOST_ELEMENTS)])
     stride = -(-len(shown) * kept[0].size // _MOST_NUMBERS)
     draws = kept[:, :, ::stride][shown].reshape(len(shown), -1)
-    with np.errstate(invalid="ignore"):
+    defined = np.isfinite(draws)
+    with np.errstate(invalid="ignore", over="ignore"):
         quantiles = np.quantile(draws, LEVELS, axis=1)
+        for i in np.flatnonzero(~defined.all(axis=1)):
+            quantiles[:, i] = np.quantile(draws[i, defined[i]], LEVELS) if defined[i].any() else np.nan
     order = np.argsort(quantiles[2], kind="stable") if by_median else slice(None)
-    return Intervals(shown[order], quantiles[:, order], draws.shape[1])
+    return Intervals(shown[order], quantiles[:, order], draws.shape[1], 1 - defined.mean(axis=1)[order])

@@ -13,9 +13,12 @@ _BLOCK = 8192
 
 @dataclass(frozen=True)
 class Moments:
+    """Of the draws that are defined. `undefined` is the share of the others, which are NaN or infinite."""
+
     means: tuple[float | None, float | None] = (None, None)
     sds: tuple[float | None, float | None] = (None, None)
     correlation: float | None = None
+    undefined: tuple[float, float] = (0.0, 0.0)
 
 
 def finite(value: object) -> float | None:
@@ -42,10 +45,15 @@ class PairMoments:
         )
         with np.errstate(all="ignore"):
             self._blocks += [_sums(x, y, b * size, (b + 1) * size) for b in range(len(self._blocks), whole.stop)]
-            n, *mean, xx, yy, xy = _pooled([*self._over(whole), *(_sums(x, y, a, b) for a, b in ends if b > a)])
-            sd = np.sqrt(np.array([xx, yy]) / (n - 1))
-            correlation = xy / np.sqrt(xx) / np.sqrt(yy) if n > 2 and np.isfinite(xx + yy) else None
-        return Moments((finite(mean[0]), finite(mean[1])), (finite(sd[0]), finite(sd[1])), finite(correlation))
+            sums = _pooled([*self._over(whole), *(_sums(x, y, a, b) for a, b in ends if b > a)])
+            n, (both, _, _, xx, yy, xy) = sums[:2, 0], sums[2]
+            mean = np.where(n > 0, sums[[0, 1], [1, 2]], np.nan)
+            sd = np.where(n > 1, np.sqrt(sums[[0, 1], [3, 4]] / (n - 1)), np.nan)
+            correlation = xy / np.sqrt(xx) / np.sqrt(yy) if both > 2 and np.isfinite(xx + yy) else None
+        gaps = (1 - n / (len(x) * len(rows))).tolist()
+        return Moments(
+            (finite(mean[0]), finite(mean[1])), (finite(sd[0]), finite(sd[1])), finite(correlation), (gaps[0], gaps[1])
+        )
 
     def _over(self, blocks: range) -> list[Array]:
         """A range that has only grown costs only its new blocks."""
@@ -59,15 +67,24 @@ class PairMoments:
 
 
 def _sums(x: Array, y: Array, start: int, stop: int) -> Array:
+    """Three sets: over the draws where x is defined, where y is, and where both are."""
     a, b = x[:, start:stop].ravel(), y[:, start:stop].ravel()
-    mean_a, mean_b = a.mean(), b.mean()
+    if np.isfinite(whole := _centred(a, b)).all():
+        return np.array([whole] * 3)
+    has_a, has_b = np.isfinite(a), np.isfinite(b)
+    return np.array([_centred(u[k], v[k]) for u, v, k in ((a, a, has_a), (b, b, has_b), (a, b, has_a & has_b))])
+
+
+def _centred(a: Array, b: Array) -> Array:
+    mean_a, mean_b = a.sum() / max(a.size, 1), b.sum() / max(b.size, 1)
     a, b = a - mean_a, b - mean_b
     return np.array([a.size, mean_a, mean_b, a @ a, b @ b, a @ b])
 
 
 def _pooled(sums: list[Array]) -> Array:
     parts = np.array(sums)
-    n, centres = parts[:, 0], parts[:, 1:3]
-    mean = centres[0] + n @ (centres - centres[0]) / n.sum()
-    dx, dy = (centres - mean).T
-    return np.array([n.sum(), *mean, *(parts[:, 3:].sum(axis=0) + np.array([dx * dx, dy * dy, dx * dy]) @ n)])
+    n, centres = parts[..., :1], parts[..., 1:3]
+    origin = centres[n[..., 0].argmax(axis=0), range(3)]
+    mean = origin + (n * (centres - origin)).sum(axis=0) / np.maximum(n.sum(axis=0), 1)
+    between = n * (centres - mean)[..., [0, 1, 0]] * (centres - mean)[..., [0, 1, 1]]
+    return np.hstack([n.sum(axis=0), mean, (parts[..., 3:] + between).sum(axis=0)])

@@ -3,6 +3,8 @@ import pytest
 from scipy import stats
 
 from gibbs_core.exact.solve import solve
+from gibbs_core.summarise.intervals import intervals_of
+from gibbs_core.summarise.moments import PairMoments
 from gibbs_core.summarise.snapshot import Summariser, View
 from tests.bugs_support import bugs
 from tests.support import sample, target_of
@@ -94,3 +96,20 @@ def test_undefined_draws_of_a_derived_node_are_left_off_the_plots():
     logs = snapshot.histograms[1]
     assert logs.heights @ np.diff(logs.edges) == pytest.approx(0.5, abs=0.05)
     assert all(np.isfinite([trace.low, trace.high]).all() for trace in snapshot.traces)
+
+
+def test_undefined_draws_are_left_out_and_counted():
+    x, y = np.random.default_rng(1).normal(1e6, 1, (2, 2, 20_000))
+    y += x
+    x[:, :9000], y[0, ::3], y[1, 7] = np.nan, np.nan, np.inf
+    pair = PairMoments()
+    assert pair.over(x, y, range(5, 9000)).means[0] is None
+    found, x, y = pair.over(x, y, range(5, 20_000)), x[:, 5:], y[:, 5:]
+    a, b = np.isfinite(x), np.isfinite(y)
+    assert found.means == pytest.approx((x[a].mean(), y[b].mean()), rel=1e-13)
+    assert found.sds == pytest.approx((x[a].std(ddof=1), y[b].std(ddof=1)))
+    assert found.correlation == pytest.approx(np.corrcoef(x[a & b], y[a & b])[0, 1])
+    assert found.undefined == pytest.approx((1 - a.mean(), 1 - b.mean()))
+    intervals = intervals_of(np.array([y, x, x * np.nan]), [0, 1, 2], by_median=True)
+    assert intervals.quantiles[2] == pytest.approx([np.median(x[a]), np.median(y[b]), np.nan], rel=1e-13, nan_ok=True)
+    assert intervals.undefined == pytest.approx([*found.undefined, 1])
