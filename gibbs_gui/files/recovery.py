@@ -14,10 +14,12 @@ from PySide6.QtCore import QLockFile, QObject, QTimer
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from gibbs_core.errors import InputError, Progress, unwatched
+from gibbs_core.read.models import Source
+from gibbs_core.run.settings import Settings
 from gibbs_core.updates.schemes import default_scheme
 from gibbs_core.work import SUFFIX, Work, open_work, save_work
 from gibbs_gui.files.document import Capture, Document, Saved
-from gibbs_gui.files.store import make_folder, remove
+from gibbs_gui.files.store import load, make_folder, remove
 from gibbs_gui.files.writing import Buttons
 from gibbs_gui.state.loading import Reopened
 from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup
@@ -48,7 +50,7 @@ class Recovery(QObject):
             if not self._lock(path):
                 continue
             with suppress(InputError):  # a damaged copy
-                work = open_work(path)
+                work = open_work(path) if path.suffix == SUFFIX else _earlier_copy(path)
                 question = (
                     f"Gibbs GUI did not close properly. Restore your unsaved work on {work.source.name}?"
                     "\n\nIf you cancel, it will be offered again next time."
@@ -91,7 +93,8 @@ class Recovery(QObject):
     def _copies(self) -> list[Path]:
         """The latest to be begun comes first."""
         try:
-            return sorted(self._folder.glob(f"*{SUFFIX}"), reverse=True) if self._folder else []
+            paths = self._folder.iterdir() if self._folder else ()
+            return sorted((path for path in paths if path.suffix in (SUFFIX, ".json")), reverse=True)
         except OSError:
             return []
 
@@ -164,6 +167,19 @@ def _as_opened(setup: Setup) -> bool:
     settings = replace(settings, scheme=settings.scheme or default_scheme(setup.prepared.target))
     defaults = {parameter.name: parameter.default for parameter in setup.model.parameters}
     return replace(settings, monitor=tuple(settings.monitor)) == setup.settings and setup.parameters == defaults
+
+
+def _earlier_copy(path: Path) -> Work:
+    """Earlier versions kept their copies as JSON, with no draws. `running` is the text that was last applied."""
+    copy = load(path)
+    try:
+        files = {"work": [], "model": [copy["path"]] if copy["path"] else [], "inputs": []}
+        view = {"lesson": copy["exhibit"], "draft": copy["draft"], "files": files}
+        source, given = Source.from_dict(copy["running"]), copy["settings"]
+        settings = Settings(**given | {"monitor": tuple(given["monitor"])})
+        return Work(source, dict(copy["parameters"]), settings, str(copy["notes"]), view, guessed=bool(copy["guessed"]))
+    except DAMAGE as error:
+        raise InputError(f"The copy is damaged: {error!r}.") from None
 
 
 def _write(capture: Capture, path: Path, files: dict[str, list[str]], progress: Progress) -> None:

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,6 +148,22 @@ def test_data_recording_and_notes_are_recovered(start, answers, qtbot):
     assert window.workspace.notes.toPlainText() == "For Tuesday" and window.isWindowModified()
 
 
+def test_a_copy_left_by_the_last_release_is_recovered(start, answers):
+    (state_folder() / "recovery").mkdir(parents=True)
+    (copy := state_folder() / "recovery" / "1-left.json").write_bytes(
+        Path(__file__).with_name("recovery-copy.json").read_bytes()
+    )
+    answers.append(Buttons.Cancel)
+    assert start().close() and copy.exists()
+    answers.append(Buttons.Yes)
+    window = start()
+    assert window.tabs.editor.draft.text.endswith("unfinished ~ (") and window.isWindowModified()
+    assert window.session.setup.settings.seed == 77 and "theta[10]" in window.session.setup.model.names
+    assert window.workspace.notes.toPlainText() == "For Tuesday"
+    answers.append(Buttons.Discard)
+    assert window.close() and not copy.exists()
+
+
 def test_live_work_is_never_offered_and_saved_work_is_not_kept(start, qtbot, tmp_path):
     first = start()
     first.tabs.editor.editor.appendPlainText("# mine")
@@ -186,7 +203,7 @@ def test_a_damaged_state_folder_does_not_matter(start, qtbot, tmp_path, damage):
         state_folder().write_text("not a folder")
     else:
         (state_folder() / "recovery").mkdir(parents=True)
-        for name in ("window.json", "recovery/1-a.gibbs"):
+        for name in ("window.json", "recovery/1-a.gibbs", "recovery/1-b.json"):
             (state_folder() / name).write_text(damage)
     window = start()
     window.session.set_settings(seed=5)
