@@ -25,7 +25,7 @@ _SLICE = 0.010  # about as long as a frame takes to paint
 _SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
-_EXACT_WAIT = 0.3
+_EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
 
 
 class SamplerThread(QThread):
@@ -144,7 +144,7 @@ class SamplerThread(QThread):
                 self._resumed = None
         if resumed:
             self._setup, self._summariser = resumed[0], Summariser(resumed[1])
-            self._solve(resumed[1].target)
+            self._solve(resumed[1].target, 0)
         old, summariser = self._setup, self._summariser
         if summariser and old and old.prepared is setup.prepared and old.parameters == setup.parameters:
             target = summariser.run.target
@@ -158,11 +158,11 @@ class SamplerThread(QThread):
         self._summariser = Summariser(Run(target, setup.prepared.sampler, setup.settings))
         self._setup = setup
         if self._solving is None or self._solving[0] is not target:
-            self._solve(target)
+            self._solve(target, _EXACT_WAIT if old and old.prepared is setup.prepared else 0)
         return self._summariser
 
-    def _solve(self, target: Target) -> None:
-        """A quick answer goes out with the first frame. A slow one follows in a frame of its own."""
+    def _solve(self, target: Target, patience: float) -> None:
+        """An answer that comes within `patience` goes out with the first frame. A later one has a frame of its own."""
 
         def progress(_: float | None) -> None:
             if self._wanted is not target or self._stopping:
@@ -171,7 +171,7 @@ class SamplerThread(QThread):
         self._wanted = target
         future = self._solver.submit(solve, target, progress)
         self._solving = target, future
-        if not wait([future], _EXACT_WAIT).done:
+        if not wait([future], patience).done:
             future.add_done_callback(self._wake)
 
     def _wake(self, _: object) -> None:

@@ -1,7 +1,10 @@
+from concurrent.futures import wait
+
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
 
 from gibbs_core.compile.build import COMPILER
+from gibbs_gui.state import worker
 from gibbs_gui.state.player import FLAT_OUT, automatic_speed
 from gibbs_gui.theme import DARK, LIGHT, colours
 from gibbs_gui.widgets.formula import Formula
@@ -199,3 +202,13 @@ def test_formulas_set_at_the_same_time_are_not_garbled(app):
         formula.show_pieces([rf"\frac{{{'ABCDEF'[k]}^{k}}}{{\zeta_{'ghijkl'[k]}}} + \Xi"])
     app.until(lambda: all(formula.ready for formula in formulas))
     assert all(60 < app.inked(formula, LIGHT.ink).sum() < 500 for formula in formulas)
+
+
+def test_only_a_slider_waits_for_the_exact_answer(app, monkeypatch):
+    waits = []
+    monkeypatch.setattr(worker, "wait", lambda futures, seconds: waits.append(seconds) or wait(futures, seconds))
+    app.open("narrow-ridge")
+    assert waits == [0]
+    app.session.set_parameter("rho", 0.5)
+    app.settle()
+    assert len(waits) == 2 and waits[1] > 0
