@@ -6,15 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress
-from gibbs_core.read.bugs.assemble import lacking
-from gibbs_core.read.bugs.grammar import read_script
+from gibbs_core.read.bugs.model import names_lacking
 from gibbs_core.read.cells import join_cells, split_cells
 from gibbs_core.read.models import Source
 from gibbs_core.summarise.blanket import unknowns_of
@@ -245,7 +243,6 @@ def _target(source: Source, running: Setup | None) -> Target:
 
 
 def _lacking(source: Source) -> list[str]:
-    supplied = {name: np.zeros(0) for file in source.data for name in file.shapes}
     with suppress(InputError):
-        return [term.value for term in lacking(read_script(source.text), supplied)]
+        return names_lacking(source.text, (name for file in source.data for name in file.shapes))
     return []

@@ -176,3 +176,27 @@ def test_every_view_copes_with_undefined_draws(app, tmp_path, pair):
     marked = app.inked(plot, LIGHT.ink)[:-50, 70:].any(axis=0)
     middle = slice(2 * len(marked) // 5, 3 * len(marked) // 5)
     assert marked.any() and not marked[middle].any()
+
+
+def test_data_in_the_text_is_not_lacking(app):
+    app.window.opener.new_bugs()
+    app.settle()
+    tab = app.window.tabs.editor
+    tab.editor.setPlainText(MEAN.replace("mu, 1", "mu, tau") + "Data\nlist(N = 2, y = c(1, 2))\n")
+    app.until(lambda: "still lacks" in texts(tab))
+    assert "still lacks tau." in texts(tab)
+
+
+def test_undefined_draws_are_left_out_and_their_share_is_shown(app, tmp_path):
+    (path := tmp_path / "m.bug").write_text("model { a ~ dnorm(0, 1)\n for (i in 1:2) { y[i] ~ dpois(a) } }")
+    app.open(path)
+    app.window.analyst.add_estimate("2*y[2]")
+    moments = app.finish().moments
+    assert moments.means[1] == pytest.approx(0.8, abs=0.15) and moments.undefined[1] == pytest.approx(0.5, abs=0.05)
+    app.analysis()
+    remarks = " ".join(row for row in app.window.workspace.estimates.figures.rows if isinstance(row, str))
+    assert "y[1] is undefined in " in remarks and remarks.count("% of draws") == 2 and "95% interval" in remarks
+    app.window.tabs.show_tab("intervals")
+    tab = app.window.tabs.by_key["intervals"]
+    app.until(lambda: "Undefined draws are left out: y[1] in " in tab.note.text())
+    assert np.isfinite(tab.plot.intervals.quantiles).all()

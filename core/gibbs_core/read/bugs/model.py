@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from functools import partial
+
+import numpy as np
 
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.model.statements import Script, Statement
-from gibbs_core.read.bugs.assemble import assemble
+from gibbs_core.read.bugs.assemble import assemble, lacking
 from gibbs_core.read.bugs.codes import as_used, check_codes
 from gibbs_core.read.bugs.document import read_around
 from gibbs_core.read.bugs.grammar import read_both
@@ -18,6 +20,13 @@ from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.bugs.ranges import choose
 from gibbs_core.read.data import DataFile, merge
 from gibbs_core.read.typeset import plain
+
+
+def names_lacking(text: str, supplied: Iterable[str]) -> list[str]:
+    """Those that the model needs as data, and that neither the files nor the text itself give."""
+    readings = read_both(text := plain(text))
+    own = (name for file in read_around(text, readings.span, readings.jags)[0] for name in file.arrays)
+    return [term.value for term in lacking(readings.jags, dict.fromkeys((*supplied, *own), np.zeros(0)))]
 
 
 def read_bugs(
