@@ -14,7 +14,7 @@ from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.distributions import DISTRIBUTIONS
-from gibbs_core.model.plates import STATE, Plate
+from gibbs_core.model.plates import Plate
 
 _TAIL = 1e-6  # of a prior: 4.75 standard deviations of a normal
 _GAIN = 11.0  # in log likelihood, which is as many standard errors
@@ -23,24 +23,27 @@ _STEPS = np.outer([-1, 1], 4.0 ** np.arange(-1, 14)).ravel()
 _REMEDY = "Widen that prior or rescale the data, minding that dnorm takes a precision"
 
 
-def roots(e: Evidence, marked: Array) -> Iterator[tuple[Plate, Array]]:
-    """The marked nodes whose priors are fixed and have a distribution function, by plate and rows."""
-    for plate in e.graph.random:
-        if (law := DISTRIBUTIONS.get(plate.law)) and law.tails:
-            fixed, names = marked[plate.targets], frozenset().union(*(arg.names for arg in plate.exprs[1:]))
-            for name in names & plate.columns.slots.keys():
-                fixed &= e.graph.kind[plate.columns.slots[name]] == CONSTANT
-            if STATE.value not in names and fixed.any():
-                yield plate, np.flatnonzero(fixed)
+def has_tails(plate: Plate) -> bool:
+    return plate.law in DISTRIBUTIONS and DISTRIBUTIONS[plate.law].tails is not None
+
+
+def _roots(e: Evidence) -> Iterator[tuple[Plate, Array]]:
+    """The nodes that have data below them and fixed priors, by plate and rows."""
+    for plate in filter(has_tails, e.graph.random):
+        fixed = (e.sampled & ~e.graph.forward)[plate.targets]
+        for _, addresses in plate.columns.leaves(plate.exprs[1:]):
+            fixed &= (e.graph.kind[addresses] == CONSTANT).all(axis=1)
+        if fixed.any():
+            yield plate, np.flatnonzero(fixed)
 
 
 @np.errstate(all="ignore")
 def prior_tails(plate: Plate, rows: Array, state: Array, x: Array) -> tuple[Array, Array]:
     """P(X ≤ x) and P(X ≥ x), within any limits. `x` has a row for each of the plate's `rows`."""
-    law, (*args, low, high) = DISTRIBUTIONS[plate.law], plate.columns.evaluate(plate.exprs[1:], state, rows)
+    law = DISTRIBUTIONS[plate.law]
+    *args, low, high = (arg.reshape(len(rows), -1) for arg in plate.columns.evaluate(plate.exprs[1:], state, rows))
     assert law.tails is not None
-    values = {name: arg[:, None] for name, arg in zip(law.arguments, args, strict=True)}
-    tails, (low, high) = law.tails(symbol("x"), *map(symbol, law.arguments)), (low[:, None], high[:, None])
+    values, tails = dict(zip(law.arguments, args, strict=True)), law.tails(symbol("x"), *map(symbol, law.arguments))
 
     def at(x: Array) -> list[Array]:
         below, above = evaluate_all(tails, values | {"x": x})
@@ -55,8 +58,7 @@ def prior_tails(plate: Plate, rows: Array, state: Array, x: Array) -> tuple[Arra
 
 
 def conflict(e: Evidence) -> Finding | None:
-    graph = e.graph
-    found = list(roots(e, e.sampled & ~graph.forward))
+    found = list(_roots(e))
     for plate, rows in found:
         medians = np.median(e.trail.thinned(plate.targets[rows], 21), axis=2)
         if (far := _far_out(e, plate, rows, medians, _TAIL / max(1, len(rows) / 10))).any():
@@ -134,16 +136,20 @@ def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> fl
     x = x[(x > low if natural and low in (0, -1) else x == x) & (x < high if natural and high in (0, 1) else x == x)]
     if len(x) < 3:
         return None
+
+    def excluded(x: Array) -> bool:
+        return bool(((x < low) | (x > high) | _far_out(e, plate, np.array([row]), x[None], _TAIL)[0]).any())
+
     line = near.along(state, at, likelihood)
-    found = scan(line, x, peaks=1) if (logs := line(x)).max() > logs[x == now].max(initial=ZERO) + 0.2 else None
-    if not found:
-        return None
-    best = int(found.logs.argmax())
-    peak, gain = found.x[best], found.logs[best] - found.logs[found.x == now].min(initial=-ZERO)
+    logs = line(x)
+    best, present = int(logs.argmax()), logs[x == now].min(initial=-ZERO)
     # A likelihood that only levels off, as under separation, is one that the prior is there to tame.
-    if min(found.logs[0], found.logs[-1]) > ZERO / 2 and found.logs[-1 if peak > now else 0] > found.logs[best] - 1:
+    levels_off = np.isinf(high if x[best] > now else low) and logs[-1 if x[best] > now else 0] > logs[best] - 1
+    if logs[best] < present + 0.2 or levels_off or not excluded(around := x[max(best - 1, 0) : best + 2]):
         return None
-    if low < peak < high and not _far_out(e, plate, np.array([row]), np.array([[peak]]), _TAIL)[0, 0]:
+    found = scan(line, around, peaks=1)
+    peak, gain = found.x[found.logs.argmax()], found.logs.max() - present
+    if not excluded(np.array([peak])):
         return None
     others = np.setdiff1d(blankets.unknown[np.isin(blankets.factor, factors, kind="table")], [at])
     others = others[~(graph.ranges.integer | blankets.whole)[others]]

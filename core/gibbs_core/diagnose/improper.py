@@ -82,7 +82,7 @@ def _loose(e: Evidence) -> Array:
 
 class _Rays:
     def __init__(self, e: Evidence) -> None:
-        self.e, self.near, self.ranges = e, Nearby(e), e.graph.ranges
+        self.e, self.near, self.ranges, self.loose = e, Nearby(e), e.graph.ranges, _loose(e)
         self.scalar = e.sampled & ~e.blankets.whole & ~e.graph.forward
         self.free = self.scalar & np.isinf(self.ranges.low) & np.isinf(self.ranges.high) & ~self.ranges.integer
         # Any state will do but a special one, such as draws that have collapsed, or inits that are all 0.
@@ -93,7 +93,7 @@ class _Rays:
                 self.state = self.near.moved(self.state, at, shaken)
 
     def divergences(self) -> Iterator[str]:
-        e, loose = self.e, _loose(self.e)
+        e, loose = self.e, self.loose
         yield from self._together(np.flatnonzero(loose & self.scalar & ~self.ranges.integer))
         for nodes in sorted(e.groups, key=lambda nodes: (not loose[nodes.addresses[0]], len(nodes.addresses))):
             at = nodes.addresses[self.scalar[nodes.addresses]]
@@ -117,7 +117,7 @@ class _Rays:
             widths = np.log(np.abs(x - (end if np.isfinite(end) else now)))
             ray = f"{e.names([at])} goes to {goal}"
             if _level(self._logs(self.state, [at], x[None]) + widths):
-                yield ray
+                yield from [ray] if self._unbounded([at], x[None], []) else []
             elif not integer and (
                 effects := self._collapsed(at, x, widths) if e.graph.directed else self._integrated(at, end)
             ):
@@ -141,11 +141,22 @@ class _Rays:
         if not effects:
             return []
 
-        def others(plate: Plate, states: Array, rows: Array) -> Array:
-            return np.where(np.isin(plate.targets[rows], effects)[:, None], 0, e.blankets.density(plate, states, rows))
-
         values = np.vstack([x, np.repeat(np.array(means)[:, None], len(x), axis=1)])
-        return effects if _level(self.near.logs(self.state, [at, *effects], values, others) + widths) else []
+        level = _level(self._without([at, *effects], values, effects) + widths)
+        return effects if level and self._unbounded([at, *effects], values, effects) else []
+
+    def _without(self, at: list[int], values: Array, left_out: list[int]) -> Array:
+        """The log density, less some nodes' own factors."""
+
+        def others(plate: Plate, states: Array, rows: Array) -> Array:
+            logs = self.e.blankets.density(plate, states, rows)
+            return np.where(np.isin(plate.targets[rows], left_out)[:, None], 0, logs)
+
+        return self.near.logs(self.state, at, values, others)
+
+    def _unbounded(self, at: list[int], values: Array, left_out: list[int]) -> bool:
+        """However vague a proper prior is, only a likelihood that keeps rising can outweigh it."""
+        return bool(self.loose[at[0]] or (np.diff(self._without(at, values, [at[0], *left_out])[:3]) > 1e-3).all())
 
     def _integrated(self, at: int, end: float) -> list[int]:
         """The same where no factor is marked as a prior: normal variables that share no factor are integrated out."""

@@ -10,10 +10,11 @@ from gibbs_core.algebra.evaluate import Array, evaluate_all
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.local import Local
 from gibbs_core.derive.vectors import is_whole
-from gibbs_core.diagnose.conflict import prior_tails, roots
+from gibbs_core.diagnose.conflict import has_tails, prior_tails
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent
+from gibbs_core.starts.batches import copies
 from gibbs_core.survey.line import corners_of
 
 _MOST_NODES = 12
@@ -63,15 +64,23 @@ def _gap(e: Evidence, near: Nearby, local: Local, state: Array) -> Finding | Non
 
 
 def short_of_prior(e: Evidence) -> Finding | None:
-    """A node with no parents and no data below it must be distributed as its prior says."""
-    for plate, rows in roots(e, e.sampled & e.graph.forward & ~e.graph.ranges.integer):
-        for row in spaced(rows, _MOST_NODES)[:, None]:
-            draws = e.trail.thinned(plate.targets[row], 1000)
-            levels = np.sort(prior_tails(plate, row, e.states[0], draws.reshape(1, -1))[0].ravel())
-            gap = np.abs(np.searchsorted(levels, np.arange(1, 20) / 20) / len(levels) - np.arange(1, 20) / 20)
-            inside = (draws > 1e-300).all() or e.graph.ranges.low[plate.targets[row]] < 0
-            if inside and gap.max() > 0.004 + 2.7 / (figures_of(draws[0]).ess_bulk or 1) ** 0.5 and levels[-1] < 1:
-                reason = f"No data bear on {e.names(plate.targets[row])}, yet its draws do not follow its prior."
+    """A prediction that is drawn given its children must still be uniform under its own distribution function."""
+    graph, trail = e.graph, e.trail
+    if not (wanted := e.sampled & graph.forward & ~graph.ranges.integer).any():
+        return None
+    draws = trail.thinned(graph.unknowns, int(np.clip(1e6 // graph.cells.size, 20, 1000)))
+    states = copies(e.states[0], draws[0].size)
+    e.blankets.move(states, graph.unknowns, draws.reshape(len(draws), -1))
+    for plate in (plate for plate in graph.random if has_tails(plate)):
+        for row in spaced(np.flatnonzero(wanted[plate.targets]), 4)[:, None]:
+            at, twentieths = plate.targets[row], np.arange(1, 20) / 20
+            levels = prior_tails(plate, row, states, states[at])[0].reshape(draws[0].shape)
+            gap = np.abs((levels.reshape(-1, 1) <= twentieths).mean(axis=0) - twentieths).max()
+            rounded = ((states[at] >= 0) & (states[at] < 1e-300)) | np.isclose(
+                states[at], graph.ranges.high[at], 1e-14, 0
+            )
+            if not rounded.any() and gap > 0.004 + 2.7 / (figures_of(levels).ess_bulk or 1) ** 0.5:
+                reason = f"No data bear on {e.names(at)}, yet its draws do not follow its prior."
                 return Finding(reason, "Use the blocked scheme, which draws predictions directly")
     return None
 

@@ -38,9 +38,9 @@ class Scan:
 
 
 class Nearby:
-    def __init__(self, e: Evidence) -> None:
+    def __init__(self, e: Evidence, budgets: int = 1) -> None:
         self.e, self.graph, self.blankets = e, e.graph, e.blankets
-        self._left = _WORK + _WORK_FOR_EACH_FACTOR * len(e.blankets.owner)
+        self._left = budgets * (_WORK + _WORK_FOR_EACH_FACTOR * len(e.blankets.owner))
 
     def measure(self, plate: Plate, states: Array, rows: Array) -> Array:
         logs = self.graph.log_factors(plate, states, rows)

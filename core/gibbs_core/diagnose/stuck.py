@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import zip_longest
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan
 from gibbs_core.model.cells import CONSTANT
 
-_MOST_MOVED, _MOST_NEIGHBOURS = 40, 6
+_MOST_KINDS, _MOST_MOVED, _MOST_NEIGHBOURS = 12, 150, 6
+_MANY_FACTORS, _MANY_ALIKE = 1000, 100
 _NEGLIGIBLE = math.log(0.005)
 _UNTIE = (
     "Write the tie out of the model: define one of these nodes from the others with `<-`, or sum it out. "
@@ -45,19 +47,35 @@ def stuck(e: Evidence) -> Finding | None:
         search.constant[at] = prover.constants(at)
         still &= ~search.constant
         held[still] = prover.held(np.flatnonzero(still))
+    kinds = _kinds(e, held, search.state)
+    for at in kinds[:_MOST_KINDS]:  # these cannot pass unexamined, so each has a budget of its own
+        search.near = Nearby(e, 4)
+        try:
+            if finding := search.from_still(at[0]):
+                return finding
+        except Spent:
+            return search.unexplained(at[0])
+    search.near = Nearby(e)
     with suppress(Spent):
-        for marked in (held, still & ~held):
-            for nodes in sorted(e.groups, key=lambda nodes: len(nodes.addresses)):
-                at = nodes.addresses[marked[nodes.addresses]]
-                for value in np.unique(search.state[at])[:3]:
-                    for one in spaced(at[search.state[at] == value], 8 if len(at) <= 8 else 2).tolist():
-                        if finding := search.from_still(one):
-                            return finding
+        free = _kinds(e, still & ~held, search.state)
+        for turn in zip_longest(*(at[1:] for at in kinds), *kinds[_MOST_KINDS:], *free):
+            for one in filter(None, turn):
+                if finding := search.from_still(one):
+                    return finding
+    search.near = Nearby(e)
+    with suppress(Spent):
         for nodes in filter(lambda nodes: _may_be_tied(e, nodes), e.groups):
             for one in spaced(nodes.addresses[~(still | search.constant)[nodes.addresses]], 2).tolist():
                 if finding := search.from_moving(one):
                     return finding
     return None
+
+
+def _kinds(e: Evidence, marked: Array, state: Array) -> list[list[int]]:
+    """A few of the marked nodes for each form of conditional and each value, the rarest kinds first."""
+    groups = (nodes.addresses[marked[nodes.addresses]] for nodes in e.groups)
+    kinds = [at[state[at] == value] for at in groups for value in np.unique(state[at])[:3]]
+    return [spaced(at, 8 if len(at) <= 8 else 3).tolist() for at in sorted(kinds, key=len)]
 
 
 def _may_be_tied(e: Evidence, nodes: Nodes) -> bool:
@@ -102,8 +120,10 @@ class _Search:
                 return Finding(reason, "Sum that node out, or loosen the tie between them")
         if free:
             return None
-        if apart:
-            return self._pieces(*apart)
+        return self._pieces(*apart) if apart else self.unexplained(at)
+
+    def unexplained(self, at: int) -> Finding:
+        e = self.e
         tied = e.names([at, *self._neighbours(e.blankets.factors_of(np.array([at]))[1], [at], counts_only=False)])
         reason = f"{e.names([at])} never moved and cannot move alone, yet nothing shows that the data fix it."
         return Finding(f"{reason} The support may be in pieces, across {tied}.", _UNTIE)
@@ -156,6 +176,8 @@ class _Search:
                 break
             moves = []
             for other in self._neighbours(factors[[losses.argmax()]], changed, counts_only=not broken):
+                if not self.integer[other] and any(move[0] for move in moves):
+                    break
                 x = near.points(there, other, there[at] + np.array([0, state[other] - state[at]]))
                 logs = near.along(there, other)(x)
                 gains = np.where(x == there[other], -np.inf, logs - logs[x == there[other]].max())
@@ -212,7 +234,10 @@ class _Search:
         others = np.array(self._neighbours(self.e.blankets.factors_of(np.array([at]))[1], [at], counts_only=False), int)
         others = others[~self.integer[others]]
         counts = np.bincount(self.e.blankets.factors_of(others)[0], minlength=len(others))
-        for other in others[np.argsort(counts, kind="stable")][:2].tolist():
+        # One node among many alike has little hold on a parameter that they all share.
+        alike = len(self.e.graph.cells.array_at(at).addresses)
+        rarest = np.argsort(counts, kind="stable")[:2]
+        for other in others[rarest[(counts[rarest] < _MANY_FACTORS) | (alike < _MANY_ALIKE)]].tolist():
             both = [at, other]
             x = near.points(self.state, other)
             totals = [

@@ -39,6 +39,8 @@ class Ends:
             return None
         walkers = zip(run.keys[:MOST_CHAINS], run.walkers, strict=False)
         places = [(key, w.state.copy(), w.sweep, w.tuning.copy()) for key, w in walkers]
+        if run.failure:  # a kernel checks no bounds, so it must not be given the state that stopped it
+            places = [(key, run.target.start({}, 0, 0), 0, np.ones(len(tuning))) for key, _, _, tuning in places]
         return cls(run.sampler, run.constants, places, foreign)
 
     def onward(self, target: Target, addresses: Array, sweeps: int, progress: Progress) -> Array:

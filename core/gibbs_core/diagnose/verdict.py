@@ -21,9 +21,9 @@ from gibbs_core.errors import InputError, listing
 
 Check = Callable[[Evidence], Finding | None]
 # A cause comes before its symptoms.
-_CAUSES: tuple[Check, ...] = (improper, conflict, stuck, rounded_spike, adrift)
+_CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, rounded_spike, adrift)
 _SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, too_few)
-_LAST: tuple[Check, ...] = (beyond_a_gap, short_of_prior, unlike_fresh_draws)
+_LAST: tuple[Check, ...] = (beyond_a_gap, short_of_prior)
 _ONE_CHAIN = "One chain alone cannot reveal a missed mode"
 _LARGEST_COUNT = 2.0**53
 
@@ -83,7 +83,7 @@ def _findings(e: Evidence) -> list[Finding]:
         # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
         pieces = run(in_pieces) if symptoms or e.exact.discrete else []
         if faults or too_brief(e.kept):
-            return faults + pieces + symptoms
+            return faults + pieces + (run(improper) if e.exact.diverges else []) + symptoms
         causes = pieces + run(*(check for check in _CAUSES if not (pieces and check is stuck)))
         if symptoms:
             return causes + run(label_switching) + symptoms + ([] if causes else run(beyond_a_gap))

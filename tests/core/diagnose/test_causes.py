@@ -141,6 +141,16 @@ def test_counts_too_large_to_hold_are_pointed_out():
         assert verdict(target, scheme="systematic", chains=chains, inits={"mu": -20, "y": 0}).ok is False
 
 
+def test_a_prediction_that_misses_part_of_its_prior_does_not_pass():
+    target = bugs("m ~ dnorm(0, 1); mu ~ dnorm(m, 1e-5); y ~ dnorm(max(mu, 0), 1e4)")
+    run = sample(target, scheme="systematic", chains=4, draws=1000)
+    run.kept()[:] = np.random.default_rng(SEED).normal(size=run.kept().shape) * np.reshape(
+        [1, 1e5**0.5, 0.01], (3, 1, 1)
+    )
+    run.kept()[1] = -np.abs(run.kept()[1])
+    assert_names(judged(run).verdict, "mu", "do not follow its prior")
+
+
 def test_metropolis_does_not_pass_over_a_spike_in_silence():
     assert_names(verdict(bugs("p ~ dbeta(1, 0.05); y ~ dbin(p, 3)", y=3), scheme="metropolis"), "within rounding of 1")
     assert_no_cause(verdict(bugs("a ~ dexp(1); p ~ dbeta(1, a); y ~ dbin(p, 9)", y=3), scheme="metropolis"))
