@@ -117,7 +117,8 @@ def prepare(
         settled = settled.with_settings(scheme="systematic" if guessed else default_scheme(target))
     settings = settled.work.settings
     try:
-        target.start(settings.start(0), settings.seed, 0)
+        if not target.impossible:
+            target.start(settings.start(0), settings.seed, 0)
     except InputError as error:
         raise error.within(source.name) from None
     sampler = settled.sampler(progress)

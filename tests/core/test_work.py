@@ -184,6 +184,14 @@ def test_draws_of_a_model_that_was_got_wrong_are_kept_and_the_new_ones_are_right
     assert_moments(run.kept()[run.target.model.index("lo"), :, 40:], 4 / 9, stats.beta(4, 5).std())
 
 
+def test_draws_of_a_model_that_has_no_posterior_still_open():
+    """One of its constant weights is negative."""
+    work = open_work(Path(__file__).parent / "saved" / "impossible-in-format-1.gibbs")
+    run = run_of(work)
+    np.testing.assert_array_equal(run.saved().values, work.run.values)
+    assert run.kept().shape == (2, 2, 40) and "No weight may be negative" in str(run.failure)
+
+
 def test_variables_are_matched_by_name_and_none_is_lost():
     work = slow(draws=30)
     values = work.run.values
@@ -228,7 +236,7 @@ def test_another_processor_is_not_trusted_with_a_long_run_but_leaves_it_replayab
     monkeypatch.setattr("gibbs_core.run.restore._MOST_RETRACED", 0)
     work = slow(draws=50)
     with monkeypatch.context() as patch:
-        patch.setattr("gibbs_core.run.saved._code_digest", lambda _: "another")
+        patch.setattr("gibbs_core.run.run.fingerprint", lambda *_: "another")
         there = run_of(work)
         work = replace(work, run=there.saved())
     assert (there.stored_until, run_of(work).stored_until) == (50, 0)

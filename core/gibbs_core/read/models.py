@@ -58,8 +58,12 @@ class Source:
         pinned = str(fields["pinned"]) if "pinned" in fields else source._digest()
         return replace(source, notes=tuple(map(str, fields.get("notes", ()))), pinned=pinned)
 
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.pinned) and self.pinned == self._digest()
+
     def read(self) -> Model:
-        pinned = bool(self.pinned) and self.pinned == self._digest()
+        pinned = self.is_pinned
         data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
         try:
             if self.kind == "table":

@@ -44,6 +44,10 @@ def restore(run: Run, saved: SavedRun) -> None:
     if changed := sorted({*saved.variables} ^ {*model.names}):
         run.notes.append(f"This version finds other nodes in the model, so only some draws hold {listing(changed)}.")
 
+    if run.target.impossible and saved.sweeps:
+        run.sweeps = run.stored_until = saved.sweeps
+        run.seconds, run.failure, run.warm_up = saved.seconds, run.target.impossible, 1
+        return
     replayable = False
     with suppress(InputError):  # from a kernel that cannot go on
         replayable = _replays(run, saved)

@@ -66,6 +66,7 @@ def described(blankets: Blankets, state: Array, number: int) -> InputError:
         )
         if plate.law == "dcat":
             read = [("its weight", values[0]), ("the total weight", values[1])]
+            advice = " No weight may be negative." if values[3] < 0 else ""
         else:
             read = [(t.text, value) for t, value in zip(statement.value.args, values, strict=False) if t.op != "number"]
         read += [(name, end) for name, end in (("the lower limit", low), ("the upper limit", high)) if np.isfinite(end)]

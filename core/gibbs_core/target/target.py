@@ -27,9 +27,11 @@ class Target:
     """Making one derives the conditionals and finds a start, so it raises whatever is wrong with the model.
 
     `nodes` are the textbook's conditionals, in which a prediction is one of its parents' factors if that is harmless.
+    If `lenient`, a model that has no possible state is only marked `impossible`, so that saved draws can be shown.
     """
 
-    def __init__(self, model: Model, parameters: Mapping[str, float] | None = None) -> None:
+    def __init__(self, model: Model, parameters: Mapping[str, float] | None = None, lenient: bool = False) -> None:
+        self.impossible: InputError | None = None
         split: frozenset[Statement] = frozenset()
         while True:
             self.nodes = derive_nodes(model.graph, model.graph.forward & model.graph.undefinable)
@@ -37,12 +39,19 @@ class Target:
             if not (awkward and model.rebuilt):
                 break
             model = replace(model, graph=model.rebuilt(split := split | awkward))
-        self.model = model
-        self._bind(parameters)
+        self.model, parameters = model, model.bind(parameters)
+        self.search: Search | None = None
+        try:
+            self._bind(parameters)
+        except InputError as error:
+            if not lenient:
+                raise
+            self.impossible = error
 
     def at(self, parameters: Mapping[str, float]) -> Target:
         """The same conditionals, and so the same samplers, at other values of the parameters."""
         other = copy.copy(self)
+        other.impossible = None
         other._bind(parameters)
         return other
 
@@ -77,13 +86,15 @@ class Target:
     @property
     def survey(self) -> Survey | None:
         """Of a model that is small enough to be written out."""
-        if self._survey is None and (joint := self.model.joint):
+        if self._survey is None and not self.impossible and (joint := self.model.joint):
             starts = [self.search.start({}, 0, chain)[joint.addresses] for chain in range(4)] if self.search else []
             self._survey = Survey(joint, self.values, self.error, np.array(starts).T if starts else None)
         return self._survey
 
     def start(self, given: Mapping[str, float], seed: int, chain: int) -> Array:
         """The whole state. Chains count from 0. It depends on the seed and the chain, but not on how many there are."""
+        if self.impossible:
+            raise self.impossible
         if self.search:
             return self.search.start(given, seed, chain)
         assert self.survey is not None

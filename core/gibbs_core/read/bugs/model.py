@@ -9,6 +9,7 @@ import numpy as np
 
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.inits import inits_notes
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.model.statements import Script, Statement
@@ -51,14 +52,9 @@ def read_bugs(
         notes += ["The inits in the text give way to those in files."] if inits and own_inits else []
     inits = inits or own_inits
     notes += [f"{file.name}: {note}" for file in (*data, *inits) for note in file.notes] + coding_notes
-    for files, used in ((data, graph.cells.arrays), (inits, unknown_arrays(graph))):
-        spare = dict.fromkeys(name for file in files for name in file.arrays if name not in used)
-        what = (
-            "data holds {}, which the model does not use"
-            if files is data
-            else "inits hold {}, which the model does not draw"
-        )
-        notes += [f"The {what.format(listing(spare))}."] * bool(spare)
+    if spare := dict.fromkeys(name for file in data for name in file.arrays if name not in graph.cells.arrays):
+        notes.append(f"The data holds {listing(spare)}, which the model does not use.")
+    notes += inits_notes(graph, [file.arrays for file in inits])
     alike = [
         (name, own)
         for file in data
