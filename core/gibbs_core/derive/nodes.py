@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gibbs_core.algebra.collect import collect, tidy
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import OVER, Array
 from gibbs_core.algebra.expr import (
     INFINITY,
     ONE,
@@ -198,10 +198,10 @@ class _Deriver:
         summed, rest = [], []
         for log in logs:
             collected = collect(log, V.value)
-            statistics = [_centred(s, c, own) for s, c in collected.items() if s != ONE]
+            statistics = [_centred(s, c, own, children.marker) for s, c in collected.items() if s != ONE]
             # (n - y) log q is 0 at n = y even if q is 0, which n log q alone is not.
             inseparable = self.domain.integer and any(node.op == "log" for node in walk(collected.get(ONE, ONE)))
-            if inseparable or any(statistic.names & own for statistic, _ in statistics):
+            if inseparable or any(_varies(statistic, own) for statistic, _ in statistics):
                 rest.append(log)
             else:
                 summed += [statistic * self._sum(coefficient, children, own) for statistic, coefficient in statistics]
@@ -229,10 +229,19 @@ class _Deriver:
         return add(*terms)
 
 
-def _centred(statistic: Expr, coefficient: Expr, own: set[str]) -> tuple[Expr, Expr]:
-    """exp(c + g(v)) is exp(c + g(now)) × exp(g(v) - g(now)), and then only the first factor varies by child."""
+def _varies(e: Expr, own: set[str]) -> bool:
+    return e.op not in OVER and (e.value in own if e.op == "sym" else any(_varies(arg, own) for arg in e.args))
+
+
+def _centred(statistic: Expr, coefficient: Expr, own: set[str], marker: Expr) -> tuple[Expr, Expr]:
+    """exp(c + g(v)) is exp(c - m) × exp(m + g(v)), and then only the first factor varies by child.
+
+    m is the largest c, so that the sum over the children neither underflows nor overflows.
+    """
     if statistic.op == "exp" and statistic.names & own:
-        moving = add(*(s * c for s, c in collect(statistic.args[0], V.value).items() if s != ONE))
+        parts = collect(statistic.args[0], V.value)
+        fixed, moving = parts.pop(ONE, ZERO), add(*(s * c for s, c in parts.items()))
         if not moving.names & own and not any(node.op == "after" for node in walk(moving)):
-            return call("exp", moving - substitute(moving, {V: NOW})), coefficient * substitute(statistic, {V: NOW})
+            largest = call("max", Expr("max_over", (fixed, marker)), exactly(-1e300))
+            return call("exp", largest + moving), coefficient * call("exp", fixed - largest)
     return statistic, coefficient

@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbs_core.algebra.collect import collect
 from gibbs_core.algebra.evaluate import OVER
-from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, symbol, terms_of, walk
+from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, substitute, symbol, terms_of, walk
 from gibbs_core.derive.nodes import Children, Nodes
 from gibbs_core.derive.ties import NOW, V
 from gibbs_core.emit.columns import datum, entry, node_places, places_of, precomputed
@@ -28,6 +28,12 @@ def write_sums(
 ) -> None:
     """Works out every sum over children in the expressions, with one loop for each set of children."""
     wanted = list(dict.fromkeys(node for e in exprs for node in walk(e) if node.op in OVER and node not in w.known))
+    nested = dict.fromkeys(inner for node in wanted for inner in walk(node.args[0]) if inner.op in OVER)
+    if nested:
+        write_sums(w, nodes, nested, k)
+        wanted = [node for node in wanted if node not in nested]
+    named = {inner: symbol(f" tame {w.known[inner]}") for inner in nested}
+    w.places |= {name.value: w.known[inner] for inner, name in named.items()}
     for children in nodes.children:
         columns, live = children.columns.take(slice(None)), []
         for node in (node for node in wanted if node.args[1] == children.marker):
@@ -38,7 +44,9 @@ def write_sums(
                 )
                 w.known[node] = w.assign(datum(w, totals, k))
             else:
-                live.append((node, precomputed(node.args[0], columns), w.assign(_ACCUMULATE[node.op][0])))
+                live.append(
+                    (node, precomputed(substitute(node.args[0], named), columns), w.assign(_ACCUMULATE[node.op][0]))
+                )
         if live:
             places = places_of(w, columns, "j") | (extra or {}).get(children, {})
             for _, term, _ in live:

@@ -56,3 +56,13 @@ def test_a_derived_log_keeps_what_rounding_took():
 def test_a_density_with_a_spike_at_a_parameter():
     text = "param top = 3; var b in (0, inf); var x in (2, top); density = b * (top - x)^(b - 1) * exp(-50*b)"
     assert_mean(sample(target_of(text)).kept()[0], 1 / 50)
+
+
+@pytest.mark.parametrize("offset", ["x[i]", "x[i] + b - 900"])
+def test_zero_counts_under_a_vague_prior(offset):
+    """The means underflow for much of the time, and the data still rule out a large intercept."""
+    model = f"for (i in 1:20) {{ y[i] ~ dpois(exp(a + {offset})) }}; a ~ dnorm(0, 1e-6); b ~ dnorm(0, 1)"
+    x, shift = np.linspace(0, 1, 20), 900 if "b" in offset else 0
+    edge = shift - np.log(np.exp(x).sum()) - np.euler_gamma
+    truth = stats.truncnorm.mean(-np.inf, edge / 1000, scale=1000)
+    assert_mean(posterior(bugs(model, x=x, y=0 * x), "systematic")["a"], truth, 0.1)
