@@ -131,9 +131,15 @@ def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> fl
 
     x = np.unique([now, *(now + (np.ptp(e.trail.thinned(np.array([at]), 100)) or 1) * _STEPS)])
     factors = blankets.factors_of(np.array([at]))[1]
-    # Beyond 0 or 1, a chance or a correlation means nothing, though the formula that it is in may have a value.
-    natural = plate.law not in ("dunif", "dnorm") or graph.ranges.integer[blankets.owner[factors]].any()
-    x = x[(x > low if natural and low in (0, -1) else x == x) & (x < high if natural and high in (0, 1) else x == x)]
+    # Only an end that the user chose can be in the wrong place. Beyond 0 or 1 a chance or a correlation means nothing,
+    # though the formula that it is in may have a value, and a multivariate density has no conditions to tell.
+    chosen, children = plate.law == "dunif" or any(plate.statement.limits), blankets.owner[factors]
+    counts, vectors = (
+        graph.ranges.integer[children].any(),
+        any(np.isin(v.elements, children).any() for v in graph.vectors),
+    )
+    x = x if chosen and not vectors and not (counts and low in (0, -1)) else x[x > low]
+    x = x if chosen and not ((counts or vectors) and high in (0, 1)) else x[x < high]
     if len(x) < 3:
         return None
 

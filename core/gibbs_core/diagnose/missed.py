@@ -54,6 +54,8 @@ def _gap(e: Evidence, near: Nearby, local: Local, state: Array) -> Finding | Non
     here, floor = int(np.searchsorted(found.x, state[at])), np.empty(len(found.x))
     floor[here:], floor[here::-1] = (np.minimum.accumulate(side) for side in (found.logs[here:], found.logs[here::-1]))
     apart = unseen & (floor < found.logs - 5) & (found.logs > ZERO / 2)
+    for end in (e.graph.ranges.low[at], e.graph.ranges.high[at]) if not c.variable.domain.integer else ():
+        apart &= (np.abs(found.x - end) > 1e-6 * (high - low)) | (floor < ZERO / 2)  # a spike at an end is no mode
     share = np.exp(found.masses[apart] - found.total).sum()
     if share < max(0.01, 10 / (trail.chains * trail.length)):
         return None

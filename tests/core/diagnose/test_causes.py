@@ -58,6 +58,7 @@ def test_an_improper_density_of_several_variables_is_named(text):
         SCHOOLS + "t <- 1 / sqrt(tau); tau ~ dgamma(0.001, 0.001)",
         SCHOOLS + "t ~ dt(0, 0.04, 1) T(0, )",
         SPREAD + "t ~ dgamma(0.001, 0.001)",
+        "t ~ dgamma(0.001, 0.001); zero ~ dnorm(0.3, exp(t))",
         "r ~ dgamma(0.001, 0.001); zero ~ dpois(r); p ~ dbeta(0.02, 0.05); none ~ dbin(p, 2)",
         "a ~ dflat(); for (j in 1:8) { y[j] ~ dt(a, 0.01, 1) }; b ~ dnorm(0, 1e-20); c ~ dt(0, 1, 0.5)",
     ],
