@@ -73,7 +73,8 @@ def _apply(e: Expr, args: list[Interval]) -> Interval:
         return _at(e, [np.clip(x, *function.domain) for x in lows]), _at(
             e, [np.clip(x, *function.domain) for x in highs]
         )
-    low, high = function.range if function else (-np.inf, np.inf)
+    widest: Interval = function.range if function else (-np.inf, np.inf)
+    low, high = widest
     if e.op == "pow":
         base = _size(args[0]) if is_whole_number(e.args[1]) and not e.args[1].value % 2 else args[0]
         corners = [np.abs(x) ** y for x in base for y in _ends(args[1])]

@@ -64,7 +64,9 @@ def conflict(e: Evidence) -> Finding | None:
         if (far := _far_out(e, plate, rows, medians, _TAIL / max(1, len(rows) / 10))).any():
             k, chain = np.argwhere(far)[0]
             at = plate.targets[rows[k]]
-            return _finding(e, at, f"is drawn near {figure(medians[k, chain], 3)}, far out in the tail of its prior")
+            return _finding(
+                e, at, f"is drawn near {figure(float(medians[k, chain]), 3)}, far out in the tail of its prior"
+            )
     if finding := _far_in_a_vector(e):
         return finding
     near = Nearby(e)
@@ -109,7 +111,7 @@ def _far_in_a_vector(e: Evidence) -> Finding | None:
             squares = (medians - value[means[fixed]].reshape(-1, 1)) ** 2 / variances.reshape(-1, 1)
             if squares.max() > 2 * (_GAIN + np.log(max(1, len(at) / 10))):
                 k, chain = np.unravel_index(squares.argmax(), squares.shape)
-                what = f"is drawn near {figure(medians[k, chain], 3)}, far out in the tail of its prior"
+                what = f"is drawn near {figure(float(medians[k, chain]), 3)}, far out in the tail of its prior"
                 return _finding(e, at[k], what)
     return None
 

@@ -118,7 +118,7 @@ class Prover:
 
     def _cases(self, plate: Plate, rows: Array, tried: str, bounds: Interval) -> Iterator[dict[str, Interval]]:
         """Bounds forget that a node is the same at each mention, so a few binary ones take each value in turn."""
-        options = {}
+        options: dict[str, tuple[Interval, Interval]] = {}
         for name, addresses in plate.columns.slots.items():
             low, high = bounds[0][addresses[rows]], bounds[1][addresses[rows]]
             if name != tried and len(options) < 2 and (two := self.integer[addresses[rows]] & (high - low == 1)).any():

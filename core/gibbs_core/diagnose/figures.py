@@ -48,7 +48,7 @@ def figures_of_each(draws: Array) -> list[Figures]:
     """`draws` is shaped (quantity, chain, draw)."""
     if not draws.size:
         return [Figures()] * len(draws)
-    whole = np.isfinite(draws).all(axis=(1, 2))
+    whole: Array = np.asarray(np.isfinite(draws).all(axis=(1, 2)))
     if not whole.all():
         rest = iter(figures_of_each(draws[whole]))
         return [next(rest) if ok else _of_defined(one) for ok, one in zip(whole, draws, strict=True)]

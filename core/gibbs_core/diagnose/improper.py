@@ -59,7 +59,7 @@ def adrift(e: Evidence) -> Finding | None:
         return Finding(f"{e.names(at)} drifted by over a hundred powers of ten. {doubt}", remedy)
     at = spaced(np.flatnonzero(loose), 100)
     draws = trail.thinned(at, 250)
-    for one, own, figures in zip(at, draws, figures_of_each(draws), strict=True):
+    for one, own, figures in zip(at.tolist(), draws, figures_of_each(draws), strict=True):
         if (figures.ess_bulk or np.inf) < 3 * len(own) + own.size / 100:
             early, late = (
                 np.median(np.abs(part), axis=1) + 1e-300 for part in (own[:, : 1 + own.shape[1] // 10], own[:, -5:])

@@ -48,13 +48,13 @@ def stuck(e: Evidence) -> Finding | None:
         still &= ~search.constant
         held[still] = prover.held(np.flatnonzero(still))
     kinds = _kinds(e, held, search.state)
-    for at in kinds[:_MOST_KINDS]:  # these cannot pass unexamined, so each has a budget of its own
+    for first, *_ in kinds[:_MOST_KINDS]:  # these cannot pass unexamined, so each has a budget of its own
         search.near = Nearby(e, 4)
         try:
-            if finding := search.from_still(at[0]):
+            if finding := search.from_still(first):
                 return finding
         except Spent:
-            return search.unexplained(at[0])
+            return search.unexplained(first)
     search.near = Nearby(e)
     with suppress(Spent):
         free = _kinds(e, still & ~held, search.state)
@@ -174,7 +174,7 @@ class _Search:
             broken = losses.max() > -ZERO / 2
             if not broken and not (improving and losses.max() > 3):
                 break
-            moves = []
+            moves: list[tuple[bool, float, int, float]] = []
             for other in self._neighbours(factors[[losses.argmax()]], changed, counts_only=not broken):
                 if not self.integer[other] and any(move[0] for move in moves):
                     break

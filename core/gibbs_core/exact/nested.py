@@ -50,7 +50,7 @@ class Nested:
         if len(joint.variables) == 1:
             return self._point([x])
         inner = survey.sections[1 - self.outer]
-        values = survey.values | {joint.names[self.outer]: x}
+        values = {**survey.values, joint.names[self.outer]: x}
         low, high = (np.broadcast_to(end, x.shape) for end in evaluate_all((inner.low, inner.high), values))
         axis = survey.axis(1 - self.outer)
         if axis.integer:

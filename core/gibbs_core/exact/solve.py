@@ -49,10 +49,11 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
         for _ in range(2):  # the second pass, from the first one's mean, takes out the rounding of a far-off start
             if not (moments := block.moments(state)):
                 return Unknown(diverges=True) if block.is_small else Unknown()
-            state[block.addresses] = moments[0]
+            mean, covariance = moments
+            state[block.addresses] = mean
             run_schedule(stored, state)
         order = np.argsort(block.addresses)
-        return NormalExact(moments[0][order], moments[1][np.ix_(order, order)], lambda: target.survey)
+        return NormalExact(mean[order], covariance[np.ix_(order, order)], lambda: target.survey)
     return (
         integrated(survey, progress, budget)
         if budget and len(addresses) <= 2 and (survey := target.survey)
