@@ -33,7 +33,10 @@ def refuse_input(path: Path, source: Source, inputs: Iterable[Path] = ()) -> Non
                     raise InputError(
                         f"Cannot write {path}: that would replace {own}, which this work reads. Choose another name."
                     )
-    if _holds_part_of(Path(os.path.realpath(path)), source):
+    target = Path(os.path.realpath(path))
+    if target.suffix.lower() == SUFFIX != path.suffix.lower():
+        raise InputError(f"Cannot write {path}: it is a link to the saved work {target}. Choose another name.")
+    if _holds_part_of(target, source):
         raise InputError(f"Cannot write {path}: this work was read from that file. Choose another name.")
 
 

@@ -7,6 +7,7 @@ from gibbs_core.errors import InputError
 from gibbs_core.overwrite import refuse_input, refuse_loss
 from gibbs_core.read.attachments import data_from
 from gibbs_core.read.models import Source, open_source
+from gibbs_core.run.settings import Settings
 from gibbs_core.work import Work, save_work
 from tests.support import sample, target_of
 
@@ -27,6 +28,18 @@ def test_an_input_is_known_by_any_name(tmp_path, name, link):
     with pytest.raises(InputError, match="which this work reads"):
         refuse_input(tmp_path / ".." / tmp_path.name / out, MODEL, [tmp_path / "gone.csv", data])
     refuse_input(tmp_path / "new.csv", MODEL, [data])
+
+
+def test_an_export_never_follows_a_link_to_saved_work(tmp_path):
+    save_work(Work(MODEL, {}, Settings()), tmp_path / "w.GIBBS")
+    try:
+        for name in ("latest.csv", "latest.gibbs"):
+            (tmp_path / name).symlink_to(tmp_path / "w.GIBBS")
+    except OSError:
+        pytest.skip("links are not allowed here")
+    with pytest.raises(InputError, match="link to the saved work"):
+        refuse_input(tmp_path / "latest.csv", MODEL)
+    refuse_input(tmp_path / "latest.gibbs", MODEL)
 
 
 def test_saved_work_knows_its_files_by_name_and_content(tmp_path):
