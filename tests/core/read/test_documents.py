@@ -251,6 +251,7 @@ def regression(body, **data):
     [
         ("y[i] ~ dnorm(b[1] * x[i], 1)", ["5 mg", "10 mg", "20 mg"]),
         ("y[i] ~ dnorm(b[1] * x[i], 1)", ["5 mg", "10 mg", "5 mg"]),
+        ("y[i] ~ dnorm(b[1] * x[i], 1)", ["week 2", "week 10", "week 2"]),
         ("y[i] ~ dnorm(m[i], 1); m[i] <- b[1] * c[i]; c[i] <- x[i] - mean(x)", ["low", "mid", "high"]),
         ("y[i] ~ dnorm(b[x[i]], x[i])", ["low", "mid", "high"]),
         ("y[i] ~ dnorm(b[1] * (x[i] > 1), 1)", ["low", "mid", "high"]),

@@ -105,6 +105,8 @@ def test_what_is_in_doubt_stays_text(read, cells):
         ("y\n1\n2\n3\n6\n", {"y": [1, 2, 3, 6]}, ""),
         ("g,y\nPoor,1\nAverage,2\nGood,3\n", {"g": [3, 1, 2], "y": [1, 2, 3]}, "coded"),
         ("g,y\ntotal,5\nhdl,1\ntotal,6\nhdl,2\n", {"g": [2, 1, 2, 1], "y": [5, 1, 6, 2]}, "coded"),
+        ("y\n2\n3\n5\n10\n", {"y": [2, 3, 5, 10]}, "Row 5 equals the sum of the others"),
+        ("g,y\na,12\nb,3\nc,4\nd,5\n", {"g": [1, 2, 3, 4], "y": [12, 3, 4, 5]}, "Row 2 equals the sum"),
     ],
 )
 def test_rows(read, text, expected, note):
@@ -122,9 +124,10 @@ def test_rows(read, text, expected, note):
         ("x,y\n1,2\n2,4\n3,9\n,15\n,5\n", "Row 5 holds the sum"),
         ("x,y\n1,2\n2,4\n,6\n3,9\n4,1\n,10\n5,1\n5,2\n", "Row 4 holds the sum"),
         ("x,y\n1,2\n2,4\n3,9\n6,15\n", "Row 5 holds the sum"),
-        ("y\n2\n4\n9\n15\n", "Row 5 holds the sum"),
+        ("y\n2\n14\n9\n25\n", "Row 5 holds the sum"),
+        ("y\n2\n3\n2\n1\n3\n4\n15\n", "Row 8 holds the sum"),
         ("y\n2\n4\n9\n\n5\n", "Row 6 holds the mean"),
-        ("g,y\na,2\nb,4\nc,9\nÖsszeg,15\n", "Row 5 holds the sum"),
+        ("g,y\na,2\nb,14\nc,9\nÖsszeg,25\n", "Row 5 holds the sum"),
         ("x,y\n1,2\n2,4\nSumme:,6\n", "Row 4 is labelled 'Summe:'"),
         (",y\na,2\nb,4\nMean,3\n", "Row 4 is labelled 'Mean'"),
         ("g,y\nTotal,7\na,2\nb,4\n", "Row 2 is labelled 'Total'"),

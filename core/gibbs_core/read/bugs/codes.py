@@ -14,6 +14,7 @@ from gibbs_core.read.data import DataFile, dates
 from gibbs_core.read.data.factors import coding
 
 _AMOUNT = re.compile(r"\W{0,3}\d")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
 class Use(Enum):
@@ -37,7 +38,7 @@ def check_codes(script: Script, data: Sequence[DataFile]) -> None:
         return
     uses = list(_uses(script))
     origins: dict[str, Term | None] = {
-        name: None for name, (_, levels) in labels.items() if len(levels) > 2 or all(map(_AMOUNT.match, levels))
+        name: None for name, (_, levels) in labels.items() if len(levels) > 2 or _are_amounts(levels)
     }
     while fresh := {
         defined: origins[term.value] or term
@@ -64,6 +65,13 @@ def check_codes(script: Script, data: Sequence[DataFile]) -> None:
             f"{name} is used as an amount here, but in {file.name} it is text, coded as {coding(levels, 6)}. {cure}",
             wrong[0].place,
         )
+
+
+def _are_amounts(levels: Sequence[str]) -> bool:
+    """As '5 mg' and '10 mg' are, or 'day 10' and 'day 5', whose codes run against their numbers."""
+    numbers = [[float(number) for number in _NUMBER.findall(level)] for level in levels]
+    alike = len({_NUMBER.sub("", level) for level in levels}) == 1
+    return all(map(_AMOUNT.match, levels)) or (alike and numbers != sorted(numbers))
 
 
 def as_used(script: Script, data: Sequence[DataFile]) -> tuple[dict[str, np.ndarray], list[str]]:

@@ -45,7 +45,7 @@ def read_columns(sheet: Sheet) -> Found:
     amounts = [a for column, a in zip(named, values, strict=True) if not texts or name_of(column.heading) not in texts]
     check_labels(amounts)
     if named:
-        check_unlabelled(sheet.columns[0], amounts, sheet.row_numbers)
+        found.notes += check_unlabelled(sheet.columns[0], amounts, sheet.row_numbers)
     for k, column in enumerate(named):
         is_lone = len(column.codes) >= FEWEST_ROWS_FOR_A_SCALAR and column.text(0) and not column.text(1)
         if is_lone and column.holds(lambda word: not word)[1:].all() and not is_indexed(column.heading):

@@ -41,11 +41,14 @@ def check_labelled(column: Column, amounts: Sequence[np.ndarray], name: Callable
         )
 
 
-def check_unlabelled(first: Column, amounts: Sequence[np.ndarray], row_numbers: np.ndarray) -> None:
-    """A row whose numbers are all the sums or the means of others. An empty first cell makes chance less likely."""
-    size = len(row_numbers)
+def check_unlabelled(first: Column, amounts: Sequence[np.ndarray], row_numbers: np.ndarray) -> list[str]:
+    """A row whose numbers are all the sums or the means of others. An empty first cell makes chance less likely.
+
+    Returns a note for each that may well be so by chance.
+    """
+    size, notes = len(row_numbers), []
     if size < 3 or not amounts:
-        return
+        return []
 
     def kind_at(row: int, others: np.ndarray | slice, kinds: Sequence[str], rounded: bool = True) -> str:
         kind, varied = "", False
@@ -82,12 +85,20 @@ def check_unlabelled(first: Column, amounts: Sequence[np.ndarray], row_numbers: 
         filled = [a for a in shown if np.isfinite(a[row])]
         steps = [last_place(a[row]) for a in filled]
         if len(filled) > 1 or any(
-            0 < step < 0.05 or ((step or a[row] >= 10) and not (a < 0).any())
+            0 < step < 0.05 or ((step or not _is_small_count(a, row)) and not (a < 0).any())
             for a, step in zip(filled, steps, strict=True)
         ):
             refuse(row, kind_at(row, others, ("sum",), rounded=False), cure)
+        elif any(a[row] >= 10 for a in filled) and kind_at(row, others, ("sum",), rounded=False):
+            notes.append(f"Row {row_numbers[row]} equals the sum of the others, and was read as an observation.")
         if row and any(_is_finer(a) for a in filled):
             refuse(row, kind_at(row, others, ("mean",)), cure)
+    return notes
+
+
+def _is_small_count(values: np.ndarray, row: int) -> bool:
+    """Small enough, beside the others, to be one more of them."""
+    return bool(values[row] < 10 or (values[row] < 20 and values[row] <= 3 * np.nanmax(np.delete(values, row))))
 
 
 def _is_finer(values: np.ndarray) -> bool:
