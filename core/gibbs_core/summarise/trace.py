@@ -94,5 +94,6 @@ def _limits(shown: Array, dropped: int, integer: bool, marginal: Marginal | None
         low, high = min(low, marginal.points[0]), max(high, marginal.points[-1])
     if integer:
         return low - 0.5, high + 0.5
-    step = 2.0 ** math.floor(math.log2(max(high - low, abs(low) * 1e-12) / 3 or 1.0))
+    width = max(high - low, abs(low) * 1e-12) if high > low else abs(low)  # a lone start has no spread to go by
+    step = 2.0 ** math.floor(math.log2(width / 3 or 1.0))
     return math.floor(low / step - 0.1) * step, math.ceil(high / step + 0.1) * step

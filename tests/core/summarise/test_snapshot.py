@@ -113,3 +113,9 @@ def test_undefined_draws_are_left_out_and_counted():
     intervals = intervals_of(np.array([y, x, x * np.nan]), [0, 1, 2], by_median=True)
     assert intervals.quantiles[2] == pytest.approx([np.median(x[a]), np.median(y[b]), np.nan], rel=1e-13, nan_ok=True)
     assert intervals.undefined == pytest.approx([*found.undefined, 1])
+
+
+def test_the_trace_of_a_lone_start_has_a_readable_axis():
+    run = sample(target_of("no-joint"), chains=1, draws=5, burn_in=0)
+    trace = Summariser(run).snapshot(View(0), None).traces[0]
+    assert trace.low < 1 < trace.high and 0.1 < trace.high - trace.low < 2
