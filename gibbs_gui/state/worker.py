@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, QThread, Signal
 
 from gibbs_core.errors import Cancelled
 from gibbs_core.exact.answer import Exact
-from gibbs_core.exact.solve import solve
+from gibbs_core.exact.solve import MODEST, solve
 from gibbs_core.export.draws import Draws
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.snapshot import Summariser, View
@@ -44,7 +44,7 @@ class SamplerThread(QThread):
         self._setup: Setup | None = None
         self._summariser: Summariser | None = None
         self._solver = ThreadPoolExecutor(1, "exact")
-        self._solving: tuple[Target, Future[Exact]] | None = None
+        self._solving: tuple[Target, list[Future[Exact]]] | None = None
         self._wanted: Target | None = None
         self._slice = _SLICE
         self._spent: deque[float] = deque(maxlen=3)  # on the latest snapshots
@@ -117,8 +117,8 @@ class SamplerThread(QThread):
         if short:
             view = replace(view, steps=reached, in_flight=False, with_step=view.with_step and not behind)
         assert self._solving is not None
-        future = self._solving[1]
-        exact = future.result() if future.done() and not self._stopping else None
+        answers = [future.result() for future in self._solving[1] if future.done() and not self._stopping]
+        exact = answers[-1] if answers else None
         began = time.perf_counter()
         snapshot = summariser.snapshot(view, exact)
         # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
@@ -162,17 +162,28 @@ class SamplerThread(QThread):
         return self._summariser
 
     def _solve(self, target: Target, patience: float) -> None:
-        """An answer that comes within `patience` goes out with the first frame. A later one has a frame of its own."""
+        """An answer that comes within `patience` goes out with the first frame. A later one has a frame of its own.
+
+        The verdict waits for the first answer, so one that takes seconds is left to a second try.
+        """
 
         def progress(_: float | None) -> None:
             if self._wanted is not target or self._stopping:
                 raise Cancelled
 
+        def solve_fully() -> Exact:
+            progress(None)
+            first = quick.result()
+            second = first if first.diverges or first.marginal(0) else solve(target, progress)
+            return second if second.diverges or second.marginal(0) else first
+
         self._wanted = target
-        future = self._solver.submit(solve, target, progress)
-        self._solving = target, future
-        if not wait([future], patience).done:
-            future.add_done_callback(self._wake)
+        quick = self._solver.submit(solve, target, progress, MODEST)
+        self._solving = target, [quick, full := self._solver.submit(solve_fully)]
+        wait([full], patience)
+        for future in (quick, full):
+            if not future.done():
+                future.add_done_callback(self._wake)
 
     def _wake(self, _: object) -> None:
         with self._changed:

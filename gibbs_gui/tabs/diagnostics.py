@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QSplitter, QTableView
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QAbstractItemView, QSplitter, QTableView
 
 from gibbs_core.diagnose.report import Report
 from gibbs_core.diagnose.table import HEADINGS, UNDEFINED, cells
@@ -62,13 +62,37 @@ class SummaryModel(QAbstractTableModel):
         }.get(role)  # type: ignore[call-overload]
 
 
+class SummaryTable(QTableView):
+    def fit_columns(self) -> None:
+        """To the rows in sight, sharing out the room that is left. A figure cut short would lose its exponent."""
+        model, metrics, top = self.model(), self.fontMetrics(), max(self.rowAt(0), 0)
+        rows = range(top, min(top + 1 + self.height() // self.verticalHeader().defaultSectionSize(), model.rowCount()))
+        widths = [
+            10 + max(map(metrics.horizontalAdvance, (heading, *(model.index(row, k).data() for row in rows))))
+            for k, heading in enumerate(HEADINGS)
+        ]
+        widths[0] = min(widths[0], self.width() // 3)
+        spare = max(self.viewport().width() - sum(widths), 0) // len(widths)
+        for k, width in enumerate(widths):
+            self.setColumnWidth(k, width + spare)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.fit_columns()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        super().scrollContentsBy(dx, dy)
+        if dy:
+            self.fit_columns()
+
+
 class DiagnosticsTab(Tab):
     key, title = "diagnostics", "Diagnostics"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.summary = SummaryModel(self)
-        self.table = QTableView(showGrid=False, wordWrap=False)
+        self.table = SummaryTable(showGrid=False, wordWrap=False)
         self.table.setTabKeyNavigation(False)
         self.table.setAccessibleName("Summary of each variable")
         self.table.setModel(self.summary)
@@ -77,11 +101,8 @@ class DiagnosticsTab(Tab):
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         header = self.table.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Interactive)
         header.setHighlightSections(False)
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        header.resizeSection(0, 96)
         self.note = Label(role="faint", wrap=True)
         self.plots = DiagnosticPlots()
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
@@ -115,6 +136,7 @@ class DiagnosticsTab(Tab):
             return
         analysis = self.analyst.analysis
         self.summary.show_report(analysis and analysis.report)
+        self.table.fit_columns()
         self.plots.show_analysis(analysis)
         if analysis is None:
             self.note.setText("The figures appear once draws are kept.")

@@ -1,8 +1,12 @@
 import re
+import threading
 
 import pytest
 from PySide6.QtCore import Qt
 
+from gibbs_core.exact.answer import Unknown
+from gibbs_core.exact.solve import solve
+from gibbs_gui.state import worker
 from gibbs_gui.theme import LIGHT
 
 
@@ -83,3 +87,28 @@ def test_an_estimate_shows_its_spread_apart_from_its_monte_carlo_error(app):
     sd, low, high = map(float, re.fullmatch(r"sd (.*), 95% interval (.*) to (.*)", spread).groups())
     assert (sd, low, high) == pytest.approx((10, -19.6, 19.6), rel=0.12)
     assert 0.05 < float(error.removeprefix("Monte Carlo error of the mean ")) < 0.3
+
+
+def test_no_figure_in_the_table_is_cut_short(app):
+    app.open("no-joint")
+    app.window.tabs.show_tab("diagnostics")
+    app.finish()
+    app.analysis()
+    table = app.window.tabs.by_key["diagnostics"].table
+    app.until(lambda: table.model().rowCount() == 2)
+    for k in range(table.model().columnCount()):
+        assert table.columnWidth(k) >= max(table.sizeHintForIndex(table.model().index(i, k)).width() for i in (0, 1))
+
+
+def test_the_verdict_does_not_wait_for_a_slow_exact_answer(app, monkeypatch):
+    release = threading.Event()
+
+    def slow(target, progress, budget=None):
+        return Unknown() if budget else release.wait(90) and solve(target, progress)
+
+    monkeypatch.setattr(worker, "solve", slow)
+    app.open("narrow-ridge")
+    app.window.tabs.show_tab("plot")
+    assert not app.finish().truth.outlines and app.analysis().report.draws
+    release.set()
+    app.until(lambda: app.snapshot.truth.outlines and app.window.analyst.analysis.frame.exact.marginal(0))
