@@ -98,8 +98,7 @@ def _key(unit: str, quick: bool = False) -> str:
 def _compiled(unit: str, quick: bool = False) -> bytes:
     from gibbs_core.compile import machine
 
-    with machine.target_machine(quick) as target:
-        code = machine.machine_code(unit, target, quick)
+    code = machine.machine_code(unit, machine.shared_machine(quick), quick)
     cache.save(_key(unit, quick), code)
     return code
 

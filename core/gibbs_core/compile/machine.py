@@ -46,6 +46,12 @@ def _few_passes() -> Any:
     return passes
 
 
+@cache
+def shared_machine(quick: bool) -> Any:
+    """An engine takes over the machine that it is given, so this one is only for `machine_code`."""
+    return target_machine(quick)
+
+
 def machine_code(unit: str, machine: Any, quick: bool = False) -> bytes:
     """An object file. Quick code takes a tenth of the time to make, and runs a few times more slowly."""
     with (

@@ -42,6 +42,10 @@ class Body(Instructions):
         self.callees: dict[Any, None] = {}
         self._linker = linker
         self._slots: dict[str, Type] = {}
+        # Most variables are set once. Passing their values on, with no trip through memory, halves the code.
+        self._values: dict[str, Value] = {}
+        self._stores: list[tuple[str, int]] = []
+        self._loaded: set[str] = set()
         self._loops: list[tuple[str, str]] = []  # where `continue` and `break` go
         self._entered: set[str] = set()
         self._labels = 0
@@ -55,17 +59,38 @@ class Body(Instructions):
             self._set(argument.arg, value)
         self._run(tree.body)
         self._run([ast.Return(lineno=tree.end_lineno or 0)])
-        return ["entry:", *(f'%"v.{name}" = alloca {kind.llvm}' for name, kind in self._slots.items()), *self.lines]
+        unread = {line for name, line in self._stores if name not in self._loaded}
+        slots = (f'%"v.{name}" = alloca {kind.llvm}' for name, kind in self._slots.items() if name in self._loaded)
+        return ["entry:", *slots, *(line for k, line in enumerate(self.lines) if k not in unread)]
 
     def _run(self, statements: list[ast.stmt]) -> None:
         for statement in statements:
             try:
-                if self._block:
+                if self._block and isinstance(statement, ast.If | ast.While | ast.For):
+                    self._forget(statement)
+                    before = dict(self._values)
+                    self._statement(statement)
+                    self._values = before
+                elif self._block:
                     self._statement(statement)
             except Located:
                 raise
             except Unsupported as error:
                 raise self._located(statement, error) from None
+
+    def _forget(self, part: ast.AST | None) -> None:
+        """Whatever a statement may set, at any depth."""
+        match part:
+            case ast.Name(name):
+                self._values.pop(name, None)
+            case ast.Assign(inner) | ast.Tuple(inner):
+                for each in inner:
+                    self._forget(each)
+            case ast.AugAssign(target):
+                self._forget(target)
+            case ast.If() | ast.While() | ast.For():
+                for each in (getattr(part, "target", None), *part.body, *part.orelse):
+                    self._forget(each)
 
     def _located(self, statement: ast.stmt, cause: object) -> Located:
         where = f"{self.definition.module}, line {statement.lineno}, in {self.definition.tree.name}"
@@ -85,7 +110,9 @@ class Body(Instructions):
             case ast.If(test, body, otherwise):
                 yes, no, end = self._label(), self._label(), self._label()
                 self._branch(self._truth(test), yes, no)
+                before = self._values
                 for label, statements in ((yes, body), (no, otherwise)):
+                    self._values = dict(before)
                     self._begin(label)
                     self._run(statements)
                     self._jump(end)
@@ -98,6 +125,7 @@ class Body(Instructions):
                 end = self._label()
                 for member in self.unpack(self._value(members)):
                     if self._block:
+                        self._forget(statement)  # the last turn may have been cut short
                         self._loops.append((self._label(), end))
                         self._assign(target, member)
                         self._run(body)
@@ -121,7 +149,7 @@ class Body(Instructions):
     def _count(self, target: ast.expr, limits: list[Value], body: list[ast.stmt]) -> None:
         start, stop, step = [ZERO, *limits, ONE] if len(limits) == 1 else [*limits, ONE][:3]
         counter = self._label().replace("b", "count.")
-        self._set(counter, start)
+        self._store_as(counter, start)
 
         def more() -> Value:
             rising = self.compare(ast.Lt, self._get(counter), stop)
@@ -133,7 +161,7 @@ class Body(Instructions):
             self._assign(target, self._get(counter))
             self._run(body)
 
-        self._loop(more, each, lambda: self._set(counter, self.arithmetic(ast.Add, self._get(counter), step)))
+        self._loop(more, each, lambda: self._store_as(counter, self.arithmetic(ast.Add, self._get(counter), step)))
 
     def _loop(self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], None]) -> None:
         head, inside, onward, end = (self._label() for _ in range(4))
@@ -195,13 +223,21 @@ class Body(Instructions):
         return self.widen(value, self.types[name])
 
     def _set(self, name: str, value: Value) -> None:
+        self._values[name] = self._store_as(name, value)
+
+    def _store_as(self, name: str, value: Value) -> Value:
         if value.type is NONE:
             raise Unsupported("None cannot be kept")
         value = self._fit(name, value)
         self._slots[name] = value.type
+        self._stores.append((name, len(self.lines)))
         self.lines.append(f'store {value}, ptr %"v.{name}"')
+        return value
 
     def _get(self, name: str) -> Value:
+        if name in self._values:
+            return self._values[name]
+        self._loaded.add(name)
         return self._load(Value(self._slots[name], f'%"v.{name}"'))
 
     def _element(self, pointer: Value, index: ast.expr) -> Value:
@@ -283,7 +319,7 @@ class Body(Instructions):
         for label, arm in zip((yes, no), arms, strict=True):
             self._begin(label)
             if self._block:
-                self._set(name, arm())
+                self._store_as(name, arm())
                 self._jump(end)
         self._begin(end)
         return self._get(name)

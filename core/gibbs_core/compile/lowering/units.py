@@ -36,7 +36,7 @@ from gibbs_core.compile.lowering.values import (
 from gibbs_core.compile.runtime.native import MARKINGS, PUBLIC, Marking
 
 _RUN = (REALS, REALS, INTEGERS, WORDS, WORDS, INTEGERS, REALS, REALS)
-_LARGE, _MOST_COPIED = 400, 2000  # instructions
+_LARGE, _MOST_COPIED = 250, 1200  # instructions
 _GENERATED = "; generated\n"
 
 
