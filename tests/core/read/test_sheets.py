@@ -257,3 +257,13 @@ def test_a_workbook_that_swells_is_refused_unopened(workbook, monkeypatch):
     monkeypatch.setattr(openpyxl, "load_workbook", None)
     with pytest.raises(InputError, match="may unpack to at most"):
         read_data(path)
+
+
+@pytest.mark.parametrize("odd", ["0042", "12345", "-7", "2.5", "1e3", "NA", "", '"8"'])
+def test_a_long_sheet_of_counts_is_read_with_an_odd_cell_among_them(tmp_path, odd):
+    rng = np.random.default_rng(0)
+    counts = rng.integers(10 ** rng.integers(1, 5, (30_000, 3))).astype(float)
+    cells = counts.astype(int).astype(str).astype(object)
+    cells[15_000, 1], counts[15_000, 1] = odd, np.nan if odd in ("NA", "") else float(odd.strip('"'))
+    (path := tmp_path / "counts.csv").write_text("a,b,c\n" + "".join(",".join(row) + "\n" for row in cells))
+    np.testing.assert_array_equal(np.transpose(list(read_data(path).arrays.values())), counts)

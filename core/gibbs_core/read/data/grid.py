@@ -19,7 +19,7 @@ from gibbs_core.read.typeset import visible
 
 PLAIN, ABSENT = 0, 1  # the codes of a plain number, and of a cell past the end of its row
 _PIECE = 1 << 16  # characters at a time, which stay in the processor's cache
-Block = tuple[list[str], int | list[int]]  # cells, and the length of every row or of each
+Block = tuple[list[str] | np.ndarray, int | list[int]]  # cells or their numbers, and the length of every row or of each
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,9 @@ class Grid(Cells):
         known: dict[str, int] = defaultdict(count(ABSENT + 1).__next__)
         parts = []
         for cells, lengths in blocks:
+            if isinstance(cells, np.ndarray):
+                parts.append((cells, np.zeros(len(cells), np.int32), lengths))
+                continue
             numbers = numerals.plain_numbers(cells if is_ascii and decimal == "." else _as_python(cells, decimal))
             codes = np.zeros(len(cells), np.int32)
             if (at := np.flatnonzero(~np.isfinite(numbers))).size:
@@ -93,7 +96,7 @@ class Grid(Cells):
         width = max((n if isinstance(n, int) else max(n, default=1) for _, _, n in parts), default=1) or 1
         check_cells(sum(heights) * width // 2)  # short rows count for less
         shape = (sum(heights), width)
-        all_numbers, all_codes, top = np.empty(shape), np.empty(shape, np.int32), 0
+        all_numbers, all_codes, top = np.empty(shape, order="F"), np.empty(shape, np.int32, "F"), 0
         for (numbers, codes, lengths), height in zip(parts, heights, strict=True):
             for whole, part, absent in ((all_numbers, numbers, np.nan), (all_codes, codes, ABSENT)):
                 rows = whole[top : top + height]
@@ -161,7 +164,8 @@ def _blocks(text: str, separator: str) -> Iterator[Block]:
         piece = text[at:end]
         marks = piece.encode().translate(None, kept)
         if width := _common_width(piece, marks, separator):
-            block: Block = piece[:-1].replace('"', "").replace("\n", separator).split(separator), width
+            counts = None if b'"' in marks else numerals.counts(piece, len(marks))
+            block: Block = _split(piece, separator) if counts is None else counts, width
             at = end
         else:
             rows, start = [], at
@@ -176,6 +180,10 @@ def _blocks(text: str, separator: str) -> Iterator[Block]:
             block = rows_block(rows)
         check_cells(cells := cells + len(block[0]))
         yield block
+
+
+def _split(piece: str, separator: str) -> list[str]:
+    return piece[:-1].replace('"', "").replace("\n", separator).split(separator)
 
 
 def _common_width(piece: str, marks: bytes, separator: str) -> int:

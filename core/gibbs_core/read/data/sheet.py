@@ -72,7 +72,7 @@ def _sheet(grid: Grid, separator: str, notes: list[str]) -> Sheet:
     if body[-1] - top > len(body):
         body = _with_empty(grid, body, np.setdiff1d(np.arange(top + 1, body[-1] + 1), comments), notes)
     chosen = slice(body[0], body[-1] + 1) if body[-1] - body[0] < len(body) else body
-    numbers, codes = (np.ascontiguousarray(array[chosen].T) for array in (grid.numbers, grid.codes))
+    numbers, codes = (array.T[:, chosen] for array in (grid.numbers, grid.codes))
     filled, row_numbers = grid.filled[chosen], body + 1
 
     def where(heading: str, position: int) -> str:
