@@ -17,6 +17,7 @@ from benchmarks.launch import prime
 from gibbs_core.read.attachments import data_from
 from gibbs_core.read.models import open_source
 from gibbs_gui.app import configure, open_window, settle_in
+from gibbs_gui.cli import collect_less_often
 from gibbs_gui.window import MainWindow
 
 # Each changes the model's structure, since a changed number compiles nothing.
@@ -76,6 +77,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         os.environ["GIBBS_GUI_CACHE"] = cache
         prime(cache)
+        collect_less_often()  # as the `gibbs-gui` command does
         configure(QApplication([]))
         window = open_window(None)
         settle_in(window)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -82,6 +83,7 @@ def measured(statements: str, size: int) -> dict[str, float]:
 
 def _load() -> None:
     """Imports are timed by `launch`."""
+    warnings.simplefilter("ignore", gibbs_gui.InputWarning)  # no model uses every column
     with tempfile.TemporaryDirectory() as folder:
         measure(Path(folder), "for (i in 1:length(x)) { y[i] ~ dt(a + b * x[i], sd.u, 4) }", 50)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import io
 import os
@@ -13,9 +14,15 @@ from gibbs_gui.cli.options import parse
 from gibbs_gui.cli.output import complain
 
 
+def collect_less_often() -> None:
+    """Importing and deriving make many objects and little garbage. Looking for it would take a seventh of the time."""
+    gc.set_threshold(20_000)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # The engine has threads of its own, and its matrices are small.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    collect_less_often()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
