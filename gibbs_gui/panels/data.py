@@ -63,7 +63,7 @@ class DataPanel(QWidget):
             line.setStretch(0, 1)
             self._files.addWidget(holding(line))
         if not roles:
-            self._files.addWidget(Label("None yet. Add files, or drop them on the window.", "faint", wrap=True))
+            self._files.addWidget(Label("No files yet. Add some, or drop them on the window.", "faint", wrap=True))
         self.edited.emit()
 
     def show_lacking(self, names: Sequence[str]) -> None:

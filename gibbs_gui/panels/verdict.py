@@ -35,7 +35,8 @@ class VerdictPanel(Card):
         self.heading.say("Checking…" if not current else "Not yet" if early else verdict.heading, role)
         clickable = bool(verdict.lead.changes) and not early
         part = f" So far, {analysis.left_out:,} of the variables have not been checked." * bool(analysis.left_out)
-        self.text.say((verdict.lead.reason if clickable or early else verdict.text) + part, "" if current else "faint")
+        words = " ".join((verdict.lead.reason, *verdict.cautions)) if clickable or early else verdict.text
+        self.text.say(words + part, "" if current else "faint")
         self.remedy.setText(verdict.lead.remedy)
         self.remedy.setEnabled(current)
         self.remedy.setVisible(clickable)

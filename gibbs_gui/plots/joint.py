@@ -129,6 +129,7 @@ class JointPlot(Canvas):
                     wanted = with_starts
                 if s.step:
                     wanted = marks.extent(wanted, s.paths[:, -8:, axis], s.step.after[[s.view.pair[axis]]])
+                    wanted = marks.extent(wanted, marks.conditional_bulk(s, axis))
             ranges.append(settled((0, 0) if afresh else now, wanted))
         if self._single:
             top = marks.histogram_top(s.histograms[0], s.truth.marginals[0])

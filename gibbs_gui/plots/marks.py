@@ -95,6 +95,16 @@ def extent(*parts: Array | Range) -> Range:
     return (float(values.min()), float(values.max())) if values.size else (-1.0, 1.0)
 
 
+def conditional_bulk(s: Snapshot, axis: int) -> Array:
+    """Where this step's conditional is high. It stands in for a target that neither draws nor an exact answer show."""
+    step = s.step
+    if s.truth.marginals[axis] or s.count >= 200 or step is None:
+        return np.zeros(0)
+    if (curve := step.view.curve) and step.variables == (s.view.pair[axis],):
+        return curve.points[curve.heights > curve.heights.max() / 20]
+    return np.array([x for ring in step.view.rings for x in ring[:, axis]])
+
+
 def target_range(s: Snapshot, axis: int) -> Range:
     marginal, bins = s.truth.marginals[axis], s.bins[axis]
     low, high = (bins.low, bins.high) if marginal is None else extent(marginal.points)

@@ -196,7 +196,18 @@ def test_undefined_draws_are_left_out_and_their_share_is_shown(app, tmp_path):
     app.analysis()
     remarks = " ".join(row for row in app.window.workspace.estimates.figures.rows if isinstance(row, str))
     assert "y[1] is undefined in " in remarks and remarks.count("% of draws") == 2 and "95% interval" in remarks
+    verdict = app.window.workspace.verdict
+    assert verdict.remedy.isVisible() and "Some draws are undefined" in verdict.text.text()
     app.window.tabs.show_tab("intervals")
     tab = app.window.tabs.by_key["intervals"]
     app.until(lambda: "Undefined draws are left out: y[1] in " in tab.note.text())
     assert np.isfinite(tab.plot.intervals.quantiles).all()
+
+
+def test_an_early_conditional_is_in_view_with_no_exact_answer(app):
+    app.open("change-point")
+    app.player.seek(1)
+    curve = app.settle().step.view.curve
+    bulk = curve.points[curve.heights > curve.heights.max() / 10]
+    low, high = app.window.tabs.plot.joint.main.vb.viewRange()[0]
+    assert low < bulk.min() < bulk.max() < high
