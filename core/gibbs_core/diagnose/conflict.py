@@ -10,7 +10,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array, evaluate_all
 from gibbs_core.algebra.expr import symbol
 from gibbs_core.algebra.printing import figure
-from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
+from gibbs_core.diagnose.evidence import Evidence, Finding
 from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.distributions import DISTRIBUTIONS
@@ -72,8 +72,10 @@ def conflict(e: Evidence) -> Finding | None:
     near = Nearby(e)
     with suppress(Spent):
         for plate, rows in sorted(found, key=lambda pair: len(pair[1])):
-            many = len(rows) > _MOST_OF_A_KIND
-            for row in () if DISTRIBUTIONS[plate.law].integer else spaced(rows, 2 if many else _MOST_OF_A_KIND):
+            if DISTRIBUTIONS[plate.law].integer:
+                continue
+            tails = np.minimum(*prior_tails(plate, rows, e.states[0], e.states[0][plate.targets[rows], None]))
+            for row in rows[np.argsort(tails[:, 0])][: _MOST_OF_A_KIND if len(rows) <= _MOST_OF_A_KIND else 3]:
                 pulls = (_pull(e, near, plate, row, state) for state in e.states)
                 if (x := next(pulls)) is not None and any(other is not None for other in pulls):
                     what = f"is held back by its prior, while the data alone would put it near {figure(x, 3)}"

@@ -73,6 +73,7 @@ def test_proper_densities_are_not_called_improper(text):
 
 
 MEAN = "for (i in 1:n) { y[i] ~ dnorm(mu, tau) };"
+MANY = "for (j in 1:20) { b[j] ~ dunif(-10, 10); w[j] ~ dnorm(b[j], 1) };"
 VAGUE = "mu ~ dnorm(0, 1.0E-4); tau ~ dgamma(0.001, 0.001)"
 
 
@@ -84,12 +85,13 @@ VAGUE = "mu ~ dnorm(0, 1.0E-4); tau ~ dgamma(0.001, 0.001)"
         (VAGUE, 600 + NOISE, {}, ("mu",)),
         ("mu ~ dnorm(0, 1e-6); s ~ dunif(0, 10); tau <- 1 / s^2", 50 * NOISE[:20], {}, ("s is", "dunif(0, 10)")),
         ("mu ~ dunif(0, 10); tau ~ dgamma(0.001, 0.001)", 300 + NOISE[:10], {}, ("mu", "dunif(0, 10)")),
+        (MANY + "mu <- b[7]; tau <- 1", 15 + NOISE, {}, ("b[7]", "dunif(-10, 10)")),
         ("mu ~ dnorm(0, 1); tau ~ dgamma(1, 1)", 0.001 * NOISE, {}, ("tau", "dgamma(1, 1)")),
         ("b[1:2] ~ dmnorm(o[], I[, ]); mu <- b[2]; tau <- 1", 30 + NOISE, {}, ("b[2]", "dmnorm")),
     ],
 )
 def test_conflict_is_named_with_the_node_and_its_prior(priors, y, inits, words):
-    target = bugs(MEAN + priors, y=y, n=len(y), o=[0, 0], I=np.eye(2))
+    target = bugs(MEAN + priors, y=y, n=len(y), o=[0, 0], w=NOISE[:20], I=np.eye(2))
     assert_names(verdict(target, inits=inits, chains=1), "prior and the data conflict", *words)
 
 
