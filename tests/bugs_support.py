@@ -54,7 +54,7 @@ def graph_ratio_check(target):
             local, state, c = Local(graph, nodes, k), states[0], nodes.conditional
             x, joint = np.array([other[local.address] for other in states]), []
             owners = graph.node_of[np.concatenate([plate.targets for plate in graph.random])]
-            counted = ~graph.undefinable[owners] | (owners == graph.node_of[local.address])
+            counted = ~graph.apart[owners] | (owners == graph.node_of[local.address])
             for value in x:
                 moved = state.copy()
                 moved[local.address] = value

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
-from gibbs_core.algebra.expr import ZERO, Expr, is_truth
+from gibbs_core.algebra.expr import ZERO, Expr, is_truth, walk
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.ancestry import Ancestry
@@ -22,6 +22,7 @@ from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import facts_about
 
 Schedule = list[tuple[Unit, Array]]
+_HEAVY_TAILED = ("dt", "dlnorm", "dpar", "dweib", "dscaled.gamma")
 
 
 class Graph:
@@ -126,6 +127,23 @@ class Graph:
             if any(((self.kind[at] != CONSTANT) & ~wishart[at]).any() for at in limited):
                 doubtful[vector.elements] = True
         return self.written.reach(np.flatnonzero(self.forward & doubtful[self.node_of]))
+
+    @cached_property
+    def apart(self) -> Array:
+        """Marks the predictions that no scheme counts among their parents' factors.
+
+        One that overflowed there would cut its parents' posterior short. So it is all of them, unless the whole model
+        is a prior, whose plain nodes are then Gibbs-sampled as in a textbook.
+        """
+        if not self.forward[self.unknowns].all():
+            return self.forward
+        wild = self.undefinable.copy()
+        for plate in self.random:
+            stored = any(self.live[at].any() for _, at in plate.columns.leaves(plate.exprs[1:]))
+            steep = any(node.op in ("exp", "gamma") for e in plate.exprs[1:] for node in walk(e))
+            if plate.law != "term" and (plate.law in _HEAVY_TAILED or stored or steep):
+                wild[plate.targets] = True
+        return self.forward & self.written.reach(np.flatnonzero(wild))
 
     @cached_property
     def live(self) -> Array:

@@ -146,7 +146,7 @@ class Search:
             return state
         if (never := never_valid(blankets, state, wrong)) is not None:
             raise self.repairer.fault(state, never)
-        free, defined = unknown & np.isnan(inits), ~(graph.forward & graph.undefinable)[blankets.owner]
+        free, defined = unknown & np.isnan(inits), ~graph.apart[blankets.owner]
         self.repairer.repair(state, free & graph.forward, ~blankets.counted, rng, ROUNDS // 16)
         # The inits may hold a prediction, which its parents must then allow.
         if (stuck := self.repairer.repair(state, free, defined, rng, ROUNDS)) is not None:

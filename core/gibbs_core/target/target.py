@@ -34,7 +34,7 @@ class Target:
         self.impossible: InputError | None = None
         split: frozenset[Statement] = frozenset()
         while True:
-            self.nodes = derive_nodes(model.graph, model.graph.forward & model.graph.undefinable)
+            self.nodes = derive_nodes(model.graph, model.graph.apart)
             awkward = {n.owner.statement for n in self.nodes if is_whole(n) and natural_parameter(n) is None}
             if not (awkward and model.rebuilt):
                 break
@@ -81,7 +81,7 @@ class Target:
     def collapsed(self) -> list[Nodes]:
         """The conditionals once every prediction is left out of its parents' factors."""
         graph = self.model.graph
-        return derive_nodes(graph, graph.forward) if (graph.forward & ~graph.undefinable).any() else self.nodes
+        return derive_nodes(graph, graph.forward) if (graph.forward & ~graph.apart).any() else self.nodes
 
     @property
     def survey(self) -> Survey | None:

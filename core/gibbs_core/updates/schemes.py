@@ -111,7 +111,7 @@ def plan_for(name: str, target: Target) -> Plan:
 def _plan(name: str, target: Target) -> Plan | None:
     scheme, graph = SCHEMES[name], target.model.graph
     derived = target.collapsed if scheme.collapsed else target.nodes
-    forward = graph.forward if scheme.collapsed else graph.forward & graph.undefinable
+    forward = graph.forward if scheme.collapsed else graph.apart
     draft = Draft(target, [nodes for nodes in derived if not nodes.forward], forward)
     updates = [update for stage in scheme.stages for update in _proposed(stage, draft)]
     if scheme.lack and name != default_scheme(target) and not any(isinstance(u, scheme.needs) for u in updates):

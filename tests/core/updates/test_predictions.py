@@ -59,6 +59,13 @@ def test_one_with_no_family_is_drawn_by_inversion(law, twin, low, high):
     assert_moments((twin.sf(z) - twin.sf(high)) / (twin.sf(low) - twin.sf(high)), 0.5, 12**-0.5)
 
 
+@pytest.mark.parametrize("law", ["dt(0, 1, a)", "dpar(a, 1)", "dlnorm(0, a^4)", "dpois(exp(1 / a))"])
+@pytest.mark.parametrize("evidence", ["", "y ~ dbern(exp(-a))"])
+def test_one_that_overflows_leaves_its_parents_alone(law, evidence):
+    draws = posterior(bugs(f"a ~ dexp(100); z ~ {law}; {evidence}", y=1), "systematic", draws=3000)
+    assert_mean(draws["a"], 1 / 101 if evidence else 1 / 100)
+
+
 def test_a_count_too_large_to_hold():
     target = bugs("mu ~ dnorm(0, 1.0E-3); y ~ dpois(exp(mu))")
     assert_mean(posterior(target)["y"] > 1e16, stats.norm.sf(np.log(1e16) / 1000**0.5))
