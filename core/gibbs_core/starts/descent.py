@@ -13,6 +13,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import INFINITY
 from gibbs_core.model.cells import UNKNOWN, items_of
 from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.factors import Ranges
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
 from gibbs_core.model.plates import Plate, Vector
@@ -38,7 +39,7 @@ class Descent:
         self._before = np.full(graph.cells.size, -1)  # the node before each in a long chain
         for plate in scalars:
             levels, groups = _by_level(graph.level[plate.targets])
-            fill = _scalar_fill(plate, len(groups))
+            fill = _scalar_fill(plate, len(groups), graph.ranges)
             steps += [(level, True, fill, briefly(rows)) for level, rows in zip(levels, groups, strict=True)]
             if len(groups) > DEEP and not DISTRIBUTIONS[plate.law].integer:
                 chain, width = plate.targets[np.concatenate(groups)], len(groups[0])
@@ -71,13 +72,14 @@ def _by_level(levels: Array) -> tuple[list[int], list[Array]]:
     return np.unique(levels).tolist(), groups
 
 
-def _scalar_fill(plate: Plate, steps: int) -> Fill:
+def _scalar_fill(plate: Plate, steps: int, ranges: Ranges) -> Fill:
     deep = steps > DEEP
     law, (_, *written, lower, upper) = DISTRIBUTIONS[plate.law], plate.exprs
     ends = (lower, upper, *law.support(*written))
     arguments, limits = formulas(written, plate.columns, deep), formulas(ends, plate.columns, deep)
     bounded = ends != (-INFINITY, INFINITY) * 2
     rising, falling = (any(end.names & plate.columns.slots.keys() for end in ends[k::2]) for k in (0, 1))
+    least, most = ranges.low[plate.targets[0]], ranges.high[plate.targets[0]]
     chained = deep and rising != falling and not law.integer
 
     def fill(states: Array, rows: Any, noise: Array, free: Array) -> None:
@@ -92,6 +94,9 @@ def _scalar_fill(plate: Plate, steps: int) -> Fill:
         if bounded:
             low, high, first, last = limits(states, rows)
             low, high = np.fmax(low, first), np.fmin(high, last)
+            if rising or falling:  # the factors take the node's range for granted, even where its limits have crossed
+                fit = (np.ceil(low) <= high if law.integer else low < high) & (low >= least) & (high <= most)
+                low, high = np.where(fit, low, least), np.where(fit, high, most)
             if plate.law == "dcat":
                 x = low - 0.5 + (high - low + 1) / (1 + np.exp(-1.7 * z))
             x = np.clip(np.round(x), np.ceil(low), np.floor(high)) if law.integer else _inside(x, low, high, z)
