@@ -24,7 +24,8 @@ CASES = [
 
 @pytest.mark.parametrize(("name", "scheme"), CASES)
 def test_means_and_standard_deviations(name, scheme):
-    draws = posterior(from_corpus(name, list(JAGS[name])), scheme, draws=15_000, burn_in=2000)
+    length = 120_000 if name == "n_mixture" else 15_000  # its counts and their chance of being seen trade off slowly
+    draws = posterior(from_corpus(name, list(JAGS[name])), scheme, draws=length, burn_in=2000)
     for node, known in JAGS[name].items():
         assert_mean(draws[node], known["mean"], known["mcse_mean"] + 1e-9)
         assert_mean((draws[node] - known["mean"]) ** 2, known["sd"] ** 2, 2 * known["sd"] * known["mcse_sd"] + 1e-9)
