@@ -190,8 +190,12 @@ def simplest(condition: Expr, facts: Facts) -> list[Expr]:
         parts = [e.args[0]]  # which also rules out 1/0
     elif facts.prove(condition):
         return []
+    elif e.op == "ifelse" and strict and e.args[2] == ZERO:
+        return [*simplest(e.args[0], facts), *simplest(call(">", e.args[1], ZERO), facts)]
     elif e.op == "mul":
-        parts = [mul(*(f for f in e.args if not facts.prove(call(">", f, ZERO))))]
+        unproved = [f for f in e.args if not facts.prove(call(">", f, ZERO))]
+        apart = [f for f in unproved if strict and f.op == "exp"]  # or it could take the rest down to 0 with it
+        parts = [*apart, mul(*(f for f in unproved if f not in apart))]
     else:
         parts = [e if strict else signed_as(e)]
     if parts == [e]:
@@ -222,7 +226,9 @@ def shielded(e: Expr, facts: Facts) -> Expr:
 
 def signed_as(e: Expr) -> Expr:
     """Something with the sign of e. Φ(a) - Φ(b) has that of a - b, which is cheaper and mentions less."""
-    pair = difference(e)
+    pair, parts = difference(e), e.args[:1] if e.op == "pow" else e.args
+    if e.op in ("add", "mul", "pow") and all(signed_as(x) == ONE or (x.op == "num" and x.value > 0) for x in parts):
+        return ONE
     if e.op in _RISING or (pair and pair[0] == ONE and pair[1].op in ("phi", "ilogit")):
         return ONE
     if not pair or not pair[0].op == pair[1].op in _RISING:

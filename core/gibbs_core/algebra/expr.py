@@ -212,6 +212,8 @@ def call(name: str, *args: Expr) -> Expr:
         return args[1]
     if (name == "_given" and args[1] == ONE) or (name == "!=" and is_truth(first) and args[1] == ZERO):
         return first
+    if name in ("!=", ">") and first.op == "exp" and args[1] == ZERO:  # which an underflow must not decide
+        return Expr(name, (first.args[0], -INFINITY))
     if name == "_given" and first.op == name:
         return Expr(name, (first.args[0], first.args[1] * args[1]))
     if name == "abs" and first.op == "num":

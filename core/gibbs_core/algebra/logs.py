@@ -136,12 +136,38 @@ def precise(e: Expr, facts: Facts) -> Expr:
             return given(log_size(inside, facts), *positive, *conditions(inside, facts))
         steep = [base_and_exponent(f)[0].op for f in factors_of(node) if _is_steep(f)]
         if len(steep) - steep.count("add") < 2 or not {"exp", "gamma", "choose"} & set(steep):
-            return node
-        in_logs = given(sign(node, facts) * call("exp", log_size(node, facts)), *conditions(node, facts))
+            return _share(node, facts)
+        in_logs = _in_logs(node, facts)
         held = call("!=", node, ZERO) * call("<", call("abs", node), INFINITY)
         return in_logs if "exp" in steep else call("ifelse", held, node, in_logs)  # a count must stay exact
 
     return transform(transform(logistic(e), rule), _tails_kept)
+
+
+def _in_logs(e: Expr, facts: Facts) -> Expr:
+    return given(sign(e, facts) * call("exp", log_size(e, facts)), *conditions(e, facts))
+
+
+def softmax(e: Expr, facts: Facts) -> Expr:
+    """With each exp(a) / Σ exp(b) as 1 / Σ exp(b - a), which is never ∞/∞ or 0/0."""
+    return transform(e, lambda node: _share(node, facts))
+
+
+def _share(e: Expr, facts: Facts) -> Expr:
+    steep = sorted(filter(_is_steep, e.args), key=lambda factor: factor.op != "exp") if e.op == "mul" else []
+    if len(steep) < 2 or steep[0].op != "exp":
+        return e
+    top, bottom = steep[0], steep[-1]
+    if bottom.op == "exp":  # as where a long sum is held as exp(m) × s
+        return mul(*(f for f in e.args if f not in steep), call("exp", add(*(f.args[0] for f in steep))))
+    total, exponent = base_and_exponent(bottom)
+    if total.op != "add" or exponent != MINUS_ONE:
+        return e
+    if len(steep) > 2 or not all(t.op == "exp" or (t.op == "num" and t.value > 0) for t in total.args):
+        return _in_logs(e, facts)
+    rest = mul(*(factor for factor in e.args if factor not in (top, bottom)))
+    ratios = (call("exp", log_size(term, facts) - top.args[0]) for term in total.args)
+    return rest * call("!=", top, ZERO) / add(*ratios)
 
 
 def logistic(e: Expr) -> Expr:
@@ -185,13 +211,24 @@ def _scaled_sum(e: Expr, facts: Facts) -> tuple[Expr, Expr]:
     return largest, add(*scaled)
 
 
+def complement(p: Expr) -> Expr:
+    """1 - p, without subtracting if that can be helped."""
+    return _tails_kept(1 - p)
+
+
 def _tails_kept(e: Expr) -> Expr:
-    """1 - Φ(z) is Φ(-z), and Φ(a) - Φ(b) is Φ(-b) - Φ(-a), and likewise for ilogit. One form keeps each tail."""
+    """1 - Φ(z) is Φ(-z), and Φ(a) - Φ(b) is Φ(-b) - Φ(-a), and likewise for ilogit. One form keeps each tail.
+
+    And 1 - a/(a + b) is b/(a + b).
+    """
     if not (pair := difference(e)):
         return e
     a, b = pair
     if a == ONE and b.op in ("phi", "ilogit"):
         return call(b.op, -b.args[0])
+    for whole, exponent in map(base_and_exponent, factors_of(b)) if a == ONE else ():
+        if exponent == MINUS_ONE and whole.op == "add" and (part := b * whole) in whole.args:
+            return (whole - part) / whole
     if ONE in pair and "exp" in (a.op, b.op):
         return call("_expm1", a.args[0]) if b == ONE else -call("_expm1", b.args[0])
     if a.op == b.op in ("phi", "ilogit") and not any(

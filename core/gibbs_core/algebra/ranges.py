@@ -62,7 +62,7 @@ class Facts:
         if condition.op == "==":
             return b == call("floor", a) and self.integer(a)
         if condition.op == "!=":
-            return self.nonzero(b - a)
+            return self.finite(a) if b == -INFINITY else self.nonzero(b - a)
         if len(condition.op) == 2:
             return self.at_most(a, b)
         if b == INFINITY or a == -INFINITY:

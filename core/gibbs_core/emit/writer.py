@@ -28,6 +28,7 @@ from gibbs_core.algebra.expr import (
 )
 from gibbs_core.algebra.functions import FUNCTIONS
 from gibbs_core.emit.constants import Constants, Maker
+from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.graph import Graph
 
 _NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
@@ -151,11 +152,7 @@ class Writer:
             case "after":
                 return self.value(e.args[0])
             case "pick":
-                steps = (
-                    f"{self.integer(stride)} * within({self.value(index)}, {self.integer(size)})"
-                    for (stride, size), index in zip(e.value[1], e.args[2:], strict=True)
-                )
-                return f"s[int({self.value(e.args[1])}) + {' + '.join(steps)}]"
+                return f"s[{self._picked(e)}]"
         args = [self.value(arg) for arg in e.args]
         if e.op == "log" and is_truth(e.args[0]):
             return f"ifelse({args[0]}, 0.0, -math.inf)"
@@ -166,6 +163,13 @@ class Writer:
         name = f"wide_{e.op.lstrip('_')}" if self._wide and e.op in _WIDE else FUNCTIONS[e.op].kernel
         return f"{name}({', '.join(args)})" + (self._excess(e.args[0]) if e.op == "log" else "")
 
+    def _picked(self, pick: Expr) -> str:
+        steps = (
+            f"{self.integer(stride)} * within({self.value(index)}, {self.integer(size)})"
+            for (stride, size), index in zip(pick.value[1], pick.args[2:], strict=True)
+        )
+        return f"int({self.value(pick.args[1])}) + {' + '.join(steps)}"
+
     def _excess(self, product: Expr) -> str:
         """What rounding took from the log of each factor that is a node's distance from a spike."""
         text = ""
@@ -174,6 +178,12 @@ class Writer:
                 if excess_of(name, k) in self.places and symbol(name) - spike.end in (base, -base):
                     spike.read = True
                     text += f" + {self.value(exponent * (symbol(excess_of(name, k)) - 1))}"
+            for spike, pick in itertools.product(self.spikes, (e for e in walk(base) if e.op == "pick")):
+                array = self.graph.cells.arrays.get(pick.value[0])
+                if array and pick - spike.end in (base, -base) and (spike.cells[array.addresses] != ONE_AT).any():
+                    spike.read = True
+                    cell = f"s[a[{self.addresses(spike.cells)} + {self._picked(pick)}]]"
+                    text += f" + {self.value(exponent)} * ({cell} - 1.0)"
         return text
 
     def _parts(self, e: Expr) -> list[Expr]:

@@ -15,13 +15,12 @@ from gibbs_core.algebra.expr import (
     PI,
     ZERO,
     Expr,
-    base_and_exponent,
     call,
     factors_of,
     mul,
     number,
 )
-from gibbs_core.algebra.logs import log_size
+from gibbs_core.algebra.logs import complement, log_size
 from gibbs_core.algebra.ranges import Facts
 
 Pair = tuple[Expr, Expr]
@@ -137,7 +136,14 @@ def _symmetric_tails(z: Expr, far: Expr) -> Pair:
 
 
 def _t_tails(x: Expr, mean: Expr, precision: Expr, k: Expr) -> Pair:
-    return _symmetric_tails(x - mean, call("_betainc", k / 2, HALF, k / (k + precision * (x - mean) ** 2)) / 2)
+    own = _symmetric_tails(x - mean, call("_betainc", k / 2, HALF, k / (k + precision * (x - mean) ** 2)) / 2)
+    return _or_limit(k, own, _normal_tails(x, mean, precision))
+
+
+def _or_limit(size: Expr, own: Pair, limit: Pair) -> Pair:
+    """Past some size, the limiting distribution is nearer the truth than rounding leaves the formula."""
+    vast = call(">", size, number(100 * _VAST))
+    return call("ifelse", vast, limit[0], own[0]), call("ifelse", vast, limit[1], own[1])
 
 
 def _symmetric_quantile(below: Expr, above: Expr, distance: Callable[[Expr], Expr]) -> Expr:
@@ -171,6 +177,16 @@ def _binomial_tails(x: Expr, p: Expr, n: Expr) -> Pair:
     return _counted(x, (call("ifelse", all_of_it, ONE, below), call("ifelse", all_of_it, ZERO, above)))
 
 
+def _poisson_tails(x: Expr, mean: Expr) -> Pair:
+    return _counted(x, _gamma_tails(mean, call("floor", x) + 1, ONE)[::-1])
+
+
+def _negative_binomial_tails(x: Expr, p: Expr, r: Expr) -> Pair:
+    count, q = call("floor", x) + 1, complement(p)
+    own = _counted(x, (call("_betainc", r, count, p), call("_betainc", count, r, q)))
+    return _or_limit(r, own, _poisson_tails(x, r * q / p))
+
+
 def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     """p^x (1 - p)^(n - x), in the form that is cheapest and that shows the most structure."""
     switch = next((f for f in factors_of(p) if f.op == "sym" and facts.integer(f) and facts.range(f) == (0, 1)), None)
@@ -193,11 +209,9 @@ def _nearly_normal(x: Expr, mean: Expr, precision: Expr, k: Expr) -> Expr:
 def _nearly_poisson(x: Expr, p: Expr, r: Expr, facts: Facts) -> Expr:
     """The same for a negative binomial of any size. Where p is r/(r + mean), 1 - p is not found by subtracting."""
     chances = p**r * (1 - p) ** x
-    for factor in factors_of(p):
-        whole, exponent = base_and_exponent(factor)
-        if exponent == -ONE and whole.op == "add" and (part := p * whole) in whole.args:
-            log_odds = log_size((whole - part) / part, facts)
-            chances = _exp(x * log_odds - (x + r) * call("_log_add", ZERO, log_odds))
+    if complement(p) != 1 - p:
+        log_odds = log_size(complement(p) / p, facts)
+        chances = _exp(x * log_odds - (x + r) * call("_log_add", ZERO, log_odds))
     return _exp(call("_log_rising", r, x)) / _gamma(x + 1) * chances
 
 
@@ -340,7 +354,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda mean: [call(">=", mean, ZERO)],
         _half_line,
         _count,
-        lambda x, mean: _counted(x, _gamma_tails(mean, call("floor", x) + 1, ONE)[::-1]),
+        _poisson_tails,
         integer=True,
     ),
     "dbin": Distribution(
@@ -367,7 +381,7 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda p, r: [call("<=", p, ONE), *_positive(p, r)],
         _half_line,
         lambda z, p, r: _count(z, r * (1 - p) / p),
-        lambda x, p, r: _counted(x, _beta_tails(p, r, call("floor", x) + 1)),
+        _negative_binomial_tails,
         integer=True,
     ),
     "dcat": Distribution(  # its vector of weights has been reduced to these
@@ -385,6 +399,10 @@ ALIASES = {"dbinom": "dbin", "dnbinom": "dnegbin", "dweibull": "dweib", "dchisq"
 def density(law: str, x: Expr, args: tuple[Expr, ...], facts: Facts) -> Expr:
     if law == "dt" and facts.range(args[2])[1] > _VAST:
         return _nearly_normal(x, *args)
+    if law == "dscaled.gamma" and facts.range(args[1])[1] <= _VAST:  # in the form that shows its power at 0
+        s, k = args
+        shape = x ** (k / 2 - 1) * _exp(-(k + 1) / 2 * call("_log1p", k * s**2 * x))
+        return _exp(call("_log_rising", k / 2, HALF)) * PI**-HALF * (k * s**2) ** (k / 2) * shape
     if law == "dnegbin" and facts.range(args[1])[1] > _VAST and facts.range(x)[1] < np.inf:  # an unknown x has a family
         return _nearly_poisson(x, args[0], args[1], facts)
     own = DISTRIBUTIONS[law].density(x, *args)

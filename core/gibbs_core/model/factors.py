@@ -22,7 +22,7 @@ from gibbs_core.algebra.expr import (
     terms_of,
     transform,
 )
-from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, logistic, precise
+from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, logistic, precise, softmax
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.model.cells import CONSTANT, DERIVED, Cells
 from gibbs_core.model.distributions import DISTRIBUTIONS, density, mass_between
@@ -153,6 +153,7 @@ def with_factors(plate: Plate, ranges: Ranges) -> Plate:
             factors.append(Factor(part, call("log", part)))
         elif part != ONE:
             factors.append(Factor(part, expand_logs(log_size(part, facts), facts)))
+    factors = [Factor(factor.shown, softmax(factor.log, facts)) for factor in factors]
     return replace(plate, exprs=tuple(plain(e, facts) for e in plate.exprs), factors=tuple(factors))
 
 

@@ -21,6 +21,7 @@ from gibbs_core.emit.site import enter, write_sums
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import ragged
 from gibbs_core.model.order import runs
+from gibbs_core.updates.slice_sampling import near_end
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -52,7 +53,7 @@ class ConjugateVector(Update):
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         nodes, lengths, coefficient = self.nodes, np.diff(self.starts), natural_parameter(self.nodes)
         assert coefficient is not None
-        starts, work = w.addresses(self.starts), w.integer(kernel.reserve(2 * int(lengths.max())))
+        starts, work = w.addresses(self.starts), w.integer(kernel.reserve(3 * int(lengths.max())))
         w.line(f"head, tail = a[{starts} + k], a[{starts} + k + 1]")
         with w.block("for e in range(head, tail)"):
             enter(w, nodes, "e")
@@ -64,8 +65,9 @@ class ConjugateVector(Update):
                 w.line(f"return {IMPROPER}")
         with w.block("for e in range(head, tail)"):
             w.line(f"s[{entry(w, nodes.addresses, 'e')}] = s[{work} + e - head]")
-            if nodes.spikes[0] is not None:
-                w.line(f"s[{entry(w, kernel.excess(nodes, 0), 'e')}] = s[{work} + tail + e - 2 * head]")
+            for side in (side for side, end in enumerate(nodes.spikes) if end is not None):
+                excess = f"s[{work} + {side + 1} * (tail - head) + e - head]"
+                w.line(f"s[{entry(w, kernel.excess(nodes, side), 'e')}] = {excess}")
         kernel.recompute_below(w, nodes.addresses, ragged(lengths)[0], self.count, "k")
 
     def describe(self, moment: Moment) -> StepView:
@@ -77,18 +79,24 @@ class ConjugateVector(Update):
 def draw_dirichlet(rng: Words, s: Reals, m: int, length: int) -> None:
     """From each element's coefficient of log p. In logs, since a gamma with a small shape underflows.
 
-    After the elements it leaves 1 + the excess of each.
+    After the elements it leaves 1 + the excess of each at 0, and then at 1.
     """
-    top, total = -math.inf, 0.0
+    top, second, total, rest, largest = -math.inf, -math.inf, 0.0, 0.0, m
     for i in range(m, m + length):
         shape = s[i] + 1.0
         s[i] = (
             math.log(standard_gamma(rng, shape + 1.0)) - standard_exponential(rng) / shape if shape > 0.0 else math.nan
         )
-        top = max(top, s[i])
+        second, top = max(second, min(top, s[i])), max(top, s[i])
     for i in range(m, m + length):
-        s[i + length] = 1.0 + min(s[i] - top - math.log(TINY), 0.0)
+        s[i + length], s[i + 2 * length] = 1.0 + min(s[i] - top - math.log(TINY), 0.0), 1.0
+        if s[i] == top:
+            largest = i
+        elif second < top - 20.0:
+            rest += math.exp(s[i] - second)
         s[i] = math.exp(s[i] - top) + TINY
         total += s[i]
     for i in range(m, m + length):
         s[i] /= total
+    if rest > 0.0:
+        s[largest], s[largest + 2 * length] = near_end(1.0, -1.0, second - top + math.log(rest / total))

@@ -48,8 +48,30 @@ def test_shares_that_underflow():
     assert_mean(posterior(bugs(model, ["a"], y=[1] * 4), draws=30_000)["a"], truth)
 
 
-def test_a_derived_log_keeps_what_rounding_took():
-    draws = posterior(bugs("p ~ dbeta(2, 0.01); y ~ dbin(p, 3); odds <- logit(p)", ["odds"], y=3))
+def test_shares_with_no_family_whose_gammas_all_underflow():
+    target = bugs("p[1:3] ~ ddirch(rep(0.001, 3)); y ~ dbern(0.1 + 0.8 * p[1])", y=1)
+    assert_mean(posterior(target)["p[2]"], 1 / 11, 1e-4)
+
+
+@pytest.mark.parametrize("freedom", ["1", "k; k ~ dgamma(1.0E6, 1.0E6)"])
+def test_a_prior_whose_power_at_zero_is_shared_between_two_factors(freedom):
+    value, _, prior = freedom.partition("; ")
+    target = bugs(f"s ~ dscaled.gamma(5, {value}); t ~ dpois(s); y ~ dnorm(t, 1); {prior}", y=0)
+    counts = np.arange(12)[:, None]
+    weights = stats.norm.pdf(counts[:, 0]) @ stats.poisson.pmf(counts, GRID) * GRID**0.5 / (1 + 25 * GRID)
+    assert_mean(posterior(target)["s"] < 0.03, weights[GRID < 0.03].sum() / weights.sum(), 0.002)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "p ~ dbeta(2, 0.01); y ~ dbin(p, 3); odds <- logit(p)",
+        "for (k in 1:2) { p[k] ~ dbeta(2, 0.01) }; z ~ dcat(c(1, 1)); y ~ dbin(p[z], 3); odds <- logit(p[z])",
+        "p[1:3] ~ ddirch(c(0.005, 0.005, 4)); y ~ dcat(p); odds <- logit(p[3])",
+    ],
+)
+def test_a_derived_log_keeps_what_rounding_took(model):
+    draws = posterior(bugs(model, ["odds"], y=3))
     assert_mean(draws["odds"], special.digamma(5) - special.digamma(0.01))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Set
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import INFINITY, call
+from gibbs_core.algebra.expr import INFINITY, ZERO, call, factors_of, mul
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, listing, suggestion
 from gibbs_core.model.assembly import Assembly
@@ -21,6 +21,7 @@ from gibbs_core.read.bugs.multivariate import (
     add_term,
     add_vector,
     least_weight,
+    normalised,
     total_weight,
     with_rows,
 )
@@ -293,7 +294,10 @@ class _Assembler:
                 )
             count = dims[0] if dims else np.ones(scope.size)
             self._check_choices(scope, targets, 1, count)
-            chosen, total = scalar(weights, scope, [scope.slot(targets)]), total_weight(weights, scope)
+            shares = weights if self.cells.kind[targets[0]] == CONSTANT else normalised(weights, scope)
+            chosen, total = scalar(shares, scope, [scope.slot(targets)]), total_weight(weights, scope)
+            if shares is not weights:
+                total = mul(*(call(">", factor, ZERO) for factor in factors_of(total) if factor.op != "exp"))
             args = [chosen, total, scope.columns.constant(count, "K"), least_weight(weights, total, scope)]
         else:
             args = [scalar(arg, scope) for arg in statement.value.args]

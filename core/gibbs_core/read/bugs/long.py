@@ -32,10 +32,30 @@ def _logged(statements: tuple[Statement, ...]) -> set[Term]:
     return _within(logs, statements)
 
 
+@lru_cache(1)
+def _divisors(statements: tuple[Statement, ...]) -> set[Term]:
+    return _within((t for s in statements for t in s.value.walk() if t.value == "unary /"), statements)
+
+
+def is_exponential(term: Term, statements: tuple[Statement, ...]) -> bool:
+    """Whether it is exp(...), or a multiple of that, as the weights in a softmax are."""
+    if term.op == "call":
+        return term.value == "exp" or (
+            term.value == "*"
+            and any(is_exponential(arg, statements) for arg in term.args)
+            and all(arg.value != "unary /" for arg in term.args)
+        )
+    others = tuple(s for s in statements if s.name != term.value)
+    return any(is_exponential(s.value, others) for s in statements if s.name == term.value and not s.random)
+
+
 def needs_logs(term: Term, statements: tuple[Statement, ...]) -> bool:
-    """Logs are slower, and are not exact for counts. They are for a likelihood, and where a log is taken anyway."""
+    """Logs are slower, and are not exact for counts. They are for a likelihood, a softmax, and where a log is taken."""
     calls = {part.value for part in _within([term], statements) if part.op == "call"}
+    divides = term.place == term.args[0].place  # the total of a dcat's weights, which is not in the text
     densities = any(name[0] == "d" and law_of_function(name) for name in calls)
+    if term.value == "sum" and is_exponential(term.args[0], statements) and (divides or term in _divisors(statements)):
+        return True
     if term not in _logged(statements):
         return term.value == "prod" and densities
     return term.value == "prod" or densities or "exp" in calls

@@ -63,7 +63,9 @@ def read_bugs(
         if name != own and name.casefold() == own.casefold() and name not in graph.cells.arrays
     ]
     notes += [f"{own} has no data, so it is sampled. Is '{name}' in the data meant for it?" for name, own in alike]
-    notes += ["Nothing is observed, so this samples the prior."] * bool(data and not graph.observed.any())
+    censored = any(any(s.limits) and not s.renormalised for s in script.statements)
+    if data and not (censored or graph.observed.any()):
+        notes.append("Nothing is observed, so this samples the prior.")
     audit = bugs_audit(script, arrays, {name: array.shape for name, array in graph.cells.arrays.items()})
     starts = tuple(file.arrays for file in inits)
     return Model(model_name, text, graph, inits=starts, notes=tuple(notes), rebuilt=build, audit=audit)

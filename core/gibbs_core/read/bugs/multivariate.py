@@ -19,10 +19,12 @@ from gibbs_core.errors import InputError
 from gibbs_core.model.cells import CONSTANT, UNKNOWN, ZERO_AT, ragged
 from gibbs_core.model.plates import STATE, Plate, Vector
 from gibbs_core.model.statements import Term
+from gibbs_core.read.bugs.long import in_logs, is_exponential
 from gibbs_core.read.bugs.scalars import array_of, dims_of, flatten, known, mismatch, rows_of, scalar, single, square
 from gibbs_core.read.bugs.scope import Scope
 
 _MOST_SHARES = 8
+_SMALL_SHAPE = 0.03  # above this, a gamma underflows less than once in 1e9 draws
 
 
 def add_random(
@@ -54,6 +56,19 @@ def with_rows(*arguments: Array) -> tuple[Array, Array]:
     return joined.ravel(), np.repeat(np.arange(len(joined)), joined.shape[1])
 
 
+def normalised(weights: Term, scope: Scope) -> Term:
+    """Weights that are stored may overflow if they are exponentials, so those are stored as shares of their total."""
+    dims = dims_of(weights, scope)
+    if len(dims) != 1 or np.ptp(dims[0]) or not is_exponential(weights, scope.assembly.statements):
+        return weights
+    shares = Term("call", "*", (weights, _called("unary /", _called("sum", weights))), weights.place, weights.text)
+    return _called("c", shares)
+
+
+def _called(name: str, argument: Term) -> Term:
+    return Term("call", name, (argument,), argument.place, f"{name}({argument.text})")
+
+
 def total_weight(weights: Term, scope: Scope) -> Expr:
     """Exactly 1 for a whole Dirichlet node, which keeps that node conjugate."""
     array = scope.assembly.cells.arrays.get(weights.value) if weights.op in ("name", "element") else None
@@ -65,7 +80,7 @@ def total_weight(weights: Term, scope: Scope) -> Expr:
         sliced = weights.op == "name" or weights.args[axis].op == "all" or weights.args[axis].value == ":"
         if sliced and (dims[0] == array.shape[axis]).all() and whole >= set(map(tuple, rows.tolist())):
             return ONE
-    return scalar(Term("call", "sum", (weights,), weights.place, f"sum({weights.text})"), scope)
+    return scalar(_called("sum", weights), scope)
 
 
 def least_weight(weights: Term, total: Expr, scope: Scope) -> Expr:
@@ -230,7 +245,12 @@ def dirichlet(scope: Scope, split: bool) -> None:
     a = each.slot(alphas)
     if split and not observed:
         add_random(each, "dgamma", gammas := scope.hidden(len(p)), [a, ONE])
-        each.define(p, each.slot(gammas) / each.slot(scope.reduce("sum", lengths, gammas)[node]))
+        share = each.slot(gammas) / each.slot(total := scope.reduce("sum", lengths, gammas)[node])
+        if np.bincount(node, np.where(cells.kind[alphas] == CONSTANT, cells.value[alphas], 0)).min() < _SMALL_SHAPE:
+            top, scaled = (each.slot(at[node]) for at in in_logs("sum", scope, gammas, lengths))
+            from_logs = call("exp", call("log", each.slot(gammas)) - top) / scaled  # logs survive an underflow
+            share = call("ifelse", call(">", each.slot(total), number(1e-250)), share, from_logs)
+        each.define(p, share)
         return
     if observed:
         add_term(
@@ -270,7 +290,7 @@ def multinomial(scope: Scope, split: bool) -> None:
         return
     p, n, node = flatten(weights, scope)[0], single(trials, scope), ragged(lengths)[0]
     if not _observed(scope, y):
-        total = total_weight(weights, scope)
+        total, p = total_weight(weights, scope), flatten(normalised(weights, scope), scope)[0]
         allowed = call(">=", least_weight(weights, total, scope), ZERO) * call(">", total, ZERO)
         _binomials(scope, y, p, lengths, scope.addresses(given(n, allowed)))
         return

@@ -1,0 +1,48 @@
+"""Formulas that overflow or cancel on the way to an ordinary number."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.bugs_support import bugs, posterior
+from tests.support import SEED, assert_mean
+
+
+@pytest.mark.parametrize(("size", "sign", "choice"), [(3, "-", "p"), (3, "", "e"), (10, "-", "p"), (10, "-", "e")])
+def test_a_softmax_far_beyond_overflow(size, sign, choice):
+    """The largest weight takes everything, so b is half a normal."""
+    softmax = f"for (k in 1:{size}) {{ e[k] <- exp({sign}b * k); p[k] <- e[k] / sum(e[]) }}"
+    model = f"{softmax}; y ~ dcat({choice}); z ~ dcat({choice}); n[1:{size}] ~ dmulti({choice}, 1)"
+    best = 1 if sign else size
+    draws = posterior(bugs(f"{model}; b ~ dnorm(0, 1.0E-6)", ["b", "z", "p", "n"], y=best), draws=2000)
+    assert_mean(draws["b"], stats.halfnorm.mean(scale=1000))
+    far = draws["b"] > 50
+    for node, value in (("z", best), (f"p[{best}]", 1), (f"n[{best}]", 1)):
+        assert draws[node][far] == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("law", "likelihood"),
+    [
+        ("dnegbin(r / (r + m), r) T(1, )", lambda m: stats.poisson.pmf(2, m) / stats.poisson.sf(0, m)),
+        ("dnegbin(r / (r + m), r) T(, 3)", lambda m: stats.poisson.pmf(2, m) / stats.poisson.cdf(3, m)),
+        ("dt(m, 1, r) T(1, )", lambda m: stats.norm.pdf(2, m) / stats.norm.sf(1, m)),
+    ],
+)
+def test_a_truncated_distribution_that_has_reached_its_limit(law, likelihood):
+    grid = np.linspace(0, 5, 2001)[1::2]
+    draws = posterior(bugs(f"y ~ {law}; m ~ dunif(0, 5); r ~ dlnorm(45, 1)", y=2), draws=3000)
+    assert_mean(draws["m"], np.average(grid, weights=likelihood(grid)))
+
+
+def test_a_start_stays_in_range_where_its_limits_had_crossed():
+    target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
+    a, b = (target.model.graph.cells.arrays[name].base for name in "ab")
+    for chain in range(12):
+        state = target.start({}, SEED, chain)
+        assert -1 < state[b] < state[a]
+
+
+def test_limits_are_evidence():
+    assert not bugs("m ~ dnorm(0, 1); t ~ dnorm(m, 1) I(low, )", low=2).model.notes
+    assert "Nothing is observed" in bugs("m ~ dnorm(0, 1); t ~ dnorm(m, 1) T(low, )", low=2).model.notes[0]
