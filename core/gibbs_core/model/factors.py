@@ -19,8 +19,10 @@ from gibbs_core.algebra.expr import (
     factors_of,
     is_truth,
     mul,
+    number,
     terms_of,
     transform,
+    walk,
 )
 from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, logistic, precise, softmax
 from gibbs_core.algebra.ranges import Facts
@@ -29,6 +31,8 @@ from gibbs_core.model.distributions import DISTRIBUTIONS, density, mass_between
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
 from gibbs_core.model.variables import Factor
+
+_LEAST_LOG_MASS = number(-1e13)  # between limits. Below this, rounding is all that is left of a truncated density
 
 
 @dataclass
@@ -133,6 +137,7 @@ def with_factors(plate: Plate, ranges: Ranges) -> Plate:
     # The conditions are not multiplied in, since one that is plainly 0 would wipe out the rest.
     parts = [condition for e in written for condition in conditions(e, facts)]
     values = [logistic(_decided(plain(e), facts)) for e in written]
+    factors = []
     if plate.law == "term":
         parts += [factor for e in values for factor in factors_of(e)]
     else:
@@ -143,9 +148,13 @@ def with_factors(plate: Plate, ranges: Ranges) -> Plate:
         parts += [*law.allowed(*args), *law.inside(x, *args), call(">=", x, low), call("<=", x, high)]
         own = density(plate.law, x, args, facts)
         if plate.statement.renormalised and (low, high) != (-INFINITY, INFINITY):
-            own = mul(own, mass_between(law, args, low, high) ** -1)
+            mass = folded(mass_between(law, args, low, high))
+            log = expand_logs(log_size(mass, facts), facts)
+            if log.names and any(node.op.startswith("_log_") for node in walk(log)):
+                factors.append(Factor(mass**-1, call("ifelse", call(">", log, _LEAST_LOG_MASS), -log, -INFINITY)))
+            else:  # it may cancel exactly
+                own = mul(own, mass**-1)
         parts += factors_of(own)
-    factors = []
     for part in dict.fromkeys(folded(each) for e in parts for each in _simplified(e, facts)):
         if part.op == "exp":
             factors += [Factor(exponentiate(term), expand_logs(term, facts)) for term in terms_of(part.args[0])]

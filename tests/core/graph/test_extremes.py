@@ -35,6 +35,19 @@ def test_a_truncated_distribution_that_has_reached_its_limit(law, likelihood):
     assert_mean(draws["m"], np.average(grid, weights=likelihood(grid)))
 
 
+@pytest.mark.parametrize(
+    ("law", "log_likelihood"),
+    [
+        ("dpois(s) T(, 2)", lambda s: -np.log(1 + s + s**2 / 2)),
+        ("dnorm(s, 1) T(, 2)", lambda s: stats.norm.logpdf(0, s) - stats.norm.logcdf(2, s)),
+    ],
+)
+def test_a_heavy_tail_does_not_reach_where_a_truncated_density_is_only_rounding(law, log_likelihood):
+    grid = stats.pareto.ppf(np.linspace(0, 1, 20_001)[1::2], 1.5, scale=0.5)
+    draws = posterior(bugs(f"y ~ {law}; s ~ dpar(1.5, 0.5)", y=0), draws=5000)
+    assert_mean(np.log(draws["s"]), np.average(np.log(grid), weights=np.exp(log_likelihood(grid))))
+
+
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
     target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
     a, b = (target.model.graph.cells.arrays[name].base for name in "ab")
