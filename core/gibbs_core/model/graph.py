@@ -132,12 +132,11 @@ class Graph:
     def apart(self) -> Array:
         """Marks the predictions that no scheme counts among their parents' factors.
 
-        One that overflowed there would cut its parents' posterior short. So it is all of them, unless the whole model
-        is a prior, whose plain nodes are then Gibbs-sampled as in a textbook.
+        One that overflowed there would cut its parents' posterior short. So only a bounded count stays, or a plain
+        node in a model that is all prior, to be Gibbs-sampled as in a textbook.
         """
-        if not self.forward[self.unknowns].all():
-            return self.forward
-        wild = self.undefinable.copy()
+        bounded = self.ranges.integer & (self.ranges.high < np.inf)
+        wild = self.undefinable | (self.forward & ~bounded & ~self.forward[self.unknowns].all())
         for plate in self.random:
             stored = any(self.live[at].any() for _, at in plate.columns.leaves(plate.exprs[1:]))
             steep = any(node.op in ("exp", "gamma") for e in plate.exprs[1:] for node in walk(e))
