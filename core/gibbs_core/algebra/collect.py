@@ -55,6 +55,8 @@ def merge(parts: list[Statistics]) -> Statistics:
 
 
 def _product(parts: list[Statistics]) -> Statistics | None:
+    if sum(len(part.keys() - {ONE}) > 1 for part in parts) > 1:  # (f(v) - g(v))² would lose its digits, for no family
+        return None
     product: Statistics = {ONE: ONE}
     for part in parts:
         if len(product) * len(part) > _MOST_PRODUCTS:

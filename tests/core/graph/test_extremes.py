@@ -48,6 +48,13 @@ def test_a_heavy_tail_does_not_reach_where_a_truncated_density_is_only_rounding(
     assert_mean(np.log(draws["s"]), np.average(np.log(grid), weights=np.exp(log_likelihood(grid))))
 
 
+def test_a_square_of_parts_that_cancel_is_not_multiplied_out():
+    y, grid = np.array([-0.9, 0.4, -0.1]), stats.lognorm.ppf(np.linspace(0, 1, 200_001)[1::2], 1)
+    draws = posterior(bugs("for (i in 1:3) { y[i] ~ dnorm(s %% 2, 4) }; s ~ dlnorm(0, 1)", y=y))
+    weights = stats.norm.pdf(y[:, None], grid % 2, 0.5).prod(axis=0)
+    assert_mean(np.log(draws["s"]), np.average(np.log(grid), weights=weights))
+
+
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
     target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
     a, b = (target.model.graph.cells.arrays[name].base for name in "ab")
