@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import signal
-import threading
 import warnings
 from collections.abc import Iterator, KeysView
 from functools import cached_property
@@ -25,13 +23,6 @@ from gibbs_gui.cli.output import progress_line
 from gibbs_gui.cli.signals import caught
 from gibbs_gui.cli.summary import Summary
 from gibbs_gui.cli.window import missing_library
-
-# The diagnostics set the process's warning filters and put them back, which two threads must not do at once.
-_SUMMARISING = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_SUMMARISING.acquire, after_in_parent=_SUMMARISING.release, after_in_child=_SUMMARISING.release
-    )
 
 
 class SamplingError(InputError):
@@ -160,9 +151,7 @@ class Fit:
 
     @cached_property
     def _summary(self) -> Summary:
-        job = self._job
-        with _SUMMARISING:
-            return Summary.of(job)
+        return Summary.of(self._job)
 
 
 def sampled(job: Job) -> Fit:
