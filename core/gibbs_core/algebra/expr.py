@@ -10,12 +10,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Set
 from fractions import Fraction
+from functools import lru_cache
+from operator import is_
 from typing import Any
 
 from gibbs_core.errors import InputError
 
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 _MOST_BITS = 2200  # any float, written as a fraction, fits
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 class Expr:
@@ -27,10 +30,16 @@ class Expr:
         self.op = op
         self.args = args
         self.value = value
-        own = (value,) if op == "sym" else ()
-        self.names: frozenset[str] = frozenset(own).union(*(arg.names for arg in args))
-        self.size: int = args[0].size if op == "_given" else 1 + sum(arg.size for arg in args)
-        self.depth: int = 1 + max((arg.depth for arg in args), default=0)
+        names, size, depth = frozenset((value,)) if op == "sym" else _NO_NAMES, 1, 0
+        for arg in args:  # deriving makes so many nodes that this is its inner loop
+            if not arg.names <= names:
+                names = names | arg.names if names else arg.names
+            size += arg.size
+            if arg.depth > depth:
+                depth = arg.depth
+        self.names: frozenset[str] = names
+        self.size: int = args[0].size if op == "_given" else size
+        self.depth: int = 1 + depth
         self._key: tuple[Any, ...] = (op, frozenset(args) if op in ("add", "mul") else args, value)
         self._hash = hash(self._key)
 
@@ -83,7 +92,12 @@ Operand = Expr | int | float | Fraction
 
 
 def number(value: int | float | Fraction) -> Expr:
-    exact = Fraction(value)
+    return _ratio(*(value if isinstance(value, int | float | Fraction) else Fraction(value)).as_integer_ratio())
+
+
+@lru_cache(4096)
+def _ratio(numerator: int, denominator: int) -> Expr:
+    exact = Fraction(numerator, denominator)
     if _bits(exact) > _MOST_BITS:
         try:
             exact = Fraction(float(exact))
@@ -135,16 +149,25 @@ def coefficient_and_rest(e: Expr) -> tuple[Fraction, Expr]:
         return e.value, ONE
     if e.op == "mul" and e.args[0].op == "num":
         return e.args[0].value, e.args[1] if len(e.args) == 2 else Expr("mul", e.args[1:])
-    return Fraction(1), e
+    return ONE.value, e
+
+
+def _is_negative(term: Expr) -> bool:
+    first = factors_of(term)[0]
+    return first.op == "num" and first.value.numerator < 0
 
 
 def add(*operands: Expr) -> Expr:
-    collected: dict[Expr, Fraction] = {}
+    alike: dict[Expr, list[Expr]] = {}
     for operand in operands:
         for term in terms_of(operand):
-            coefficient, rest = coefficient_and_rest(term)
-            collected[rest] = collected.get(rest, 0) + coefficient
-    terms = [rest if c == 1 else mul(number(c), rest) for rest, c in collected.items() if c]
+            alike.setdefault(coefficient_and_rest(term)[1], []).append(term)
+    terms = []
+    for rest, same in alike.items():
+        if len(same) == 1 and rest.op != "add" and same[0] != ZERO:
+            terms.append(same[0])
+        elif c := sum(coefficient_and_rest(term)[0] for term in same):
+            terms.append(rest if c == 1 else mul(number(c), rest))
     if any(term.op == "add" for term in terms):  # 2(a + b) - (a + b) leaves a sum in a sum
         return add(*terms)
     return Expr("add", tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
@@ -156,7 +179,7 @@ def mul(*operands: Expr) -> Expr:
     for operand in operands:
         for factor in factors_of(operand):
             if factor.op == "num":
-                coefficient = number(coefficient.value * factor.value)
+                coefficient = factor if coefficient is ONE else number(coefficient.value * factor.value)
             else:
                 powers.setdefault(base_and_exponent(factor)[0], []).append(factor)
     if coefficient == ZERO:
@@ -168,7 +191,7 @@ def mul(*operands: Expr) -> Expr:
     if any(factor.op in ("mul", "num") for factor in factors) or len(set(factors)) < len(factors):
         return mul(coefficient, *factors)
     for i, factor in enumerate(factors):  # -(a + b)/2, rather than (-a - b)/2
-        if factor.op == "add" and all(coefficient_and_rest(term)[0] < 0 for term in factor.args):
+        if factor.op == "add" and all(map(_is_negative, factor.args)):
             factors[i] = add(*(-term for term in factor.args))
             return mul(number(-coefficient.value), *factors)
     if coefficient == MINUS_ONE and len(factors) == 1 and factors[0].op == "add":
@@ -233,13 +256,15 @@ def either(*conditions: Expr) -> Expr:
     return Expr("or", possible) if len(possible) > 1 else possible[0] if possible else ZERO
 
 
+_BUILDERS: dict[str, Callable[..., Expr]] = {"add": add, "mul": mul, "pow": power}
+
+
 def rebuild(e: Expr, args: tuple[Expr, ...]) -> Expr:
     """The same operation on other arguments."""
-    if all(new is old for new, old in zip(args, e.args, strict=True)):
+    if all(map(is_, args, e.args)):
         return e
-    builders: dict[str, Callable[..., Expr]] = {"add": add, "mul": mul, "pow": power}
-    if e.op in builders:
-        return builders[e.op](*args)
+    if e.op in _BUILDERS:
+        return _BUILDERS[e.op](*args)
     return call(e.op, *args) if e.value is None else Expr(e.op, args, e.value)
 
 

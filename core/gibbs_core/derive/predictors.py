@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from functools import cache
 
 from gibbs_core.algebra.derivative import NoDerivative, derivative
-from gibbs_core.algebra.expr import ZERO, Expr, add, rebuild, symbol, terms_of
+from gibbs_core.algebra.expr import ZERO, Expr, add, rebuild, symbol, terms_of, walk
 from gibbs_core.model.plates import Plate
 
 
@@ -37,13 +38,14 @@ class Predictors:
         return any(node.op not in ("add", "mul", "pow", "sym") for node in _path(self.log, self.values.keys()))
 
 
-def _path(e: Expr, names: Set[str]) -> list[Expr]:
-    return [] if e.names.isdisjoint(names) else [e, *(node for arg in e.args for node in _path(arg, names))]
+def _path(e: Expr, names: Set[str]) -> Iterator[Expr]:
+    return (node for node in walk(e) if not node.names.isdisjoint(names))
 
 
 def predictors_of(plate: Plate, leaves: list[str]) -> Predictors:
     found: dict[Expr, tuple[str, dict[str, Expr]]] = {}
 
+    @cache
     def visit(node: Expr) -> Expr:
         if node.names.isdisjoint(leaves):
             return node
