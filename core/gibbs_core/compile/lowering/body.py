@@ -89,8 +89,8 @@ class Body(Instructions):
             case ast.AugAssign(target):
                 self._forget(target)
             case ast.If() | ast.While() | ast.For():
-                for each in (getattr(part, "target", None), *part.body, *part.orelse):
-                    self._forget(each)
+                for child in (getattr(part, "target", None), *part.body, *part.orelse):
+                    self._forget(child)
 
     def _located(self, statement: ast.stmt, cause: object) -> Located:
         where = f"{self.definition.module}, line {statement.lineno}, in {self.definition.tree.name}"
@@ -163,7 +163,7 @@ class Body(Instructions):
 
         self._loop(more, each, lambda: self._store_as(counter, self.arithmetic(ast.Add, self._get(counter), step)))
 
-    def _loop(self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], None]) -> None:
+    def _loop(self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], object]) -> None:
         head, inside, onward, end = (self._label() for _ in range(4))
         self._begin(head)
         self._branch(more(), inside, end)
