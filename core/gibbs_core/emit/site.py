@@ -134,6 +134,8 @@ class Site:
         saved = enumerate([*per_node.values(), *limits], 1)
         inner.places |= {name.value: inner.assign(f"s[{inner_at} + {i}]") for i, name in saved}
         if on_log_scale:
+            for spike in kernel.spikes:
+                spike.read |= spike.end in nodes.spikes
             inner.places |= node_places(inner, V.value, nodes.addresses, "k")
             inner.line(f"v, jacobian = from_log_scale(v, s, {self.spike_arguments(inner)})")
             with inner.block(f"if not {inner.value(limits[0])} < v < {inner.value(limits[1])}"):

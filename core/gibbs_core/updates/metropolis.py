@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,13 +21,19 @@ class Metropolis(ScalarUpdate):
     def applies(nodes: Nodes) -> bool:
         return True
 
-    @property
-    def spiked(self) -> Sequence[Nodes]:
-        return ()
-
     def draw(self, site: Site) -> None:
         w, c = site.w, site.conditional
-        tuning, density, integer = site.tuning(), site.log_density(), c.variable.domain.integer
+        tuning, density, integer = site.tuning(), site.log_density(any(self.nodes.spikes)), c.variable.domain.integer
+        if any(self.nodes.spikes):  # no one size of step would serve both inside a spike and outside it
+            ends, proposal = site.spike_arguments(w), f"s[{w.integer(site.kernel.cells)}]"
+            w.line(f"t = to_log_scale(here, s, {ends})")
+            w.line(f"u = propose(rng, t, s[{tuning}], False)")
+            w.line(f"accepted = accept(rng, s, sweep, {density}(u, s, p, a) - {density}(t, s, p, a), {tuning})")
+            w.line(f"tried, jacobian = from_log_scale(u, s, {ends})")
+            w.line(f"x, jacobian = from_log_scale(u if accepted else t, s, {ends})")
+            w.line("x = x if accepted else here")
+            w.line(f"{proposal} = tried")
+            return
         if c.variable.labels:  # labels have no order, so any of them may be proposed
             w.line(f"x = np.floor(draw_uniform(rng, 0.0, {len(c.variable.labels)}.0))")
         else:

@@ -43,8 +43,6 @@ def draw_by_slice(site: Site) -> None:
         ends = site.spike_arguments(w)
         w.line(f"x = draw_slice({common}, to_log_scale(here, s, {ends}), -math.inf, math.inf, False, {site.tuning()})")
         w.line(f"x, jacobian = from_log_scale(x, s, {ends})")
-        for spike in site.kernel.spikes:
-            spike.read |= spike.end in site.nodes.spikes
     else:
         limits = f"{w.value(c.low)}, {w.value(c.high)}, {c.variable.domain.integer}"
         w.line(f"x = draw_slice({common}, here, {limits}, {site.tuning()})")

@@ -33,6 +33,11 @@ def test_rates_with_no_family_that_round_to_one():
     assert_mean(posterior(bugs(model, ["b"], y=y), draws=30_000)["b"], truth)
 
 
+def test_a_random_walk_into_a_spike_comes_out_again():
+    draws = posterior(bugs("p ~ dbeta(0.05, 0.05); y ~ dbern(p)", y=1), "metropolis", draws=60_000)
+    assert_mean(draws["p"], 1.05 / 1.1)
+
+
 def test_gammas_that_underflow():
     y = np.array([0] * 11 + [4])
     model = "for (i in 1:12) { y[i] ~ dpois(rate[i]); rate[i] ~ dgamma(a, 1) }; a ~ dexp(500)"
