@@ -80,7 +80,9 @@ class Facts:
                 return not self.nonzero(node.args[0])
             if node.op in ("lgamma", "gamma") and self.prove(call(">", node.args[0], ZERO)):
                 return False
-            return node.op == "inf" or (node.op in _POLES and not self._spread_by(node.args[0]))
+            if node.op in ("_log_gammainc", "_log_betainc"):
+                return not self.nonzero(node.args[-1])
+            return node.op in ("inf", "_log_sub") or (node.op in _POLES and not self._spread_by(node.args[0]))
 
         return not (self.doubts(e) or any(map(pole, walk(e))))
 

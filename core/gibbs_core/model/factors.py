@@ -150,12 +150,16 @@ def with_factors(plate: Plate, ranges: Ranges) -> Plate:
         if plate.statement.renormalised and (low, high) != (-INFINITY, INFINITY):
             mass = folded(mass_between(law, args, low, high))
             log = expand_logs(log_size(mass, facts), facts)
+            movable = law.integer or any(end.names for end in law.support(*args))
+            if movable and log.names and ranges.cells.kind[plate.targets[0]] != CONSTANT:
+                parts.append(call(">", log, -INFINITY))  # its arguments may leave no mass between the limits
             if log.names and any(node.op.startswith("_log_") for node in walk(log)):
                 factors.append(Factor(mass**-1, call("ifelse", call(">", log, _LEAST_LOG_MASS), -log, -INFINITY)))
             else:  # it may cancel exactly
                 own = mul(own, mass**-1)
         parts += factors_of(own)
-    for part in dict.fromkeys(folded(each) for e in parts for each in _simplified(e, facts)):
+    parts = [folded(each) for e in parts for each in _simplified(e, facts)]
+    for part in (e for k, e in enumerate(parts) if not (is_truth(e) and e in parts[:k])):  # a condition counts once
         if part.op == "exp":
             factors += [Factor(exponentiate(term), expand_logs(term, facts)) for term in terms_of(part.args[0])]
         elif is_truth(part):

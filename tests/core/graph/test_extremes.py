@@ -55,6 +55,12 @@ def test_a_square_of_parts_that_cancel_is_not_multiplied_out():
     assert_mean(np.log(draws["s"]), np.average(np.log(grid), weights=weights))
 
 
+def test_equal_counts_each_count():
+    model = "v <- c(a, 1, 2); for (k in 1:3) { q[k] <- v[k] / sum(v[]) }; y[1:3] ~ dmulti(q[], 20); a ~ dunif(0, 9)"
+    grid = np.linspace(0, 9, 2001)[1::2]
+    assert_mean(posterior(bugs(model, y=[8, 6, 6]))["a"], np.average(grid, weights=grid**8 / (grid + 3) ** 20))
+
+
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
     target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
     a, b = (target.model.graph.cells.arrays[name].base for name in "ab")

@@ -31,6 +31,8 @@ def test_a_count_whose_mean_may_be_negative(scheme):
         "z ~ dt(0, m, 4)",
         "z ~ dweib(2, m) T(1, )",
         "z ~ dcat(c(1, m))",
+        "z ~ dpois(step(m)) T(1, )",
+        "z ~ dbin(0.5 * step(m), 4) T(1, )",
         "w ~ dexp(m); z ~ dbern(step(w - 1))",
         "w ~ dpois(m); z <- step(w - 1)",
         "w ~ dcat(c(1, m)); v <- c(3, 4); z ~ dnorm(v[w], 1)",
