@@ -171,11 +171,13 @@ class SamplerThread(QThread):
             if self._wanted is not target or self._stopping:
                 raise Cancelled
 
+        def tells(exact: Exact) -> bool:
+            return exact.diverges or any(map(exact.marginal, range(len(target.model.recorded))))
+
         def solve_fully() -> Exact:
             progress(None)
             first = quick.result()
-            second = first if first.diverges or first.marginal(0) else solve(target, progress)
-            return second if second.diverges or second.marginal(0) else first
+            return second if not tells(first) and tells(second := solve(target, progress)) else first
 
         self._wanted = target
         quick = self._solver.submit(solve, target, progress, MODEST)
