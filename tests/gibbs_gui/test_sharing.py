@@ -49,7 +49,7 @@ def test_the_summary_is_saved_and_copied(app, choose):
     app.analysis()
     do(app, "summary")
     means = [float(row["mean"]) for row in csv.DictReader(path.read_text().splitlines())]
-    assert means == [values.mean() for values in app.player.frame.draws.kept]
+    assert means == pytest.approx([values.mean() for values in app.player.frame.draws.kept], abs=1e-14)
     for command, words in (("markdown", "\n| y | "), ("latex", "\ny & ")):
         do(app, command)
         assert words in QApplication.clipboard().text()
