@@ -20,6 +20,7 @@ from gibbs_core.algebra.expr import (
     is_truth,
     mul,
     number,
+    substitute,
     terms_of,
     transform,
     walk,
@@ -166,7 +167,10 @@ def with_factors(plate: Plate, ranges: Ranges) -> Plate:
             factors.append(Factor(part, call("log", part)))
         elif part != ONE:
             factors.append(Factor(part, expand_logs(log_size(part, facts), facts)))
-    factors = [Factor(factor.shown, softmax(factor.log, facts)) for factor in factors]
+    signs = {}
+    if ranges.cells.kind[plate.targets[0]] != CONSTANT:  # its conditional is shown, and holds only where valid
+        signs = {call("abs", e.args[0]): e.args[0] for e in parts if e.op in (">", ">=") and e.args[1] == ZERO}
+    factors = [Factor(factor.shown, softmax(substitute(factor.log, signs), facts)) for factor in factors]
     return replace(plate, exprs=tuple(plain(e, facts) for e in plate.exprs), factors=tuple(factors))
 
 

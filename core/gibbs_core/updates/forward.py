@@ -51,6 +51,8 @@ class Forward(ScalarUpdate):
 
     def describe(self, moment: Moment) -> StepView:
         view = super().describe(moment)
+        if np.isnan(moment.after[moment.moved]).all():
+            return replace(view, method="Undefined: its arguments are invalid here", curve=None)
         return replace(view, method=f"{view.method}, simulated forward")
 
 

@@ -60,6 +60,7 @@ class GaussianBlock(NormalStep):
         if not (moments := self.block.moments(moment.before)):
             return view
         (mean, covariance), member = moments, {at: k for k, at in enumerate(self.block.addresses.tolist())}
+        mean = np.where(np.abs(mean) < 1e-12 * np.sqrt(np.diag(covariance)), 0.0, mean)
         lines = [
             f"{moment.graph.cells.label(at)}: mean {figure(mean[k])}, variance {figure(covariance[k, k])}"
             for at, k in ((at, member[at]) for at in moment.moved[:5].tolist())

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from gibbs_core.errors import InputError
+from gibbs_core.summarise.explain import explain
 from tests.bugs_support import bugs, posterior
 from tests.support import assert_mean, assert_moments
 
@@ -73,3 +74,7 @@ def test_a_count_too_large_to_hold():
     assert_mean(posterior(target)["y"] > 1e16, stats.norm.sf(np.log(1e16) / 1000**0.5))
     with pytest.raises(InputError, match="count too large to hold"):
         posterior(bugs("y ~ dpois(1e17); seen ~ dnorm(0 * y, 1); also ~ dbern(step(y))", seen=0, also=1))
+
+
+def test_its_formula_is_its_own_distribution():
+    assert explain(bugs(LINE, y=[12, 11, 9, 8, 5, 5]))["ynew"].formula == "Poisson(mean = a + 9*b)"
