@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy import special, stats
 
 VALID = {
     "real": np.isfinite,
@@ -69,6 +69,28 @@ class _Categories:
         return 1.0 + sum(u > edge for edge in p.cumsum(axis=0)[:-1]) + 0 * p[0] + 0 * u
 
 
+class _Weibull(stats.rv_continuous):
+    """By its shape and rate, since SciPy's scale overflows at a small shape."""
+
+    def _logpdf(self, x, v, r):
+        return np.log(v * r) + special.xlogy(v - 1, x) - r * x**v
+
+    def _pdf(self, x, v, r):
+        return np.exp(self._logpdf(x, v, r))
+
+    def _cdf(self, x, v, r):
+        return -np.expm1(-r * x**v)
+
+    def _sf(self, x, v, r):
+        return np.exp(-r * x**v)
+
+    def _ppf(self, u, v, r):
+        return (-np.log1p(-u) / r) ** (1 / v)
+
+    def _isf(self, u, v, r):
+        return (-np.log(u) / r) ** (1 / v)
+
+
 def shares(weights):
     return np.where(VALID["rate"](weights).all(axis=0), weights / weights.sum(axis=0), np.nan)
 
@@ -95,9 +117,7 @@ LAWS = {
     ),
     "dchisqr": Law(stats.chi2, "positive", lambda k: (k,), "positive", ((1,), (3,))),
     "dexp": Law(stats.expon, "positive", lambda r: (0, 1 / r), "positive", ((1,), (0.01,))),
-    "dweib": Law(
-        stats.weibull_min, "positive positive", lambda v, r: (v, 0, r ** (-1 / v)), "positive", ((2, 0.5), (0.5, 1))
-    ),
+    "dweib": Law(_Weibull(a=0), "positive positive", lambda v, r: (v, r), "positive", ((2, 0.5), (0.5, 1))),
     "dpar": Law(stats.pareto, "positive positive", lambda a, c: (a, 0, c), "positive", ((1.5, 0.5), (0.5, 0.1))),
     "dscaled.gamma": Law(stats.f, "positive positive", lambda s, k: (k, 1, 0, s**-2.0), "positive", ((1, 3), (5, 1))),
     "dbeta": Law(
