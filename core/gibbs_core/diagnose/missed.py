@@ -85,27 +85,3 @@ def short_of_prior(e: Evidence) -> Finding | None:
                 reason = f"No data bear on {e.names(at)}, yet its draws do not follow its prior."
                 return Finding(reason, "Use the blocked scheme, which draws predictions directly")
     return None
-
-
-def rounded_spike(e: Evidence) -> Finding | None:
-    """The other updates keep track of how near an end a node is. Metropolis's steps cannot get that near."""
-    near, ranges = Nearby(e), e.graph.ranges
-    with suppress(Spent):
-        for nodes in e.groups if e.settings.scheme == "metropolis" else ():
-            for spike, ends, seen in zip(
-                nodes.spikes, (ranges.low, ranges.high), (e.trail.least, e.trail.most), strict=True
-            ):
-                if spike is None or is_whole(nodes):
-                    continue
-                k = int(np.abs(seen[nodes.addresses] - ends[nodes.addresses, None]).min(axis=1).argmin())
-                local, state = Local(e.graph, nodes, k), e.states[0]
-                end = float(evaluate_all([spike], local.values(state))[0])
-                reach = 1e-15 * abs(end) or 1e-100
-                x = end + np.sign(state[local.address] - end) * np.array([reach])
-                mass = near.along(state, local.address)(x)[0] + np.log(reach)
-                if mass - near.conditional(state, local.address).total > np.log(1e-5):
-                    reason = (
-                        f"{local.name} has mass within rounding of {figure(end)}, which Metropolis steps never reach."
-                    )
-                    return Finding(reason, "Use another scheme")
-    return None

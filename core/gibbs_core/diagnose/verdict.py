@@ -13,7 +13,7 @@ from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
 from gibbs_core.diagnose.improper import adrift, improper
 from gibbs_core.diagnose.labels import label_switching
 from gibbs_core.diagnose.mismatch import in_pieces, misses_exact
-from gibbs_core.diagnose.missed import beyond_a_gap, rounded_spike, short_of_prior
+from gibbs_core.diagnose.missed import beyond_a_gap, short_of_prior
 from gibbs_core.diagnose.mixing import disagreement, too_few, too_short, walking_in
 from gibbs_core.diagnose.stuck import stuck
 from gibbs_core.diagnose.table import percent
@@ -21,7 +21,7 @@ from gibbs_core.errors import InputError, listing
 
 Check = Callable[[Evidence], Finding | None]
 # A cause comes before its symptoms.
-_CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, rounded_spike, adrift)
+_CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, adrift)
 _SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, too_few)
 _LAST: tuple[Check, ...] = (beyond_a_gap, short_of_prior)
 _ONE_CHAIN = "One chain alone cannot reveal a missed mode"

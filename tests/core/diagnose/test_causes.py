@@ -152,8 +152,3 @@ def test_a_prediction_that_misses_part_of_its_prior_does_not_pass():
     )
     run.kept()[1] = -np.abs(run.kept()[1])
     assert_names(judged(run).verdict, "mu", "do not follow its prior")
-
-
-def test_metropolis_does_not_pass_over_a_spike_in_silence():
-    assert_names(verdict(bugs("p ~ dbeta(1, 0.05); y ~ dbin(p, 3)", y=3), scheme="metropolis"), "within rounding of 1")
-    assert_no_cause(verdict(bugs("a ~ dexp(1); p ~ dbeta(1, a); y ~ dbin(p, 9)", y=3), scheme="metropolis"))
