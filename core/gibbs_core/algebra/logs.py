@@ -157,15 +157,14 @@ def _share(e: Expr, facts: Facts) -> Expr:
     steep = sorted(filter(_is_steep, e.args), key=lambda factor: factor.op != "exp") if e.op == "mul" else []
     if len(steep) < 2 or steep[0].op != "exp":
         return e
-    top, bottom = steep[0], steep[-1]
+    top, bottom, rest = steep[0], steep[-1], mul(*(factor for factor in e.args if factor not in steep))
     if bottom.op == "exp":  # as where a long sum is held as exp(m) × s
-        return mul(*(f for f in e.args if f not in steep), call("exp", add(*(f.args[0] for f in steep))))
+        return rest * call("exp", add(*(factor.args[0] for factor in steep)))
     total, exponent = base_and_exponent(bottom)
     if total.op != "add" or exponent != MINUS_ONE:
         return e
     if len(steep) > 2 or not all(t.op == "exp" or (t.op == "num" and t.value > 0) for t in total.args):
-        return _in_logs(e, facts)
-    rest = mul(*(factor for factor in e.args if factor not in (top, bottom)))
+        return rest * _in_logs(mul(*steep), facts)
     ratios = (call("exp", log_size(term, facts) - top.args[0]) for term in total.args)
     return rest * call("!=", top, ZERO) / add(*ratios)
 

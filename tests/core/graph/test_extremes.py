@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from gibbs_core.summarise.explain import explain
 from tests.bugs_support import bugs, posterior
 from tests.support import SEED, assert_mean
 
@@ -59,6 +60,12 @@ def test_equal_counts_each_count():
     model = "v <- c(a, 1, 2); for (k in 1:3) { q[k] <- v[k] / sum(v[]) }; y[1:3] ~ dmulti(q[], 20); a ~ dunif(0, 9)"
     grid = np.linspace(0, 9, 2001)[1::2]
     assert_mean(posterior(bugs(model, y=[8, 6, 6]))["a"], np.average(grid, weights=grid**8 / (grid + 3) ** 20))
+
+
+def test_the_height_of_a_growth_curve_stays_conjugate():
+    curve = "y ~ dnorm(top * exp(rate) / (lag + exp(rate)), 1)"
+    target = bugs(f"{curve}; top ~ dnorm(0, 1); rate ~ dnorm(0, 1); lag ~ dexp(1)", y=1)
+    assert explain(target)["top"].family == "normal"
 
 
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
