@@ -20,6 +20,7 @@ from gibbs_core.job import Job
 from gibbs_core.read.attachments import data_from
 from gibbs_core.run.run import Run
 from gibbs_core.setup import Request, open_model, settle
+from gibbs_core.target.target import Target
 from gibbs_gui.cli.summary import Summary
 
 _PRIORS = "a ~ dnorm(0, 0.01); b ~ dnorm(0, 0.01); sd.u ~ dunif(0, 10)"
@@ -59,9 +60,8 @@ def measure(folder: Path, statements: str, size: int) -> dict[str, float]:
 
     request = Request(data=stage("Read the data", lambda: data_from(data)), settings=_SETTINGS)
     work = request.applied_to(open_model(str(model))[0])
-    stage("Read the model", work.source.read)
-    settled = stage("Derive", lambda: settle(work))
-    seconds["Derive"] = max(seconds["Derive"] - seconds["Read the model"], 0.001)  # it reads the model again
+    stage("Derive", partial(Target, stage("Read the model", work.source.read)))
+    settled = settle(work)
     sampler = stage("Compile", settled.sampler)
     stage("Start", lambda: Run(settled.target, sampler, settled.work.settings))
     job = Job.of(work, request)
