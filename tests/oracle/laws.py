@@ -53,9 +53,8 @@ class Law:
         below, above, up_to, beyond = self.ends(args, *limits)
         left = self("ppf", np.where(below < 0.99, below + u * (up_to - below), np.nan), args)
         right = self("isf", np.where(below < 0.99, np.nan, above - u * (above - beyond)), args)
-        return np.where(
-            up_to - below + above - beyond > 0, np.clip(np.where(below < 0.99, left, right), *limits), np.nan
-        )
+        some_mass = (up_to > below) | (above > beyond)
+        return np.where(some_mass, np.clip(np.where(below < 0.99, left, right), *limits), np.nan)
 
 
 class _Categories:
