@@ -69,6 +69,11 @@ def test_one_that_overflows_leaves_its_parents_alone(law, evidence):
     assert_mean(draws["a"], 1 / 101 if evidence else 1 / 100)
 
 
+def test_one_that_overflows_is_infinite_and_not_undefined():
+    z = posterior(bugs("z ~ dpar(0.001, 1)"), draws=2000)["z"]
+    assert_mean(z > 1e300, 1e300**-0.001)
+
+
 def test_a_count_too_large_to_hold():
     target = bugs("mu ~ dnorm(0, 1.0E-3); y ~ dpois(exp(mu))")
     assert_mean(posterior(target)["y"] > 1e16, stats.norm.sf(np.log(1e16) / 1000**0.5))

@@ -82,6 +82,8 @@ def draw_negative_binomial(rng: Words, size: float, p: float) -> float:
 @inline
 def inside(x: float, low: float, high: float) -> float:
     """Rounding can put a draw on an end of its interval, where the density may be 0 or infinite."""
+    if abs(x) == math.inf:
+        return x
     if x <= low:
         return low + abs(low) * 2.3e-16 + TINY
     return high - abs(high) * 2.3e-16 - TINY if x >= high else x
