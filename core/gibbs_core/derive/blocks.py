@@ -94,8 +94,8 @@ class Block:
 
     @cached_property
     def profile(self) -> Profile:
-        members = np.arange(len(self.addresses))
-        pairs = [np.array([members, members if self.joined is None else self.joined])]
+        own = np.arange(len(self.addresses))
+        pairs = [np.array([own, own if self.joined is None else self.joined])]
         for reach in self.reaches:
             members = np.unique(np.hstack([entries.member for entries in reach.entries.values()]), axis=0)
             a, b = np.triu_indices(members.shape[1], 1)

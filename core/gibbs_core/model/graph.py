@@ -19,7 +19,7 @@ from gibbs_core.model.inline import Inliner
 from gibbs_core.model.order import Links, runs
 from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
-from gibbs_core.model.variables import facts_about
+from gibbs_core.model.variables import Parameter, Variable, facts_about
 
 Schedule = list[tuple[Unit, Array]]
 _HEAVY_TAILED = ("dt", "dlnorm", "dpar", "dweib", "dscaled.gamma")
@@ -52,8 +52,9 @@ class Graph:
         inliner = Inliner(cells, [unit for unit in assembly.units if isinstance(unit, Plate)])
         self.units: list[Unit] = [*inliner.formulas, *(unit for unit in assembly.units if isinstance(unit, Operation))]
         random = [variant for plate in assembly.random for variant in inliner.inlined(plate)]
-        self.ranges, known = Ranges.of(cells), facts_about([*self.parameters.values(), *self.declared.values()])
-        for at, item in (*self.parameters.items(), *self.declared.items()):
+        scalars: dict[int, Parameter | Variable] = {**self.parameters, **self.declared}
+        self.ranges, known = Ranges.of(cells), facts_about(list(scalars.values()))
+        for at, item in scalars.items():
             self.ranges.low[at], self.ranges.high[at] = known.ranges[item.name]
             self.ranges.integer[at] = item.domain.integer
         for part in [*self.vectors, *sorted([*self.units, *random], key=lambda part: self.level[part.targets].min())]:

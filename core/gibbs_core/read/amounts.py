@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError
@@ -14,6 +15,7 @@ _AMOUNT = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?(/\d+|%)?")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a count in London and a decimal in Paris
 
 
+@lru_cache(maxsize=4096)  # each cell is looked at several times, and many are alike
 def _plain(cell: str) -> str:
     return _SPACERS.sub("", cell.translate(_NARROW)).lstrip("'")
 
@@ -26,6 +28,8 @@ class Amounts:
     """Reads the cells of one table. The cells together decide which mark is the decimal point."""
 
     def __init__(self, cells: list[str]) -> None:
+        cells = list(dict.fromkeys(cells))
+        self._known: dict[str, float] = {}
         digits = [re.sub(r"[eE/%].*|^[-+]", "", _plain(cell)) for cell in cells if is_amount(cell)]
         decimals = {mark for number in digits if (mark := _decimal_mark(number))}
         if len(decimals) > 1:
@@ -36,6 +40,11 @@ class Amounts:
         self.percentages = any("%" in _plain(cell) for cell in cells)
 
     def value(self, cell: str, where: str) -> float:
+        if cell not in self._known:
+            self._known[cell] = self._read(cell, where)
+        return self._known[cell]
+
+    def _read(self, cell: str, where: str) -> float:
         if not cell:
             raise InputError(f"{where} is empty. Write 0 for a combination that cannot occur.")
         text = _plain(cell)
