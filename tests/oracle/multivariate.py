@@ -26,7 +26,13 @@ def _normal(r, size, args, predicted, covariance=False):
 def _dirichlet(r, size, args, predicted):
     (alpha,) = args
     parts = [_scalar(r, "dgamma", [lambda s, j=j: alpha(s)[j], constant(1)], predicted) for j in range(size)]
-    return lambda s: shares(stacked("", parts)(s))
+
+    def value(s):
+        gammas = stacked("", parts)(s)
+        s.distrust(gammas.sum(axis=0) < 1e-280)
+        return shares(gammas)
+
+    return value
 
 
 def _wishart(r, size, args, predicted):
