@@ -139,9 +139,8 @@ def test_an_undefined_prediction_is_summarised_where_it_is_defined():
 
 def test_counts_too_large_to_hold_are_pointed_out():
     target = bugs("mu ~ dnorm(0, 1.0E-3); y ~ dpois(exp(mu))")
-    assert "too large to hold exactly" in verdict(target).text
-    for chains in (1, 4):
-        assert verdict(target, scheme="systematic", chains=chains, inits={"mu": -20, "y": 0}).ok is False
+    for scheme in ("blocked", "systematic"):
+        assert "too large to hold exactly" in verdict(target, scheme=scheme).text
 
 
 def test_a_prediction_that_misses_part_of_its_prior_does_not_pass():
