@@ -115,6 +115,7 @@ class _Deriver:
         )
         self.ranges = {V.value: (low, high), NOW.value: (low, high)}
         self.integers = {V.value, NOW.value} if self.domain.integer else set()
+        self.nonzeros: set[str] = set()
         self.logs: list[Expr] = []
         self.declared = graph.declared.get(int(addresses[0]))
         # A declared range is among the node's factors, in the words that the user gave it.
@@ -122,7 +123,7 @@ class _Deriver:
 
     @property
     def facts(self) -> Facts:
-        return Facts(self.ranges, self.integers)
+        return Facts(self.ranges, self.integers, nonzeros=self.nonzeros)
 
     def nodes(self, owner: Plate | Vector, ties: list[Ties], linear: bool, forward: bool) -> Nodes:
         children = tuple(self._add(found) for found in ties if (self.index[found.unknowns] >= 0).any())
@@ -151,6 +152,7 @@ class _Deriver:
             known = self.graph.ranges.facts(columns)
             self.ranges |= known.ranges
             self.integers |= known.integers
+            self.nonzeros |= known.nonzeros
         picks = self.graph.ranges.facts(ties.plate.columns, tuple(f.log for f in ties.plate.factors))
         self.ranges |= {
             name: r

@@ -13,9 +13,7 @@ from gibbs_core.algebra.expr import (
     ONE,
     ZERO,
     Expr,
-    base_and_exponent,
     call,
-    factors_of,
     substitute,
     symbol,
     walk,
@@ -101,8 +99,4 @@ def _valley(e: Expr, name: str) -> tuple[Expr, Limits] | None:
 
 
 def _is_positive(e: Expr, facts: Facts) -> bool:
-    """Strictly so. A continuous variable is never exactly 0."""
-    bases = (base_and_exponent(factor)[0] for factor in factors_of(e))
-    return facts.nonnegative(e) and all(
-        facts.range(base)[0] > 0 or base.op == "num" or (base.op == "sym" and not facts.integer(base)) for base in bases
-    )
+    return facts.nonnegative(e) and facts.nonzero(e)

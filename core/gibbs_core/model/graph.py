@@ -57,6 +57,7 @@ class Graph:
         for at, item in scalars.items():
             self.ranges.low[at], self.ranges.high[at] = known.ranges[item.name]
             self.ranges.integer[at] = item.domain.integer
+            self.ranges.nonzero[at] = at in self.declared and not item.domain.integer
         for part in [*self.vectors, *sorted([*self.units, *random], key=lambda part: self.level[part.targets].min())]:
             self.ranges.learn(part)
         self.units = [settled(unit, self.ranges) for unit in self.units]

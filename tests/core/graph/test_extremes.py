@@ -68,6 +68,14 @@ def test_the_height_of_a_growth_curve_stays_conjugate():
     assert explain(target)["top"].family == "normal"
 
 
+@pytest.mark.parametrize("x", [[-1, 0, -1.5], [1, 0, 1.5]])
+def test_a_covariate_of_zero_sets_no_limit(x):
+    grid = np.linspace(-8, 8, 16_001)
+    means = np.maximum(1 + np.outer(x, grid), 0)
+    draws = posterior(bugs("for (i in 1:3) { y[i] ~ dpois(1 + b * x[i]) }; b ~ dnorm(0, 1)", x=x, y=[1, 1, 1]))
+    assert_mean(draws["b"], np.average(grid, weights=stats.norm.pdf(grid) * stats.poisson.pmf(1, means).prod(axis=0)))
+
+
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
     target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
     a, b = (target.model.graph.cells.arrays[name].base for name in "ab")
