@@ -83,7 +83,7 @@ def judge(model, seed, schemes=SCHEMES, sampler=sample):
             rough, shares = shares, truth(model, 2**17, seed=1, like=shares)
             if any(abs(a.p - b.p) > _ERRORS * np.hypot(a.error, b.error) for a, b in zip(rough, shares, strict=True)):
                 raise Unsure("two quadratures disagree")
-    except Unsure as reason:
+    except (Unsure, OverflowError) as reason:  # SciPy raises the second at extreme arguments
         return dict.fromkeys(schemes, Outcome("oracle unsure", str(reason)))
     return {scheme: _sorted(run, shares) for scheme, run in runs.items()}
 
