@@ -174,8 +174,14 @@ class _Deriver:
             else:
                 logs.append(call("log", condition))
         logs = [guard * term for term in logs if V.value in term.names]
-        self.logs += logs if single else self._summed(logs, children)
+        self.logs += map(self._without_constant, logs) if single else self._summed(logs, children)
         return children
+
+    def _without_constant(self, term: Expr) -> Expr:
+        """(v - 1) log x is v log x. Beside a spike log x is vast, and would swamp the rest."""
+        if self.domain.integer or not any(f.op == "log" and V.value not in f.names for f in factors_of(term)):
+            return term
+        return add(*(statistic * c for statistic, c in collect(term, V.value).items() if statistic != ONE))
 
     def _sorted_out(self, source: Columns, node: Array, children: Children) -> dict[Expr, Expr]:
         """A column that does not vary among any node's children belongs to the node."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Set
 
 from gibbs_core.algebra.collect import collect
-from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, substitute, symbol, walk
+from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, substitute, symbol, terms_of, walk
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive.conditional import Conditional
 from gibbs_core.derive.matching import classify
@@ -43,3 +43,17 @@ def spikes_of(conditional: Conditional, facts: Facts, parameters: Set[str], shar
         return None
 
     return spike(conditional.low, "max"), spike(conditional.high, "min")
+
+
+def with_jacobian(log: Expr, name: str, spikes: Spikes) -> Expr:
+    """The Jacobian is the distance d from each spike. It joins the power of d, or a tiny shape would round away."""
+    powers, rest = {end: ONE for end in spikes if end is not None}, []
+    for term in terms_of(log):
+        (statistic, coefficient), *others = collect(term, name).items() or [(ONE, ZERO)]
+        kind, root = classify(statistic, name)
+        if kind == "log" and root in powers and not others:
+            powers[root] += coefficient
+        else:
+            rest.append(term)
+    distances = {end: side * (symbol(name) - end) for end, side in zip(spikes, (1, -1), strict=True) if end is not None}
+    return add(*rest, *(powers[end] * call("log", distance) for end, distance in distances.items()))

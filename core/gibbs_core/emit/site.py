@@ -10,6 +10,7 @@ from gibbs_core.algebra.collect import collect
 from gibbs_core.algebra.evaluate import OVER
 from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, substitute, symbol, terms_of, walk
 from gibbs_core.derive.nodes import Children, Nodes
+from gibbs_core.derive.spikes import with_jacobian
 from gibbs_core.derive.ties import NOW, V
 from gibbs_core.emit.columns import datum, entry, node_places, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
@@ -120,7 +121,8 @@ class Site:
                 symbol(f"{' tame' if is_tame(part) else WILD} {len(per_node) + sum(map(len, per_child.values()))}"),
             )
 
-        log = hoist(_about_now(add(*self.conditional.logs)), {V.value}, stand_in)
+        log = _about_now(add(*self.conditional.logs))
+        log = hoist(with_jacobian(log, V.value, nodes.spikes) if on_log_scale else log, {V.value}, stand_in)
         per_node[NOW] = NOW
         limits = [symbol(f" limit {side}") for side in range(2)] if on_log_scale else []
         bounds = [w.value(end) for end in (self.conditional.low, self.conditional.high)[: len(limits)]]
@@ -137,7 +139,7 @@ class Site:
             for spike in kernel.spikes:
                 spike.read |= spike.end in nodes.spikes
             inner.places |= node_places(inner, V.value, nodes.addresses, "k")
-            inner.line(f"v, jacobian = from_log_scale(v, s, {self.spike_arguments(inner)})")
+            inner.line(f"v = from_log_scale(v, s, {self.spike_arguments(inner)})")
             with inner.block(f"if not {inner.value(limits[0])} < v < {inner.value(limits[1])}"):
                 inner.line("return -math.inf")
         inner.places[V.value] = "v"
@@ -146,7 +148,7 @@ class Site:
             inner.line(f"s[{entry(inner, nodes.addresses, 'k')}] = v")
             recompute_each(inner, kernel, nodes)
         write_sums(inner, nodes, [log], "k", extra)
-        inner.line(f"return {'jacobian + ' if on_log_scale else ''}{inner.value(log)}")
+        inner.line(f"return {inner.value(log)}")
         return kernel.define("log_density", "v, s, p, a", inner.lines)
 
     def _fill(self, children: Children, parts: dict[Expr, Expr], inner: Writer) -> dict[str, str]:

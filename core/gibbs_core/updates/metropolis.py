@@ -29,10 +29,9 @@ class Metropolis(ScalarUpdate):
             w.line(f"t = to_log_scale(here, s, {ends})")
             w.line(f"u = propose(rng, t, s[{tuning}], False)")
             w.line(f"accepted = accept(rng, s, sweep, {density}(u, s, p, a) - {density}(t, s, p, a), {tuning})")
-            w.line(f"tried, jacobian = from_log_scale(u, s, {ends})")
-            w.line(f"x, jacobian = from_log_scale(u if accepted else t, s, {ends})")
+            w.line(f"{proposal} = from_log_scale(u, s, {ends})")
+            w.line(f"x = from_log_scale(u if accepted else t, s, {ends})")
             w.line("x = x if accepted else here")
-            w.line(f"{proposal} = tried")
             return
         if c.variable.labels:  # labels have no order, so any of them may be proposed
             w.line(f"x = np.floor(draw_uniform(rng, 0.0, {len(c.variable.labels)}.0))")

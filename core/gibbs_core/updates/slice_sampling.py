@@ -42,7 +42,7 @@ def draw_by_slice(site: Site) -> None:
     if spiked:
         ends = site.spike_arguments(w)
         w.line(f"x = draw_slice({common}, to_log_scale(here, s, {ends}), -math.inf, math.inf, False, {site.tuning()})")
-        w.line(f"x, jacobian = from_log_scale(x, s, {ends})")
+        w.line(f"x = from_log_scale(x, s, {ends})")
     else:
         limits = f"{w.value(c.low)}, {w.value(c.high)}, {c.variable.domain.integer}"
         w.line(f"x = draw_slice({common}, here, {limits}, {site.tuning()})")
@@ -190,16 +190,14 @@ def to_log_scale(x: float, s: Reals, low: float, high: float, at_low: int, at_hi
 
 
 @native
-def from_log_scale(t: float, s: Reals, low: float, high: float, at_low: int, at_high: int) -> tuple[float, float]:
-    """The reverse, which sets the excess, and the log of its Jacobian."""
+def from_log_scale(t: float, s: Reals, low: float, high: float, at_low: int, at_high: int) -> float:
+    """The reverse, which sets the excess."""
     below, above = t if low > -math.inf else math.inf, -t if high < math.inf else math.inf
-    jacobian = min(below, above)
     if high - low < math.inf:
         below, above = math.log(high - low) - log_add(0.0, -t), math.log(high - low) - log_add(0.0, t)
-        jacobian = below + above
     s[at_low] = s[at_high] = 1.0
     if below < above:
         x, s[at_low] = near_end(low, 1.0, below)
     else:
         x, s[at_high] = near_end(high, -1.0, above)
-    return x, jacobian
+    return x

@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from tests.bugs_support import bugs, posterior
-from tests.support import assert_mean, sample, target_of
+from tests.support import assert_mean, assert_moments, sample, target_of
 
 SUCCESSES = np.array([10] * 44 + [0] * 14 + [3, 7])
 GRID = np.geomspace(1e-6, 30, 4000)
@@ -36,6 +36,13 @@ def test_rates_with_no_family_that_round_to_one():
 def test_a_random_walk_into_a_spike_comes_out_again():
     draws = posterior(bugs("p ~ dbeta(0.05, 0.05); y ~ dbern(p)", y=1), "metropolis", draws=60_000)
     assert_mean(draws["p"], 1.05 / 1.1)
+
+
+@pytest.mark.parametrize("chance", ["p", "0.5 * p"])
+def test_a_shape_that_is_lost_beside_one(chance):
+    """At such shapes p is all but 0, and the data say nothing."""
+    draws = posterior(bugs(f"a ~ dlnorm(-40, 1); p ~ dbeta(a, 5); y ~ dbern({chance})", y=0), inits={"a": 4e-18})
+    assert_moments(np.log(draws["a"]), -40, 1)
 
 
 def test_gammas_that_underflow():
