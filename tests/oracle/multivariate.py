@@ -20,7 +20,12 @@ def _scalar(r, law, args, predicted):
 def _normal(r, size, args, predicted, covariance=False):
     mean, matrix = args
     z = stacked("", [_scalar(r, "dnorm", [constant(0), constant(1)], predicted) for _ in range(size)])
-    return lambda s: mean(s) + (cholesky(matrix(s) if covariance else inverse(matrix(s))) * z(s)).sum(axis=1)
+
+    def value(s):
+        root = cholesky(matrix(s) if covariance else inverse(matrix(s)))
+        return mean(s) + (root * z(s)).sum(axis=1) + 0 * mean(s).sum(axis=0)  # one invalid argument undoes the node
+
+    return value
 
 
 def _dirichlet(r, size, args, predicted):
