@@ -81,6 +81,8 @@ def recognise(log_density: Expr, name: str, low: Expr, high: Expr, facts: Facts)
     present = set(shape.statistics)
     for needs, allows, rule in _INTEGER_RULES if name in facts.integers else _CONTINUOUS_RULES:
         if needs <= present <= needs | allows and (match := rule(shape)):
+            if match.family is families.UNIFORM:  # its arguments must be seen to be its limits
+                return match
             return Match(match.family, tuple(map(tidy, match.arguments)), match.shift, match.scale)
     return None
 
