@@ -193,7 +193,9 @@ def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     if switch is not None and switch != p:  # z × q, as in occupancy models: z trials at the chance q
         inner = trials(x, p / switch, n, facts)
         return call("<=", x, n * switch) * mul(*(factor**switch for factor in factors_of(inner)))
-    if p.op == "ilogit" and facts.finite(p):
+    # A chain can leap very far along a half line, and there the two parts of the cheaper form cancel.
+    leaps = any(np.isfinite(facts.ranges[name]).sum() == 1 for name in p.names & facts.continuous)
+    if p.op == "ilogit" and facts.finite(p) and not leaps:
         return _exp(x * p.args[0]) * (1 + _exp(p.args[0])) ** -n
     if p.op == "phi" and n == ONE:
         return call("phi", (2 * x - 1) * p.args[0])

@@ -76,6 +76,17 @@ def test_a_covariate_of_zero_sets_no_limit(x):
     assert_mean(draws["b"], np.average(grid, weights=stats.norm.pdf(grid) * stats.poisson.pmf(1, means).prod(axis=0)))
 
 
+def test_a_heavy_tail_under_a_logit():
+    grid = stats.pareto.ppf(np.linspace(0, 1, 200_001)[1::2], 0.2)
+    draws = posterior(bugs("s ~ dpar(0.2, 1); y ~ dbin(ilogit(s), 4)", y=4))
+    assert_mean(np.log(draws["s"]), np.average(np.log(grid), weights=stats.logistic.cdf(grid) ** 4))
+
+
+def test_a_uniform_whose_limit_could_be_written_more_briefly():
+    model = "p ~ dunif(0, 1); for (i in 1:2) { y[i] ~ dunif(-1, (p + p * x[i]) / (1 + (p + p * x[i]))) }"
+    assert_mean(posterior(bugs(model, x=[1, 2]), draws=3000)["y[1]"], -np.log(3) / 4)
+
+
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
     target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
     a, b = (target.model.graph.cells.arrays[name].base for name in "ab")
