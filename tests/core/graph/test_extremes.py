@@ -87,6 +87,11 @@ def test_a_uniform_whose_limit_could_be_written_more_briefly():
     assert_mean(posterior(bugs(model, x=[1, 2]), draws=3000)["y[1]"], -np.log(3) / 4)
 
 
+def test_a_long_product_with_a_zero_has_no_sign():
+    model = "for (j in 1:10) { v[j] <- s * x[j] }; s ~ dexp(1); nothing <- log(prod(v))"
+    assert (posterior(bugs(model, ["nothing"], x=np.arange(-1, 9)), draws=10)["nothing"] == -np.inf).all()
+
+
 def test_a_start_stays_in_range_where_its_limits_had_crossed():
     target = bugs("a ~ dlogis(-2, 1); b ~ dunif(-1, a); y ~ dexp(punif(0.31, b, 1))", y=2)
     a, b = (target.model.graph.cells.arrays[name].base for name in "ab")

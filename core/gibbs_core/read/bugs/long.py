@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ZERO, Expr, call
+from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, call
 from gibbs_core.model.cells import ZERO_AT, ragged
 from gibbs_core.model.statements import Statement, Term
 from gibbs_core.read.bugs.elementwise import law_of_function
@@ -67,7 +67,7 @@ def in_logs(op: str, scope: Scope, inputs: Array, lengths: Array) -> tuple[Array
     value: Expr = each.slot(inputs)
     logs = each.addresses(call("log", call("abs", value)))
     if op == "prod":
-        signs = each.addresses(1 - 2 * call("<", value, ZERO))
+        signs = each.addresses((1 - 2 * call("<", value, ZERO)) * call("!=", each.slot(logs), -INFINITY))
         return scope.reduce("sum", lengths, logs), scope.reduce("prod", lengths, signs)
     nothing = scope.assembly.cells.constants(np.array([-np.inf]))[0]
     tables = np.full((2, scope.size, lengths.max()), np.array([nothing, ZERO_AT])[:, None, None])
