@@ -90,6 +90,31 @@ class _Weibull(stats.rv_continuous):
         return (-np.log(u) / r) ** (1 / v)
 
 
+class _LogNormal(stats.rv_continuous):
+    """By the mean and sd of its log, for the same reason."""
+
+    def _argcheck(self, m, sd):
+        return sd > 0
+
+    def _logpdf(self, x, m, sd):
+        return np.where(x > 0, stats.norm.logpdf(np.log(x), m, sd) - np.log(x), -np.inf)
+
+    def _pdf(self, x, m, sd):
+        return np.exp(self._logpdf(x, m, sd))
+
+    def _cdf(self, x, m, sd):
+        return special.ndtr((np.log(x) - m) / sd)
+
+    def _sf(self, x, m, sd):
+        return special.ndtr((m - np.log(x)) / sd)
+
+    def _ppf(self, u, m, sd):
+        return np.exp(m + sd * special.ndtri(u))
+
+    def _isf(self, u, m, sd):
+        return np.exp(m - sd * special.ndtri(u))
+
+
 def shares(weights):
     return np.where(VALID["rate"](weights).all(axis=0), weights / weights.sum(axis=0), np.nan)
 
@@ -105,7 +130,7 @@ LAWS = {
         stats.uniform, "real real", lambda a, b: (a, b - a), "real", ((0, 1), (-1, 1), (-5, 5), (0, 10), (0, 100))
     ),
     "dlnorm": Law(
-        stats.lognorm, "real positive", lambda m, t: (t**-0.5, 0, np.exp(m)), "positive", ((0, 1), (0.5, 4), (0, 0.04))
+        _LogNormal(a=0), "real positive", lambda m, t: (m, t**-0.5), "positive", ((0, 1), (0.5, 4), (0, 0.04))
     ),
     "dgamma": Law(
         stats.gamma,
