@@ -94,7 +94,7 @@ class _LogNormal(stats.rv_continuous):
     """By the mean and sd of its log, for the same reason."""
 
     def _argcheck(self, m, sd):
-        return sd > 0
+        return (sd > 0) & np.isfinite(m)
 
     def _logpdf(self, x, m, sd):
         return np.where(x > 0, stats.norm.logpdf(np.log(x), m, sd) - np.log(x), -np.inf)
