@@ -29,7 +29,7 @@ class Naming:
         axes, unknown = tuple(range(1, values.ndim)), np.isin(addresses, self.unknowns)
         least, most = values.min(axes), np.fmax.reduce(values, axes)
         if (undefined := np.isnan(least) & unknown).any():
-            if not self._graph.undefinable[addresses[undefined]].all():
+            if not self._graph.apart[addresses[undefined]].all():
                 return False
             least = np.fmin.reduce(values, axes)
         ranges = self._graph.ranges

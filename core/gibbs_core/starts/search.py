@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.model import Model
@@ -146,10 +146,12 @@ class Search:
             return state
         if (never := never_valid(blankets, state, wrong)) is not None:
             raise self.repairer.fault(state, never)
-        free, defined = unknown & np.isnan(inits), ~graph.apart[blankets.owner]
+        free, repairer, left_out = unknown & np.isnan(inits), self.repairer, graph.apart
         self.repairer.repair(state, free & graph.forward, ~blankets.counted, rng, ROUNDS // 16)
-        # The inits may hold a prediction, which its parents must then allow.
-        if (stuck := self.repairer.repair(state, free, defined, rng, ROUNDS)) is not None:
+        if (left_out & ~free & ~graph.undefinable).any():  # the inits hold a prediction, which its parents must allow
+            left_out = graph.forward & graph.undefinable
+            repairer = Repairer(Blankets(graph, derive_nodes(graph, left_out)))
+        if (stuck := repairer.repair(state, free, ~left_out[blankets.owner], rng, ROUNDS)) is not None:
             raise self._failure(state, stuck, inits, chain)
         undefined = graph.node_of[blankets.owner[~np.isfinite(blankets.logs(state))]]
         at = np.flatnonzero(graph.written.reach(undefined) & graph.forward)
