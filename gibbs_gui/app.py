@@ -70,6 +70,7 @@ def show(work: Work) -> None:
         window.show()
         _wait_for(window, application)
         window.deleteLater()
+        del window
 
 
 def _wait_for(window: MainWindow, application: QApplication) -> None:
@@ -96,6 +97,7 @@ def _borrowing(application: QApplication) -> Iterator[None]:
         sys.excepthook = hook
         application.setQuitOnLastWindowClosed(quits)
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()  # while this is still the GUI thread's to do
 
 
 def _application() -> QApplication:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 from pathlib import Path
 
+from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMainWindow
@@ -36,6 +38,8 @@ class MainWindow(QMainWindow):
 
     def __init__(self, state: Path | None = None) -> None:
         super().__init__()
+        # Python collects on whichever thread is allocating, and Qt crashes if that destroys one of its objects.
+        self._collected, self._collector = gc.isenabled(), GarbageCollector(interval=0.1)
         self.setAcceptDrops(True)
         self.setWindowTitle("Gibbs GUI")
         self.context = context = Context(self)
@@ -96,6 +100,9 @@ class MainWindow(QMainWindow):
         self.writer.close()
         self.context.close()
         self.preferences.close()
+        self._collector.timer.stop()
+        if self._collected:
+            gc.enable()
         self.closed.emit()
 
     def _retitle(self) -> None:

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -14,3 +15,13 @@ def private_folders(tmp_path_factory):
     """Tests never touch the user's own cache or state. GIBBS_TEST_CACHE keeps kernels between runs."""
     os.environ["GIBBS_GUI_CACHE"] = os.environ.get("GIBBS_TEST_CACHE") or str(tmp_path_factory.mktemp("cache"))
     os.environ["GIBBS_GUI_STATE"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """A closed window is collected here, as `show` does it, and not on some later test's thread."""
+    try:
+        return (yield)
+    finally:
+        if "qapp" in item.fixturenames:
+            gc.collect()

@@ -114,7 +114,7 @@ def test_a_bugs_model_with_data_inits_and_monitors(capsys, tmp_path):
     assert "site" in done.err
     assert np.load(tmp_path / "d.npz")["b"][:, 0].tolist() == [1, 2]
     assert list(json.loads(run(capsys, f"sample {files} --monitor t[2] --json").out)["summary"]) == ["t[2]"]
-    assert json.loads(run(capsys, f"explain {files} --json").out)["conditionals"]["t"]["family"] == "gamma"
+    assert json.loads(run(capsys, f"explain {files} --json").out)["conditionals"]["t[1]"]["family"] == "gamma"
     assert "no node 'q'" in run(capsys, f"sample {files} --monitor q", 2).err
 
 

@@ -1,5 +1,8 @@
 """Keys that must reach their commands, edits that must not be lost, and labels that must be legible."""
 
+import gc
+import threading
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
@@ -88,3 +91,18 @@ def test_notes_on_how_a_table_was_read_are_shown(app, tmp_path):
     app.window.tabs.show_tab("model")
     app.until(app.window.tabs.editor.notes.isVisible)
     assert "add up to 0.9" in app.window.tabs.editor.notes.text()
+
+
+def test_garbage_is_collected_on_the_gui_thread_alone(app):
+    threads = set()
+
+    def note(*_):
+        threads.add(threading.current_thread())
+
+    gc.callbacks.append(note)
+    try:
+        app.open("pumps")
+        app.until(lambda: threads)
+    finally:
+        gc.callbacks.remove(note)
+    assert threads == {threading.main_thread()}
