@@ -197,8 +197,8 @@ def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     leaps = any(np.isfinite(facts.ranges[name]).sum() == 1 for name in p.names & facts.continuous)
     if p.op == "ilogit" and facts.finite(p) and not leaps:
         return _exp(x * p.args[0]) * (1 + _exp(p.args[0])) ** -n
-    if p.op == "phi" and n == ONE:
-        return call("phi", (2 * x - 1) * p.args[0])
+    if p.op in ("phi", "ilogit") and n == ONE:
+        return call(p.op, (2 * x - 1) * p.args[0])
     return p**x * (1 - p) ** (n - x)
 
 
