@@ -2,6 +2,7 @@
 
 import gc
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -101,8 +102,9 @@ def test_garbage_is_collected_on_the_gui_thread_alone(app):
 
     gc.callbacks.append(note)
     try:
-        app.open("pumps")
-        app.until(lambda: threads)
+        with ThreadPoolExecutor(1) as pool:
+            litter = pool.submit(lambda: [[] for _ in range(100_000)]).result()
+        app.until(lambda: threads and litter)
     finally:
         gc.callbacks.remove(note)
     assert threads == {threading.main_thread()}
