@@ -129,7 +129,7 @@ class _Deriver:
         children = tuple(self._add(found) for found in ties if (self.index[found.unknowns] >= 0).any())
         variable = replace(self.declared, name=V.value) if self.declared else Variable(V.value, self.domain)
         conditional = conclude(variable, self.logs, self.lows, self.highs, self.facts)
-        parameters = {p.name for p in self.graph.parameters.values()}
+        parameters = self.graph.parameter_names
         spikes = spikes_of(conditional, self.facts, parameters, owner.law == "ddirch")
         return Nodes(owner, self.addresses, self.columns, children, conditional, self.facts, linear, forward, spikes)
 

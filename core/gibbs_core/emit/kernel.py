@@ -119,7 +119,7 @@ class KernelWriter:
             begin = self._list(heads)
             w.line(f"recompute(s, p, a, {w.integer(begin)}, {w.integer(begin + 2 * len(heads))})")
         for flaw in graph.flaws:
-            if not flaw.condition.names <= {p.name for p in graph.parameters.values()}:
+            if not flaw.condition.names <= graph.parameter_names:
                 w.places |= places_of(w, graph.scalars, "0")
                 with w.block(f"if {w.value(flaw.condition)} > 0.0"):
                     w.line(f"return {FLAWED}")

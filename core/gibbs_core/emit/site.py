@@ -103,13 +103,12 @@ class Site:
         left in scratch. Returns the name of a function of (v, s, p, a).
         """
         w, inner, nodes, kernel = self.w, self.kernel.writer(), self.nodes, self.kernel
-        parameters = {p.name for p in kernel.graph.parameters.values()}
         per_node: dict[Expr, Expr] = {}
         per_child: dict[Children, dict[Expr, Expr]] = {children: {} for children in nodes.children}
 
         def stand_in(part: Expr) -> Expr:
             table = per_node
-            if part.names <= parameters:
+            if part.names <= kernel.graph.parameter_names:
                 return part
             for children in nodes.children if not any(node.op in OVER for node in walk(part)) else ():
                 if part.names <= children.columns.data.keys():

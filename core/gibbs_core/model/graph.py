@@ -35,6 +35,7 @@ class Graph:
     def __init__(self, assembly: Assembly) -> None:
         self.statements, self.flaws = assembly.statements, assembly.flaws
         self.declared, self.parameters = assembly.declared, assembly.parameters
+        self.parameter_names = frozenset(parameter.name for parameter in self.parameters.values())
         self.undirected = {int(p.targets[0]): p.factors[0] for p in assembly.factorised if p.law == "term"}
         self.cells, self.names, self.vectors = assembly.cells, assembly.names, assembly.vectors
         cells, size = self.cells, self.cells.size

@@ -39,10 +39,10 @@ class Target:
             if not (awkward and model.rebuilt):
                 break
             model = replace(model, graph=model.rebuilt(split := split | awkward))
-        self.model, parameters = model, model.bind(parameters)
+        self.model, values = model, model.bind(parameters)
         self.search: Search | None = None
         try:
-            self._bind(parameters)
+            self._bind(values)
         except InputError as error:
             if not lenient:
                 raise
@@ -52,7 +52,7 @@ class Target:
         """The same conditionals, and so the same samplers, at other values of the parameters."""
         other = copy.copy(self)
         other.impossible = None
-        other._bind(parameters)
+        other._bind(self.model.bind(parameters))
         return other
 
     def recording(self, monitor: tuple[str, ...]) -> Target:
@@ -64,8 +64,8 @@ class Target:
         _ = other.model.recorded
         return other
 
-    def _bind(self, parameters: Mapping[str, float] | None) -> None:
-        self.values = self.parameters = self.model.bind(parameters)
+    def _bind(self, values: dict[str, float]) -> None:
+        self.values = self.parameters = values
         self._survey: Survey | None = None
         self.search = Search(self.model, self.nodes) if self.model.graph.directed else None
         if not self.search and (survey := self.survey):

@@ -89,6 +89,11 @@ def least_weight(weights: Term, total: Expr, scope: Scope) -> Expr:
     return ONE if total == ONE else scalar(Term("call", "min", (signs,), weights.place, f"min({weights.text})"), scope)
 
 
+def _check_shaped_like_node(scope: Scope, argument: Term) -> None:
+    node = scope.statement.target
+    mismatch(f"{node.text} and {argument.text}", dims_of(node, scope), dims_of(argument, scope), argument)
+
+
 def _observed(scope: Scope, elements: Array) -> bool:
     seen = scope.assembly.cells.kind[elements] == CONSTANT
     if seen.any() and not seen.all():
@@ -165,12 +170,7 @@ def normal(scope: Scope, split: bool) -> None:
 def wishart(scope: Scope, split: bool) -> None:
     statement, cells = scope.statement, scope.assembly.cells
     scale_term, freedom = statement.value.args
-    mismatch(
-        f"{statement.target.text} and {scale_term.text}",
-        dims_of(statement.target, scope),
-        dims_of(scale_term, scope),
-        scale_term,
-    )
+    _check_shaped_like_node(scope, scale_term)
     w, scale, k = square(statement.target, scope), square(scale_term, scope), single(freedom, scope)
     size, freedoms, observed = math.isqrt(w.shape[1]), scope.addresses(k), _observed(scope, w.ravel())
     if split and not observed:
@@ -226,9 +226,7 @@ def _bartlett(scope: Scope, w: Array, scale: Array, freedoms: Array) -> None:
 def dirichlet(scope: Scope, split: bool) -> None:
     statement, cells = scope.statement, scope.assembly.cells
     (alpha,) = statement.value.args
-    mismatch(
-        f"{statement.target.text} and {alpha.text}", dims_of(statement.target, scope), dims_of(alpha, scope), alpha
-    )
+    _check_shaped_like_node(scope, alpha)
     (p, lengths), alphas = flatten(statement.target, scope), flatten(alpha, scope)[0]
     observed = _observed(scope, p)
     scope.assembly.simplexes.setdefault(statement.name, []).extend(
@@ -276,12 +274,7 @@ def dirichlet(scope: Scope, split: bool) -> None:
 def multinomial(scope: Scope, split: bool) -> None:
     statement, cells = scope.statement, scope.assembly.cells
     weights, trials = statement.value.args
-    mismatch(
-        f"{statement.target.text} and {weights.text}",
-        dims_of(statement.target, scope),
-        dims_of(weights, scope),
-        weights,
-    )
+    _check_shaped_like_node(scope, weights)
     y, lengths = flatten(statement.target, scope)
     seen = np.bincount(ragged(lengths)[0], cells.kind[y] == CONSTANT, scope.size) > 0
     if seen.any() and not seen.all():
