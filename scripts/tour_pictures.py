@@ -9,10 +9,11 @@ from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication
 
 from gibbs_gui.app import configure, open_window
 from gibbs_gui.tabs.compare import CompareTab
+from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.theme import apply_theme
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -29,10 +30,10 @@ class Tour:
             self._pause(0.05)
         self._pause(then)
 
-    def open(self, name: str, tab: QWidget) -> None:
+    def open(self, name: str, tab: Tab) -> None:
         self.window.session.open(name)
         self.wait()
-        self.window.tabs.setCurrentWidget(tab)
+        self.window.tabs.show_tab(tab.key)
 
     def save(self, name: str, condition: Callable[[], object] = lambda: True) -> None:
         self.wait(condition, then=2)

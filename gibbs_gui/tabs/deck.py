@@ -1,10 +1,10 @@
-"""The tabs, and which of them is on show."""
+"""The five tabs, and which of their views is on show."""
 
 from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QTabBar, QTabWidget
 
 from gibbs_core.errors import InputError
 from gibbs_core.model.model import Model
@@ -16,35 +16,38 @@ from gibbs_gui.tabs.compare import CompareTab
 from gibbs_gui.tabs.crowd import CrowdTab
 from gibbs_gui.tabs.diagnostics import DiagnosticsTab
 from gibbs_gui.tabs.graph import GraphTab
+from gibbs_gui.tabs.group import Group
 from gibbs_gui.tabs.intervals import IntervalsTab
 from gibbs_gui.tabs.model import ModelTab
 from gibbs_gui.tabs.plot import PlotTab
 from gibbs_gui.tabs.tab import Tab
 
-TABS: tuple[type[Tab], ...] = (
-    PlotTab,
-    DiagnosticsTab,
-    CrowdTab,
-    CompareTab,
-    GraphTab,
-    IntervalsTab,
-    ModelTab,
+# Each tab's title, the question that it answers, and its views.
+TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
+    ("Chain", "What is the sampler doing?", (PlotTab,)),
+    ("Posterior", "What is the answer?", (IntervalsTab,)),
+    ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab)),
+    ("Model", "What is the model?", (ModelTab, GraphTab)),
 )
 
 T = TypeVar("T", bound=Tab)
 
 
 class Deck(QTabWidget, ViewPart):
+    """`currentChanged` also tells of a change of view within a tab."""
+
     key = "tabs"
 
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.session = context.session
-        self.by_key = {kind.key: kind(context) for kind in TABS}
+        self.groups = [Group(title, [kind(context) for kind in kinds]) for title, _, kinds in TABS]
+        self.by_key = {view.key: view for group in self.groups for view in group.views}
         self.plot, self.editor = self.tab(PlotTab), self.tab(ModelTab)
-        self.tabBar().setAccessibleName("Views")
-        for tab in self.by_key.values():
-            self.addTab(tab, tab.title)
+        self.tabBar().setAccessibleName("Tabs")
+        for group, (title, question, _) in zip(self.groups, TABS, strict=True):
+            self.setTabToolTip(self.addTab(group, title), question)
+            group.switch.currentChanged.connect(self._follow_switch)
         self.currentChanged.connect(self._follow_tab)
         self.editor.applied.connect(self._show_plot)
         self.session.opened.connect(self._show_first)
@@ -53,21 +56,27 @@ class Deck(QTabWidget, ViewPart):
 
     @property
     def current(self) -> Tab:
-        tab = self.currentWidget()
-        assert isinstance(tab, Tab)
-        return tab
+        return self.groups[self.currentIndex()].current
 
     def tab(self, kind: type[T]) -> T:
         tab = self.by_key[kind.key]
         assert isinstance(tab, kind)
         return tab
 
+    @property
+    def offered(self) -> list[Tab]:
+        """The views that this model has."""
+        groups = (group for index, group in enumerate(self.groups) if self.isTabVisible(index))
+        return [view for group in groups for view in group.views if group.offers(view)]
+
     def show_tab(self, key: str) -> None:
-        if (tab := self.by_key.get(key)) and self.isTabVisible(self.indexOf(tab)):
-            self.setCurrentWidget(tab)
+        if (view := self.by_key.get(key)) and view in self.offered:
+            group = next(group for group in self.groups if view in group.views)
+            group.choose(view)
+            self.setCurrentWidget(group)
 
     def show_editor(self) -> None:
-        self.setCurrentWidget(self.editor)
+        self.show_tab(self.editor.key)
 
     def take_focus(self) -> None:
         self.current.take_focus()
@@ -83,11 +92,15 @@ class Deck(QTabWidget, ViewPart):
         assert self.session.setup is not None
         if not self.current.suits(self.session.setup):
             self._show_plot()
-        for index, tab in enumerate(self.by_key.values()):
-            self.setTabVisible(index, tab.suits(self.session.setup))
+        for index, group in enumerate(self.groups):
+            self.setTabVisible(index, group.offer(self.session.setup))
+
+    def _follow_switch(self) -> None:
+        if self.sender() is self.groups[self.currentIndex()].switch:
+            self.currentChanged.emit(self.currentIndex())
 
     def _follow_tab(self) -> None:
-        if not self.tabBar().hasFocus():
+        if not isinstance(self.focusWidget(), QTabBar) or not self.focusWidget().hasFocus():
             self.take_focus()
 
     def _show_first(self, _: Source, name_or_path: str) -> None:
@@ -102,5 +115,5 @@ class Deck(QTabWidget, ViewPart):
             self.show_editor()
 
     def _show_plot(self) -> None:
-        self.setCurrentWidget(self.plot)
+        self.show_tab(self.plot.key)
         self.take_focus()

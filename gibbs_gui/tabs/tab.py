@@ -1,4 +1,4 @@
-"""What the window asks of a tab. A new one is a subclass, and a row of `TABS` in deck.py."""
+"""What the window asks of a view. A new one is a subclass, listed in `TABS` in deck.py."""
 
 from __future__ import annotations
 

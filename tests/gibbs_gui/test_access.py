@@ -57,18 +57,18 @@ def test_every_control_has_a_name_and_is_reached_with_tab(app, model):
     app.finish()
     app.until(app.window.isActiveWindow)
     tabs, offenders = app.window.tabs, []
-    for i in range(tabs.count()):
-        tabs.setCurrentIndex(i)
+    for tab in tabs.offered:
+        tabs.show_tab(tab.key)
         QApplication.processEvents()
         found = list(controls(app.window))
         for view in found:
             if isinstance(view, QAbstractItemView) and view.tabKeyNavigation():
-                offenders.append(f"{tabs.tabText(i)}: {type(view).__name__} traps Tab")
+                offenders.append(f"{tab.title}: {type(view).__name__} traps Tab")
                 view.setTabKeyNavigation(False)
         reached = reached_with_tab(app)
         assert len(found) > 15
         for control in found:
-            where = f"{tabs.tabText(i)}: {type(control).__name__} '{name_of(control)}'"
+            where = f"{tab.title}: {type(control).__name__} '{name_of(control)}'"
             offenders += [f"{where} has no name"] * (not name_of(control))
             offenders += [f"{where} is out of reach"] * (control not in reached)
     assert not offenders, "\n".join(offenders)

@@ -41,7 +41,7 @@ def test_an_estimate_settles_on_its_exact_value(app):
 def test_the_diagnostics_tab(app):
     tab = app.window.tabs.by_key["diagnostics"]
     app.session.set_settings(chains=3, draws=30_000)
-    app.window.tabs.setCurrentWidget(tab)
+    app.window.tabs.show_tab(tab.key)
     app.finish()
     assert app.analysis().plots.ranks.shape[0] == 3
     assert "all 30,000" in tab.note.text()
@@ -51,7 +51,7 @@ def test_the_diagnostics_tab(app):
 
 def test_many_chains_drift_onto_the_target(app):
     tab = app.window.tabs.by_key["crowd"]
-    app.window.tabs.setCurrentWidget(tab)
+    app.window.tabs.show_tab(tab.key)
     app.until(lambda: tab.plots.crowd)
     at_start = app.inked(tab.plots, LIGHT.draws).sum()
     tab.release.click()
@@ -64,7 +64,7 @@ def test_many_chains_drift_onto_the_target(app):
 def test_the_ridge_opens_beside_its_cure(app):
     tab = app.window.tabs.by_key["compare"]
     app.open("narrow-ridge")
-    assert app.window.tabs.currentWidget() is tab
+    assert app.window.tabs.current is tab
     app.until(lambda: tab.plots.entries)
     plain, cured = tab.plots.entries
     assert (plain.scheme, cured.scheme) == ("systematic", "blocked")

@@ -11,7 +11,7 @@ RIDGE = "var x\nvar y\ndensity = exp(-(x² − x*y + y²)/1.5)\n"
 
 @pytest.fixture
 def tab(app):
-    app.window.tabs.setCurrentWidget(app.window.tabs.editor)
+    app.window.tabs.show_tab(app.window.tabs.editor.key)
     return app.window.tabs.editor
 
 
@@ -110,7 +110,7 @@ def test_choosing_the_pair_and_the_traces(app):
 def test_every_gallery_model_steps_and_fills_the_plot(app):
     for name in gallery():
         app.open(name)
-        app.window.tabs.setCurrentIndex(0)
+        app.window.tabs.show_tab("plot")
         app.player.seek(3)
         app.player.step_to_plotted()
         app.settle()

@@ -39,7 +39,7 @@ class User:
         self.window.tabs.show_tab(self.random.choice(["plot"] * 3 + list(self.window.tabs.by_key)))
 
     def drag(self):
-        for plot in plots_in(self.window.tabs.currentWidget())[self.random.randrange(2) :][:1]:
+        for plot in plots_in(self.window.tabs.current)[self.random.randrange(2) :][:1]:
             widget = plot.viewport() if hasattr(plot, "viewport") else plot
             a, b = (QPoint(*(self.random.randrange(1, n) for n in widget.size().toTuple())) for _ in range(2))
             self.app.qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=a)
@@ -100,7 +100,7 @@ class User:
         self.window.opener.open(str(self.folder / "w.gibbs"))
 
     def picture(self):
-        for plot in plots_in(self.window.tabs.currentWidget()):
+        for plot in plots_in(self.window.tabs.current):
             record(plot)
 
     def check(self):

@@ -175,7 +175,7 @@ def test_a_new_tab_is_one_row_and_is_saved_whatever_its_title(qapp, qtbot, quest
         def restore(self, name, value, model):
             self.chosen = value
 
-    monkeypatch.setattr(deck, "TABS", (*deck.TABS, Extra))
+    monkeypatch.setattr(deck, "TABS", (*deck.TABS, ("More", "What else?", (Extra,))))
     first = open_window(None)
     qtbot.waitUntil(lambda: first.player.settled, timeout=90_000)
     first.tabs.show_tab("extra")

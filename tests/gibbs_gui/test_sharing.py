@@ -76,9 +76,9 @@ def test_a_plot_is_saved_in_each_format(app, choose, tmp_path, model):
 
 
 def test_each_tab_offers_its_own_plots(app):
-    app.window.tabs.setCurrentWidget(app.window.tabs.by_key["diagnostics"])
+    app.window.tabs.show_tab("diagnostics")
     assert [action.data() for action in plot_actions(app)] == [app.window.tabs.by_key["diagnostics"].plots]
-    app.window.tabs.setCurrentWidget(app.window.tabs.editor)
+    app.window.tabs.show_tab(app.window.tabs.editor.key)
     assert not plot_actions(app)
 
 
