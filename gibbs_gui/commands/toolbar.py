@@ -14,10 +14,6 @@ from gibbs_gui.widgets.icons import icon
 _PLAIN = ("back", "step", "sweep", "end", "reset", "export")
 
 
-def at_end(player: Player) -> bool:
-    return 0 < player.total <= player.position and not player.running
-
-
 class Toolbar(QToolBar):
     def __init__(self, actions: Actions, player: Player, speed: SpeedControl) -> None:
         super().__init__("Run", movable=False, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
@@ -54,7 +50,7 @@ class Toolbar(QToolBar):
         self._show_playing()
 
     def _show_playing(self) -> None:
-        word = "Pause" if self.player.running else "Replay" if at_end(self.player) else "Start"
+        word = "Pause" if self.player.running else "Replay" if self.player.at_end else "Start"
         if word != self._word:
             self._word, start = word, self._actions["start"]
             start.setText(word)

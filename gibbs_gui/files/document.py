@@ -15,10 +15,11 @@ from gibbs_core.errors import Progress
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import SUFFIXES, Source
 from gibbs_core.run.run import Run
+from gibbs_core.setup import NEW
 from gibbs_core.work import Work
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.loading import Reopened
-from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup
+from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import result_of
 from gibbs_gui.state.view import DAMAGE, ViewPart, capture_view, restore_view
 from gibbs_gui.tabs.model import ModelTab
@@ -107,7 +108,7 @@ class Document(QObject):
         if draft is None:
             return None
         if setup is None:
-            return Capture(Work(draft, {}, WINDOW_SETTINGS, notes), draft, None, None)
+            return Capture(Work(draft, {}, NEW, notes), draft, None, None)
         prepared, view = setup.prepared, capture_view(self.parts, setup.model)
         view["lesson"] = prepared.exhibit.name if prepared.exhibit else ""
         if replace(draft, name=prepared.source.name) != prepared.source:

@@ -16,13 +16,12 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
-from gibbs_core.updates.schemes import default_scheme
 from gibbs_core.work import SUFFIX, Work, open_work, save_work
 from gibbs_gui.files.document import Capture, Document, Saved
 from gibbs_gui.files.store import load, make_folder, remove
 from gibbs_gui.files.writing import Buttons
 from gibbs_gui.state.loading import Reopened
-from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup
+from gibbs_gui.state.setup import Setup, opening_settings
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.state.view import DAMAGE
 
@@ -162,9 +161,8 @@ class Recovery(QObject):
 
 
 def _as_opened(setup: Setup) -> bool:
-    exhibit = setup.prepared.exhibit
-    settings = replace(WINDOW_SETTINGS, **exhibit.window) if exhibit else WINDOW_SETTINGS
-    settings = replace(settings, scheme=settings.scheme or default_scheme(setup.prepared.target))
+    settings = opening_settings(setup.prepared.exhibit, setup.model)
+    settings = replace(settings, scheme=settings.scheme or setup.prepared.default_scheme)
     defaults = {parameter.name: parameter.default for parameter in setup.model.parameters}
     return replace(settings, monitor=tuple(settings.monitor)) == setup.settings and setup.parameters == defaults
 

@@ -13,6 +13,7 @@ from gibbs_gui.panels.recording import RecordingPanel
 from gibbs_gui.panels.settings import SettingsPanel
 from gibbs_gui.panels.start import StartPanel
 from gibbs_gui.panels.step import StepPanel
+from gibbs_gui.panels.textbook import TextbookOffer
 from gibbs_gui.panels.variables import VariablesPanel
 from gibbs_gui.panels.verdict import VerdictPanel
 from gibbs_gui.state.context import Context
@@ -34,6 +35,7 @@ class Workspace(QSplitter):
         self.settings = SettingsPanel(session)
         self.recording = RecordingPanel(session)
         self.step = StepPanel(player)
+        self.textbook = TextbookOffer(player)
         self.estimates = EstimatesPanel(analyst)
         self.verdict = VerdictPanel(analyst)
         self.tabs = Deck(context)
@@ -41,7 +43,7 @@ class Workspace(QSplitter):
         left = self.picker, self.notes, self.parameters, self.variables, self.start, self.settings, self.recording
         self.beside_step = self.estimates, self.verdict
         self.left = scrolling(column(*left, None, margin=10, spacing=10))
-        self.right = scrolling(column(self.step, *self.beside_step, None, margin=6))
+        self.right = scrolling(column(self.step, self.textbook, *self.beside_step, None, margin=6))
         # The tabs come after the panels, which choose the variables that they show.
         parts = *left, self.step, *self.beside_step, *self.tabs.by_key.values(), self.tabs
         self.parts = [part for part in parts if isinstance(part, ViewPart)]

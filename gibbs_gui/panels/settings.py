@@ -10,7 +10,12 @@ from gibbs_gui.widgets.labels import Label, column
 from gibbs_gui.widgets.numbers import NumberBox
 
 _FIELDS = (
-    ("draws", "Draws", "Draws kept from each chain, after burn-in and thinning", 1000),
+    (
+        "draws",
+        "Draws",
+        "Sweeps kept from each chain, after burn-in and thinning. Each is one draw of all the variables",
+        1000,
+    ),
     ("burn_in", "Burn-in", "Sweeps dropped from the front. You can also drag the line on a trace", 10),
     ("thin", "Thin", "Keep only every so-many-th sweep, to save memory", 1),
     ("chains", "Chains", "The first chain begins at the start above, and the others are spread out", 1),

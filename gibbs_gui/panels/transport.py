@@ -24,11 +24,11 @@ class SpeedControl(QWidget, ViewPart):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.player = player
-        self.slider = slider("Speed", "From one conditional draw a second to flat out", _FASTEST)
+        self.slider = slider("Speed", "From one step a second to flat out", _FASTEST)
         self.slider.setFixedWidth(140)
         self.automatic = check_box("Auto", "Automatic speed", "Begin slowly, then gather speed")
         self.reading = Label(role="faint")
-        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("800,000 draws/s "))
+        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance("800,000 steps/s "))
         self.setLayout(row(Label("  Speed"), self.slider, self.automatic, self.reading))
         self.slider.valueChanged.connect(self._slide)
         self.automatic.clicked.connect(self._switch)
@@ -59,7 +59,7 @@ class SpeedControl(QWidget, ViewPart):
         self.slider.setValue(round(min(math.log10(speed) * _PER_DECADE, _FASTEST)))
         self.slider.blockSignals(False)
         rounded = float(f"{speed:.2g}")
-        self.reading.setText("flat out" if speed >= 1e6 else f"{rounded:,g} draw{'s' * (rounded != 1)}/s")
+        self.reading.setText("flat out" if speed >= 1e6 else "1 step/s" if rounded == 1 else f"{rounded:,g} steps/s")
 
 
 class Timeline(QWidget):
@@ -77,9 +77,17 @@ class Timeline(QWidget):
         self.player.seek(position * self.player.total // max(self.slider.maximum(), 1))
 
     def _show_frame(self, frame: Frame) -> None:
-        total, sweeps = frame.setup.total_steps, frame.setup.settings.sweeps
-        self.reading.setFixedWidth(self.fontMetrics().horizontalAdvance(f"Sweep {sweeps:,} of {sweeps:,}  "))
-        self.reading.setText(f"Sweep {frame.snapshot.sweep:,} of {sweeps:,}")
+        total, sweeps, view = frame.setup.total_steps, frame.setup.settings.sweeps, frame.snapshot.view
+        updates, steps = frame.setup.prepared.sampler.updates, view.steps + view.in_flight
+        widest = f"Sweep {sweeps:,} of {sweeps:,}  ", f"Sweep {sweeps:,}, step {updates:,} of {updates:,}  "
+        self.reading.setFixedWidth(max(map(self.fontMetrics().horizontalAdvance, widest)))
+        sweep, step = divmod(steps - 1, updates)  # the one under way, as on the step's card
+        if not steps:
+            self.reading.setText("At the start")
+        elif view.with_step and (view.in_flight or step + 1 < updates):
+            self.reading.setText(f"Sweep {sweep + 1:,}, step {step + 1:,} of {updates:,}")
+        else:
+            self.reading.setText(f"Sweep {sweep + 1:,} of {sweeps:,}")
         if not self.slider.isSliderDown():
             self.slider.blockSignals(True)
             self.slider.setRange(0, min(total, _TICKS))

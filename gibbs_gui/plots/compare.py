@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.contest import LAGS, Entry
+from gibbs_core.diagnose.comparison import LAGS, Entry
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
 from gibbs_gui.plots.diagnostics import draw_level
@@ -21,7 +21,7 @@ class ComparePlots(Canvas):
         super().__init__("Two schemes side by side")
         self.frame: Frame | None = None
         self.entries: list[Entry] = []
-        self.sweeps = 1
+        self.sweeps = 0.0
         self._layers: list[Layer] = []
 
     def add_plots(self) -> None:
@@ -56,12 +56,13 @@ class ComparePlots(Canvas):
                     (0, LAGS),
                     (min(-0.1, *(entry.autocorrelation.min() - 0.05 for entry in entries)), 1.05),
                 )
-        self.show_sweeps(self.sweeps)
-
-    def show_sweeps(self, sweeps: int) -> None:
-        self.sweeps = sweeps
         for layer in self._layers:
             layer.update()
+
+    def show_sweeps(self, sweeps: float) -> None:
+        for layer in self._layers[::2] if sweeps != self.sweeps else ():
+            layer.update()
+        self.sweeps = sweeps
 
     @property
     def _single(self) -> bool:
@@ -76,7 +77,7 @@ class ComparePlots(Canvas):
         if self.frame is None or not self.entries:
             return
         c, s, entry = colours(), self.frame.snapshot, self.entries[side]
-        path: Array = entry.moves.path[: self.sweeps * entry.updates + 1]
+        path: Array = entry.moves.path[: int(self.sweeps * entry.updates + 1e-9) + 1]
         if self._single:
             path = np.column_stack([path[:, 0], np.arange(len(path))])
         else:
@@ -86,6 +87,8 @@ class ComparePlots(Canvas):
         variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
         sketch.dots(marks.jittered(path[entry.updates :: entry.updates], variables), tint(c.draws, 0.85), 4.5)
         marks.draw_start(sketch, path[0])
+        if len(path) > 1:
+            sketch.marker(path[-1], 4.5, c.conditional, c.paper)
 
     def _draw_lags(self, side: int, sketch: Sketch) -> None:
         if self.entries:

@@ -9,7 +9,6 @@ from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
 from gibbs_gui.plots.diagnostics import draw_level
 from gibbs_gui.plots.layer import Layer, Sketch, pen
-from gibbs_gui.plots.move import stage
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
@@ -36,6 +35,8 @@ class CrowdPlots(Canvas):
     def show_crowd(self, frame: Frame, crowd: Crowd | None) -> None:
         self.frame, self.crowd, s = frame, crowd, frame.snapshot
         describe_pair(self.cloud, [frame.setup.model.variables[i] for i in s.view.pair], "chain")
+        for layer in self._layers:
+            layer.update()
         if crowd:
             ranges = [marks.extent(marks.target_range(s, k), crowd.bounds[k]) for k in (0, 1)]
             if len(set(s.view.pair)) == 1:
@@ -49,20 +50,15 @@ class CrowdPlots(Canvas):
                 )
 
     def show_sweep(self, sweep: float) -> None:
-        self.sweep = sweep
-        for layer in self._layers:
+        for layer in self._layers if sweep != self.sweep else ():
             layer.update()
+        self.sweep = sweep
 
     def _draw_cloud(self, sketch: Sketch) -> None:
         if self.frame is None or self.crowd is None:
             return
         s, points = self.frame.snapshot, self.crowd.points
-        done = min(int(self.sweep), len(points) - 1)
-        now, following = points[done], points[min(done + 1, len(points) - 1)]
-        shown = marks.jittered(
-            now + (following - now) * stage(self.sweep - done, 0, 0.7),
-            [self.frame.setup.model.variables[i] for i in s.view.pair],
-        )
+        shown = marks.jittered(self.crowd.at(self.sweep), [self.frame.setup.model.variables[i] for i in s.view.pair])
         if len(set(s.view.pair)) == 1:
             shown = np.column_stack([shown[:, 0], np.arange(len(shown))])
         sketch.dots(shown, tint(colours().draws, 0.4), 3.5)

@@ -11,8 +11,9 @@ from gibbs_core.read.bugs.grammar import read_script
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import Source
 from gibbs_core.run.run import Run
+from gibbs_core.setup import NEW
 from gibbs_core.work import Work, open_work
-from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
+from gibbs_gui.state.setup import Setup, prepare
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,9 @@ def reopen(path: Path, progress: Progress) -> Reopened:
 
 def resume(work: Work, progress: Progress) -> Reopened:
     exhibit = gallery().get(str(work.view.get("lesson")))
+    settings = work.settings if work.settings.scheme else NEW  # it was saved before it had ever run
     try:
-        setup = prepare(work.source, exhibit, work.parameters, work.settings, work.guessed, progress)
+        setup = prepare(work.source, exhibit, work.parameters, settings, work.guessed, progress)
     except InputError as error:
         if work.run:
             raise
@@ -55,7 +57,7 @@ def resume(work: Work, progress: Progress) -> Reopened:
 def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress) -> Setup:
     """It keeps the run's settings, and each parameter whose default is unchanged. Its start is that in the text."""
     if old is None:
-        return prepare(source, None, {}, WINDOW_SETTINGS, guessed, progress)
+        return prepare(source, None, {}, NEW, guessed, progress)
     exhibit = old.prepared.exhibit if source == old.prepared.source else None
     settings = replace(old.settings, first_start={}, inits={}, monitor=_still_named(old.settings.monitor, source))
     if kept := kept_parameters(old, source):

@@ -19,7 +19,7 @@ from gibbs_gui.state.tasks import Task, result_of
 from gibbs_gui.state.worker import SamplerThread
 
 FLAT_OUT = math.inf
-_STEP_SPEED = 1.6  # draws a second, for a step made by hand
+_STEP_SPEED = 1.6  # steps a second, for a step made by hand
 _ANIMATED_UP_TO = 12.0
 _SLOW_SWEEPS = 20
 _MOST_FOLLOWED = 12  # updates in a sweep. A longer one is paced as if it had three
@@ -34,7 +34,7 @@ def automatic_speed(steps: float, updates: int) -> float:
 
 
 class Player(QObject):
-    """`position` counts conditional draws. Its fraction is how far the animation of the next one has got."""
+    """`position` counts steps. Its fraction is how far the animation of the next one has got."""
 
     framed = Signal(object)
     animated = Signal(float)  # how far the step on screen has got, from 0 to 1
@@ -51,6 +51,7 @@ class Player(QObject):
         self.latest = 0
         self._goal = 0.0  # where a step made by hand will end
         self.total = 0
+        self.horizon: int | None = None  # the sweeps that the view on show covers, if not all
         self._asked: tuple[Setup, View] | None = None
         self._clock = 0.0
         self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
@@ -84,8 +85,14 @@ class Player(QObject):
         return self.playing or bool(self.frame and self.frame.behind and self.position > self.frame.snapshot.view.steps)
 
     @property
+    def at_end(self) -> bool:
+        """Of the run, or of as much of it as the view covers. Playing then begins again."""
+        end = min(self.total, self.horizon * self.updates) if self.horizon else self.total
+        return 0 < end <= self.position and not self.running
+
+    @property
     def reached(self) -> int:
-        """The whole draws up to the playhead, as far as they have been sampled."""
+        """The whole steps up to the playhead, as far as they have been sampled."""
         if self.frame and self.frame.behind:
             return self.frame.snapshot.view.steps
         return math.floor(self.position if self.playing else self._goal)
@@ -94,7 +101,7 @@ class Player(QObject):
         if self.running:
             self.pause()
             return
-        if self.total and self.position >= self.total:
+        if self.at_end:
             self.position = 0.0
         self.playing = True
         self._moved()
@@ -155,6 +162,10 @@ class Player(QObject):
             self.position = self.frame.snapshot.view.steps
         self.chosen_speed = speed
         self._moved()
+
+    def set_horizon(self, sweeps: int | None) -> None:
+        self.horizon = sweeps
+        self.state_changed.emit()
 
     def show_traces(self, span: tuple[float, float] | None, latest: int) -> None:
         self.trace_span, self.latest = span, latest

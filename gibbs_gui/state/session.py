@@ -20,7 +20,7 @@ from gibbs_core.setup import records_too_much
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_core.work import Work
 from gibbs_gui.state.loading import Reopened, edited, reopen, resume
-from gibbs_gui.state.setup import WINDOW_SETTINGS, Setup, prepare
+from gibbs_gui.state.setup import Setup, opening_settings, prepare
 from gibbs_gui.state.tasks import Task
 
 
@@ -221,5 +221,4 @@ class Session(QObject):
         )
         progress(None)
         self.opened.emit(source, name_or_path, [path.expanduser().absolute() for path in (*data, *inits)])
-        settings = replace(WINDOW_SETTINGS, **exhibit.window) if exhibit else WINDOW_SETTINGS
-        return prepare(source, exhibit, {}, settings, False, progress)
+        return prepare(source, exhibit, {}, opening_settings(exhibit), False, progress)

@@ -15,7 +15,7 @@ from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
-from gibbs_core.setup import settle
+from gibbs_core.setup import NEW, Request, settle
 from gibbs_core.summarise.explain import first_formulas
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_core.target.guesses import check_guesses
@@ -23,7 +23,8 @@ from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import default_scheme, obstacles
 from gibbs_core.work import Work
 
-WINDOW_SETTINGS = Settings(draws=5000, burn_in=20, chains=1, scheme="")
+# A demonstration follows one chain, and soon keeps its draws. An analysis has the command line's defaults.
+_DEMONSTRATION = {"draws": 5000, "burn_in": 20, "chains": 1}
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Prepared:
     target: Target
     sampler: Sampler
     guessed: bool
+    default_scheme: str
     obstacles: Mapping[str, str]
     formulas: tuple[tuple[str, ...], ...]  # of the first few conditionals
     conditionals: int
@@ -101,6 +103,13 @@ class Frame:
         return self.further or self.draws
 
 
+def opening_settings(exhibit: Exhibit | None, model: Model | None = None) -> Settings:
+    """They are `NEW` for a model of the user's own that is not yet read."""
+    if exhibit:
+        return replace(NEW, **_DEMONSTRATION | dict(exhibit.window))
+    return replace(NEW, **_DEMONSTRATION) if model and not model.graph.directed else NEW
+
+
 def prepare(
     source: Source,
     exhibit: Exhibit | None,
@@ -109,9 +118,12 @@ def prepare(
     guessed: bool,
     progress: Progress,
 ) -> Setup:
-    """Slow. A scheme that does not apply to the model gives way to its default."""
-    settled = settle(Work(source, parameters, settings, guessed=guessed), progress=progress)
+    """Slow. A scheme that does not apply to the model gives way to its default. So do settings that are `NEW`."""
+    new = settings is NEW
+    settled = settle(Work(source, parameters, settings, guessed=guessed), Request() if new else None, progress=progress)
     target = settled.target
+    if new and opening_settings(None, target.model) is not NEW:
+        settled = settled.with_settings(**_DEMONSTRATION)
     unfit = obstacles(target)
     if guessed or settings.scheme in unfit:
         settled = settled.with_settings(scheme="systematic" if guessed else default_scheme(target))
@@ -130,6 +142,7 @@ def prepare(
         target,
         sampler,
         guessed,
+        default_scheme(target),
         unfit,
         first_formulas(settled.drawing),
         len(model.graph.unknowns),

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from gibbs_core.algebra.printing import figure
-from gibbs_core.diagnose.contest import SHOWN_SWEEPS, Entry, enter
+from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Entry, enter
 from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
 from gibbs_gui.plots.compare import ComparePlots
@@ -15,9 +15,10 @@ from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import SchemeChoice
-from gibbs_gui.widgets.labels import Label, column, grid, row, slider
+from gibbs_gui.widgets.labels import Label, column, grid, row
 
 _MOST_RECORDED = 5_000
+_AT_FIRST = 100  # sweeps on show, until the run begins
 _RIVALS = ("blocked", "direct", "metropolis")
 
 
@@ -30,8 +31,6 @@ class CompareTab(ExperimentTab):
         self.choices = SchemeChoice("Left scheme"), SchemeChoice("Right scheme")
         self.scores = Label(wrap=True), Label(wrap=True)
         self.plots = ComparePlots()
-        self.slider = slider("Sweeps shown", "How many sweeps of each path to show", SHOWN_SWEEPS)
-        self.slider.setValue(100)
         self.reading = Label(role="faint")
         self.reading.setMinimumWidth(self.fontMetrics().horizontalAdvance("First 0000 sweeps"))
         heads = grid()
@@ -49,20 +48,22 @@ class CompareTab(ExperimentTab):
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.slider.valueChanged.connect(self._show_sweeps)
         self.session.model_changed.connect(self._offer_schemes)
-        self._show_sweeps(self.slider.value())
+
+    @property
+    def horizon(self) -> int:
+        return SHOWN_SWEEPS
 
     def options(self) -> tuple[str, ...]:
         return tuple(choice.currentData() for choice in self.choices)
 
     def capture(self, model: Model) -> dict[str, Any]:
-        return {"schemes": list(self.options()), "sweeps": self.slider.value()}
+        return {"schemes": list(self.options()), "sweeps": int(self.sweep)}
 
     def restore(self, name: str, value: Any, model: Model) -> None:
         assert self.session.setup is not None
         if name == "sweeps":
-            self.slider.setValue(int(value))
+            self.choose_sweep(int(value))
         elif name == "schemes":
             for choice, scheme in zip(self.choices, map(str, value), strict=True):
                 if choice.findData(scheme) >= 0 and scheme not in self.session.setup.prepared.obstacles:
@@ -70,7 +71,7 @@ class CompareTab(ExperimentTab):
 
     def obstacle(self, frame: Frame) -> str:
         why = f"This stores two more runs. Record at most {_MOST_RECORDED:,} variables (Run > Record)."
-        return why * (len(frame.setup.model.variables) > _MOST_RECORDED)
+        return why if len(frame.setup.model.variables) > _MOST_RECORDED else ""
 
     def work(self, frame: Frame) -> Callable[[Progress], list[Entry]]:
         return partial(_compare, frame, self.options())
@@ -88,7 +89,7 @@ class CompareTab(ExperimentTab):
                 score.setText("ESS is not defined\n" if entry else "\n")
         self.note.say(
             "Both leave the same start. ESS is how many independent draws a long run of one chain is worth."
-            + " These use the derived conditionals, not your guesses." * frame.setup.prepared.guessed,
+            + (" These use the derived conditionals, not your guesses." if frame.setup.prepared.guessed else ""),
             "faint",
         )
 
@@ -97,10 +98,12 @@ class CompareTab(ExperimentTab):
         obstacles = self.session.setup.prepared.obstacles
         self.choices[0].show_scheme("systematic", obstacles)
         self.choices[1].show_scheme(next(name for name in _RIVALS if name not in obstacles), obstacles)
+        self.choose_sweep(_AT_FIRST)
 
-    def _show_sweeps(self, sweeps: int) -> None:
-        self.reading.setText(f"First {sweeps} sweep{'s' * (sweeps != 1)}")
-        self.plots.show_sweeps(sweeps)
+    def show_sweep(self, sweep: float) -> None:
+        whole = int(sweep)
+        self.reading.setText({0: "At the start", 1: "First sweep"}.get(whole, f"First {whole} sweeps"))
+        self.plots.show_sweeps(sweep)
 
 
 def _compare(frame: Frame, schemes: tuple[str, ...], progress: Progress) -> list[Entry]:

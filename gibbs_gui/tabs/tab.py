@@ -24,7 +24,3 @@ class Tab(QWidget, ViewPart):
     def take_focus(self) -> None:
         """Qt would give the focus to the first control, which would then take Space for itself."""
         self.setFocus()
-
-    def play(self) -> bool:
-        """Starts or pauses an animation of the tab's own. Returns whether there is one."""
-        return False

@@ -190,6 +190,7 @@ def test_data_in_the_text_is_not_lacking(app):
 def test_undefined_draws_are_left_out_and_their_share_is_shown(app, tmp_path):
     (path := tmp_path / "m.bug").write_text("model { a ~ dnorm(0, 1)\n for (i in 1:2) { y[i] ~ dpois(a) } }")
     app.open(path)
+    app.session.set_settings(chains=1, draws=5000)  # so that the verdict has a button, as well as its caution
     app.window.analyst.add_estimate("2*y[2]")
     moments = app.finish().moments
     assert moments.means[1] == pytest.approx(0.8, abs=0.15) and moments.undefined[1] == pytest.approx(0.5, abs=0.05)

@@ -54,8 +54,9 @@ def test_many_chains_drift_onto_the_target(app):
     app.window.tabs.show_tab(tab.key)
     app.until(lambda: tab.plots.crowd)
     at_start = app.inked(tab.plots, LIGHT.draws).sum()
-    tab.release.click()
+    app.window.commands["start"].trigger()
     app.until(lambda: tab.slider.value() > 0)
+    app.player.pause()
     tab.slider.setValue(tab.slider.maximum())
     assert app.inked(tab.plots, LIGHT.draws).sum() > at_start + 3000
     assert "Sweep 20: distance from the target 0.0" in tab.reading.text()

@@ -19,20 +19,6 @@ def test_quick_presses_each_make_a_draw(app):
     assert app.settle().view.steps == 3
 
 
-def test_space_starts_on_the_compare_tab_and_releases_the_cloud(app):
-    app.until(app.window.isActiveWindow)
-    app.open("narrow-ridge")
-    app.key(Key.Key_Space)
-    assert app.player.playing
-    app.key(Key.Key_Space)
-    app.window.tabs.show_tab("crowd")
-    app.until(app.window.tabs.by_key["crowd"].release.isEnabled)
-    app.settle()
-    app.key(Key.Key_Space)
-    app.until(lambda: app.window.tabs.by_key["crowd"].slider.value() > 0)
-    assert not app.player.playing
-
-
 def test_export_from_a_number_box_holds_all_that_was_sampled(app, tmp_path, monkeypatch):
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "d.npz"), ""))
     app.until(app.window.isActiveWindow)

@@ -64,10 +64,10 @@ def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
     window, crowd, graph = app.window, app.window.tabs.by_key["crowd"], app.window.tabs.by_key["graph"]
     app.open("three-variables")
     app.finish()
-    window.tabs.by_key["compare"].slider.setValue(7)
+    window.tabs.by_key["compare"].choose_sweep(7)
     crowd.length.setCurrentIndex(1)
     window.tabs.show_tab("crowd")
-    app.until(crowd.release.isEnabled)
+    app.until(lambda: crowd.plots.crowd)
     app.until(crowd.slider.maximum)
     crowd.slider.setValue(crowd.slider.maximum() // 2)
     window.tabs.show_tab("graph")
@@ -78,7 +78,7 @@ def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
     app.save(tmp_path / "w.gibbs")
 
     app.open("vaccines")
-    window.tabs.by_key["compare"].slider.setValue(50)
+    window.tabs.by_key["compare"].choose_sweep(50)
     crowd.length.setCurrentIndex(0)
     window.tabs.show_tab("crowd")
     window.tabs.show_tab("graph")
@@ -86,6 +86,7 @@ def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
     app.until(lambda: words in graph.count.text())
     window.tabs.show_tab("crowd")
     app.until(lambda: crowd.reading.text().startswith("Sweep 50:"))
+    window.tabs.show_tab("compare")
     assert window.tabs.by_key["compare"].reading.text() == "First 7 sweeps" and crowd.length.currentData() == 100
 
 

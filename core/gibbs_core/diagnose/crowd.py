@@ -25,17 +25,27 @@ class Crowd:
     `distance` is the larger of the pair's two marginal distances from the target. For a number it is
     the mean gap between quantiles (Wasserstein's), in target standard deviations. For a label it is
     the total variation. Chance alone leaves about `noise`.
+
+    Each of the pair moves in its `turns`: from and to these fractions of a sweep.
     """
 
     points: Array
     distance: Array
     noise: float
     exact: bool  # or else the target is stood in for by a long run
+    turns: Array
 
     @cached_property
     def bounds(self) -> Array:
         """Each variable's range, over all sweeps, without the odd stray."""
         return np.quantile(self.points[:, :300].reshape(-1, 2), [0.001, 0.999], axis=0).T
+
+    def at(self, sweep: float) -> Array:
+        """The cloud in mid-sweep, on its way from one step to the next."""
+        done = min(int(sweep), len(self.points) - 1)
+        now, following = self.points[done], self.points[min(done + 1, len(self.points) - 1)]
+        part = np.clip((sweep - done - self.turns[:, 0]) / (0.7 * np.diff(self.turns)[:, 0]), 0, 1)
+        return np.where(part > 0, now + (following - now) * part**2 * (3 - 2 * part), now)
 
     def moments(self, sweep: int) -> tuple[Array, Array]:
         with np.errstate(all="ignore"):
@@ -61,10 +71,11 @@ def release(
         path[:, 0] = walker.recorded
         walker.advance(sweeps, path, 1, 1, 1)
         points[:, chain] = path[list(pair)].T
+    turns = np.array([_turn(sampler, i) for i in pair])
     marginals = [exact.marginal(i) for i in pair]
     known = all(marginals)
     if exact.diverges:
-        return Crowd(points, np.full(sweeps + 1, np.nan), np.nan, False)
+        return Crowd(points, np.full(sweeps + 1, np.nan), np.nan, False, turns)
     long_run = (
         None if known else Run(target, sampler, replace(settings, draws=20_000, burn_in=5_000, thin=1, chains=4), False)
     )
@@ -81,4 +92,12 @@ def release(
             distances.append(
                 np.abs(seen - quantiles).mean(axis=1) / ((marginal and marginal.sd) or quantiles.std() or 1.0)
             )
-    return Crowd(points, np.max(distances, axis=0), 1.5 / np.sqrt(chains), known)
+    return Crowd(points, np.max(distances, axis=0), 1.5 / np.sqrt(chains), known, turns)
+
+
+def _turn(sampler: Sampler, variable: int) -> tuple[float, float]:
+    """The whole sweep, unless the same one step always moves the variable."""
+    steps = sampler.steps_of(variable)
+    if len(steps) != 1 or sampler.program.plan.shuffled:
+        return 0.0, 1.0
+    return steps[0] / sampler.updates, (steps[0] + 1) / sampler.updates
