@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QWidget
 
 from gibbs_core.diagnose.report import Report
@@ -17,7 +17,7 @@ from gibbs_core.export.draws import Draws
 from gibbs_core.export.summary import as_latex, as_markdown, save_summary
 from gibbs_gui.export.animation import Animator, most_sweeps
 from gibbs_gui.export.film import FILMS
-from gibbs_gui.export.picture import PICTURES, Picture, plots_in, record, save_picture
+from gibbs_gui.export.picture import PICTURES, Picture, as_image, plots_in, record, save_picture
 from gibbs_gui.files.writing import Writer
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.tabs.deck import Deck
@@ -36,7 +36,7 @@ class Exports(QObject):
         self.copier.done.connect(self._copied)
         self.plot_menu = QMenu("Save &plot", writer.window)
         self.plot_menu.aboutToShow.connect(self._list_plots)
-        self.plot_menu.triggered.connect(self._ask_plot)
+        self.plot_menu.triggered.connect(self._ask_listed)
 
     def set_keep_burn_in(self, keep: bool) -> None:
         self.keep_burn_in = keep
@@ -64,6 +64,17 @@ class Exports(QObject):
     def copy_latex(self) -> None:
         self._copy(as_latex)
 
+    def ask_plot(self, plot: QWidget) -> None:
+        """The plot is recorded first, since a run goes on behind the dialog."""
+        if self.writer.may_write():
+            picture = record(plot)
+            if path := self._ask_path("Save the plot", "plot", PICTURES):
+                self.writer.write(path, partial(_save_picture, picture, path))
+
+    def copy_plot(self, plot: QWidget) -> None:
+        picture = record(plot)
+        self.copier.start(lambda _: (as_image(picture), "Copied the picture"))
+
     def ask_animation(self) -> None:
         frame, title, joint = self.player.frame, "Save the animation", self.tabs.plot.joint
         if frame is None or frame.exact is None:
@@ -87,13 +98,8 @@ class Exports(QObject):
         if self.plot_menu.isEmpty():
             self.plot_menu.addAction("This tab has no plot").setEnabled(False)
 
-    def _ask_plot(self, action: QAction) -> None:
-        """The plot is recorded first, since a run goes on behind the dialog."""
-        plot: QWidget = action.data()
-        if self.writer.may_write():
-            picture = record(plot)
-            if path := self._ask_path("Save the plot", "plot", PICTURES):
-                self.writer.write(path, partial(_save_picture, picture, path))
+    def _ask_listed(self, action: QAction) -> None:
+        self.ask_plot(action.data())
 
     def _report(self) -> Report | None:
         frame = self.player.frame
@@ -109,9 +115,12 @@ class Exports(QObject):
         if report := self._report():
             self.copier.start(lambda _: (convert(report), f"Copied the summary{_caveat(report)}"))
 
-    def _copied(self, result: tuple[str, str]) -> None:
-        text, message = result
-        QApplication.clipboard().setText(text)
+    def _copied(self, result: tuple[str | QImage, str]) -> None:
+        copy, message = result
+        if isinstance(copy, str):
+            QApplication.clipboard().setText(copy)
+        else:
+            QApplication.clipboard().setImage(copy)
         self.writer.said.emit(message)
 
     def _refuse(self, why: str) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +14,6 @@ from gibbs_core.atomic import replacing
 from gibbs_core.errors import InputError
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.plots.graph import GraphPlot
-from gibbs_gui.plots.layer import Layer
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.theme import colours
 
@@ -33,11 +30,11 @@ class Picture:
 
 
 def plots_in(tab: QWidget) -> list[QWidget]:
-    """Those on show, from the top down."""
+    """Those on show, in reading order."""
     plots = [
         w for w in (tab, *tab.findChildren(QWidget)) if isinstance(w, Canvas | TablePlot | GraphPlot) and w.isVisible()
     ]
-    return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).y())
+    return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).toTuple()[::-1])  # type: ignore[index]
 
 
 def record(plot: QWidget) -> Picture:
@@ -47,7 +44,7 @@ def record(plot: QWidget) -> Picture:
         painter.translate(_MARGIN, _MARGIN)
         if isinstance(plot, Canvas):
             painter.setFont(plot.font())
-            with _as_vectors(plot):
+            with plot.exporting():
                 plot.render(painter, QRectF(plot.rect()), plot.rect())
         else:
             plot.render(painter, QPoint())
@@ -66,11 +63,15 @@ def save_picture(picture: Picture, path: Path) -> None:
         file.write_bytes(buffer.data().data())
 
 
-def _png(picture: Picture, buffer: QBuffer) -> None:
+def as_image(picture: Picture) -> QImage:
     image = QImage(picture.size * _PNG_SCALE, QImage.Format.Format_ARGB32_Premultiplied)
     image.fill(0)
     _play(picture, image, _PNG_SCALE)
-    QImageWriter(buffer, b"png").write(image)
+    return image
+
+
+def _png(picture: Picture, buffer: QBuffer) -> None:
+    QImageWriter(buffer, b"png").write(as_image(picture))
 
 
 def _svg(picture: Picture, buffer: QBuffer) -> None:
@@ -98,15 +99,3 @@ def _play(picture: Picture, device: QPaintDevice, scale: float = 1) -> None:
     with QPainter(device) as painter:
         painter.scale(scale, scale)
         painter.drawPicture(0, 0, picture.strokes)
-
-
-@contextmanager
-def _as_vectors(canvas: Canvas) -> Iterator[None]:
-    layers = [item for item in canvas.scene().items() if isinstance(item, Layer)]
-    for layer in layers:
-        layer.set_vectors(True)
-    try:
-        yield
-    finally:
-        for layer in layers:
-            layer.set_vectors(False)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import html
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pyqtgraph as pg
@@ -14,6 +15,8 @@ from PySide6.QtGui import QShowEvent
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.model.variables import Variable
+from gibbs_gui.plots.layer import Layer
+from gibbs_gui.plots.legend import Legend
 from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import rich_name, shortened
 
@@ -99,6 +102,10 @@ def _short(value: float) -> str:
 
 
 class Canvas(pg.GraphicsLayoutWidget):
+    """A subclass names its layers to `legend`, and asks `legend.shows` as it draws. That gives it a key and a menu."""
+
+    key = ""  # under which the choices in its menu are saved
+
     def __init__(self, name: str) -> None:
         super().__init__()
         self.setAccessibleName(name)
@@ -107,6 +114,56 @@ class Canvas(pg.GraphicsLayoutWidget):
         self.ci.setSpacing(2)
         self._plots: list[pg.PlotItem] = []
         self.setBackground(colours().paper)
+        self.equal = False
+        self.same_units: Sequence[pg.PlotItem] = ()  # the plots on which equal axes make sense
+        self.legend = Legend(self.ci)
+        self.legend.changed.connect(self.redraw)
+        self.ci.geometryChanged.connect(self._place_legend)
+
+    def commands(self) -> dict[str, Callable[[], None]]:
+        """More entries for its menu, such as a way back from a zoom."""
+        return {}
+
+    def offer_equal_axes(self, *plots: pg.PlotItem) -> None:
+        for plot in self.same_units:
+            plot.vb.setAspectLocked(False)
+        self.same_units = plots
+        self.set_equal(self.equal)
+
+    def set_equal(self, equal: bool) -> None:
+        self.equal = equal
+        for plot in self.same_units:
+            plot.vb.setAspectLocked(equal)
+
+    def redraw(self) -> None:
+        self._place_legend()
+        for item in (self.legend, *self._all_layers()):
+            item.update()
+
+    @contextmanager
+    def exporting(self) -> Iterator[None]:
+        """While its picture is taken."""
+        self._set_exporting(True)
+        try:
+            yield
+        finally:
+            self._set_exporting(False)
+
+    def _set_exporting(self, exporting: bool) -> None:
+        self.legend.exporting = exporting
+        for layer in self._all_layers():
+            layer.set_vectors(exporting)
+
+    def _all_layers(self) -> list[Layer]:
+        return [item for item in self.scene().items() if isinstance(item, Layer)]
+
+    def _place_legend(self) -> None:
+        left, top, right, bottom = self.ci.layout.getContentsMargins()
+        width = self.ci.size().width() - 20
+        height = self.legend.height_for(width)
+        self.legend.setGeometry(12, 5, width, height)
+        if top != (wanted := height + 8 if height else 6):
+            self.ci.setContentsMargins(left, wanted, right, bottom)
 
     def add_plots(self) -> None:
         """Called when the canvas is first shown. A plot takes 10 ms to make, and most are never looked at."""
@@ -169,9 +226,8 @@ def describe_pair(plot: pg.PlotItem, variables: Sequence[Variable], instead: str
 
 def set_range(plot: pg.PlotItem, x: Range | None = None, y: Range | None = None) -> None:
     """Moving an axis is costly, so one that is already right is left alone."""
-    now = plot.vb.viewRange()
-    x, y = (r if r and list(r) != now[k] and 0 < r[1] - r[0] < 1e305 else None for k, r in enumerate((x, y)))
-    if x or y:
+    x, y = (r if r and 0 < r[1] - r[0] < 1e305 else None for r in (x, y))
+    if any(r and list(r) != now for r, now in zip((x, y), plot.vb.targetRange(), strict=True)):
         plot.vb.setRange(xRange=x, yRange=y, padding=0)
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +17,8 @@ from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, Range, describe_pair, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, rgb
-from gibbs_gui.plots.move import draw_move
+from gibbs_gui.plots.legend import Entry
+from gibbs_gui.plots.move import draw_conditional, draw_move
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
@@ -31,6 +34,7 @@ class Zoom:
 class JointPlot(Canvas):
     """With one variable, the histogram takes the middle and the chain moves along its foot."""
 
+    key = "scatter"
     clicked = Signal(dict)
 
     def __init__(self) -> None:
@@ -57,11 +61,13 @@ class JointPlot(Canvas):
         self._margins = [Layer(self.top, self._draw_top), Layer(self.side, self._draw_side)]
         self._still_key: object = None
         self._awaited: tuple[Model, tuple[int, int], Zoom] | None = None
+        self.legend.changed.connect(self._follow_layers)
 
     def show_frame(self, frame: Frame) -> None:
         old, self.frame, s = self.frame, frame, frame.snapshot
         if old is None or old.setup.model is not frame.setup.model or old.snapshot.view.pair != s.view.pair:
             self._lay_out(frame)
+        self._name_layers(frame)
         if self.fit:
             self._fit(s, afresh=False)
         for axis, plot in enumerate((self.top, self.side)):
@@ -85,6 +91,14 @@ class JointPlot(Canvas):
         if self.frame:
             self._fit(self.frame.snapshot, afresh=True)
 
+    def commands(self) -> dict[str, Callable[[], None]]:
+        return {"Fit everything": partial(self.fit_to, "all"), "Zoom to the target": partial(self.fit_to, "target")}
+
+    def set_equal(self, equal: bool) -> None:
+        super().set_equal(equal)
+        if self.fit:
+            self.fit_to(self.fit)
+
     def zoom(self, model: Model, pair: tuple[int, int]) -> Zoom | None:
         """None if this pair has not been on show."""
         if self._awaited and self._awaited[:2] == (model, pair):
@@ -106,14 +120,45 @@ class JointPlot(Canvas):
     def _single(self) -> bool:
         return self.frame is not None and len(set(self.frame.snapshot.view.pair)) == 1
 
+    def _name_layers(self, frame: Frame) -> None:
+        s, chains = frame.snapshot, frame.setup.settings.chains
+        exact = "exact contours" if s.truth.outlines else "exact"
+        entries = [
+            Entry("exact", exact, "contour" if s.truth.outlines else "line"),
+            Entry("path", "path", "line", "faint" if s.burning else _path_colour(s)),
+            Entry("current", "current draw", "dot", "conditional"),
+            Entry("conditional", "conditional", "line", "conditional"),
+            Entry("burn-in", "burn-in", "bar" if self._single else "dot", "burn_in"),
+            Entry("draws", "kept draws", "bar", "draws")
+            if self._single
+            else Entry("draws", "kept draws" if chains == 1 else "kept draws, by chain", "dot", range(chains)),
+            *([Entry("rejected", "rejected", "cross", "conditional")] if len(s.rejections) else []),
+            *([] if self._single else [Entry("histograms", "histograms")]),
+        ]
+        present = {
+            "exact": s.truth.outlines or any(s.truth.marginals),
+            "path": s.paths.shape[1] > 1,
+            "current": s.view.steps or s.step,
+            "conditional": s.step,
+            "burn-in": s.burning and s.count if self._single else s.burn_in_dots.size,
+            "draws": not s.burning,
+        }
+        self.legend.name(entries, [layer for layer, there in present.items() if not there])
+
+    def _follow_layers(self) -> None:
+        margins = not self._single and self.legend.shows("histograms")
+        self.top.setVisible(margins)
+        self.side.setVisible(margins)
+        self.ci.layout.setRowFixedHeight(0, 62 * margins)
+        self.ci.layout.setColumnFixedWidth(1, 66 * margins)
+        if self.frame and self.fit:
+            self._fit(self.frame.snapshot, afresh=False)
+
     def _lay_out(self, frame: Frame) -> None:
         variables = [frame.setup.model.variables[i] for i in frame.snapshot.view.pair]
         describe_pair(self.main, variables, "probability" if variables[0].domain.integer else "density")
-        self.top.setVisible(not self._single)
-        self.side.setVisible(not self._single)
-        self.ci.layout.setRowFixedHeight(0, 0 if self._single else 62)
-        self.ci.layout.setColumnFixedWidth(1, 0 if self._single else 66)
-        self.fit_to("all")
+        self.fit = "all"
+        self.offer_equal_axes(*([] if self._single else [self.main]))  # which fits the axes afresh
         if self._awaited and self._awaited[:2] == (frame.setup.model, frame.snapshot.view.pair):
             self.fit = self._awaited[2].fit
             set_range(self.main, *self._awaited[2].ranges)
@@ -121,11 +166,12 @@ class JointPlot(Canvas):
 
     def _fit(self, s: Snapshot, afresh: bool) -> None:
         ranges = []
-        for axis, now in enumerate(self.main.vb.viewRange()):
+        for axis, now in enumerate(self.main.vb.targetRange()):
             wanted = marks.target_range(s, axis)
             if self.fit == "all":
                 with_starts = marks.extent(wanted, s.starts[:, axis])
-                if s.count < 200 or with_starts[1] - with_starts[0] < 5 * (wanted[1] - wanted[0]):
+                near = s.count < 200 or with_starts[1] - with_starts[0] < 5 * (wanted[1] - wanted[0])
+                if near and self._shows_start(s):
                     wanted = with_starts
                 if s.step:
                     wanted = marks.extent(wanted, s.paths[:, -8:, axis], s.step.after[[s.view.pair[axis]]])
@@ -135,6 +181,9 @@ class JointPlot(Canvas):
             top = marks.histogram_top(s.histograms[0], s.truth.marginals[0])
             ranges[1] = settled((0, 0) if afresh else self.main.vb.viewRange()[1], (0, top))
         set_range(self.main, *ranges)
+
+    def _shows_start(self, s: Snapshot) -> bool:
+        return s.burning or self.legend.shows("burn-in")
 
     def _align(self) -> None:
         x, y = self.main.vb.viewRange()
@@ -168,8 +217,8 @@ class JointPlot(Canvas):
             return
         s = self.frame.snapshot
         if self._single:
-            marks.draw_histogram(sketch, s.histograms[0], s.truth.marginals[0], s.burning, flip=False)
-        elif s.count > _SHADED_FROM:
+            self._draw_histogram(sketch, s, 0)
+        elif s.count > _SHADED_FROM and self.legend.shows(_counted(s)):
             c, (x, y) = colours(), s.bins
             opacity = s.shading * (0.92 * min(math.log10(s.count / _SHADED_FROM) / 1.3, 1))
             corners = np.array([[x.low, y.low], [x.high, y.high]])
@@ -182,46 +231,66 @@ class JointPlot(Canvas):
         variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
         size = 5.5 if s.dots[..., 0].size < 300 else 4 if s.dots[..., 0].size < 1500 else 3
         if not self._single:
-            for points in s.burn_in_dots[:64]:
+            for points in s.burn_in_dots[:64] if self.legend.shows("burn-in") else ():
                 sketch.dots(marks.jittered(points, variables), tint(c.burn_in, 0.8), size)
-            for chain in range(min(len(s.dots), len(c.chains))):
+            for chain in range(min(len(s.dots), len(c.chains))) if self.legend.shows("draws") else ():
                 points = s.dots[chain :: len(c.chains)].swapaxes(0, 1).reshape(-1, 2)
                 sketch.dots(marks.jittered(points, variables), tint(c.chain(chain), _dot_alpha(s)), size)
-        marks.draw_outlines(sketch, s.truth.outlines)
+        if self.legend.shows("exact"):
+            marks.draw_outlines(sketch, s.truth.outlines)
 
     def _draw_moving(self, sketch: Sketch) -> None:
         if self.frame is None:
             return
         s, c = self.frame.snapshot, colours()
         paths, pair = self._on_plot(s.paths), list(s.view.pair)
+        shows, skipped = self.legend.shows, 0 if self._shows_start(s) else s.path_burn_in
         for chain, path in enumerate(paths):
-            colour = c.chain(chain) if len(paths) > 1 or s.count < 500 else c.ink
-            marks.draw_path(sketch, path, colour, s.path_burn_in, 1.6 if s.step else 1.0)
-            marks.draw_start(sketch, self._on_plot(s.starts[chain]), label=chain == 0)
-            if chain:
+            if shows("path"):
+                colour = c.ink if _path_colour(s) == "ink" else c.chain(chain)
+                marks.draw_path(sketch, path[skipped:], colour, s.path_burn_in - skipped, 1.6 if s.step else 1.0)
+            if self._shows_start(s):
+                marks.draw_start(sketch, self._on_plot(s.starts[chain]), label=chain == 0)
+            if chain and shows("current"):
                 sketch.marker(path[-1], 4, c.chain(chain), c.paper)
-        marks.draw_rejections(sketch, self._on_plot(s.rejections))
+        if shows("rejected"):
+            marks.draw_rejections(sketch, self._on_plot(s.rejections))
         here = paths[0, -1]
         if step := s.step:
             axis = pair.index(step.variables[0]) if len(step.variables) == 1 and step.variables[0] in pair else None
             before, after = (self._on_plot(state[pair]) for state in (step.before, step.after))
-            here = draw_move(sketch, step, before, after, axis, self._phase if s.view.in_flight else 1.0, self._single)
-        if s.view.steps or s.step:
+            phase = self._phase if s.view.in_flight else 1.0
+            if shows("conditional"):
+                draw_conditional(sketch, step, before, axis, phase, self._single)
+            here = draw_move(sketch, step, before, after, axis, phase, shows("path"))
+        if (s.view.steps or s.step) and shows("current"):
             sketch.marker(here, 5.5, c.conditional, c.paper)
         if self.frame.setup.prepared.guessed:
             marks.draw_guessed(sketch)
 
     def _draw_top(self, sketch: Sketch) -> None:
         if self.frame:
-            s = self.frame.snapshot
-            marks.draw_histogram(sketch, s.histograms[0], s.truth.marginals[0], s.burning, flip=False)
-            if s.burning and s.count:
-                sketch.text(4, 14, "burn-in so far")
+            self._draw_histogram(sketch, self.frame.snapshot, 0)
 
     def _draw_side(self, sketch: Sketch) -> None:
         if self.frame:
-            s = self.frame.snapshot
-            marks.draw_histogram(sketch, s.histograms[1], s.truth.marginals[1], s.burning, flip=True)
+            self._draw_histogram(sketch, self.frame.snapshot, 1)
+
+    def _draw_histogram(self, sketch: Sketch, s: Snapshot, axis: int) -> None:
+        if self.legend.shows(_counted(s)):
+            marks.draw_histogram(sketch, s.histograms[axis], s.burning, flip=axis == 1)
+        if (marginal := s.truth.marginals[axis]) and self.legend.shows("exact"):
+            marks.draw_marginal(sketch, marginal, flip=axis == 1)
+
+
+def _counted(s: Snapshot) -> str:
+    """The layer that the histograms and the shading belong to."""
+    return "burn-in" if s.burning else "draws"
+
+
+def _path_colour(s: Snapshot) -> str | range:
+    """A lone chain's path would be lost among many draws of its own colour."""
+    return range(len(s.paths)) if len(s.paths) > 1 or s.count < 500 else "ink"
 
 
 def _dot_alpha(s: Snapshot) -> float:

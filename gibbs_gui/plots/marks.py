@@ -31,7 +31,7 @@ def jittered(points: Array, variables: Iterable[Variable]) -> Array:
     return points + np.resize(_JITTER, points.shape) * integer if any(integer) else points
 
 
-def draw_histogram(sketch: Sketch, histogram: Histogram, marginal: Marginal | None, burning: bool, flip: bool) -> None:
+def draw_histogram(sketch: Sketch, histogram: Histogram, burning: bool, flip: bool) -> None:
     """Upright, or on its side if `flip`."""
     c, order = colours(), slice(None, None, -1 if flip else 1)
     edges, heights = histogram.edges, histogram.heights
@@ -43,12 +43,14 @@ def draw_histogram(sketch: Sketch, histogram: Histogram, marginal: Marginal | No
         axis=1,
     )
     sketch.bars(corners[heights > 0][..., order], tint(c.burn_in if burning else c.draws, 0.6))
-    if marginal:
-        curve = np.column_stack([marginal.points, marginal.heights])[:, order]
-        if marginal.integer and len(curve) <= 80:
-            sketch.dots(curve, tint(c.ink, 1.0), 5)
-        else:
-            sketch.segments(pairs(curve), pen(c.ink, 1.0))
+
+
+def draw_marginal(sketch: Sketch, marginal: Marginal, flip: bool = False) -> None:
+    curve = np.column_stack([marginal.points, marginal.heights])[:, :: -1 if flip else 1]
+    if marginal.integer and len(curve) <= 80:
+        sketch.dots(curve, tint(colours().ink, 1.0), 5)
+    else:
+        sketch.segments(pairs(curve), pen(colours().ink, 1.0))
 
 
 def histogram_top(histogram: Histogram, marginal: Marginal | None) -> float:

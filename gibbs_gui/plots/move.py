@@ -20,13 +20,8 @@ def stage(phase: float, start: float, stop: float) -> float:
     return t * t * (3 - 2 * t)
 
 
-def draw_move(
-    sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float, to_scale: bool
-) -> Array:
-    """`axis` is that of the variable being drawn, if it is plotted. Returns where the chain now appears.
-
-    The conditional is `to_scale` where the vertical axis is a density.
-    """
+def draw_conditional(sketch: Sketch, step: Step, before: Array, axis: int | None, phase: float, to_scale: bool) -> None:
+    """`axis` is that of the variable being drawn, if it is plotted. It is `to_scale` on an axis of density."""
     c = colours()
     for ring in step.view.rings:
         sketch.line(ring, pen(tint(c.conditional, 0.9 * stage(phase, 0, 0.5)), 1.5))
@@ -42,15 +37,21 @@ def draw_move(
         sketch.pixel_line(ends, pen(tint(c.conditional, 0.8), 1.0, Qt.PenStyle.DashLine))
         if step.view.curve:
             _draw_curve(sketch, step.view.curve, before, axis, stage(phase, 0.15, 0.5), to_scale)
-    travelled = stage(phase, MOVE_BEGINS, 0.95)
+
+
+def draw_move(
+    sketch: Sketch, step: Step, before: Array, after: Array, axis: int | None, phase: float, visible: bool
+) -> Array:
+    """Returns where the chain now appears."""
+    c, travelled = colours(), stage(phase, MOVE_BEGINS, 0.95)
     if step.view.rejected is not None and axis is not None:
         after = np.where(np.arange(2) == axis, step.view.rejected, before)
     here = before + (after - before) * travelled
-    sketch.line(np.array([before, here]), pen(c.conditional, 1.2 if step.view.rejected is not None else 2.4))
-    if step.view.rejected is None:
-        return here
-    sketch.marker(here, 4, c.paper, c.conditional)
-    return before
+    if visible:
+        sketch.line(np.array([before, here]), pen(c.conditional, 1.2 if step.view.rejected is not None else 2.4))
+        if step.view.rejected is not None:
+            sketch.marker(here, 4, c.paper, c.conditional)
+    return here if step.view.rejected is None else before
 
 
 def _draw_curve(sketch: Sketch, curve: Curve, through: Array, axis: int, grown: float, to_scale: bool) -> None:
