@@ -8,9 +8,10 @@ from gibbs_core.compile.runtime.standard import (
     numpy_beta,
     numpy_binomial,
     numpy_poisson,
+    scaled_gamma,
+    shifted_normal,
     standard_exponential,
     standard_gamma,
-    standard_normal,
     standard_uniform,
 )
 
@@ -22,7 +23,7 @@ MOST_COUNT = 2.0**53
 
 @inline
 def draw_normal(rng: Words, mean: float, variance: float) -> float:
-    return mean + math.sqrt(variance) * standard_normal(rng)
+    return shifted_normal(rng, mean, math.sqrt(variance))
 
 
 @native
@@ -37,7 +38,7 @@ def draw_exponential(rng: Words, rate: float) -> float:
 
 @inline
 def draw_gamma(rng: Words, shape: float, rate: float) -> float:
-    x = standard_gamma(rng, shape) / rate
+    x = scaled_gamma(rng, shape, rate)
     return TINY if x < TINY else x
 
 

@@ -67,42 +67,49 @@ def _at(address: Word) -> Words:
 
 
 @inline
-def _peek(rng: Words) -> Word:
-    state = _at(_at(rng[0])[0])
-    return state[0] + state[1] + state[3]
+def _state(rng: Words) -> Words:
+    return _at(_at(rng[0])[0])
 
 
 @inline
-def _take(rng: Words) -> Word:
-    state, word = _at(_at(rng[0])[0]), _peek(rng)
-    b, c, count = state[1], state[2], state[3]
+def _take(state: Words) -> Word:
+    a, b, c, count = state[0], state[1], state[2], state[3]
+    word = a + b + count
     state[0], state[1], state[2], state[3] = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, count + 1
     return word
 
 
 @inline
-def _uniform(rng: Words) -> float:
-    return int(_take(rng) >> 11) * 2.0**-53
+def _uniform(word: Word) -> float:
+    return int(word >> 11) * 2.0**-53
 
 
 @inline
-def _quick_normal(rng: Words) -> float:
-    word = _peek(rng)
+def _layered(word: Word) -> tuple[float, bool]:
+    """The normal that a word stands for, and whether it surely lies under the curve."""
     layer, steps = int(word & 255), int((word >> 9) & 0xFFFFFFFFFFFFF)
-    if steps < _LAYERS[256 + layer]:
-        _take(rng)
-        return (1 - int((word >> 7) & 2)) * steps * _LAYERS[layer]
-    return _normal(rng[0])
+    return (1 - int((word >> 7) & 2)) * steps * _LAYERS[layer], steps < _LAYERS[256 + layer]
 
 
 @native
 def standard_uniform(rng: Words) -> float:
-    return _uniform(rng)
+    return _uniform(_take(_state(rng)))
 
 
 @native
+def shifted_normal(rng: Words, mean: float, sd: float) -> float:
+    """The arguments stay in registers here. A caller would have to store them, and wait to get them back."""
+    state = _state(rng)
+    z, sure = _layered(state[0] + state[1] + state[3])
+    if not sure:
+        return mean + sd * _normal(rng[0])
+    _take(state)
+    return mean + sd * z
+
+
+@inline
 def standard_normal(rng: Words) -> float:
-    return _quick_normal(rng)
+    return shifted_normal(rng, 0.0, 1.0)
 
 
 @inline
@@ -111,16 +118,23 @@ def standard_exponential(rng: Words) -> float:
 
 
 @native
+def scaled_gamma(rng: Words, shape: float, rate: float) -> float:
+    """The first try of Marsaglia and Tsang (2000), with a squeeze that tightens as the shape grows.
+
+    With v = 1 + w, the log of the chance to accept is 3d (log v - w + w²/2 - w³/3), and so above -z⁴ / 108d min(v, 1).
+    """
+    if 1.0 < shape < math.inf:
+        state = _state(rng)
+        before = state[0], state[1], state[2], state[3]
+        z, sure = _layered(_take(state))
+        d, u = shape - 1.0 / 3.0, _uniform(_take(state))
+        v = 1.0 + 1.0 / math.sqrt(9.0 * d) * z
+        if sure and (z * z) * (z * z) < (1.0 - u) * (108.0 * d) * min(v, 1.0):
+            return d * (v * v * v) / rate
+        state[0], state[1], state[2], state[3] = before
+    return _gamma(rng[0], shape) / rate
+
+
+@inline
 def standard_gamma(rng: Words, shape: float) -> float:
-    """Marsaglia and Tsang (2000)."""
-    if not 1.0 < shape < math.inf:
-        return _gamma(rng[0], shape)
-    d = shape - 1.0 / 3.0
-    c = 1.0 / math.sqrt(9.0 * d)
-    while True:
-        z = _quick_normal(rng)
-        v = 1.0 + c * z
-        if v > 0.0:
-            v, u = v * v * v, _uniform(rng)
-            if u < 1.0 - 0.0331 * (z * z) * (z * z) or math.log(u) < 0.5 * z * z + d * (1.0 - v + math.log(v)):
-                return d * v
+    return scaled_gamma(rng, shape, 1.0)

@@ -11,6 +11,14 @@ _MIX_1, _MIX_2 = Word(0xBF58476D1CE4E5B9), Word(0x94D049BB133111EB)
 
 
 @inline
+def _split_mix(key: int, sweep: int) -> Word:
+    z = Word(key) + Word(sweep) * _GOLDEN
+    z = (z ^ (z >> 30)) * _MIX_1
+    z = (z ^ (z >> 27)) * _MIX_2
+    return z ^ (z >> 31)
+
+
+@inline
 def sweeps(
     update: Callable[[int, Reals, Reals, Integers, Words, int, int, int], int],
     whole_sweep: Callable[[Reals, Reals, Integers, Words, int], int],
@@ -47,12 +55,8 @@ def sweeps(
         if sweep >= last_sweep:
             return at.OK
         sweep += 1
-        for i in range(3):
-            z = Word(job[at.KEY_0 + i]) + Word(sweep) * _GOLDEN
-            z = (z ^ (z >> 30)) * _MIX_1
-            z = (z ^ (z >> 27)) * _MIX_2
-            words[i] = z ^ (z >> 31)
-        words[3] = Word(sweep)
+        words[0], words[1] = _split_mix(job[at.KEY_0], sweep), _split_mix(job[at.KEY_1], sweep)
+        words[2], words[3] = _split_mix(job[at.KEY_2], sweep), Word(sweep)
         count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
         if count == updates and not shuffled | logging:
             status = whole_sweep(s, p, a, rng, sweep)
