@@ -14,9 +14,11 @@ from PySide6.QtCore import QObject, Signal
 from gibbs_core.errors import Progress
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import SUFFIXES, Source
+from gibbs_core.read.values import unedited
 from gibbs_core.run.run import Run
 from gibbs_core.setup import NEW
 from gibbs_core.work import Work
+from gibbs_gui.panels.data import Attached
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.loading import Reopened
 from gibbs_gui.state.setup import Setup
@@ -67,6 +69,8 @@ class Document(QObject):
         self.inputs: list[Path] = []
         self.saved = Saved()
         self.recovered = False  # after a crash, so that none of it counts as saved
+        self._running: Source | None = None
+        self.session.model_changed.connect(self._follow_edits)
         self.session.opened.connect(self._opened)
         self.session.reopened.connect(self._reopened)
         for signal in (editor.edited, self.session.noted, self.session.model_changed, self.analyst.listed):
@@ -120,6 +124,14 @@ class Document(QObject):
             return replace(work, run=run.saved()), run, run.sweeps
 
         return Capture(work, draft, setup, self.player.worker.lend(setup, drawn) if with_draws else None)
+
+    def _follow_edits(self) -> None:
+        """The editor takes on a point that was dragged, and gives it up when that is undone."""
+        assert self.session.setup is not None
+        before, now, draft = self._running, self.session.setup.prepared.source, self.editor.draft
+        self._running = now
+        if before and draft and draft.data == before.data != now.data and unedited(before) == unedited(now):
+            self.editor.data.show_files(Attached(now.data, draft.inits))
 
     def _opened(self, source: Source, name_or_path: str, others: Sequence[Path]) -> None:
         """The text is never saved over a table, or a file that also holds data: either may hold much else."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.bugs.grammar import read_script
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import Source
+from gibbs_core.read.values import Element, Values
 from gibbs_core.run.run import Run
 from gibbs_core.setup import NEW
 from gibbs_core.work import Work, open_work
@@ -26,6 +28,14 @@ class Reopened:
     error: InputError | None = None
     path: Path | None = None
     stamp: object = None
+
+
+@dataclass(frozen=True)
+class Revised:
+    """The same model with other data, or why that cannot be."""
+
+    setup: Setup | None
+    error: InputError | None = None
 
 
 def stamp_of(path: Path) -> object:
@@ -64,6 +74,20 @@ def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress)
         with suppress(InputError):  # the new text may not allow the old values
             return prepare(source, exhibit, kept, settings, guessed, progress)
     return prepare(source, exhibit, {}, settings, guessed, progress)
+
+
+def revised(old: Setup | None, source: Source, moves: Mapping[Element, float], progress: Progress) -> Revised:
+    """It keeps the start too, so that the run meets the same random numbers from the same place."""
+    try:
+        source = Values(source).moved(moves) if moves else source
+        if old is None:
+            return Revised(edited(None, source, False, progress))
+        exhibit, guessed = old.prepared.exhibit, old.prepared.guessed
+        with suppress(InputError):  # what was unknown, and had a start, may now be observed
+            return Revised(prepare(source, exhibit, kept_parameters(old, source), old.settings, guessed, progress))
+        return Revised(edited(old, source, guessed, progress))
+    except InputError as error:
+        return Revised(None, error)
 
 
 def kept_parameters(old: Setup, source: Source) -> dict[str, float]:

@@ -8,18 +8,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import Source, open_source
+from gibbs_core.read.values import Element
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.setup import records_too_much
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_core.work import Work
-from gibbs_gui.state.loading import Reopened, edited, reopen, resume
+from gibbs_gui.state.loading import Reopened, Revised, edited, reopen, resume, revised
 from gibbs_gui.state.setup import Setup, opening_settings, prepare
 from gibbs_gui.state.tasks import Task
 
@@ -34,6 +36,7 @@ class Session(QObject):
     reopened = Signal(object)  # a Reopened, once its setup is installed
     replacing = Signal(object)  # the Setup whose run a change is about to replace
     discarded = Signal()  # other work is taking the place of this
+    not_revised = Signal(object)  # the InputError of data that was typed
     noted = Signal()
     restarted = Signal()  # the run should be watched again from its start
     problem = Signal(object)  # an InputError, or None once the user has moved on
@@ -51,6 +54,9 @@ class Session(QObject):
         self.loader.done.connect(self._loaded)
         self.loader.failed.connect(self._not_loaded)
         self._good: Setup | None = None
+        self._typed: Source | None = None  # these two wait for the loader, so that a drag never starves it
+        self._moves: dict[Element, float] = {}
+        self._dragged = False
 
     def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
         path = Path(name_or_path)
@@ -77,6 +83,20 @@ class Session(QObject):
 
     def use(self, source: Source, guessed: bool = False) -> None:
         self.loader.start(partial(edited, None if self.waiting else self.setup, source, guessed), "Compiling the model")
+
+    def revise(self, draft: Source) -> None:
+        """Takes the draft's data, and its text too if no model is running."""
+        self._typed = draft
+        self._revise()
+
+    def edit_data(self, values: Mapping[int, float]) -> None:
+        """Changes the data at these addresses, and replays the run as far as it had got."""
+        if (setup := self.setup) and not self.waiting:
+            for address in filter(setup.can_edit, values):
+                array = setup.model.graph.cells.array_at(address)
+                index = tuple(map(int, np.unravel_index(address - array.base, array.shape)))
+                self._moves[array.name, index] = values[address]
+            self._revise()
 
     def set_scheme(self, scheme: str) -> None:
         if self.setup and (scheme != self.setup.settings.scheme or self.setup.prepared.guessed or self.loader.busy):
@@ -151,15 +171,25 @@ class Session(QObject):
                 partial(prepare, source, exhibit, setup.parameters, settings, False), "Compiling the sampler"
             )
 
+    def _revise(self) -> None:
+        if self.loader.busy or not (self._typed or self._moves):
+            return
+        typed, moves, old = self._typed, self._moves, None if self.waiting else self.setup
+        self._typed, self._moves, self._dragged = None, {}, typed is None
+        source = old.prepared.source if old else typed
+        if source and self._allowed("Changing the data"):
+            source = replace(source, data=typed.data) if typed else source
+            self.loader.start(partial(revised, old, source, moves), "" if moves else "Reading the data")
+
     def _wait(self) -> None:
-        self.waiting = True
+        self.waiting, self._typed, self._moves = True, None, {}
         self.discarded.emit()
 
     def _replace(self, setup: Setup) -> None:
         if self.setup and not self.waiting and not self.setup.shares_run(setup):
             self.replacing.emit(self.setup)
 
-    def _loaded(self, result: Setup | Reopened) -> None:
+    def _loaded(self, result: Setup | Reopened | Revised) -> None:
         setup = result if isinstance(result, Setup) else result.setup
         if isinstance(result, Reopened):
             self._wait()
@@ -170,14 +200,17 @@ class Session(QObject):
             same = self.setup is not None and setup.prepared.source is self.setup.prepared.source
             self.problem.emit(None)
             self._replace(setup)
-            self._install(setup, afresh=self.waiting)
-            self.waiting &= same
+            afresh, self.waiting = self.waiting, self.waiting and same
+            self._install(setup, afresh, restart=afresh or not isinstance(result, Revised))
             if setup.prepared.notice:
                 self.problem.emit(InputError(setup.prepared.notice))
         if isinstance(result, Reopened):
             self.reopened.emit(result)
             if result.error:
                 self.problem.emit(result.error)
+        if isinstance(result, Revised) and result.error:
+            (self.problem if self._dragged else self.not_revised).emit(result.error)
+        self._revise()
 
     def _change(self, setup: Setup) -> None:
         if setup != self.setup:
@@ -185,12 +218,12 @@ class Session(QObject):
             self._replace(setup)
             self._install(setup)
 
-    def _install(self, setup: Setup, afresh: bool = False) -> None:
+    def _install(self, setup: Setup, afresh: bool = False, restart: bool = True) -> None:
         old, self.setup = self.setup, setup
         if old is None or old.prepared is not setup.prepared:
             if old is None or old.model.names != setup.model.names:
                 self._choose_plotted(setup.model.names, old.model.names if old and not afresh else ())
-            if old is not None:
+            if old is not None and restart:
                 self.restarted.emit()
             self.model_changed.emit()
         self.changed.emit()

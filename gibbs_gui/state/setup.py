@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.export.draws import Draws
-from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.cells import CONSTANT, UNKNOWN
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import derived_arrays, unknown_arrays
 from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
+from gibbs_core.read.values import unreached
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.setup import NEW, Request, settle
@@ -50,6 +51,8 @@ class Prepared:
     wrong_guess: bool
     recordable: tuple[Recordable, ...]
     arrays: Mapping[str, list[int]]  # the variables of each recorded array
+    has_data: bool
+    unreached: list[str]  # data that the model passes over
     notice: str  # what was done other than as asked
 
 
@@ -77,6 +80,14 @@ class Setup:
             and replace(theirs, draws=mine.draws, burn_in=mine.burn_in) == mine
             and (theirs.burn_in - mine.burn_in) % mine.thin == 0
         )
+
+    def can_edit(self, address: int) -> bool:
+        """Whether this is a number of the data's own, and no code for a category, a date or a yes."""
+        graph = self.model.graph
+        array = graph.cells.array_at(address)
+        coded = any(array.name in file.labels or array.name in file.units for file in self.prepared.source.data)
+        derived = any(statement.name == array.name and not statement.random for statement in graph.statements)
+        return bool(graph.kind[address] == CONSTANT and not (array.hidden or coded or derived))
 
     def can_start(self, variable: int) -> bool:
         """A derived node has no start of its own."""
@@ -149,6 +160,8 @@ def prepare(
         not all(check.right for check in check_guesses(target, progress)),
         _recordable(model),
         {name: variables for name, variables in model.arrays_recorded.items() if len(variables) > 1},
+        any((model.graph.kind[array.addresses] == CONSTANT).any() for array in model.graph.cells.arrays.values()),
+        unreached(model.graph),
         settled.notice and f"{settled.notice} Choose others with Run > Record.",
     )
     return Setup(prepared, target.parameters, settings)

@@ -103,7 +103,7 @@ class CrowdTab(ExperimentTab):
         if crowd is None or frame is None:
             self.reading.setText("")
             return
-        sweep = min(int(sweep), len(crowd.points) - 1)
+        done = min(int(sweep), len(crowd.points) - 1)
         variables = [frame.setup.model.variables[i] for i in dict.fromkeys(frame.snapshot.view.pair)]
         moments = [
             f"{v.name}: mean {figure(m, 3)}, sd {figure(sd, 3)}"
@@ -111,5 +111,6 @@ class CrowdTab(ExperimentTab):
             if not v.labels
         ]
         self.reading.setText(
-            f"Sweep {sweep}: distance from the target {figure(crowd.distance[sweep], 2)}\n" + "      ".join(moments)
+            f"{f'After sweep {done}' if done else 'At the start'}: distance from the target "
+            f"{figure(crowd.distance[done], 2)}\n{'      '.join(moments)}"
         )

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from PySide6.QtWidgets import QTabBar, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
 from gibbs_core.errors import InputError
 from gibbs_core.model.model import Model
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import Source
+from gibbs_gui.panels.data import Attached
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.view import ViewPart
 from gibbs_gui.tabs.compare import CompareTab
@@ -21,11 +22,13 @@ from gibbs_gui.tabs.intervals import IntervalsTab
 from gibbs_gui.tabs.model import ModelTab
 from gibbs_gui.tabs.plot import PlotTab
 from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.tabs.values import ValuesTab
 
 # Each tab's title, the question that it answers, and its views.
 TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
     ("Chain", "What is the sampler doing?", (PlotTab,)),
     ("Posterior", "What is the answer?", (IntervalsTab,)),
+    ("Data", "Does the model fit?", (ValuesTab,)),
     ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab)),
     ("Model", "What is the model?", (ModelTab, GraphTab)),
 )
@@ -43,16 +46,20 @@ class Deck(QTabWidget, ViewPart):
         self.session = context.session
         self.groups = [Group(title, [kind(context) for kind in kinds]) for title, _, kinds in TABS]
         self.by_key = {view.key: view for group in self.groups for view in group.views}
-        self.plot, self.editor = self.tab(PlotTab), self.tab(ModelTab)
+        self.plot, self.editor, self.values = self.tab(PlotTab), self.tab(ModelTab), self.tab(ValuesTab)
         self.tabBar().setAccessibleName("Tabs")
         for group, (title, question, _) in zip(self.groups, TABS, strict=True):
             self.setTabToolTip(self.addTab(group, title), question)
             group.switch.currentChanged.connect(self._follow_switch)
         self.currentChanged.connect(self._follow_tab)
         self.editor.applied.connect(self._show_plot)
+        self.editor.edited.connect(self._follow_draft)
+        self.values.typed.connect(self._take_values)
+        self.values.add_data.clicked.connect(self.editor.data.add_data.clicked)
         self.session.opened.connect(self._show_first)
         self.session.loader.failed.connect(self._show_mistake)
-        self.session.model_changed.connect(self._offer)
+        for signal in (self.session.model_changed, self.session.loader.failed, self.session.reopened):
+            signal.connect(self._offer)
 
     @property
     def current(self) -> Tab:
@@ -89,18 +96,30 @@ class Deck(QTabWidget, ViewPart):
             self.show_tab(value)
 
     def _offer(self) -> None:
-        assert self.session.setup is not None
+        if self.session.setup is None:
+            return
         if not self.current.suits(self.session.setup):
             self._show_plot()
         for index, group in enumerate(self.groups):
             self.setTabVisible(index, group.offer(self.session.setup))
 
+    def _follow_draft(self) -> None:
+        if draft := self.editor.draft:
+            self.values.show_draft(draft)
+
+    def _take_values(self, draft: Source) -> None:
+        self.editor.data.show_files(Attached(draft.data, draft.inits))
+        self.session.revise(draft)
+
     def _follow_switch(self) -> None:
-        if self.sender() is self.groups[self.currentIndex()].switch:
+        if (switch := self.groups[self.currentIndex()].switch) is self.sender():
+            by_keyboard = switch.hasFocus()
             self.currentChanged.emit(self.currentIndex())
+            if by_keyboard:
+                switch.setFocus()
 
     def _follow_tab(self) -> None:
-        if not isinstance(self.focusWidget(), QTabBar) or not self.focusWidget().hasFocus():
+        if not self.tabBar().hasFocus():
             self.take_focus()
 
     def _show_first(self, _: Source, name_or_path: str) -> None:

@@ -12,7 +12,7 @@ from gibbs_core.errors import InputError
 from gibbs_core.read.cells import Rows, join_cells, split_cells
 
 Index = QModelIndex | QPersistentModelIndex
-_ROOT = QModelIndex()
+ROOT = QModelIndex()
 _SPARE = 3
 
 
@@ -33,15 +33,13 @@ class Cells(QAbstractTableModel):
 
     def put(self, changes: dict[tuple[int, int], str]) -> None:
         self._history = [*self._history[-99:], self.rows]
-        rows = list(self.rows)
-        for (row, place), text in changes.items():
-            rows += [[] for _ in range(row + 1 - len(rows))]
-            if row < len(self.rows) and rows[row] is self.rows[row]:
-                rows[row] = list(rows[row])
-            rows[row] += [""] * (place + 1 - len(rows[row]))
-            rows[row][place] = text
-        self._show(rows)
+        rows = _changed(self.rows, changes)
+        self._show(_changed(rows, self.completed(rows)))
         self.edited.emit()
+
+    def completed(self, rows: Rows) -> dict[tuple[int, int], str]:
+        """Further changes that go with the change to these rows."""
+        return {}
 
     def undo(self) -> None:
         if self._history:
@@ -53,10 +51,10 @@ class Cells(QAbstractTableModel):
         self.rows, self._width = rows, max(map(len, rows), default=0)
         self.layoutChanged.emit()
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.rows) + _SPARE
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return self._width + _SPARE
 
     def flags(self, index: Index) -> Qt.ItemFlag:
@@ -74,14 +72,25 @@ class Cells(QAbstractTableModel):
         return True
 
 
+def _changed(old: Rows, changes: dict[tuple[int, int], str]) -> Rows:
+    rows = list(old)
+    for (row, place), text in changes.items():
+        rows += [[] for _ in range(row + 1 - len(rows))]
+        if row < len(old) and rows[row] is old[row]:
+            rows[row] = list(rows[row])
+        rows[row] += [""] * (place + 1 - len(rows[row]))
+        rows[row][place] = text
+    return rows
+
+
 class GridEditor(QTableView):
     refused = Signal(object)
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "Table of the joint distribution", kind: type[Cells] = Cells) -> None:
         super().__init__()
-        self.setAccessibleName("Table of the joint distribution")
+        self.setAccessibleName(name)
         self.setTabKeyNavigation(False)
-        self.cells = Cells(self)
+        self.cells = kind(self)
         self.setModel(self.cells)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 9)
 
@@ -107,15 +116,16 @@ class GridEditor(QTableView):
         else:
             super().keyPressEvent(event)
 
-    def _paste(self, chosen: list[tuple[int, int]]) -> None:
+    def pasted(self, text: str, top: int, left: int) -> dict[tuple[int, int], str]:
         """A block pasted at the corner is a whole table, and replaces what was there."""
-        text = QGuiApplication.clipboard().text().replace("\r\n", "\n").rstrip("\n")
-        top, left = min(chosen, default=(0, 0))
-        try:
-            rows = split_cells(text, "\t" if "\t" in text or top or left or "\n" not in text else None)
-        except InputError as error:
-            self.refused.emit(error)
-            return
+        text = text.replace("\r\n", "\n").rstrip("\n")
+        rows = split_cells(text, "\t" if "\t" in text or top or left or "\n" not in text else None)
         whole = (top, left) == (0, 0) and len(rows) > 1 and max(map(len, rows)) > 1
         blanks = {(r, p): "" for r, row in enumerate(self.cells.rows) for p in range(len(row))} if whole else {}
-        self.cells.put(blanks | {(top + r, left + p): cell for r, row in enumerate(rows) for p, cell in enumerate(row)})
+        return blanks | {(top + r, left + p): cell for r, row in enumerate(rows) for p, cell in enumerate(row)}
+
+    def _paste(self, chosen: list[tuple[int, int]]) -> None:
+        try:
+            self.cells.put(self.pasted(QGuiApplication.clipboard().text(), *min(chosen, default=(0, 0))))
+        except InputError as error:
+            self.refused.emit(error)

@@ -59,7 +59,7 @@ def test_many_chains_drift_onto_the_target(app):
     app.player.pause()
     tab.slider.setValue(tab.slider.maximum())
     assert app.inked(tab.plots, LIGHT.draws).sum() > at_start + 3000
-    assert "Sweep 20: distance from the target 0.0" in tab.reading.text()
+    assert "After sweep 20: distance from the target 0.0" in tab.reading.text()
 
 
 def test_the_ridge_opens_beside_its_cure(app):

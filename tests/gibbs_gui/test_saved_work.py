@@ -85,7 +85,7 @@ def test_the_other_tabs_reopen_as_they_were_left(app, tmp_path):
     app.open(tmp_path / "w.gibbs")
     app.until(lambda: words in graph.count.text())
     window.tabs.show_tab("crowd")
-    app.until(lambda: crowd.reading.text().startswith("Sweep 50:"))
+    app.until(lambda: crowd.reading.text().startswith("After sweep 50:"))
     window.tabs.show_tab("compare")
     assert window.tabs.by_key["compare"].reading.text() == "First 7 sweeps" and crowd.length.currentData() == 100
 

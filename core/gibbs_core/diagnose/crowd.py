@@ -47,9 +47,10 @@ class Crowd:
         part = np.clip((sweep - done - self.turns[:, 0]) / (0.7 * np.diff(self.turns)[:, 0]), 0, 1)
         return np.where(part > 0, now + (following - now) * part**2 * (3 - 2 * part), now)
 
-    def moments(self, sweep: int) -> tuple[Array, Array]:
+    def moments(self, sweep: float) -> tuple[Array, Array]:
+        points = self.at(sweep)
         with np.errstate(all="ignore"):
-            return self.points[sweep].mean(axis=0), (self.points[sweep] - self.points[sweep, 0]).std(axis=0, ddof=1)
+            return points.mean(axis=0), (points - points[0]).std(axis=0, ddof=1)
 
 
 def release(
