@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QMainWindow
 from gibbs_gui.commands.actions import Actions
 from gibbs_gui.commands.file_menu import fill_file_menu
 from gibbs_gui.commands.help_menu import HelpMenu
+from gibbs_gui.commands.plot_menu import PlotChoices, PlotMenu
 from gibbs_gui.commands.run_menu import RunMenu
 from gibbs_gui.commands.toolbar import Toolbar
 from gibbs_gui.commands.view_menu import ViewMenu
@@ -50,7 +51,7 @@ class MainWindow(QMainWindow):
         self.resize(self.screen().availableSize().boundedTo(QSize(1360, 820)))
         self.presentation = Presentation(self, self.workspace)
 
-        self.document = Document(context, self.tabs.editor, [self.speed, *self.workspace.parts])
+        self.document = Document(context, self.tabs.editor, [self.speed, PlotChoices(self.tabs), *self.workspace.parts])
         self.writer = Writer(self, self.document)
         self.saver = Saver(self.writer)
         self.consent = Consent(self.saver)
@@ -66,7 +67,9 @@ class MainWindow(QMainWindow):
         menu, recent = self.menuBar().addMenu, self.preferences.recent_menu
         fill_file_menu(menu("&File"), commands, self.opener, self.attacher, self.saver, self.exports, recent)
         run_menu = RunMenu(menu("&Run"), commands, context, self.opener, self.workspace)
-        ViewMenu(menu("&View"), commands, self.tabs.plot, self.presentation)
+        view_menu = menu("&View")
+        self.plot_menu = PlotMenu(view_menu, commands, self.tabs, self.exports)
+        ViewMenu(view_menu, commands, self.tabs.plot, self.presentation)
         HelpMenu(menu("&Help"), commands)
         self.addToolBar(Toolbar(commands, self.player, self.speed))
         self.preferences.restore(commands["dark"])
