@@ -7,20 +7,31 @@ from functools import partial
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.comparison import LAGS, Entry
+from gibbs_core.diagnose.comparison import LAGS, Trial
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
 from gibbs_gui.plots.diagnostics import draw_level
 from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen
+from gibbs_gui.plots.legend import Entry
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
+_KEY = (
+    Entry("exact", "exact contours", "contour"),
+    Entry("path", "path", "line", "draws"),
+    Entry("draws", "draws", "dot", "draws"),
+    Entry("current", "current draw", "dot", "conditional"),
+    Entry("rejected", "rejected", "cross", "conditional"),
+)
+
 
 class ComparePlots(Canvas):
+    key = "compare"
+
     def __init__(self) -> None:
         super().__init__("Two schemes side by side")
         self.frame: Frame | None = None
-        self.entries: list[Entry] = []
+        self.entries: list[Trial] = []
         self.sweeps = 0.0
         self._layers: list[Layer] = []
 
@@ -40,8 +51,10 @@ class ComparePlots(Canvas):
                 Layer(lags, partial(self._draw_lags, side)),
             ]
 
-    def show_entries(self, frame: Frame, entries: list[Entry]) -> None:
+    def show_entries(self, frame: Frame, entries: list[Trial]) -> None:
         self.frame, self.entries, s = frame, entries, frame.snapshot
+        present = {"exact": s.truth.outlines, "rejected": any(len(entry.moves.rejections) for entry in entries)}
+        self.legend.name(_KEY, [layer for layer, there in present.items() if not there])
         for path, lags in zip(self.paths, self.lags, strict=True):
             describe_pair(path, [frame.setup.model.variables[i] for i in s.view.pair], "sweep")
             if entries:
@@ -80,14 +93,17 @@ class ComparePlots(Canvas):
         path: Array = entry.moves.path[: int(self.sweeps * entry.updates + 1e-9) + 1]
         if self._single:
             path = np.column_stack([path[:, 0], np.arange(len(path))])
-        else:
+        elif self.legend.shows("rejected"):
             marks.draw_rejections(sketch, entry.moves.rejections[entry.moves.rejected_at < len(path) - 1])
-        marks.draw_outlines(sketch, s.truth.outlines)
-        sketch.segments(pairs(path), pen(tint(c.draws, 0.45)))
-        variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
-        sketch.dots(marks.jittered(path[entry.updates :: entry.updates], variables), tint(c.draws, 0.85), 4.5)
+        if self.legend.shows("exact"):
+            marks.draw_outlines(sketch, s.truth.outlines)
+        if self.legend.shows("path"):
+            sketch.segments(pairs(path), pen(tint(c.draws, 0.45)))
+        if self.legend.shows("draws"):
+            variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
+            sketch.dots(marks.jittered(path[entry.updates :: entry.updates], variables), tint(c.draws, 0.85), 4.5)
         marks.draw_start(sketch, path[0])
-        if len(path) > 1:
+        if len(path) > 1 and self.legend.shows("current"):
             sketch.marker(path[-1], 4.5, c.conditional, c.paper)
 
     def _draw_lags(self, side: int, sketch: Sketch) -> None:

@@ -9,11 +9,14 @@ from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
 from gibbs_gui.plots.diagnostics import draw_level
 from gibbs_gui.plots.layer import Layer, Sketch, pen
+from gibbs_gui.plots.legend import Entry
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 
 class CrowdPlots(Canvas):
+    key = "crowd"
+
     def __init__(self) -> None:
         super().__init__("Many chains, and their distance from the target")
         self.frame: Frame | None = None
@@ -30,11 +33,14 @@ class CrowdPlots(Canvas):
         self.distance.getAxis("bottom").describe("sweep", integer=True, plain=True)
         for plot in (self.cloud, self.distance):
             plot.getAxis("left").setWidth(58)
+        self.offer_equal_axes(self.cloud)
         self._layers = [Layer(self.cloud, self._draw_cloud), Layer(self.distance, self._draw_distance)]
 
     def show_crowd(self, frame: Frame, crowd: Crowd | None) -> None:
         self.frame, self.crowd, s = frame, crowd, frame.snapshot
         describe_pair(self.cloud, [frame.setup.model.variables[i] for i in s.view.pair], "chain")
+        entries = [Entry("exact", "exact contours", "contour"), Entry("draws", "one chain's draw", "dot", "draws")]
+        self.legend.name(entries, [] if s.truth.outlines else ["exact"])
         for layer in self._layers:
             layer.update()
         if crowd:
@@ -61,8 +67,10 @@ class CrowdPlots(Canvas):
         shown = marks.jittered(self.crowd.at(self.sweep), [self.frame.setup.model.variables[i] for i in s.view.pair])
         if len(set(s.view.pair)) == 1:
             shown = np.column_stack([shown[:, 0], np.arange(len(shown))])
-        sketch.dots(shown, tint(colours().draws, 0.4), 3.5)
-        marks.draw_outlines(sketch, s.truth.outlines)
+        if self.legend.shows("draws"):
+            sketch.dots(shown, tint(colours().draws, 0.4), 3.5)
+        if self.legend.shows("exact"):
+            marks.draw_outlines(sketch, s.truth.outlines)
         if len(set(s.view.pair)) == 2:
             marks.draw_start(sketch, points[0, 0])
         if self.frame.setup.prepared.guessed:

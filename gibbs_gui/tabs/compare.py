@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from gibbs_core.algebra.printing import figure
-from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Entry, enter
+from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Trial, try_scheme
 from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
 from gibbs_gui.plots.compare import ComparePlots
@@ -73,10 +73,10 @@ class CompareTab(ExperimentTab):
         why = f"This stores two more runs. Record at most {_MOST_RECORDED:,} variables (Run > Record)."
         return why if len(frame.setup.model.variables) > _MOST_RECORDED else ""
 
-    def work(self, frame: Frame) -> Callable[[Progress], list[Entry]]:
+    def work(self, frame: Frame) -> Callable[[Progress], list[Trial]]:
         return partial(_compare, frame, self.options())
 
-    def show_result(self, frame: Frame, result: list[Entry] | None) -> None:
+    def show_result(self, frame: Frame, result: list[Trial] | None) -> None:
         self.plots.show_entries(frame, result or [])
         for side, score in enumerate(self.scores):
             entry = result and result[side]
@@ -106,8 +106,8 @@ class CompareTab(ExperimentTab):
         self.plots.show_sweeps(sweep)
 
 
-def _compare(frame: Frame, schemes: tuple[str, ...], progress: Progress) -> list[Entry]:
+def _compare(frame: Frame, schemes: tuple[str, ...], progress: Progress) -> list[Trial]:
     return [
-        enter(frame.draws.target, frame.setup.settings, scheme, frame.snapshot.view.pair, progress)
+        try_scheme(frame.draws.target, frame.setup.settings, scheme, frame.snapshot.view.pair, progress)
         for scheme in schemes
     ]

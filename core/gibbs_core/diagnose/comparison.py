@@ -24,7 +24,7 @@ LAGS = 100
 
 
 @dataclass(frozen=True)
-class Entry:
+class Trial:
     """`moves` are the first sweeps from the start. ESS is the least bulk ESS of the plotted pair."""
 
     scheme: str
@@ -35,7 +35,7 @@ class Entry:
     ess_per_second: float | None
 
 
-def enter(target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress) -> Entry:
+def try_scheme(target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress) -> Trial:
     sampler = Sampler.of(target, scheme, progress)
     sweeps = max(2_000, min(SWEEPS, 2_000_000 // len(target.model.variables)))
     run = Run(
@@ -47,7 +47,7 @@ def enter(target: Target, settings: Settings, scheme: str, pair: tuple[int, int]
     moves = moves_of(run, 0, 0, shown * sampler.updates, pair)
     correlation = autocorrelation(plotted[0], LAGS) if np.ptp(plotted[0]) < 1e150 else np.ones(2)
     per_sweep = ess and ess / sweeps
-    return Entry(
+    return Trial(
         scheme,
         sampler.updates,
         moves,
