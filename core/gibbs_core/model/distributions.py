@@ -290,6 +290,14 @@ DISTRIBUTIONS: dict[str, Distribution] = {
         lambda z, a, b: _scaled(z, a / b, a**-0.5),
         _gamma_tails,
     ),
+    "dinvgamma": Distribution(
+        ("shape", "scale"),
+        lambda x, a, b: b**a * x ** (-a - 1) * _exp(-b / x) / _gamma(a),
+        _positive,
+        _half_line,
+        lambda z, a, b: _scaled(z, b / a, a**-0.5),
+        lambda x, a, b: _gamma_tails(1 / _above(x), a, b)[::-1],
+    ),
     "dchisqr": Distribution(
         ("degrees of freedom",),
         lambda x, k: _gamma_density(x, k / 2, HALF),

@@ -20,6 +20,7 @@ SCALARS = {
     "ddexp(1, 4)": stats.laplace(1, 0.25),
     "dgamma(3, 2)": stats.gamma(3, scale=0.5),
     "dchisqr(5)": stats.chi2(5),
+    "dinvgamma(6, 2)": stats.invgamma(6, scale=2),
     "dexp(2)": stats.expon(scale=0.5),
     "dweib(2, 4)": stats.weibull_min(2, scale=0.5),
     "dpar(9, 2)": stats.pareto(9, scale=2),

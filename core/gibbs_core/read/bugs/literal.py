@@ -60,7 +60,9 @@ _COUNTS: dict[str, Callable[..., Array]] = {
 _IMPOSSIBLE: dict[str, Callable[..., Array]] = {
     **_COUNTS,
     **dict.fromkeys(("dnorm", "dt", "dlogis", "ddexp"), lambda _, __, *rest: _not_positive(*rest)),
-    **dict.fromkeys(("dgamma", "dchisqr", "dexp", "dweib", "dscaled.gamma"), lambda x, *a: (x < 0) | _not_positive(*a)),
+    **dict.fromkeys(
+        ("dgamma", "dinvgamma", "dchisqr", "dexp", "dweib", "dscaled.gamma"), lambda x, *a: (x < 0) | _not_positive(*a)
+    ),
     **dict.fromkeys(("dmnorm", "dmnorm.vcov"), lambda _, __, matrix: _indefinite(matrix)),
     "dlnorm": lambda x, _, precision: (x < 0) | (precision <= 0),
     "dpar": lambda x, shape, least: below(x, least) | _not_positive(shape, least),
