@@ -20,6 +20,7 @@ from gibbs_core.read.bugs.grammar import read_both
 from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.bugs.ranges import choose
 from gibbs_core.read.data import DataFile, merge
+from gibbs_core.read.edits import in_force
 from gibbs_core.read.typeset import plain
 
 
@@ -36,7 +37,7 @@ def read_bugs(
     """`pinned` is as in Source. Inits that are given take the place of those in the text."""
     readings = read_both(respelled := text if pinned else plain(text))
     own_data, own_inits = read_around(respelled, readings.span, readings.jags)
-    check_codes(readings.jags, data := [*own_data, *data])
+    check_codes(readings.jags, data := in_force([*own_data, *data]))
     codes, coding_notes = as_used(readings.jags, data)
     arrays = merge(data) | codes
 
