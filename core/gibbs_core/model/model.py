@@ -12,6 +12,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, Place, listing, suggestion
+from gibbs_core.model.categories import Categories, Levels
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.joint import Joint, joint_of
 from gibbs_core.model.literal import Audit
@@ -37,6 +38,7 @@ class Model:
     notes: tuple[str, ...] = ()  # how the input was taken, where the user might not expect it
     rebuilt: Callable[[Set[Statement]], Graph] | None = None  # with these statements' vectors made of free scalars
     audit: Audit | None = None
+    categories: Categories = field(default_factory=Categories)
 
     @cached_property
     def recorded(self) -> Array:
@@ -65,6 +67,16 @@ class Model:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(variable.name for variable in self.variables)
+
+    @cached_property
+    def titles(self) -> tuple[str, ...]:
+        """The names, with their labels where the data gives any: 'a[3] (Bern)'."""
+        return tuple(map(self.categories.title, self.names))
+
+    def levels(self, variable: int) -> Levels:
+        """The labels of a variable's values. Most have none."""
+        own = self.variables[variable]
+        return Levels(own.labels, 0) if own.labels else self.categories.values(own.name)
 
     @cached_property
     def _indices(self) -> dict[str, int]:

@@ -19,6 +19,7 @@ from gibbs_core.read.bugs.document import read_around
 from gibbs_core.read.bugs.grammar import read_both
 from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.bugs.ranges import choose
+from gibbs_core.read.categories import categories_in
 from gibbs_core.read.data import DataFile, merge
 from gibbs_core.read.edits import in_force
 from gibbs_core.read.typeset import plain
@@ -69,4 +70,7 @@ def read_bugs(
         notes.append("Nothing is observed, so this samples the prior.")
     audit = bugs_audit(script, arrays, {name: array.shape for name, array in graph.cells.arrays.items()})
     starts = tuple(file.arrays for file in inits)
-    return Model(model_name, text, graph, inits=starts, notes=tuple(notes), rebuilt=build, audit=audit)
+    categories = categories_in(data, codes).spread(script.statements, graph.cells.arrays)
+    return Model(
+        model_name, text, graph, inits=starts, notes=tuple(notes), rebuilt=build, audit=audit, categories=categories
+    )
