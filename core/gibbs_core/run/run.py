@@ -15,7 +15,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.run.checkpoints import Checkpoints
-from gibbs_core.run.memory import allocate
+from gibbs_core.run.memory import allocate, paging_in
 from gibbs_core.run.memory import fits_in_memory as fits_in_memory
 from gibbs_core.run.naming import Naming
 from gibbs_core.run.restore import restore
@@ -184,7 +184,8 @@ class Run:
     def sample(self, count: int) -> None:
         """One batch of sweeps."""
         last = self.sweeps + count
-        self._each_chain(lambda chain, walker: self.walk(walker, last, self.values[:, chain], 0))
+        with paging_in(self.values[:, :, self.rows.upto(self.sweeps) : self.rows.upto(last)], len(self.keys) < CORES):
+            self._each_chain(lambda chain, walker: self.walk(walker, last, self.values[:, chain], 0))
         self.sweeps = min(walker.sweep for walker in self.walkers)
         if all(walker.sweep == last for walker in self.walkers) and not self.failure:
             self.checkpoints.note()
