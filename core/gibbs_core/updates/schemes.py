@@ -108,6 +108,12 @@ def plan_for(name: str, target: Target) -> Plan:
     return plan
 
 
+def forward_plan(draft: Draft) -> Plan:
+    """Draws each of these nodes after its parents, as if it were a prediction."""
+    updates = _proposed(_PREDICTIONS, draft)
+    return Plan(tuple(updates), 0, np.array(_parents_first(updates, 0, draft.graph.level[draft.graph.node_of])))
+
+
 def _plan(name: str, target: Target) -> Plan | None:
     scheme, graph = SCHEMES[name], target.model.graph
     derived = target.collapsed if scheme.collapsed else target.nodes
