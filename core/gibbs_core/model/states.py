@@ -16,18 +16,22 @@ _RESERVED = 1 << 25  # in a batch of states, of which only the rows that are nee
 
 
 class States:
-    """The part of the state that some nodes need. `lacking` are the unknowns in it that the run does not record."""
+    """The part of the state that some nodes need. `lacking` are the unknowns in it that the run does not record.
 
-    def __init__(self, model: Model, addresses: Array) -> None:
+    The draws are of the nodes `given`, or else of the model's variables.
+    """
+
+    def __init__(self, model: Model, addresses: Array, given: Array | None = None) -> None:
         graph = self._graph = model.graph
+        given = model.recorded if given is None else given
         recorded = np.zeros(graph.cells.size, bool)
-        recorded[model.recorded] = True
+        recorded[given] = True
         wanted = np.unique(addresses)
         needed = graph.feeds.reversed().reach(wanted[~recorded[wanted]], through=~recorded)
         needed[wanted] = True
         self.size = int(needed.sum())
-        self.variables = np.flatnonzero(needed[model.recorded])
-        self._drawn = model.recorded[self.variables]
+        self.variables = np.flatnonzero(needed[given])
+        self._drawn = given[self.variables]
         needed &= ~recorded
         self.lacking = np.flatnonzero(needed & (graph.kind == UNKNOWN))
         self._fixed = np.flatnonzero(needed & (graph.kind != DERIVED))
