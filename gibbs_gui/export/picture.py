@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,14 +39,14 @@ def plots_in(tab: QWidget) -> list[QWidget]:
 
 
 def record(plot: QWidget) -> Picture:
-    strokes, size = QPicture(), plot.size() + QSize(2 * _MARGIN, 2 * _MARGIN)
-    with QPainter(strokes) as painter:
+    strokes = QPicture()
+    with plot.exporting() if isinstance(plot, Canvas) else nullcontext(), QPainter(strokes) as painter:
+        size = plot.size() + QSize(2 * _MARGIN, 2 * _MARGIN)
         painter.fillRect(QRect(QPoint(), size), QColor(colours().paper))
         painter.translate(_MARGIN, _MARGIN)
         if isinstance(plot, Canvas):
             painter.setFont(plot.font())
-            with plot.exporting():
-                plot.render(painter, QRectF(plot.rect()), plot.rect())
+            plot.render(painter, QRectF(plot.rect()), plot.rect())
         else:
             plot.render(painter, QPoint())
     return Picture(plot.accessibleName(), size, strokes)

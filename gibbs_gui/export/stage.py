@@ -25,7 +25,7 @@ SIZE = (900, 480)
 
 
 class Stage(QWidget):
-    """It has the player's signals, so the step panel follows it. The picture is zoomed as `like` is."""
+    """It has the player's signals, so the step panel follows it. The picture has the layers and zoom of `like`."""
 
     framed = Signal(object)
     animated = Signal(float)
@@ -34,16 +34,20 @@ class Stage(QWidget):
     def __init__(self, parent: QWidget | None, first: Frame, like: JointPlot | None) -> None:
         super().__init__(parent, Qt.WindowType.Tool)
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        self.picture = TablePlot() if first.setup.model.is_table else JointPlot()
+        self.picture = TablePlot() if first.snapshot.levels else JointPlot()
         self.step = StepPanel(cast(Player, self))
         self.step.setFixedWidth(320)
         self.setLayout(row(self.picture, self.step, margin=6))
         self.setFixedSize(*SIZE)
         self.show()
         self.picture.show_frame(first)
-        if like and isinstance(self.picture, JointPlot):
-            self.picture.fit = like.fit
-            self.picture.main.vb.setRange(like.main.vb.viewRect(), padding=0)
+        if isinstance(self.picture, JointPlot):
+            self.picture.legend.exporting = True
+            if like:
+                self.picture.legend.choose(like.legend.hidden, like.legend.wanted)
+                self.picture.set_equal(like.equal)
+                self.picture.main.vb.setRange(like.main.vb.viewRect(), padding=0)
+            self.picture.fit = like.fit if like and like.fit != "all" else "walk"
         self._frame: Frame | None = None
         self._shot: Future[QImage] = Future()
         self._timer = QTimer(self, interval=5, singleShot=True)

@@ -10,10 +10,12 @@ from typing import Any
 
 import pyqtgraph as pg
 import PySide6  # noqa: F401  # before pyqtgraph, which would otherwise pick its own Qt binding
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QShowEvent
 
 from gibbs_core.algebra.printing import figure
+from gibbs_core.model.categories import Levels
+from gibbs_core.model.model import Model
 from gibbs_core.model.variables import Variable
 from gibbs_gui.plots.layer import Layer
 from gibbs_gui.plots.legend import Legend
@@ -21,6 +23,7 @@ from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import rich_name, shortened
 
 Range = tuple[float, float]
+_LINE = 13  # the fewest pixels from one tick's label to the next
 
 
 class Axis(pg.AxisItem):
@@ -32,17 +35,34 @@ class Axis(pg.AxisItem):
     def __init__(self, orientation: str) -> None:
         self.offset = 0.0
         self._title = ""
+        self.level = False  # whether the title of a vertical axis is written across, as a low plot needs
         super().__init__(orientation, maxTickLength=4)
         self.enableAutoSIPrefix(False)
         self.setStyle(maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, hideOverlappingLabels=12)
         self.integer = False
         self.labels: Sequence[str] = ()
+        self.first = 0  # the value of the first label
 
     def describe(self, name: str, integer: bool = False, labels: Sequence[str] = (), plain: bool = False) -> None:
-        title = html.escape(name) if plain else name and rich_name(name)
-        if (title, integer, labels) != (self._title, self.integer, self.labels):
-            self._title, self.integer, self.labels, self.picture = title, integer, labels, None
+        self._name(html.escape(name) if plain else name and rich_name(name), integer, Levels(tuple(labels), 0))
+
+    def describe_variable(self, model: Model, i: int, most: int = 24) -> None:
+        """With the labels that the data give to it and to its values. Each part of the title has `most` letters."""
+        variable = model.variables[i]
+        label = html.escape(shortened(model.categories.label(variable.name), most))
+        name = rich_name(variable.name if "[" in variable.name else shortened(variable.name, most))
+        self._name(f"{name} ({label})" if label else name, variable.domain.integer, model.levels(i))
+
+    def _name(self, title: str, integer: bool, levels: Levels) -> None:
+        if (title, integer, levels) != (self._title, self.integer, (self.labels, self.first)):
+            self._title, self.integer, (self.labels, self.first), self.picture = title, integer, levels, None
             self.restyle()
+
+    def resizeEvent(self, event: object = None) -> None:
+        super().resizeEvent(event)
+        if self.level:
+            self.label.setRotation(0)
+            self.label.setPos(0, (self.size().height() - self.label.boundingRect().height()) / 2)
 
     def restyle(self) -> None:
         c = colours()
@@ -72,6 +92,16 @@ class Axis(pg.AxisItem):
             step *= 0.4 if math.isclose(step, 5 * unit) else 0.5
         return [(max(step, 1.0) if self.integer else step, 0.0)]
 
+    def tickValues(self, low: float, high: float, size: float) -> Any:
+        """A low plot has room for two labels: the roundest that are far enough apart."""
+        if self.orientation == "left" and size < 5 * _LINE and not (self.labels or self.logMode) and low < high:
+            unit = 10.0 ** math.floor(math.log10(high - low))
+            for step in (max(k * unit, self.integer) for k in (5, 2, 1, 0.5, 0.2, 0.1)):
+                first, last = math.ceil(low / step) * step, math.floor(high / step) * step
+                if (last - first) * size >= _LINE * (high - low):
+                    return [(step, [first, last])]
+        return super().tickValues(low, high, size)
+
     def logTickValues(self, low: float, high: float, size: float, ticks: Any) -> Any:
         stride = 1 + int((high - low) * 30 / max(size, 1))
         return [(spacing, [v for v in values if round(v) % stride == 0]) for spacing, values in ticks]
@@ -80,7 +110,7 @@ class Axis(pg.AxisItem):
         if self.logMode:
             return [_short(10.0**v) for v in values]
         if self.labels:
-            return [shortened(self.labels[round(v)], 8) if 0 <= round(v) < len(self.labels) else "" for v in values]
+            return [shortened(Levels(tuple(self.labels), self.first).of(round(v)), 8) for v in values]
         return [_short(round((v - self.offset) / spacing) * spacing) for v in values]
 
 
@@ -140,17 +170,26 @@ class Canvas(pg.GraphicsLayoutWidget):
         for item in (self.legend, *self._all_layers()):
             item.update()
 
+    def figure_size(self) -> QSize:
+        """A plot that is cramped on screen is given room in a picture."""
+        return self.size().expandedTo(QSize(640, 440))
+
     @contextmanager
     def exporting(self) -> Iterator[None]:
         """While its picture is taken."""
-        self._set_exporting(True)
+        size = self.size()
+        self._set_exporting(True, self.figure_size())
         try:
             yield
         finally:
-            self._set_exporting(False)
+            self._set_exporting(False, size)
 
-    def _set_exporting(self, exporting: bool) -> None:
+    def _set_exporting(self, exporting: bool, size: QSize) -> None:
         self.legend.exporting = exporting
+        self.resize(size)
+        for layout in (self.ci.layout, *(plot.layout for plot in self._plots)):
+            layout.activate()
+        self.scene().prepareForPaint()
         for layer in self._all_layers():
             layer.set_vectors(exporting)
 

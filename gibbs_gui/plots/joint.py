@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,10 +13,11 @@ import numpy as np
 from PySide6.QtCore import Qt, Signal
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.printing import figure
 from gibbs_core.model.model import Model
-from gibbs_core.summarise.snapshot import Snapshot
+from gibbs_core.summarise.snapshot import PATH_SWEEPS, Snapshot
 from gibbs_gui.plots import marks
-from gibbs_gui.plots.canvas import Canvas, Range, describe_pair, set_range, settled
+from gibbs_gui.plots.canvas import Canvas, Range, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, rgb
 from gibbs_gui.plots.legend import Entry
 from gibbs_gui.plots.move import draw_conditional, draw_move
@@ -23,6 +25,8 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _SHADED_FROM = 3_000
+_LEGIBLE, _ROOMY = 0.15, 0.4  # shares of an axis for the target, as the chain walks in and afterwards
+_WALK_SWEEPS = 2 * PATH_SWEEPS  # up to which the walk in is the subject of a picture
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,11 @@ class Zoom:
 
 
 class JointPlot(Canvas):
-    """With one variable, the histogram takes the middle and the chain moves along its foot."""
+    """With one variable, the histogram takes the middle and the chain moves along its foot.
+
+    `fit` is the framing. "all" has the start too, unless that would leave the target small, and "everything" has it
+    regardless. "walk" closes in as the chain arrives, and "target" is the target alone. None is the user's own zoom.
+    """
 
     key = "scatter"
     clicked = Signal(dict)
@@ -45,15 +53,13 @@ class JointPlot(Canvas):
         for plot, side in ((self.top, "left"), (self.side, "bottom")):
             plot.getAxis(side).setOpacity(0)  # there only to line the panels up
             plot.getAxis(side).setTicks([])
-        self.top.getAxis("left").setWidth(58)
-        self.main.getAxis("left").setWidth(58)
         self.main.getAxis("bottom").setHeight(42)
         self.side.getAxis("bottom").setHeight(42)
         self.main.vb.sigRangeChanged.connect(self._align)
         self.main.vb.sigRangeChangedManually.connect(self._leave_range)
         self.scene().sigMouseClicked.connect(self._click)
         self.frame: Frame | None = None
-        self.fit: str | None = "all"  # or "target", or None once the user has zoomed
+        self.fit: str | None = "all"
         self._phase = 1.0
         self._shading = Layer(self.main, self._draw_shading)
         self._still = Layer(self.main, self._draw_still, cached=True)
@@ -71,10 +77,10 @@ class JointPlot(Canvas):
         if self.fit:
             self._fit(s, afresh=False)
         for axis, plot in enumerate((self.top, self.side)):
-            top = marks.histogram_top(s.histograms[axis], s.truth.marginals[axis])
+            top = marks.histogram_top(s.histograms[axis], marks.marginal_of(s, axis))
             wanted = 0, settled(plot.vb.viewRange()[1 - axis], (0, top * 1.03), 0.12, 1.45)[1]
             set_range(plot, *((wanted, None) if axis else (None, wanted)))
-        key = frame.setup, s.view.pair, s.dots.shape, s.burn_in_dots.shape, id(s.truth), _dot_alpha(s)
+        key = frame.setup, s.view.pair, s.dots.shape, s.burn_in_dots.shape, id(s.truth), id(s.rough), _dot_alpha(s)
         if key != self._still_key:
             self._still_key = key
             self._still.update()
@@ -92,7 +98,23 @@ class JointPlot(Canvas):
             self._fit(self.frame.snapshot, afresh=True)
 
     def commands(self) -> dict[str, Callable[[], None]]:
-        return {"Fit everything": partial(self.fit_to, "all"), "Zoom to the target": partial(self.fit_to, "target")}
+        return {
+            "Fit everything": partial(self.fit_to, "everything"),
+            "Zoom to the target": partial(self.fit_to, "target"),
+        }
+
+    @contextmanager
+    def exporting(self) -> Iterator[None]:
+        """It frames the target, unless the user chose the framing or the chain has only just walked in."""
+        fit, ranges = self.fit, self.main.vb.targetRange()
+        if fit == "all" and self.frame and self.frame.snapshot.sweep > _WALK_SWEEPS:
+            self.fit_to("target")
+        try:
+            with super().exporting():
+                yield
+        finally:
+            self.fit = fit
+            set_range(self.main, *ranges)
 
     def set_equal(self, equal: bool) -> None:
         super().set_equal(equal)
@@ -123,8 +145,11 @@ class JointPlot(Canvas):
     def _name_layers(self, frame: Frame) -> None:
         s, chains = frame.snapshot, frame.setup.settings.chains
         exact = "exact contours" if s.truth.outlines else "exact"
+        known = s.truth.outlines or any(s.truth.marginals)
+        rough = s.rough.outlines or any(map(s.rough.marginals.get, s.view.pair))
         entries = [
-            Entry("exact", exact, "contour" if s.truth.outlines else "line"),
+            *([Entry("exact", exact, "contour" if s.truth.outlines else "line")] if known else []),
+            *([Entry("rough", "rough target, from a trial run", "dash", "faint")] if rough else []),
             Entry("path", "path", "line", "faint" if s.burning else _path_colour(s)),
             Entry("current", "current draw", "dot", "conditional"),
             Entry("conditional", "conditional", "line", "conditional"),
@@ -136,7 +161,6 @@ class JointPlot(Canvas):
             *([] if self._single else [Entry("histograms", "histograms")]),
         ]
         present = {
-            "exact": s.truth.outlines or any(s.truth.marginals),
             "path": s.paths.shape[1] > 1,
             "current": s.view.steps or s.step,
             "conditional": s.step,
@@ -155,8 +179,15 @@ class JointPlot(Canvas):
             self._fit(self.frame.snapshot, afresh=False)
 
     def _lay_out(self, frame: Frame) -> None:
-        variables = [frame.setup.model.variables[i] for i in frame.snapshot.view.pair]
-        describe_pair(self.main, variables, "probability" if variables[0].domain.integer else "density")
+        model, (x, y) = frame.setup.model, frame.snapshot.view.pair
+        self.main.getAxis("bottom").describe_variable(model, x)
+        if x == y:
+            height = "probability" if model.variables[x].domain.integer else "density"
+            self.main.getAxis("left").describe(height, plain=True)
+        else:
+            self.main.getAxis("left").describe_variable(model, y)
+        for plot in (self.top, self.main):
+            plot.getAxis("left").setWidth(90 if model.levels(y).labels else 58)
         self.fit = "all"
         self.offer_equal_axes(*([] if self._single else [self.main]))  # which fits the axes afresh
         if self._awaited and self._awaited[:2] == (frame.setup.model, frame.snapshot.view.pair):
@@ -165,22 +196,33 @@ class JointPlot(Canvas):
             self._awaited = None
 
     def _fit(self, s: Snapshot, afresh: bool) -> None:
-        ranges = []
-        for axis, now in enumerate(self.main.vb.targetRange()):
-            wanted = marks.target_range(s, axis)
-            if self.fit == "all":
-                with_starts = marks.extent(wanted, s.starts[:, axis])
-                near = s.count < 200 or with_starts[1] - with_starts[0] < 5 * (wanted[1] - wanted[0])
-                if near and self._shows_start(s):
-                    wanted = with_starts
-                if s.step:
-                    wanted = marks.extent(wanted, s.paths[:, -8:, axis], s.step.after[[s.view.pair[axis]]])
-                    wanted = marks.extent(wanted, marks.conditional_bulk(s, axis))
-            ranges.append(settled((0, 0) if afresh else now, wanted))
+        ranges = [marks.target_range(s, axis) for axis in (0, 1)]
+        if self.fit != "target":
+            whole = [marks.extent(ranges[axis], s.starts[:, axis]) for axis in (0, 1)]
+            share = min(
+                (high - low) / (top - foot or 1) for (low, high), (foot, top) in zip(ranges, whole, strict=True)
+            )
+            ranges = whole if self._frames_start(s, share) else ranges
+            if s.step:
+                latest, after = s.paths[0, -5 if self.fit == "walk" else -8 :], s.step.after[list(s.view.pair)]
+                ranges = [
+                    marks.extent(ranges[k], latest[:, k], after[[k]], marks.conditional_bulk(s, k)) for k in (0, 1)
+                ]
         if self._single:
-            top = marks.histogram_top(s.histograms[0], s.truth.marginals[0])
-            ranges[1] = settled((0, 0) if afresh else self.main.vb.viewRange()[1], (0, top))
-        set_range(self.main, *ranges)
+            ranges[1] = 0, marks.histogram_top(s.histograms[0], marks.marginal_of(s, 0))
+        now = [(0, 0)] * 2 if afresh else self.main.vb.targetRange()
+        set_range(self.main, *map(settled, now, ranges))
+
+    def _frames_start(self, s: Snapshot, share: float) -> bool:
+        """`share` is how much of an axis the target would then have. A start that the user chose is watched in."""
+        if self.fit == "everything" or (self.fit == "walk" and not s.view.steps):
+            return True
+        if self.fit == "walk" or not self._shows_start(s):
+            return False
+        if s.count >= 200:
+            return share > _ROOMY
+        chosen = self.frame is not None and bool(self.frame.setup.settings.first_start)
+        return share > _LEGIBLE or chosen or not all(marks.marginal_of(s, axis) for axis in (0, 1))
 
     def _shows_start(self, s: Snapshot) -> bool:
         return s.burning or self.legend.shows("burn-in")
@@ -238,6 +280,8 @@ class JointPlot(Canvas):
                 sketch.dots(marks.jittered(points, variables), tint(c.chain(chain), _dot_alpha(s)), size)
         if self.legend.shows("exact"):
             marks.draw_outlines(sketch, s.truth.outlines)
+        for line in s.rough.outlines if self.legend.shows("rough") else ():
+            sketch.line(line, marks.rough_pen())
 
     def _draw_moving(self, sketch: Sketch) -> None:
         if self.frame is None:
@@ -265,8 +309,19 @@ class JointPlot(Canvas):
             here = draw_move(sketch, step, before, after, axis, phase, shows("path"))
         if (s.view.steps or s.step) and shows("current"):
             sketch.marker(here, 5.5, c.conditional, c.paper)
-        if self.frame.setup.prepared.guessed:
+        self._draw_notes(sketch, self.frame)
+
+    def _draw_notes(self, sketch: Sketch, frame: Frame) -> None:
+        s = frame.snapshot
+        if self.fit and self._shows_start(s):
+            where = ", ".join(figure(value, 3) for value in s.starts[0, : 1 if self._single else 2])
+            marks.point_to_start(sketch, self._on_plot(s.starts[0]), f"start ({where})")
+        if frame.setup.prepared.guessed:
             marks.draw_guessed(sketch)
+        elif frame.exact and frame.exact.diverges:
+            sketch.text(8, 16, "No target to draw: its integral is not finite", backed=True)
+        elif not (s.view.steps or s.step or marks.marginal_of(s, 0) or marks.marginal_of(s, 1)):
+            sketch.text(8, 16, "The draws will show the target" if frame.exact else "Working out the target…")
 
     def _draw_top(self, sketch: Sketch) -> None:
         if self.frame:
@@ -281,6 +336,10 @@ class JointPlot(Canvas):
             marks.draw_histogram(sketch, s.histograms[axis], s.burning, flip=axis == 1)
         if (marginal := s.truth.marginals[axis]) and self.legend.shows("exact"):
             marks.draw_marginal(sketch, marginal, flip=axis == 1)
+        if (marginal := s.rough.marginals.get(s.view.pair[axis])) and self.legend.shows("rough"):
+            sketch.line(
+                np.column_stack([marginal.points, marginal.heights])[:, :: -1 if axis else 1], marks.rough_pen()
+            )
 
 
 def _counted(s: Snapshot) -> str:

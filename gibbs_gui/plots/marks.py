@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPen
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Marginal
@@ -23,6 +25,11 @@ def draw_outlines(sketch: Sketch, outlines: Iterable[Array]) -> None:
     stroke = pen(tint(colours().ink, 0.6), 1.0)
     for line in outlines:
         sketch.line(line, stroke)
+
+
+def rough_pen() -> QPen:
+    """For what a trial run shows of the target. It must never pass for exact."""
+    return pen(colours().faint, 1.0, Qt.PenStyle.DashLine)
 
 
 def jittered(points: Array, variables: Iterable[Variable]) -> Array:
@@ -88,6 +95,19 @@ def draw_start(sketch: Sketch, point: Array, label: bool = True) -> None:
         sketch.text(x - 14, y + 20 if y + 24 < sketch.box.height() else y - 10, "start", c.ink, backed=True)
 
 
+def point_to_start(sketch: Sketch, point: Array, words: str) -> None:
+    """An arrow at the edge of the plot, if the start lies beyond it."""
+    middle, ink = np.array(sketch.box.center().toTuple()), colours().faint
+    away = sketch.pixels(point) - middle
+    if (np.abs(away) > middle).any():
+        tip, unit = middle + away / (np.abs(away) / np.maximum(middle - 6, 1)).max(), away / np.hypot(*away)
+        barb = 4 * unit[::-1] * [1, -1]
+        sketch.pixel_line(np.array([tip - 7 * unit + barb, tip, tip - 7 * unit - barb]), pen(ink, 1.4))
+        sketch.pixel_line(np.array([tip - 18 * unit, tip]), pen(ink, 1.4))
+        x, y = tip - 26 * unit
+        sketch.text(x, y + 4, words, ink, right=x > middle[0], backed=True)
+
+
 def draw_guessed(sketch: Sketch) -> None:
     sketch.text(8, 16, "Your conditionals, over the true contours", colours().bad)
 
@@ -98,7 +118,7 @@ def extent(*parts: Array | Range) -> Range:
 
 
 def conditional_bulk(s: Snapshot, axis: int) -> Array:
-    """Where this step's conditional is high. It stands in for a target that neither draws nor an exact answer show."""
+    """Where this step's conditional is high. It is framed too, until draws or an exact answer show the target."""
     step = s.step
     if s.truth.marginals[axis] or s.count >= 200 or step is None:
         return np.zeros(0)
@@ -107,7 +127,15 @@ def conditional_bulk(s: Snapshot, axis: int) -> Array:
     return np.array([x for ring in step.view.rings for x in ring[:, axis]])
 
 
+def marginal_of(s: Snapshot, axis: int) -> Marginal | None:
+    """Exact or rough."""
+    return s.truth.marginals[axis] or s.rough.marginals.get(s.view.pair[axis])
+
+
 def target_range(s: Snapshot, axis: int) -> Range:
+    """A trial run may have missed where the chain goes, so the bins, which hold both, count for more."""
     marginal, bins = s.truth.marginals[axis], s.bins[axis]
+    if s.burning:
+        marginal = marginal_of(s, axis)
     low, high = (bins.low, bins.high) if marginal is None else extent(marginal.points)
     return low - 0.4 * bins.integer, high + 0.4 * bins.integer

@@ -1,4 +1,4 @@
-"""A table model, shown as its table."""
+"""A pair of binary or labelled variables, shown as a table of shares."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.variables import Variable
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots.layer import Colour, pen
 from gibbs_gui.plots.move import MOVE_BEGINS, stage
@@ -63,11 +62,12 @@ class TablePlot(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self.frame and event.button() == Qt.MouseButton.LeftButton:
+            first = _first(self.frame.snapshot)
             names = [self.frame.setup.model.names[i] for i in self.frame.snapshot.view.pair]
             for row in self._pages[0]:
                 for column in self._pages[1]:
                     if self.cell(row, column).contains(event.position() / self._scale):
-                        self.clicked.emit({names[1]: float(column), names[0]: float(row)})
+                        self.clicked.emit({names[1]: float(first[1] + column), names[0]: float(first[0] + row)})
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -76,9 +76,9 @@ class TablePlot(QWidget):
             painter.scale(self._scale, self._scale)
             if self.frame:
                 s = self.frame.snapshot
-                variables = [self.frame.setup.model.variables[i] for i in s.view.pair]
+                titles = [self.frame.setup.model.titles[i] for i in s.view.pair]
                 self._lay_out(s)
-                self._draw_labels(painter, s, variables)
+                self._draw_labels(painter, s, titles)
                 self._draw_shares(painter, s)
                 self._draw_chain(painter, s)
 
@@ -86,7 +86,7 @@ class TablePlot(QWidget):
         room = QRectF(0, 0, self.width() / self._scale, self.height() / self._scale).adjusted(120, 64, -16, -34)
         for axis, length in enumerate((room.height(), room.width())):
             most = max(1, int(length / _LEAST_CELL[1 - axis]) - 1)
-            first = int(s.paths[0, -1, axis] if s.step else 0) // most * most
+            first = int(np.nan_to_num(s.paths[0, -1] - _first(s)).clip(0)[axis] if s.step else 0) // most * most
             self._pages[axis] = range(first, min(first + most, s.shares.shape[axis] - 1))
         width, height = (
             min(length, most * (len(page) + 1))
@@ -94,13 +94,14 @@ class TablePlot(QWidget):
         )
         self._grid = QRectF(room.center().x() - width / 2, room.center().y() - height / 2, width, height)
 
-    def _draw_labels(self, painter: QPainter, s: Snapshot, variables: list[Variable]) -> None:
+    def _draw_labels(self, painter: QPainter, s: Snapshot, titles: list[str]) -> None:
         c, grid, (rows, columns) = colours(), self._grid, self._pages
-        two = variables[0] is not variables[1]
+        assert s.levels is not None
+        two = s.view.pair[0] != s.view.pair[1]
         right = Qt.AlignmentFlag.AlignRight
         for row in (*rows, rows.stop):
             box = self.cell(row, columns.start)
-            label = variables[0].labels[row] if row in rows else "total"
+            label = s.levels[0].labels[row] if row in rows else "total"
             self._write(
                 painter,
                 QRectF(grid.left() - 112, box.top(), 100, box.height()),
@@ -110,7 +111,7 @@ class TablePlot(QWidget):
             )
         for column in (*columns, columns.stop) if two else ():
             box = self.cell(rows.start, column)
-            label = variables[1].labels[column] if column in columns else "total"
+            label = s.levels[1].labels[column] if column in columns else "total"
             self._write(
                 painter,
                 QRectF(box.left(), grid.top() - 28, box.width(), 24),
@@ -120,25 +121,24 @@ class TablePlot(QWidget):
         self._write(
             painter,
             QRectF(grid.left() - 112, grid.top() - 28, 100, 24),
-            variables[0].name,
+            titles[0],
             c.ink,
             bold=True,
             align=right,
         )
         if two:
             span = self.cell(0, columns.stop).left() - grid.left()
-            self._write(painter, QRectF(grid.left(), grid.top() - 52, span, 24), variables[1].name, c.ink, bold=True)
+            self._write(painter, QRectF(grid.left(), grid.top() - 52, span, 24), titles[1], c.ink, bold=True)
         key = "Large: share of the burn-in so far." if s.burning and s.count else "Large: share of the kept draws."
         if (len(rows) + 1, len(columns) + 1) != s.shares.shape:
             key = f"Rows {rows.start + 1}–{rows.stop}, columns {columns.start + 1}–{columns.stop}. {key}"
-        self._write(
-            painter, QRectF(0, grid.bottom() + 6, self.width() / self._scale, 24), f"{key}  Small: exact.", c.faint
-        )
+        key = key.replace("Large: s", "S") if s.truth.table is None else f"{key}  Small: exact."
+        self._write(painter, QRectF(0, grid.bottom() + 6, self.width() / self._scale, 24), key, c.faint)
 
     def _draw_shares(self, painter: QPainter, s: Snapshot) -> None:
         c, (rows, columns) = colours(), self._pages
         ink, exact = c.burn_in if s.burning else c.draws, s.truth.table
-        top = max(s.shares[:-1, :-1].max(), 0 if exact is None else exact[:-1, :-1].max()) or 1.0
+        top = max(s.shares[:-1, :-1].max(), 0 if exact is None else np.nan_to_num(exact[:-1, :-1]).max()) or 1.0
         for row in (*rows, rows.stop):
             for column in (*columns, columns.stop)[: 1 if s.view.pair[0] == s.view.pair[1] else None]:
                 at = row if row in rows else -1, column if column in columns else -1
@@ -155,24 +155,26 @@ class TablePlot(QWidget):
                     1.35,
                     bold=True,
                 )
-                self._write(painter, upper.translated(0, 21), "" if exact is None else _share(exact[at]), c.ink, 0.95)
+                if exact is not None and not np.isnan(exact[at]):
+                    self._write(painter, upper.translated(0, 21), _share(exact[at]), c.ink, 0.95)
 
     def _draw_chain(self, painter: QPainter, s: Snapshot) -> None:
         c, step, pair = colours(), s.step, list(s.view.pair)
         flat: Array = np.array([1, pair[0] != pair[1]])
-        here, phase = s.paths[0, -1] * flat, self._phase if s.view.in_flight else 1.0
+        here, phase = (s.paths[0, -1] - _first(s)) * flat, self._phase if s.view.in_flight else 1.0
         painter.setClipRect(self._grid.adjusted(-4, -12, 4, 4))
         chances: list[tuple[QRectF, float]] = []
         if step:
-            before, after = step.before[pair] * flat, step.after[pair] * flat
+            before, after = ((state[pair] - _first(s)) * flat for state in (step.before, step.after))
             here = before + (after - before) * stage(phase, MOVE_BEGINS, 0.95)
-            if step.view.curve and step.variables[0] in pair:
+            if (curve := step.view.curve) and step.variables and step.variables[0] in pair:
                 axis = pair.index(step.variables[0])
                 boxes = [self.cell(*np.where(np.arange(2) == axis, k, before)) for k in self._pages[axis]]
                 painter.setPen(pen(tint(c.conditional, stage(phase, 0, 0.25)), 1.5, Qt.PenStyle.DashLine))
                 painter.setBrush(tint(c.conditional, 0.07 * stage(phase, 0, 0.25)))
                 painter.drawRoundedRect(boxes[0].united(boxes[-1]), 6, 6)
-                chances = list(zip(boxes, step.view.curve.heights[self._pages[axis].start :], strict=False))
+                heights = dict(zip(curve.points - _first(s)[axis], curve.heights, strict=True))
+                chances = [(box, heights.get(k, 0.0)) for box, k in zip(boxes, self._pages[axis], strict=True)]
         painter.setPen(pen(c.conditional, 3))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         box = self.cell(*here).adjusted(2, 2, -2, -2)
@@ -214,6 +216,11 @@ class TablePlot(QWidget):
             " ".join(text.split("\n")), Qt.TextElideMode.ElideRight, int(box.width())
         )
         painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, fitted)
+
+
+def _first(s: Snapshot) -> Array:
+    """The values of the first row and the first column."""
+    return np.array([levels.first for levels in s.levels or ()])
 
 
 def _share(value: float) -> str:

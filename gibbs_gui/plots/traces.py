@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QObject, QRectF, Qt, Signal
+from PySide6.QtCore import QObject, QRectF, QSize, Qt, Signal
 
-from gibbs_core.summarise.trace import Trace
+from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace
 from gibbs_gui.plots.canvas import Canvas, set_range
 from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen, rgb
+from gibbs_gui.plots.legend import Entry
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
@@ -83,7 +88,7 @@ class TracePlots(Canvas):
 
     def __init__(self) -> None:
         super().__init__("Traces of the draws")
-        self.ci.setSpacing(10)
+        self.ci.setSpacing(12)
         self.rows: list[TraceRow] = []
         self.frame: Frame | None = None
         self._span_before_drag: object = None
@@ -94,11 +99,9 @@ class TracePlots(Canvas):
         held = self._by_hand is frame.setup.model and len(s.traces) == len(self.rows)
         self._resize(len(s.traces))
         for row, trace in zip(self.rows, s.traces, strict=True):
-            variable, last = frame.setup.model.variables[trace.variable], row is self.rows[-1]
+            last = row is self.rows[-1]
             row.trace, row.burn_in, row.captioned = trace, frame.setup.settings.burn_in, row is self.rows[0]
-            row.plot.getAxis("left").describe(variable.name, variable.domain.integer, variable.labels)
-            if row.plot.getAxis("left").fixedWidth != (width := 84 if frame.setup.model.is_table else 58):
-                row.plot.getAxis("left").setWidth(width)
+            row.plot.getAxis("left").describe_variable(frame.setup.model, trace.variable, 10)
             if row.plot.getAxis("bottom").isVisible() != last:
                 row.plot.showAxis("bottom", last)
             margin = (s.span[1] - s.span[0]) * 0.012
@@ -110,6 +113,37 @@ class TracePlots(Canvas):
             if not row.line.moving:
                 row.line.setValue(row.burn_in)
             row.layer.update()
+        axes = [row.plot.getAxis("left") for row in self.rows]
+        width = max((axis.label.boundingRect().width() + (66 if axis.labels else 46) for axis in axes), default=0)
+        for axis in axes:
+            if axis.fixedWidth != width:
+                axis.setWidth(width)
+
+    def commands(self) -> dict[str, Callable[[], None]]:
+        return {"Fit the whole run": partial(self.span_chosen.emit, None)}
+
+    def figure_size(self) -> QSize:
+        return self.size().expandedTo(QSize(640, 70 + 110 * len(self.rows)))
+
+    @contextmanager
+    def exporting(self) -> Iterator[None]:
+        """On screen, the timeline below says what the axis is, and there is no room for a key."""
+        chains = min(self.frame.setup.settings.chains, MOST_CHAINS_SHOWN) if self.frame else 0
+        kept = [Entry("", f"chain {k + 1}" if chains > 1 else "kept draws", "line", k) for k in range(chains)]
+        self._dress([Entry("", "burn-in", "band", "burn_in"), *kept])
+        try:
+            with super().exporting():
+                yield
+        finally:
+            self._dress([])
+
+    def _dress(self, key: list[Entry]) -> None:
+        self.legend.name(key)
+        for row in self.rows:
+            row.line.setVisible(not key)
+            row.plot.getAxis("bottom").describe("sweep" if key else "", integer=True, plain=True)
+            row.plot.getAxis("bottom").setHeight(42 if key and row is self.rows[-1] else 22)
+        self.ci.layout.setRowPreferredHeight(max(len(self.rows) - 1, 0), 43 if key else 23)
 
     def restyle(self) -> None:
         super().restyle()
@@ -121,6 +155,7 @@ class TracePlots(Canvas):
             return
         while len(self.rows) < count:
             row = TraceRow(self.add_plot(len(self.rows), 0))
+            row.plot.getAxis("left").level = True
             row.plot.getAxis("bottom").describe("", integer=True)
             row.plot.getAxis("bottom").setHeight(22)
             row.plot.vb.sigRangeChangedManually.connect(self._zoomed)
@@ -129,6 +164,7 @@ class TracePlots(Canvas):
             self.rows.append(row)
         while len(self.rows) > count:
             self.remove_plot(self.rows.pop().plot)
+        self.setMinimumHeight(min(24 + 44 * count, 220))
         for i in range(self.ci.layout.rowCount()):
             self.ci.layout.setRowPreferredHeight(i, 22 * (i == count - 1) + 1)
             self.ci.layout.setRowStretchFactor(i, int(i < count))

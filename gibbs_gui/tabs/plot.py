@@ -46,7 +46,6 @@ class PlotTab(Tab):
         self.splitter.addWidget(self._pictures)
         self.splitter.addWidget(self.traces)
         self.splitter.setSizes([7200, 2800])
-        self.traces.setMinimumHeight(80)
         self.setLayout(
             column(
                 self.splitter,
@@ -66,7 +65,7 @@ class PlotTab(Tab):
         self.zoom_button.clicked.connect(self.zoom_to_target)
 
     def fit(self) -> None:
-        self.joint.fit_to("all")
+        self.joint.fit_to("everything")
         self._show_latest()
 
     def zoom_to_target(self) -> None:
@@ -83,7 +82,7 @@ class PlotTab(Tab):
 
     def restore(self, name: str, value: Any, model: Model) -> None:
         match name, value:
-            case "zoom", {"fit": "all" | "target" | None as fit, "ranges": [x, y]}:
+            case "zoom", {"fit": "all" | "everything" | "target" | None as fit, "ranges": [x, y]}:
                 self.joint.return_to(model, self.session.pair, Zoom(fit, (_range(x), _range(y))))
             case "latest", bool(latest):
                 self.latest.setChecked(latest)
@@ -101,7 +100,7 @@ class PlotTab(Tab):
 
     def _show_frame(self, frame: Frame) -> None:
         if self.isVisible():
-            picture = self.table if frame.setup.model.is_table else self.joint
+            picture = self.table if frame.snapshot.levels else self.joint
             self._pictures.setCurrentWidget(picture)
             picture.show_frame(frame)
             self.traces.setVisible(bool(frame.snapshot.traces))

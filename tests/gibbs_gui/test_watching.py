@@ -30,6 +30,7 @@ def test_first_launch(app):
 
 
 def test_the_keys_step_through_a_sweep(app):
+    app.window.tabs.plot.joint.legend.choose((), wanted=False)  # which is orange too
     joint, panel = app.window.tabs.plot.joint, app.window.workspace.step
     assert not app.inked(joint, LIGHT.conditional).any()
     app.key(Key.Key_Right)

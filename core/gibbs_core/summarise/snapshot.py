@@ -8,15 +8,20 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
+from gibbs_core.model.categories import Levels
+from gibbs_core.model.model import Model
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from gibbs_core.summarise.moments import Moments, PairMoments
 from gibbs_core.summarise.moves import Stored, moves_of
+from gibbs_core.summarise.plotted import levels_of
 from gibbs_core.summarise.step import Step, replay_step
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
+from gibbs_core.summarise.trial import Trial
 
 MOST_DOTS = 5_000
 PATH_SWEEPS = 20
+TRIAL_UNTIL = 1_000  # kept draws, which then show the target themselves
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,10 @@ class Truth:
     marginals: tuple[Marginal | None, Marginal | None]
     outlines: list[Array]
     moments: Moments
-    table: Array | None
+    table: Array | None  # laid out as `shares` are, with NaN for what is not known
 
     @classmethod
-    def of(cls, exact: Exact, pair: tuple[int, int]) -> Truth:
+    def of(cls, exact: Exact, pair: tuple[int, int], levels: tuple[Levels, Levels] | None) -> Truth:
         first, second = (exact.marginal(i) for i in pair)
         two = pair[0] != pair[1]
         moments = Moments(
@@ -57,10 +62,32 @@ class Truth:
             (first and first.sd, second and second.sd),
             exact.correlation(*pair) if two else None,
         )
-        table = None
-        if (cells := exact.table(*dict.fromkeys(pair))) is not None:
-            table = with_totals(cells if two else np.diag(cells), pair)
+        table = _exact_table(exact, pair, levels, (first, second)) if levels and first and second else None
         return cls((first, second), exact.outlines(*pair) if two else [], moments, table)
+
+
+def _exact_table(
+    exact: Exact, pair: tuple[int, int], levels: tuple[Levels, Levels], marginals: tuple[Marginal, Marginal]
+) -> Array:
+    """The answer may be over fewer values than the table has, and may know the totals alone."""
+    rows, columns = (
+        (own.first + np.arange(len(own.labels))[:, None] == marginal.cuts).astype(float)
+        for own, marginal in zip(levels, marginals, strict=True)
+    )
+    down, across = (to @ np.diff(m.cumulative, prepend=0) for to, m in zip((rows, columns), marginals, strict=True))
+    if pair[0] == pair[1]:
+        return with_totals(np.diag(down), pair)
+    if (cells := exact.table(*pair)) is not None:
+        return with_totals(rows @ cells @ columns.T, pair)
+    return np.block([[np.full((len(down), len(across)), np.nan), down[:, None]], [across, down.sum()]])
+
+
+@dataclass(frozen=True)
+class Rough:
+    """What a trial run adds to the exact answer: a marginal for each plotted variable that has none, and outlines."""
+
+    marginals: dict[int, Marginal | None]
+    outlines: list[Array]
 
 
 @dataclass(frozen=True)
@@ -75,6 +102,8 @@ class Snapshot:
     burning: bool
     count: int
     truth: Truth
+    rough: Rough
+    levels: tuple[Levels, Levels] | None  # of a pair that is shown as a table
     moments: Moments
     bins: tuple[Bins, Bins]
     shading: Array  # from 0 to 1 in each pair of bins
@@ -101,6 +130,8 @@ class Summariser:
         self._tally: Tally | None = None
         self._moments = PairMoments()
         self._truth: tuple[Exact, Truth] | None = None
+        self._levels: tuple[Levels, Levels] | None = None
+        self._rough: tuple[object, Rough] = None, _NO_TRIAL
         self._tracers: dict[int, Tracer] = {}
         self._step: tuple[object, Step] | None = None
         self._stored = Stored(run.stored_until, run.rows, run.sampler.updates) if run.stored_until else None
@@ -109,9 +140,11 @@ class Summariser:
         run, pair = self.run, view.pair
         if pair != self._pair:
             self._pair, self._tally, self._moments, self._truth = pair, None, PairMoments(), None
+            self._levels = _table_levels(run.target.model, pair)
         exact = exact or _UNKNOWN
         if self._truth is None or self._truth[0] is not exact:
-            self._truth, self._tally = (exact, Truth.of(exact, pair)), None
+            self._truth, self._tally = (exact, Truth.of(exact, pair, self._levels)), None
+            self._rough = None, _NO_TRIAL
         truth, sweep = self._truth[1], view.steps // run.sampler.updates
 
         kept = run.kept_rows(sweep)
@@ -119,11 +152,12 @@ class Summariser:
         rows = kept or burn_in
         x, y = (run.values[i] for i in pair)
         count = len(rows) * run.settings.chains
-        tally = self._fitted(truth, rows)
+        rough = self._tried(view, exact, truth) if not kept or count < TRIAL_UNTIL else _NO_TRIAL
+        marginals = {i: m for i, m in zip(pair, truth.marginals, strict=True) if m} | rough.marginals
+        tally = self._fitted(marginals, rows)
         tally.cover(x, y, rows)
         span = self._span(view, sweep)
         paths, path_burn_in, rejections = self._paths(view)
-        marginals = dict(zip(pair, truth.marginals, strict=True))
         self._tracers = {i: self._tracers.get(i) or Tracer(run, i) for i in view.traces}
         return Snapshot(
             view,
@@ -131,12 +165,12 @@ class Summariser:
             not kept,
             count,
             truth,
+            rough,
+            self._levels,
             self._moments.over(x, y, rows),
             tally.bins,
             tally.shading(),
-            with_totals(tally.counts[1:-1, 1:-1] / max(count, 1), pair)
-            if run.target.model.is_table
-            else np.zeros((1, 1)),
+            with_totals(tally.counts[1:-1, 1:-1] / max(count, 1), pair) if self._levels else np.zeros((1, 1)),
             (tally.histogram(0), tally.histogram(1)),
             self._points(kept, pair, MOST_DOTS),
             self._points(burn_in, pair, MOST_DOTS // 5),
@@ -150,12 +184,29 @@ class Summariser:
             self._stored,
         )
 
-    def _fitted(self, truth: Truth, rows: range) -> Tally:
+    def _tried(self, view: View, exact: Exact, truth: Truth) -> Rough:
+        """A trial waits until the exact answer is known to fall short, and never holds up a run that is flat out."""
+        pair, two = view.pair, view.pair[0] != view.pair[1]
+        known = [i for i, marginal in zip(pair, truth.marginals, strict=True) if marginal]
+        if exact is _UNKNOWN or exact.diverges or self._levels or (len(known) == 2 and (truth.outlines or not two)):
+            return _NO_TRIAL
+        if self._rough[0] != view.traces:
+            if not view.with_step:
+                return _NO_TRIAL
+            trial = Trial.of(self.run)
+            marginals = {i: trial.marginal(i) for i in {*pair, *view.traces} if i not in known}
+            self._rough = view.traces, Rough(marginals, trial.outlines(*pair) if two and not truth.outlines else [])
+        return self._rough[1]
+
+    def _fitted(self, marginals: dict[int, Marginal | None], rows: range) -> Tally:
         assert self._pair is not None
         rows = rows or range(1)
         old, bins = self._tally, []
         for axis, i in enumerate(self._pair):
-            marginal = truth.marginals[axis]
+            if self._levels:
+                bins.append(Bins(self._levels[axis].first - 0.5, 1.0, len(self._levels[axis].labels), True))
+                continue
+            marginal = marginals.get(i)
             sample = spaced(self.run.values[i, :, rows.start : rows.stop], 1000)
             low, high = wanted_range(sample if rows.start or not marginal else sample[:0], marginal)
             bins.append(fit_bins(self.run.target.model.variables[i], low, high, old and old.bins[axis]))
@@ -200,4 +251,10 @@ class Summariser:
         return self._step[1]
 
 
-_UNKNOWN = Unknown()
+def _table_levels(model: Model, pair: tuple[int, int]) -> tuple[Levels, Levels] | None:
+    """A lone count keeps its histogram."""
+    first, second = (levels_of(model, i) for i in pair)
+    return (first, second) if first.labels and second.labels and (pair[0] != pair[1] or model.is_table) else None
+
+
+_UNKNOWN, _NO_TRIAL = Unknown(), Rough({}, [])
