@@ -222,22 +222,23 @@ class Session(QObject):
         old, self.setup = self.setup, setup
         if old is None or old.prepared is not setup.prepared:
             if old is None or old.model.names != setup.model.names:
-                self._choose_plotted(setup.model.names, old.model.names if old and not afresh else ())
+                self._choose_plotted(setup, old.model.names if old and not afresh else ())
             if old is not None and restart:
                 self.restarted.emit()
             self.model_changed.emit()
         self.changed.emit()
 
-    def _choose_plotted(self, names: tuple[str, ...], before: tuple[str, ...]) -> None:
-        """Those that were plotted before, as far as they are still there. The first few fill the gaps."""
+    def _choose_plotted(self, setup: Setup, before: tuple[str, ...]) -> None:
+        """Those that were plotted before, as far as they are still there. The most telling fill the gaps."""
+        names, telling = setup.model.names, setup.prepared.telling
 
         def kept(plotted: tuple[int, ...]) -> list[int]:
             return [names.index(before[i]) for i in plotted if before and before[i] in names]
 
-        pair = list(dict.fromkeys([*kept(self.pair), *range(min(len(names), 2))]))[:2]
+        pair = list(dict.fromkeys([*kept(self.pair), *telling]))[:2]
         traces = kept(self.traces)
         if not traces or len(traces) < len(self.traces) or min(len(names), len(before)) <= 2:
-            traces = list(dict.fromkeys([*traces, *range(min(len(names), 3))]))[: max(len(traces), 3)]
+            traces = list(dict.fromkeys([*traces, *telling]))[: max(len(traces), 3)]
         self.pair, self.traces = (pair[0], pair[-1]), tuple(traces if len(names) > 2 else range(len(names)))
 
     def _not_loaded(self, error: InputError | None) -> None:

@@ -18,6 +18,7 @@ from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.setup import NEW, Request, settle
 from gibbs_core.summarise.explain import first_formulas
+from gibbs_core.summarise.plotted import most_telling
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
@@ -53,6 +54,7 @@ class Prepared:
     arrays: Mapping[str, list[int]]  # the variables of each recorded array
     has_data: bool
     unreached: list[str]  # data that the model passes over
+    telling: list[int]  # the variables to plot at first
     notice: str  # what was done other than as asked
 
 
@@ -162,6 +164,7 @@ def prepare(
         {name: variables for name, variables in model.arrays_recorded.items() if len(variables) > 1},
         any((model.graph.kind[array.addresses] == CONSTANT).any() for array in model.graph.cells.arrays.values()),
         unreached(model.graph),
+        most_telling(model),
         settled.notice and f"{settled.notice} Choose others with Run > Record.",
     )
     return Setup(prepared, target.parameters, settings)

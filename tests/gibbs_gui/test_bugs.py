@@ -210,5 +210,5 @@ def test_an_early_conditional_is_in_view_with_no_exact_answer(app):
     app.player.seek(1)
     curve = app.settle().step.view.curve
     bulk = curve.points[curve.heights > curve.heights.max() / 10]
-    low, high = app.window.tabs.plot.joint.main.vb.viewRange()[0]
+    low, high = app.window.tabs.plot.joint.main.vb.viewRange()[1]
     assert low < bulk.min() < bulk.max() < high

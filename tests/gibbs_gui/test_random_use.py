@@ -110,7 +110,7 @@ class User:
         self.window.tabs.show_tab("plot")
         self.app.settle()
         frame, tab = self.player.frame, self.window.tabs.plot
-        shown = (tab.table if frame.setup.model.is_table else tab.joint).frame
+        shown = (tab.table if frame.snapshot.levels else tab.joint).frame
         assert shown is frame and frame.setup == self.session.setup and frame.snapshot.view.pair == self.session.pair
         assert frame.draws.target.parameters == self.session.setup.parameters
         fresh = Run(frame.draws.target, frame.draws.sampler, frame.setup.settings)
