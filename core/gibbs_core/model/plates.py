@@ -84,7 +84,7 @@ class Columns:
         """`state` is a vector of all cells, or a matrix with one such column for each of several states."""
         exprs = list(exprs)
         used, spread = frozenset().union(*(e.names for e in exprs)), (..., *[None] * (state.ndim - 1))
-        values = {name: state[addresses[rows]] for name, addresses in self.slots.items() if name in used}
+        values = {name: state[_once(addresses[rows])] for name, addresses in self.slots.items() if name in used}
         values |= {name: column[rows][spread] for name, column in self.data.items() if name in used}
         shape = (self.size if isinstance(rows, slice) else len(rows), *state.shape[1:])
         return [np.broadcast_to(result, shape) for result in evaluate_all(exprs, values | {STATE.value: state})]
@@ -103,6 +103,11 @@ class Columns:
                 yield node, self.candidates(node)
             elif node.op == "sym" and node.value in self.slots:
                 yield node, self.slots[node.value][:, None]
+
+
+def _once(addresses: Array) -> Array:
+    """A node that many instances share is read once, so that what follows from it is worked out once."""
+    return addresses[:1] if len(addresses) > 100 and (addresses == addresses[0]).all() else addresses
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from gibbs_core.derive.vectors import is_whole
 from gibbs_core.model.cells import UNKNOWN, items_of, ragged, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.starts.batches import batches, computations, copies
+from gibbs_core.starts.batches import batches, computations
 
 Measure = Callable[[Plate, Array, Array], Array]  # of a plate, the states and some rows; shaped (row, state)
+_CACHED = 60_000  # numbers that are worked on at a time, so that they stay in the processor's cache
 
 
 class Blankets:
@@ -70,10 +72,11 @@ class Blankets:
         counts = (low <= values) & (values <= high) & (values == np.round(values)) & np.isfinite(values)
         return np.where(integer, counts, (low < values) & (values < high))
 
-    def logs(self, states: Array, measure: Measure | None = None) -> Array:
-        """Of every factor."""
-        measure = measure or self.graph.log_factors
-        return np.concatenate([measure(plate, states, np.arange(len(plate.targets))) for plate in self.graph.random])
+    def logs(self, states: Array, measure: Measure | None = None, factors: Array | None = None) -> Array:
+        """Of some sorted factors, or of every one."""
+        measure, factors = measure or self.graph.log_factors, np.arange(len(self.owner)) if factors is None else factors
+        parts = zip(self.graph.random, np.split(factors, np.searchsorted(factors, self._bounds[1:-1])), strict=True)
+        return np.concatenate([states[:0], *(measure(p, states, own - self.first[p]) for p, own in parts if own.size)])
 
     def density(self, plate: Plate, states: Array, rows: Array) -> Array:
         """The measure that leaves predictions out, and takes any overflow as impossible."""
@@ -95,16 +98,20 @@ class Blankets:
 
     def together(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """For each column of candidates, the total over all the factors that it bears on."""
-        factors = np.unique(self.factors_of(addresses)[1])
-        return np.hstack([part.sum(axis=0) for part in self._tried(state, addresses, candidates, factors, measure)])
+        factors = self.factors_of(addresses)[1]
+        factors, totals = np.flatnonzero(np.bincount(factors)), []
+        for states in self.tried(state, addresses, candidates):
+            parts = np.array_split(factors, 1 + len(factors) * states.shape[1] // _CACHED)
+            totals.append(sum(self.logs(states, measure, part).sum(axis=0) for part in parts))
+        return np.hstack(totals)
 
     def each(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """The same for each address, of which no two may share a factor."""
         which, factors = self.factors_of(addresses)
         factors, back = np.unique(factors, return_inverse=True)
         firsts = np.searchsorted(which, np.arange(len(addresses)))
-        tried = self._tried(state, addresses, candidates, factors, measure)
-        return np.hstack([np.add.reduceat(part[back], firsts) for part in tried])
+        tried = self.tried(state, addresses, candidates)
+        return np.hstack([np.add.reduceat(self.logs(states, measure, factors)[back], firsts) for states in tried])
 
     def unlinked(self, addresses: Array, urge: Array) -> Array:
         """Marks those that can move together: in each of its factors, each has the strongest urge.
@@ -121,16 +128,21 @@ class Blankets:
         steps = np.unique(self._step_of[self.graph.ancestry.below(addresses)[1]]).tolist() if self._steps else []
         return [k for k in steps if k >= 0]
 
-    def _tried(
-        self, state: Array, addresses: Array, candidates: Array, factors: Array, measure: Measure
-    ) -> Iterator[Array]:
-        cuts = np.searchsorted(factors, self._bounds).tolist()
-        rows = [
-            (plate, factors[a:b] - self.first[plate])
-            for plate, a, b in zip(self.graph.random, cuts, cuts[1:], strict=False)
-            if a < b
-        ]
-        for batch in batches(candidates.shape[1], len(state)):
-            states = copies(state, candidates[:, batch].shape[1])
+    def tried(self, state: Array, addresses: Array, candidates: Array) -> Iterator[Array]:
+        """Batches of states, with a column for each column of candidates. They hold only what the factors read."""
+        for batch in batches(candidates.shape[1], len(self._read) + len(state) // 8):
+            states = np.zeros((len(state), candidates[:, batch].shape[1]))
+            states[self._read] = state[self._read, None]
             self.move(states, addresses, candidates[:, batch])
-            yield np.concatenate([states[:0], *(measure(plate, states, some) for plate, some in rows)])
+            yield states
+
+    @cached_property
+    def _read(self) -> Array:
+        """Most cells of a model with much data are never read, since plates keep their own copy of the data."""
+        graph = self.graph
+        marked = graph.live.copy()
+        marked[graph.feeds.parents[graph.live[graph.feeds.children]]] = True
+        for plate in graph.random:
+            for _, at in plate.columns.leaves([*plate.exprs, *(factor.log for factor in plate.factors)]):
+                marked[at] = True
+        return np.flatnonzero(marked)
