@@ -67,7 +67,7 @@ def _log_rising(r: Any, x: Any) -> Any:
 
 
 def _logged(name: str, far_tail: Callable[..., Any]) -> Callable[..., Any]:
-    """The log of a distribution function. Where that underflows, its continued fraction takes only a few terms."""
+    """The log of a distribution function, from its `far_tail` where it underflows."""
 
     def evaluate(*args: Any) -> Any:
         value = _special(name)(*args)
@@ -77,27 +77,40 @@ def _logged(name: str, far_tail: Callable[..., Any]) -> Callable[..., Any]:
     return evaluate
 
 
-def _lower_gamma(a: Any, x: Any) -> Any:
+def lower_gamma_fraction(a: float, x: float) -> float:
+    """These three continued fractions need few terms in a far tail. They serve arrays and kernels alike."""
     rest = 1.0
     for m in range(20, 0, -1):
         rest = 1 + m * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
         rest = 1 - (a + (m - 1)) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
-    return a * np.log(x) - x - _special("gammaln")(a + 1) - np.log(rest)
+    return rest
 
 
-def _upper_gamma(a: Any, x: Any) -> Any:
+def upper_gamma_fraction(a: float, x: float) -> float:
     rest = x + 41 - a
     for m in range(20, 0, -1):
         rest = x + 2 * m - 1 - a - m * (m - a) / rest
-    return a * np.log(x) - x - _special("gammaln")(a) - np.log(rest)
+    return rest
 
 
-def _lower_beta(a: Any, b: Any, x: Any) -> Any:
+def lower_beta_fraction(a: float, b: float, x: float) -> float:
     rest = 1.0
     for m in range(20, 0, -1):
         rest = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
         rest = 1 - (a + (m - 1)) * (a + b + m - 1) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
-    return a * np.log(x) + b * np.log1p(-x) - _special("betaln")(a, b) - np.log(a * rest)
+    return rest
+
+
+def _lower_gamma(a: Any, x: Any) -> Any:
+    return a * np.log(x) - x - _special("gammaln")(a + 1) - np.log(lower_gamma_fraction(a, x))
+
+
+def _upper_gamma(a: Any, x: Any) -> Any:
+    return a * np.log(x) - x - _special("gammaln")(a) - np.log(upper_gamma_fraction(a, x))
+
+
+def _lower_beta(a: Any, b: Any, x: Any) -> Any:
+    return a * np.log(x) + b * np.log1p(-x) - _special("betaln")(a, b) - np.log(a * lower_beta_fraction(a, b, x))
 
 
 FUNCTIONS: dict[str, Function] = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from gibbs_core.model.cells import ONE_AT, items_of, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
 
+MOST_TRIED = 24  # groups of nodes, in each search for a block
 _MOST_CHOICES = 30
 
 
@@ -88,9 +89,10 @@ class Block:
         return all(reach.predictors.second is not None for reach in self.reaches)
 
     @property
-    def work(self) -> float:
-        """Roughly the cost of one pass over the factors."""
-        return sum(len(r.member) * (4 + sum(e.member.shape[1] for e in r.entries.values()) ** 2) for r in self.reaches)
+    def is_affordable(self) -> bool:
+        """Whether factorising its precision costs not much more than one pass over the factors."""
+        work = sum(len(r.member) * (4 + sum(e.member.shape[1] for e in r.entries.values()) ** 2) for r in self.reaches)
+        return self.profile.cost < 20 * work + 20_000
 
     @cached_property
     def profile(self) -> Profile:
@@ -146,6 +148,18 @@ def gaussian_block(graph: Graph, group: Sequence[Nodes], forward: Array) -> Bloc
         return None
     block = block_of(graph, addresses_of(group), forward)
     return block if block and block.quadratic else None
+
+
+def grow_block(free: list[Nodes], attempt: Callable[[list[Nodes]], Block | None]) -> tuple[list[Nodes], Block | None]:
+    """All of the nodes if they make an affordable block, and else as many as do."""
+    if (block := attempt(free)) and block.is_affordable:
+        return free, block
+    group: list[Nodes] = []
+    block = None
+    for nodes in free[:MOST_TRIED]:
+        if (larger := attempt([*group, nodes])) and larger.is_affordable:
+            group, block = [*group, nodes], larger
+    return group, block
 
 
 def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | None = None) -> Block | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache, partial
 
 import numpy as np
@@ -12,7 +13,7 @@ from gibbs_core.algebra.expr import Expr, call, hoist, transform
 from gibbs_core.emit.writer import Writer, excess_of
 from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.plates import STATE, Columns
+from gibbs_core.model.plates import STATE, Columns, Plate
 
 
 def places_of(w: Writer, columns: Columns, row: str) -> dict[str, str | Callable[[], str]]:
@@ -29,10 +30,10 @@ def places_of(w: Writer, columns: Columns, row: str) -> dict[str, str | Callable
 def node_places(w: Writer, name: str, addresses: Array, row: str) -> dict[str, Callable[[], str]]:
     cells = {excess_of(name, k): spike.cells[addresses] for k, spike in enumerate(w.spikes)}
     cells = {name: addresses} | {key: own for key, own in cells.items() if (own != ONE_AT).any()}
-    return {key: cache(partial(_node, w, own, row)) for key, own in cells.items()}
+    return {key: cache(partial(cell, w, own, row)) for key, own in cells.items()}
 
 
-def _node(w: Writer, addresses: Array, row: str) -> str:
+def cell(w: Writer, addresses: Array, row: str) -> str:
     return f"s[{entry(w, addresses, row)}]"
 
 
@@ -44,6 +45,18 @@ def entry(w: Writer, addresses: Array, row: str) -> str:
     if (steps == 1).all():
         return f"{w.integer(int(addresses[0]))} + {row}"
     return f"a[{w.addresses(addresses)} + {row}]"
+
+
+def stretch(w: Writer, starts: Array, k: str) -> str:
+    """Where the items of row k begin and end."""
+    at = w.addresses(starts)
+    return f"a[{at} + {k}], a[{at} + {k} + 1]"
+
+
+def each_row(w: Writer, plate: Plate, vectorised: bool = False) -> AbstractContextManager[None]:
+    """A loop over j, in which the plate's expressions have their values."""
+    size = len(plate.targets)
+    return w.loop(f"for j in range({w.integer(size)})", places_of(w, plate.columns, "j"), size if vectorised else 0)
 
 
 def first_array(graph: Graph) -> int:

@@ -8,9 +8,9 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE
-from gibbs_core.compile.runtime.native import Integers, Reals, inline, native
+from gibbs_core.compile.runtime.native import Integers, Reals, native
 from gibbs_core.derive.blocks import Block, Reach, Spread
-from gibbs_core.emit.columns import datum, entry, places_of, precomputed
+from gibbs_core.emit.columns import cell, datum, entry, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import CONSTANT, starts_of
@@ -21,26 +21,20 @@ _UNROLLED = 12  # entries in a row, up to which each of their products gets a li
 def write_derivatives(kernel: KernelWriter, block: Block, with_density: bool) -> str:
     """Names a function that does so for part k, and returns its log density or 0."""
     w = kernel.writer()
-    w.line("clear(s, g, size)")
-    w.line("clear(s, q, a[offset + size - 1] + size)")
+    w.line("fill(s, g, size, 0.0)")
+    w.line("fill(s, q, a[offset + size - 1] + size, 0.0)")
     w.line("total = 0.0")
     for reach in block.reaches:
-        _Gatherer(w, kernel, block, reach).write(len(block.profile.starts) - 1, with_density)
+        _PlateLoop(w, kernel, block, reach).write(len(block.profile.starts) - 1, with_density)
     w.line("return total")
     return kernel.define("derivatives", "s, p, a, k, size, offset, q, g", w.lines)
 
 
-class _Gatherer:
+class _PlateLoop:
     """One plate's loop. What goes to the same place from every row is summed in a register, which lets it vectorise."""
 
     def __init__(self, w: Writer, kernel: KernelWriter, block: Block, reach: Reach) -> None:
-        self.w, self.kernel, self.block, self.profile, self.predictors = (
-            w,
-            kernel,
-            block,
-            block.profile,
-            reach.predictors,
-        )
+        self.w, self.kernel, self.profile, self.predictors = w, kernel, block.profile, reach.predictors
         self.parts = self.profile.part[reach.member]
         rows = np.argsort(self.parts, kind="stable")
         self.columns = reach.plate.columns.take(rows)
@@ -106,7 +100,7 @@ class _Gatherer:
         """As a factor to append."""
         weight, by, cells = entries.weight[:, i], entries.by[:, i], self.kernel.graph.cells
         if (cells.kind[by] != CONSTANT).any():
-            return " * " + self.w.assign(f"{datum(self.w, weight, 'j')} * s[{entry(self.w, by, 'j')}]")
+            return " * " + self.w.assign(f"{datum(self.w, weight, 'j')} * {cell(self.w, by, 'j')}")
         weight = weight * cells.value[by]
         return "" if (weight == 1).all() else " * " + self.w.assign(datum(self.w, weight, "j"))
 
@@ -140,12 +134,6 @@ class _Gatherer:
                     f"add_outer(s, a, offset, q, {ranks}, {values}, {spans[leaf]}, {spans[other]}, "
                     f"-{self._total(products)})"
                 )
-
-
-@inline
-def clear(s: Reals, start: int, length: int) -> None:
-    for i in range(start, start + length):
-        s[i] = 0.0
 
 
 @native

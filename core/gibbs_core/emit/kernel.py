@@ -12,15 +12,14 @@ from gibbs_core.algebra.expr import Expr, call, either, number, walk
 from gibbs_core.compile.protocol import FLAWED, LONG_SOURCE
 from gibbs_core.compile.runtime.native import inline, instruction
 from gibbs_core.derive.nodes import Nodes
-from gibbs_core.emit.columns import entry, places_of, precomputed
+from gibbs_core.emit.columns import cell, each_row, places_of, precomputed, stretch
 from gibbs_core.emit.constants import Constants
-from gibbs_core.emit.writer import Spike, Writer
+from gibbs_core.emit.writer import FOLDS, Spike, Writer
 from gibbs_core.model.cells import ONE_AT, starts_of
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.plates import REDUCTIONS, Columns, Operation, Plate
+from gibbs_core.model.plates import Columns, Operation, Plate
 
 _MUCH_DATA = 20_000  # factors
-_COMBINE = {"sum": "plus(total, {})", "prod": "times(total, {})", "max": "max(total, {})", "min": "min(total, {})"}
 
 
 def doubtful_indices(graph: Graph, plates: list[Plate]) -> Iterator[tuple[Plate, Expr, Expr, int]]:
@@ -102,15 +101,15 @@ class KernelWriter:
         body = [f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])]
         self.define(name, f"which, {arguments}", [*body, f"    return {cases[-1]}({arguments})"], unique=True)
 
-    def recompute_below(self, w: Writer, unknowns: Array, groups: Array, count: int, group: str) -> None:
-        """Writes the call that recomputes all that is below the unknowns of one group."""
+    def recompute_below(self, w: Writer, instances: Array, unknowns: Array, k: str = "k") -> None:
+        """Writes the call that recomputes all that is below the unknowns that instance `k` moves."""
         owner, stored, _ = self.graph.ancestry.below(unknowns)
         heads = self.graph.unit_of[stored] >= 0
         if heads.any():
-            keys = np.unique(groups[owner[heads]] * self.cells + stored[heads])
+            keys = np.unique(instances[owner[heads]] * self.cells + stored[heads])
             keys = keys[np.lexsort((self.graph.level[keys % self.cells], keys // self.cells))]
-            starts = w.addresses(self._list(keys % self.cells) + 2 * starts_of(keys // self.cells, count))
-            w.line(f"recompute(s, p, a, a[{starts} + {group}], a[{starts} + {group} + 1])")
+            starts = starts_of(keys // self.cells, int(instances.max()) + 1)
+            w.line(f"recompute(s, p, a, {stretch(w, self._list(keys % self.cells) + 2 * starts, k)})")
 
     def write_check(self, w: Writer) -> None:
         """Recomputing everything also clears the rounding that stepwise updates leave."""
@@ -124,10 +123,7 @@ class KernelWriter:
                 with w.block(f"if {w.value(flaw.condition)} > 0.0"):
                     w.line(f"return {FLAWED}")
         for plate, _, index, size in doubtful_indices(graph, checked_plates(graph, self.kept)):
-            with (
-                w.block(f"for j in range({w.integer(len(plate.targets))})", places_of(w, plate.columns, "j")),
-                w.block(f"if {w.value(out_of_range(index, size))} > 0.0"),
-            ):
+            with each_row(w, plate), w.block(f"if {w.value(out_of_range(index, size))} > 0.0"):
                 w.line(f"return {FLAWED}")
 
     def _list(self, heads: Array) -> int:
@@ -144,34 +140,41 @@ class KernelWriter:
     def _unit(self, unit: Plate | Operation) -> str:
         w = self.writer()
         if isinstance(unit, Plate):
-            columns = unit.columns.take(slice(None))
-            value = precomputed(unit.exprs[0], columns)
-            w.places = places_of(w, columns, "j")
-            result = w.value(value)
-            for leaf in undefinable_leaves(self.graph, unit.columns, unit.exprs):
-                result = w.assign(f"unless_undefined({result}, {w.value(leaf)})")
-            w.line(f"s[{entry(w, unit.targets, 'j')}] = {result}")
+            self._formula(w, unit)
         else:
-            starts, read = w.addresses(unit.starts), f"s[{entry(w, unit.inputs, 'i')}]"
-            loop = f"for i in range(a[{starts} + j], a[{starts} + j + 1])"
-            if unit.op in REDUCTIONS:
-                w.line(f"total = {str(REDUCTIONS[unit.op][1]).replace('inf', 'math.inf')}")
-                with w.block(loop):
-                    term = read if unit.weights is None else f"times({read}, s[{entry(w, unit.weights, 'i')}])"
-                    w.line(f"total = {_COMBINE[unit.op].format(term)}")
-                if self.graph.undefinable[unit.inputs].any():
-                    with w.block(loop):
-                        w.line(f"total = unless_undefined(total, {read})")
-                w.line(f"s[{entry(w, unit.targets, 'j')}] = total")
-            else:
-                length, width = int(unit.starts[1]), w.integer(unit.outputs.shape[1])
-                work = w.integer(self.shared_scratch(3 * length))
-                with w.block(loop):
-                    w.line(f"s[{work} + i - a[{starts} + j]] = {read}")
-                w.line(f"of_{unit.op}(s, {work}, {w.integer(length)})")
-                with w.block(f"for i in range({width})"):
-                    w.line(f"s[a[{w.addresses(unit.outputs)} + j * {width} + i]] = s[{work} + i]")
+            self._operation(w, unit)
         return self.define("stored", "s, p, a, j", w.lines)
+
+    def _formula(self, w: Writer, plate: Plate) -> None:
+        columns = plate.columns.take(slice(None))
+        value = precomputed(plate.exprs[0], columns)
+        w.places = places_of(w, columns, "j")
+        result = w.value(value)
+        for leaf in undefinable_leaves(self.graph, plate.columns, plate.exprs):
+            result = w.assign(f"unless_undefined({result}, {w.value(leaf)})")
+        w.line(f"{cell(w, plate.targets, 'j')} = {result}")
+
+    def _operation(self, w: Writer, unit: Operation) -> None:
+        starts, read = w.addresses(unit.starts), cell(w, unit.inputs, "i")
+        loop = f"for i in range(a[{starts} + j], a[{starts} + j + 1])"
+        if unit.op in FOLDS:
+            empty, combine = FOLDS[unit.op]
+            w.line(f"total = {empty}")
+            with w.block(loop):
+                term = read if unit.weights is None else f"times({read}, {cell(w, unit.weights, 'i')})"
+                w.line(f"total = {combine}(total, {term})")
+            if self.graph.undefinable[unit.inputs].any():
+                with w.block(loop):
+                    w.line(f"total = unless_undefined(total, {read})")
+            w.line(f"{cell(w, unit.targets, 'j')} = total")
+        else:
+            length, width = int(unit.starts[1]), w.integer(unit.outputs.shape[1])
+            work = w.integer(self.shared_scratch(3 * length))
+            with w.block(loop):
+                w.line(f"s[{work} + i - a[{starts} + j]] = {read}")
+            w.line(f"of_{unit.op}(s, {work}, {w.integer(length)})")
+            with w.block(f"for i in range({width})"):
+                w.line(f"s[a[{w.addresses(unit.outputs)} + j * {width} + i]] = s[{work} + i]")
 
 
 def undefinable_leaves(graph: Graph, columns: Columns, exprs: Sequence[Expr]) -> list[Expr]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
 import numpy as np
 
@@ -12,12 +13,11 @@ from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, substitute
 from gibbs_core.derive.nodes import Children, Nodes
 from gibbs_core.derive.spikes import with_jacobian
 from gibbs_core.derive.ties import NOW, V
-from gibbs_core.emit.columns import datum, entry, node_places, places_of, precomputed
+from gibbs_core.emit.columns import cell, datum, entry, node_places, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
-from gibbs_core.emit.writer import WILD, Writer, is_tame
+from gibbs_core.emit.writer import FOLDS, WILD, Writer, is_tame
 from gibbs_core.model.cells import ragged
-
-_ACCUMULATE = {"sum_over": ("0.0", "plus"), "max_over": ("-math.inf", "max"), "min_over": ("math.inf", "min")}
+from gibbs_core.model.plates import Columns
 
 
 def enter(w: Writer, nodes: Nodes, k: str) -> None:
@@ -45,19 +45,24 @@ def write_sums(
                 )
                 w.known[node] = w.assign(datum(w, totals, k))
             else:
-                live.append(
-                    (node, precomputed(substitute(node.args[0], named), columns), w.assign(_ACCUMULATE[node.op][0]))
-                )
+                empty, combine = FOLDS[node.op.removesuffix("_over")]
+                live.append((node, precomputed(substitute(node.args[0], named), columns), w.assign(empty), combine))
         if live:
-            places = places_of(w, columns, "j") | (extra or {}).get(children, {})
-            for _, term, _ in live:
-                _before_loop(
-                    w, term, columns.slots.keys() | columns.data.keys() | (extra or {}).get(children, {}).keys()
-                )
-            with w.loop(_loop(w, children, k), places, len(children.rows) / len(nodes.addresses)):
-                for node, term, total in live:
-                    w.line(f"{total} = {_ACCUMULATE[node.op][1]}({total}, {w.value(term)})")
-            w.known |= {node: total for node, _, total in live}
+            with _each_child(w, children, columns, [term for _, term, *_ in live], k, (extra or {}).get(children, {})):
+                for _, term, total, combine in live:
+                    w.line(f"{total} = {combine}({total}, {w.value(term)})")
+            w.known |= {node: total for node, _, total, _ in live}
+
+
+def _each_child(
+    w: Writer, children: Children, columns: Columns, terms: list[Expr], k: str, extra: dict[str, str]
+) -> AbstractContextManager[None]:
+    """A loop over j from `begin`. The parts of the terms that are the same for every child come before it."""
+    for term in terms:
+        _before_loop(w, term, columns.slots.keys() | columns.data.keys() | extra.keys())
+    starts, length = w.addresses(children.starts), len(children.rows) / (len(children.starts) - 1)
+    w.line(f"begin = a[{starts} + {k}]")
+    return w.loop(f"for j in range(begin, a[{starts} + {k} + 1])", places_of(w, columns, "j") | extra, length)
 
 
 def _before_loop(w: Writer, e: Expr, varying: set[str]) -> None:
@@ -66,12 +71,6 @@ def _before_loop(w: Writer, e: Expr, varying: set[str]) -> None:
     else:
         for arg in e.args:
             _before_loop(w, arg, varying)
-
-
-def _loop(w: Writer, children: Children, k: str) -> str:
-    starts = w.addresses(children.starts)
-    w.line(f"begin = a[{starts} + {k}]")
-    return f"for j in range(begin, a[{starts} + {k} + 1])"
 
 
 class Site:
@@ -144,8 +143,8 @@ class Site:
         inner.places[V.value] = "v"
         extra = {children: self._fill(children, parts, inner) for children, parts in per_child.items() if parts}
         if nodes.reads_stored:
-            inner.line(f"s[{entry(inner, nodes.addresses, 'k')}] = v")
-            recompute_each(inner, kernel, nodes)
+            inner.line(f"{cell(inner, nodes.addresses, 'k')} = v")
+            kernel.recompute_below(inner, np.arange(len(nodes.addresses)), nodes.addresses)
         write_sums(inner, nodes, [log], "k", extra)
         inner.line(f"return {inner.value(log)}")
         return kernel.define("log_density", "v, s, p, a", inner.lines)
@@ -154,11 +153,7 @@ class Site:
         w, columns = self.w, children.columns.take(slice(None))
         buffers = [self.kernel.reserve(int(np.diff(children.starts).max())) for _ in parts]
         values = [precomputed(part, columns) for part in parts]
-        for value in values:
-            _before_loop(w, value, columns.slots.keys() | columns.data.keys())
-        with w.loop(
-            _loop(w, children, "k"), places_of(w, columns, "j"), len(children.rows) / len(self.nodes.addresses)
-        ):
+        with _each_child(w, children, columns, values, "k", {}):
             for value, buffer in zip(values, buffers, strict=True):
                 w.line(f"s[{w.integer(buffer)} + j - begin] = {w.value(value)}")
         return {
@@ -179,8 +174,3 @@ def _about_now(log: Expr) -> Expr:
         return log
     a, b = statistics[V**2], statistics.get(V, ZERO)
     return add(*(term for term in terms_of(log) if term not in plain), (V - NOW) * (a * (V - NOW) + (b + 2 * a * NOW)))
-
-
-def recompute_each(w: Writer, kernel: KernelWriter, nodes: Nodes) -> None:
-    count = len(nodes.addresses)
-    kernel.recompute_below(w, nodes.addresses, np.arange(count), count, "k")

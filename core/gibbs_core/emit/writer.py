@@ -33,7 +33,8 @@ from gibbs_core.model.graph import Graph
 
 _NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
 WILD = " wild"  # begins the name of a stand-in for something that may be infinite
-_WIDE = ("exp", "log", "_log_add", "ilogit")
+_SIMD = ("exp", "log", "_log_add", "ilogit")
+FOLDS = {"sum": ("0.0", "plus"), "prod": ("1.0", "times"), "max": ("-math.inf", "max"), "min": ("math.inf", "min")}
 Places = Mapping[str, str | Callable[[], str]]
 
 
@@ -64,7 +65,7 @@ class Writer:
         self._head: dict[str, str] = {}  # constants are read once, since a loop cannot know that `s` is not `p`
         self._lines: list[str] = []
         self._indent = 1
-        self._wide = False
+        self._simd = False
         self._temporaries = 0
 
     @property
@@ -87,10 +88,10 @@ class Writer:
     @contextmanager
     def loop(self, header: str, places: Places, length: float) -> Iterator[None]:
         """A block that runs about `length` times. In a long one, functions take the forms that vectorise."""
-        self._wide = length >= 8
+        self._simd = length >= 8
         with self.block(header, places):
             yield
-        self._wide = False
+        self._simd = False
 
     def assign(self, text: str) -> str:
         name = self.name()
@@ -160,7 +161,7 @@ class Writer:
             return f"1.0 * ({args[0]} {e.op} {args[1]})"
         if e.op in ("or", "max", "min"):
             return self._chain("min({}, {})" if e.op == "min" else "max({}, {})", args)
-        name = f"wide_{e.op.lstrip('_')}" if self._wide and e.op in _WIDE else FUNCTIONS[e.op].kernel
+        name = f"simd_{e.op.lstrip('_')}" if self._simd and e.op in _SIMD else FUNCTIONS[e.op].kernel
         return f"{name}({', '.join(args)})" + (self._excess(e.args[0]) if e.op == "log" else "")
 
     def _picked(self, pick: Expr) -> str:

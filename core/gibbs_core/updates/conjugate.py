@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO
 from gibbs_core.compile.protocol import IMPROPER
-from gibbs_core.compile.runtime.native import Reals, Words, inline
-from gibbs_core.compile.runtime.standard import standard_exponential
 from gibbs_core.derive import families
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.enumeration import draw_without_family
 from gibbs_core.updates.scalar import ScalarUpdate
-from gibbs_core.updates.slice_sampling import near_end
 
 
 class Conjugate(ScalarUpdate):
@@ -50,17 +45,3 @@ def draw_from_family(site: Site) -> None:
             draw_without_family(site)
         else:
             site.fail(IMPROPER)
-
-
-@inline
-def refine_spike(
-    rng: Words, s: Reals, x: float, a: float, b: float, low: float, high: float, at_low: int, at_high: int
-) -> float:
-    """Close to an end the density is d^(shape - 1), so log d is the log of that closeness less an exponential."""
-    s[at_low] = s[at_high] = 1.0
-    close_to_low, close_to_high = 1e-11 * abs(low) + 1e-290, 1e-11 * abs(high) + 1e-290
-    if x - low < close_to_low:
-        x, s[at_low] = near_end(low, 1.0, math.log(close_to_low) - standard_exponential(rng) / a)
-    elif high - x < close_to_high:
-        x, s[at_high] = near_end(high, -1.0, math.log(close_to_high) - standard_exponential(rng) / b)
-    return x

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,25 +12,23 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import IMPROPER
 from gibbs_core.compile.runtime.draws import TINY
 from gibbs_core.compile.runtime.native import Reals, Words, native
+from gibbs_core.compile.runtime.spikes import near_end
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_gamma
-from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import WHOLE_FAMILIES, is_whole, natural_parameter
-from gibbs_core.emit.columns import entry
+from gibbs_core.emit.columns import cell, stretch
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.site import enter, write_sums
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import ragged
 from gibbs_core.model.order import runs
-from gibbs_core.updates.slice_sampling import near_end
-from gibbs_core.updates.update import Draft, Update
+from gibbs_core.updates.update import Draft, NodeUpdate, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
 
 @dataclass(frozen=True, eq=False)
-class ConjugateVector(Update):
+class ConjugateVector(NodeUpdate):
     """Node k's elements are `nodes.addresses[starts[k]:starts[k + 1]]`."""
 
-    nodes: Nodes
     starts: Array
 
     @classmethod
@@ -39,22 +37,14 @@ class ConjugateVector(Update):
             draft.take([nodes])
             yield cls(nodes, np.array([0, *(run.stop for run in runs(draft.graph.node_of[nodes.addresses]))]))
 
-    @property
-    def count(self) -> int:
-        return len(self.starts) - 1
-
-    @property
-    def spiked(self) -> Sequence[Nodes]:
-        return [self.nodes]
-
     def moves(self) -> tuple[Array, Array]:
         return ragged(np.diff(self.starts))[0], self.nodes.addresses
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        nodes, lengths, coefficient = self.nodes, np.diff(self.starts), natural_parameter(self.nodes)
+        nodes, coefficient = self.nodes, natural_parameter(self.nodes)
         assert coefficient is not None
-        starts, work = w.addresses(self.starts), w.integer(kernel.reserve(3 * int(lengths.max())))
-        w.line(f"head, tail = a[{starts} + k], a[{starts} + k + 1]")
+        w.line(f"head, tail = {stretch(w, self.starts, 'k')}")
+        work = w.integer(kernel.reserve(3 * int(np.diff(self.starts).max())))
         with w.block("for e in range(head, tail)"):
             enter(w, nodes, "e")
             write_sums(w, nodes, [coefficient], "e")
@@ -64,11 +54,11 @@ class ConjugateVector(Update):
             with w.block(f"if not abs(s[{work} + tail - head - 1]) < math.inf"):
                 w.line(f"return {IMPROPER}")
         with w.block("for e in range(head, tail)"):
-            w.line(f"s[{entry(w, nodes.addresses, 'e')}] = s[{work} + e - head]")
+            w.line(f"{cell(w, nodes.addresses, 'e')} = s[{work} + e - head]")
             for side in (side for side, end in enumerate(nodes.spikes) if end is not None):
                 excess = f"s[{work} + {side + 1} * (tail - head) + e - head]"
-                w.line(f"s[{entry(w, kernel.excess(nodes, side), 'e')}] = {excess}")
-        kernel.recompute_below(w, nodes.addresses, ragged(lengths)[0], self.count, "k")
+                w.line(f"{cell(w, kernel.excess(nodes, side), 'e')} = {excess}")
+        kernel.recompute_below(w, *self.moves())
 
     def describe(self, moment: Moment) -> StepView:
         family = WHOLE_FAMILIES[self.nodes.owner.law]

@@ -15,7 +15,6 @@ from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import InputError
 from gibbs_core.model.joint import MOST_CELLS, Joint
 from gibbs_core.updates.gaussian_block import GaussianBlock
-from gibbs_core.updates.normal_step import grown
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -23,12 +22,8 @@ from gibbs_core.updates.view import Moment, StepView, joint_view
 class DirectNormal(GaussianBlock):
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
-        everything = draft.free
-        _, block = grown(
-            everything, lambda g: gaussian_block(draft.graph, g, draft.forward) if g is everything else None
-        )
-        if block:
-            draft.take(everything)
+        if (block := gaussian_block(draft.graph, draft.free, draft.forward)) and block.is_affordable:
+            draft.take(draft.free)
             yield cls(block)
 
 
@@ -55,7 +50,7 @@ class DirectCell(Update):
             count = w.assign(f"int(p[{at} + {2 * i + 2}])")
             w.line(f"s[{w.integer(address)}] = p[{at} + {2 * i + 1}] + cell % {count}")
             w.line(f"cell //= {count}")
-        kernel.recompute_below(w, addresses, 0 * addresses, 1, "0")
+        kernel.recompute_below(w, *self.moves(), "0")
 
     def describe(self, moment: Moment) -> StepView:
         return joint_view(moment, "Exact draw: {} together", "")

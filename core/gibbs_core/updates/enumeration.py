@@ -66,14 +66,7 @@ def draw_without_family(site: Site) -> None:
 
 @inline
 def draw_finite(
-    f: LogDensity,
-    s: Reals,
-    p: Reals,
-    a: Integers,
-    rng: Words,
-    low: float,
-    high: float,
-    work: int,
+    f: LogDensity, s: Reals, p: Reals, a: Integers, rng: Words, low: float, high: float, work: int
 ) -> float:
     """Every value is weighed, in logs. NaN if none can occur."""
     count, top = int(high - low) + 1, -math.inf

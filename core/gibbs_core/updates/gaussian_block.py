@@ -11,24 +11,14 @@ import numpy as np
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import IMPROPER
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
-from gibbs_core.derive.blocks import gaussian_block
+from gibbs_core.derive.blocks import MOST_TRIED, gaussian_block, grow_block
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.emit.derivatives import write_derivatives
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.exact.normal import ellipses
 from gibbs_core.model.plates import Vector
-from gibbs_core.updates.normal_step import (
-    MOST_TRIED,
-    Derivatives,
-    Layout,
-    Moves,
-    NormalStep,
-    draw_step,
-    factorise,
-    grown,
-    move,
-)
+from gibbs_core.updates.normal_step import Derivatives, Layout, Moves, NormalStep, draw_step, factorise, move
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -41,7 +31,7 @@ class GaussianBlock(NormalStep):
         normal = (nodes for nodes in draft.free if nodes.conditional.is_plain_normal and not is_whole(nodes))
         free = sorted(normal, key=lambda nodes: len(nodes.addresses))
         for _ in range(MOST_TRIED):
-            group, block = grown(free, lambda group: gaussian_block(draft.graph, group, draft.forward))
+            group, block = grow_block(free, lambda group: gaussian_block(draft.graph, group, draft.forward))
             if block and block.linked:
                 draft.take(group)
                 yield cls(block)
@@ -53,7 +43,7 @@ class GaussianBlock(NormalStep):
             f"if not gaussian_step({write_derivatives(kernel, self.block, False)}, s, p, a, rng, k, layout, moves)"
         ):
             w.line("pass" if kernel.graph.forward[self.block.addresses].all() else f"return {IMPROPER}")
-        self.write_recompute(w, kernel)
+        kernel.recompute_below(w, *self.moves())
 
     def describe(self, moment: Moment) -> StepView:
         view = joint_view(moment, "Exact draw: {} together", NORMAL, "They are jointly normal, given the rest.")

@@ -13,13 +13,12 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import INFINITY
-from gibbs_core.derive.blocks import Block, Spread, addresses_of, block_of
+from gibbs_core.derive.blocks import MOST_TRIED, Block, Spread, addresses_of, block_of
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import CONSTANT, ONE_AT
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
 from gibbs_core.updates.gaussian_block import NORMAL, GaussianBlock
-from gibbs_core.updates.normal_step import MOST_TRIED
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 

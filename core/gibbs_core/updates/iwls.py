@@ -11,7 +11,7 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_exponential
 from gibbs_core.derive import families
-from gibbs_core.derive.blocks import Block, addresses_of, block_of
+from gibbs_core.derive.blocks import Block, addresses_of, block_of, grow_block
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.emit.derivatives import write_derivatives
@@ -20,7 +20,7 @@ from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.updates.normal_step import Derivatives, Layout, Moves, NormalStep, draw_step, factorise, grown, move
+from gibbs_core.updates.normal_step import Derivatives, Layout, Moves, NormalStep, draw_step, factorise, move
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -41,7 +41,7 @@ class IWLS(NormalStep):
         free = [nodes for nodes in draft.free if _is_coefficient(draft.graph, nodes) and _children(nodes) >= 6]
         if all(nodes.conditional.is_plain_normal for nodes in free):
             return
-        group, block = grown(sorted(free, key=_children, reverse=True), attempt)
+        group, block = grow_block(sorted(free, key=_children, reverse=True), attempt)
         if block and block.linked:
             update, ends = cls(block), np.cumsum([len(nodes.addresses) for nodes in group])
             draft.served |= {
@@ -51,7 +51,7 @@ class IWLS(NormalStep):
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         below = kernel.writer()
-        self.write_recompute(below, kernel)
+        kernel.recompute_below(below, *self.moves())
         functions = (
             f"{write_derivatives(kernel, self.block, True)}, {kernel.define('below', 's, p, a, k', below.lines)}"
         )

@@ -10,17 +10,12 @@ import numpy as np
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_normal
-from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
 from gibbs_core.updates.view import Moment, StepView
 
 
 class Metropolis(ScalarUpdate):
-    @staticmethod
-    def applies(nodes: Nodes) -> bool:
-        return True
-
     def draw(self, site: Site) -> None:
         w, c = site.w, site.conditional
         tuning, density, integer = site.tuning(), site.log_density(any(self.nodes.spikes)), c.variable.domain.integer

@@ -17,13 +17,11 @@ from gibbs_core.compile.runtime.maths import plus
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
 from gibbs_core.compile.runtime.standard import standard_normal
 from gibbs_core.derive.blocks import Block
-from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import starts_of
 from gibbs_core.updates.update import Update
 
-MOST_TRIED = 24
 Layout = tuple[int, int, int, int, int]  # size, first, offset, q and g
 # Rows of (address, member) at a[table] and of (weight, low, high) at p[numbers], from begin to end, and then where
 # the old values are saved.
@@ -36,10 +34,6 @@ class NormalStep(Update):
     """Instance k moves part k of the block."""
 
     block: Block
-
-    @property
-    def count(self) -> int:
-        return len(self.block.profile.starts) - 1
 
     def moves(self) -> tuple[Array, Array]:
         return self.block.profile.part[self.block.moves.member], self.block.moves.address
@@ -58,26 +52,6 @@ class NormalStep(Update):
         w.line(f"head = a[{starts} + k]")
         w.line(f"layout = a[{starts} + k + 1] - head, {first} + head, {offset} + head, {q}, {g}")
         w.line(f"moves = {table}, {w.array(lambda _: numbers)}, a[{moved} + k], a[{moved} + k + 1], {saved}")
-
-    def write_recompute(self, w: Writer, kernel: KernelWriter) -> None:
-        parts, addresses = self.moves()
-        kernel.recompute_below(w, addresses, parts, self.count, "k")
-
-
-def grown(free: list[Nodes], attempt: Callable[[list[Nodes]], Block | None]) -> tuple[list[Nodes], Block | None]:
-    """All of the nodes if they make a block that is cheap to factorise, and else as many as do."""
-
-    def affordable(group: list[Nodes]) -> Block | None:
-        block = attempt(group)
-        return block if block and block.profile.cost < 20 * block.work + 20_000 else None
-
-    if block := affordable(free):
-        return free, block
-    group: list[Nodes] = []
-    for nodes in free[:MOST_TRIED]:
-        if larger := affordable([*group, nodes]):
-            group, block = [*group, nodes], larger
-    return group, block
 
 
 @native

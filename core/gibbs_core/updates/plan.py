@@ -14,7 +14,7 @@ from gibbs_core.emit.columns import first_array
 from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.model.model import Model
-from gibbs_core.updates.update import Update
+from gibbs_core.updates.update import NodeUpdate, Update
 
 _WRITTEN_OUT = 8
 
@@ -49,9 +49,7 @@ class Plan:
         for number, first, last, begins in self.stages.tolist():
             steps[number][first:last] = begins + np.arange(last - first)
         pairs = [update.moves() for update in self.updates]
-        return np.concatenate([own[k] for own, (k, _) in zip(steps, pairs, strict=True)]), np.concatenate(
-            [at for _, at in pairs]
-        )
+        return tuple(np.hstack([(own[k], at) for own, (k, at) in zip(steps, pairs, strict=True)]))
 
     def moved_by(self, step: int) -> Array:
         addresses = self.moves[1][self.moves[0] == step]
@@ -82,8 +80,9 @@ class Program:
 def write_program(model: Model, plan: Plan) -> Program:
     kernel, arguments, names = KernelWriter(model.graph, model.recorded), "s, p, a, rng, sweep, first, last", []
     kernel.constants.addresses(np.concatenate([model.recorded, plan.stages.ravel()]))
-    for nodes in (nodes for update in plan.updates for nodes in update.spiked):
-        kernel.add_spikes(nodes)
+    for update in plan.updates:
+        if isinstance(update, NodeUpdate):
+            kernel.add_spikes(update.nodes)
     for update in plan.updates:
         kernel.reserved, w = 0, kernel.writer()
         with w.block("for k in range(first, last)"):

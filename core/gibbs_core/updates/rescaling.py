@@ -16,7 +16,7 @@ from gibbs_core.algebra.expr import add, base_and_exponent, factors_of, terms_of
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
 from gibbs_core.derive.blocks import addresses_of, touched
-from gibbs_core.emit.columns import entry, places_of, precomputed
+from gibbs_core.emit.columns import cell, each_row, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import UNKNOWN
@@ -86,15 +86,15 @@ class Rescaling(Update):
 
     def _setter(self, kernel: KernelWriter, saved: Callable[[], int], undo: bool) -> str:
         w, effects = kernel.writer(), self.effects
-        effect, old = f"s[{entry(w, effects.targets, 'j')}]", f"s[{w.integer(saved)} + j]"
-        with w.block(f"for j in range({w.integer(len(effects.targets))})", places_of(w, effects.columns, "j")):
+        effect, old = cell(w, effects.targets, "j"), f"s[{w.integer(saved)} + j]"
+        with each_row(w, effects):
             if undo:
                 w.line(f"{effect} = {old}")
             else:
                 mean = w.value(effects.exprs[1])
                 w.line(f"{old} = {effect}")
                 w.line(f"{effect} = {mean} + factor * ({effect} - {mean})")
-        kernel.recompute_below(w, self.addresses, 0 * self.addresses, 1, "0")
+        kernel.recompute_below(w, *self.moves(), "0")
         return kernel.define("undo" if undo else "scale", "s, p, a" if undo else "s, p, a, factor", w.lines)
 
     def _height(self, kernel: KernelWriter) -> str:
@@ -108,9 +108,7 @@ class Rescaling(Update):
             log = precomputed(
                 add(*(t for f in plate.factors for t in terms_of(f.log) if t.names & moving)), plate.columns
             )
-            with w.loop(
-                f"for j in range({w.integer(len(plate.targets))})", places_of(w, plate.columns, "j"), len(plate.targets)
-            ):
+            with each_row(w, plate, vectorised=True):
                 w.line(f"total = plus(total, {w.value(log)})")
         w.line("return total")
         return kernel.define("height", "s, p, a", w.lines)

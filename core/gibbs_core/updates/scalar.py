@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,12 +15,12 @@ from gibbs_core.derive.local import Local
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.ties import NOW
 from gibbs_core.derive.vectors import is_whole
-from gibbs_core.emit.columns import entry
+from gibbs_core.emit.columns import cell, stretch
 from gibbs_core.emit.kernel import KernelWriter
-from gibbs_core.emit.site import Site, enter, recompute_each, write_sums
+from gibbs_core.emit.site import Site, enter, write_sums
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import starts_of
-from gibbs_core.updates.update import Draft, Update
+from gibbs_core.updates.update import Draft, NodeUpdate, Update
 from gibbs_core.updates.view import Moment, StepView, node_view
 
 RESCUE_EVERY = 16
@@ -28,18 +28,17 @@ WELL_ACCEPTED = 0.4  # the share of rejections below which a block can do withou
 
 
 @dataclass(frozen=True, eq=False)
-class ScalarUpdate(Update):
+class ScalarUpdate(NodeUpdate):
     """Each node of a plate in turn.
 
     Where a block that `serves` them is well accepted, this runs only now and then, to pull a node out of a tail.
     """
 
-    nodes: Nodes
     serves: tuple[Update, Array] | None = None
 
     @staticmethod
-    @abstractmethod
-    def applies(nodes: Nodes) -> bool: ...
+    def applies(nodes: Nodes) -> bool:
+        return True
 
     @abstractmethod
     def draw(self, site: Site) -> None: ...
@@ -50,24 +49,16 @@ class ScalarUpdate(Update):
         draft.take(taken)
         return (cls(nodes, draft.served.get(nodes)) for nodes in taken)
 
-    @property
-    def count(self) -> int:
-        return len(self.nodes.addresses)
-
-    @property
-    def spiked(self) -> Sequence[Nodes]:
-        return [self.nodes]
-
     def moves(self) -> tuple[Array, Array]:
-        return np.arange(self.count), self.nodes.addresses
+        return np.arange(len(self.nodes.addresses)), self.nodes.addresses
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         nodes, c = self.nodes, self.nodes.conditional
         if self.serves:
             rates = kernel.tuning(self.serves[0], self.serves[0].count) + self.serves[1]
-            with w.block(f"if sweep % {RESCUE_EVERY} != 0 and s[{entry(w, rates, 'k')}] < {WELL_ACCEPTED}"):
+            with w.block(f"if sweep % {RESCUE_EVERY} != 0 and {cell(w, rates, 'k')} < {WELL_ACCEPTED}"):
                 w.line("continue")
-        place = f"s[{entry(w, nodes.addresses, 'k')}]"
+        place = cell(w, nodes.addresses, "k")
         w.line(f"x = here = {place}")
         enter(w, nodes, "k")
         w.places[NOW.value] = "here"
@@ -79,11 +70,10 @@ class ScalarUpdate(Update):
         w.line(f"{place} = x")
         owner, stored, weights = kernel.graph.ancestry.below(nodes.addresses)
         if nodes.forward or not nodes.linear:
-            recompute_each(w, kernel, nodes)
+            kernel.recompute_below(w, *self.moves())
         elif stored.size:
-            starts = w.addresses(starts_of(owner, self.count))
-            with w.block(f"for j in range(a[{starts} + k], a[{starts} + k + 1])"):
-                w.line(f"s[{entry(w, stored, 'j')}] += (x - here) * s[{entry(w, weights, 'j')}]")
+            with w.block(f"for j in range({stretch(w, starts_of(owner, self.count), 'k')})"):
+                w.line(f"{cell(w, stored, 'j')} += (x - here) * {cell(w, weights, 'j')}")
 
     def describe(self, moment: Moment) -> StepView:
         local = Local(moment.graph, self.nodes, moment.instance)

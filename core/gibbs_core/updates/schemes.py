@@ -110,8 +110,7 @@ def plan_for(name: str, target: Target) -> Plan:
 
 def forward_plan(draft: Draft) -> Plan:
     """Draws each of these nodes after its parents, as if it were a prediction."""
-    updates = _proposed(_PREDICTIONS, draft)
-    return Plan(tuple(updates), 0, np.array(_parents_first(updates, 0, draft.graph.level[draft.graph.node_of])))
+    return _with_predictions([], draft)
 
 
 def _plan(name: str, target: Target) -> Plan | None:
@@ -122,10 +121,15 @@ def _plan(name: str, target: Target) -> Plan | None:
     updates = [update for stage in scheme.stages for update in _proposed(stage, draft)]
     if scheme.lack and name != default_scheme(target) and not any(isinstance(u, scheme.needs) for u in updates):
         return None
-    order, steps = [(i, 0, update.count) for i, update in enumerate(updates)], sum(update.count for update in updates)
-    predictions = _proposed(_PREDICTIONS, Draft(target, [nodes for nodes in derived if nodes.forward], forward))
+    predictions = Draft(target, [nodes for nodes in derived if nodes.forward], forward)
+    return _with_predictions(updates, predictions, scheme.shuffled)
+
+
+def _with_predictions(updates: list[Update], draft: Draft, shuffled: bool = False) -> Plan:
+    predictions, graph = _proposed(_PREDICTIONS, draft), draft.graph
+    order = [(i, 0, update.count) for i, update in enumerate(updates)]
     order += _parents_first(predictions, len(updates), graph.level[graph.node_of])
-    return Plan((*updates, *predictions), steps if scheme.shuffled else 0, np.array(order))
+    return Plan((*updates, *predictions), sum(update.count for update in updates) if shuffled else 0, np.array(order))
 
 
 def _proposed(stage: Stage, draft: Draft) -> list[Update]:

@@ -6,14 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from gibbs_core.compile.protocol import STUCK, TUNING_SWEEPS
-from gibbs_core.compile.runtime.draws import TINY
-from gibbs_core.compile.runtime.maths import log_add
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native
-from gibbs_core.compile.runtime.standard import (
-    standard_exponential,
-    standard_uniform,
-)
-from gibbs_core.derive.nodes import Nodes
+from gibbs_core.compile.runtime.standard import standard_exponential, standard_uniform
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
 
@@ -27,10 +21,6 @@ _NARROWEST_BOLD = 1e-9  # a width tuned inside a spike would be lost in the roun
 
 
 class Slice(ScalarUpdate):
-    @staticmethod
-    def applies(nodes: Nodes) -> bool:
-        return True
-
     def draw(self, site: Site) -> None:
         draw_by_slice(site)
 
@@ -69,14 +59,7 @@ def _stretched(t: float, x: float, low: float, high: float) -> tuple[float, floa
 
 
 @inline
-def _height(
-    f: LogDensity,
-    s: Reals,
-    p: Reals,
-    a: Integers,
-    v: float,
-    line: tuple[float, float, bool, float],
-) -> float:
+def _height(f: LogDensity, s: Reals, p: Reals, a: Integers, v: float, line: tuple[float, float, bool, float]) -> float:
     """An integer is the floor of a continuous variable. Overflow and NaN count as outside.
 
     Unless `origin` is NaN, v is a distance from it on the stretched scale.
@@ -173,31 +156,3 @@ def draw_slice(
     if stretch:
         return _stretched(new, origin, low, high)[0]
     return np.floor(new) if integer else new
-
-
-@inline
-def near_end(end: float, side: float, log_distance: float) -> tuple[float, float]:
-    """The nearest number that is not the end itself, and 1 + the excess that it leaves."""
-    x = end + side * max(math.exp(log_distance), abs(end) * 2.3e-16 + TINY)
-    return x, 1.0 + log_distance - math.log(side * (x - end))
-
-
-@native
-def to_log_scale(x: float, s: Reals, low: float, high: float, at_low: int, at_high: int) -> float:
-    """The log of the distance from the one end that is finite, or the logit between two."""
-    below = math.log(x - low) + s[at_low] - 1.0 if low > -math.inf else 0.0
-    return below - (math.log(high - x) + s[at_high] - 1.0 if high < math.inf else 0.0)
-
-
-@native
-def from_log_scale(t: float, s: Reals, low: float, high: float, at_low: int, at_high: int) -> float:
-    """The reverse, which sets the excess."""
-    below, above = t if low > -math.inf else math.inf, -t if high < math.inf else math.inf
-    if high - low < math.inf:
-        below, above = math.log(high - low) - log_add(0.0, -t), math.log(high - low) - log_add(0.0, t)
-    s[at_low] = s[at_high] = 1.0
-    if below < above:
-        x, s[at_low] = near_end(low, 1.0, below)
-    else:
-        x, s[at_high] = near_end(high, -1.0, above)
-    return x

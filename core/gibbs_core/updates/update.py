@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,14 +56,16 @@ class Update(ABC):
     @abstractmethod
     def describe(self, moment: Moment) -> StepView: ...
 
-    @property
+    @cached_property
     def count(self) -> int:
-        return 1
+        return int(self.moves()[0].max()) + 1
 
-    @property
-    def spiked(self) -> Sequence[Nodes]:
-        """The nodes whose excess it keeps. See `emit.writer.Spike`."""
-        return ()
+
+@dataclass(frozen=True, eq=False)
+class NodeUpdate(Update):
+    """It draws from the conditional of `nodes`, and so keeps their excess. See `emit.writer.Spike`."""
+
+    nodes: Nodes
 
 
 def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:

@@ -1,5 +1,5 @@
 """What generated source calls. Importing a module makes its native functions known by name."""
 
-from gibbs_core.compile.runtime import draws, maths, matrices, sweeps, truncated, wide
+from gibbs_core.compile.runtime import draws, maths, matrices, simd, spikes, sweeps, truncated
 
-__all__ = ["draws", "maths", "matrices", "sweeps", "truncated", "wide"]
+__all__ = ["draws", "maths", "matrices", "simd", "spikes", "sweeps", "truncated"]

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gibbs_core.algebra.functions import lower_beta_fraction, lower_gamma_fraction, upper_gamma_fraction
 from gibbs_core.compile.runtime.native import external, inline, instruction, native
 
 
@@ -159,36 +160,31 @@ def betainc(a: float, b: float, x: float) -> float:
     return _betainc(a, b, x, 0)
 
 
+for _fraction in (lower_gamma_fraction, upper_gamma_fraction, lower_beta_fraction):
+    inline(_fraction)
+
+
 @native
 def log_gammainc(a: float, x: float) -> float:
-    """These three turn to a continued fraction where the function underflows, and it then takes only a few terms."""
-    value, rest = gammainc(a, x), 1.0
+    """These three turn to a continued fraction where the function underflows."""
+    value = gammainc(a, x)
     if not (value < 1e-280 and x > 0.0):
         return math.log(value)
-    for m in range(20, 0, -1):
-        rest = 1.0 + m * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
-        rest = 1.0 - (a + (m - 1)) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
-    return a * math.log(x) - x - math.lgamma(a + 1.0) - math.log(rest)
+    return a * math.log(x) - x - math.lgamma(a + 1.0) - math.log(lower_gamma_fraction(a, x))
 
 
 @native
 def log_gammaincc(a: float, x: float) -> float:
-    value, rest = gammaincc(a, x), x + 41.0 - a
+    value = gammaincc(a, x)
     if not (value < 1e-280 and x < math.inf):
         return math.log(value)
-    for m in range(20, 0, -1):
-        rest = x + 2 * m - 1 - a - m * (m - a) / rest
-    return a * math.log(x) - x - math.lgamma(a) - math.log(rest)
+    return a * math.log(x) - x - math.lgamma(a) - math.log(upper_gamma_fraction(a, x))
 
 
 @native
 def log_betainc(a: float, b: float, x: float) -> float:
-    value, rest = betainc(a, b, x), 1.0
+    value = betainc(a, b, x)
     if not (value < 1e-280 and x > 0.0):
         return math.log(value)
-    for m in range(20, 0, -1):
-        rest = 1.0 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m) * rest)
-        rest = 1.0 - (a + (m - 1)) * (a + b + m - 1) * x / ((a + (2 * m - 2)) * (a + 2 * m - 1) * rest)
-    return (
-        a * math.log(x) + b * math.log1p(-x) + math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b) - math.log(a * rest)
-    )
+    logs = a * math.log(x) + b * math.log1p(-x) + math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
+    return logs - math.log(a * lower_beta_fraction(a, b, x))

@@ -3,11 +3,8 @@
 import math
 
 from gibbs_core.compile.runtime.draws import TINY
-from gibbs_core.compile.runtime.native import Reals, Words, native
-from gibbs_core.compile.runtime.standard import (
-    standard_gamma,
-    standard_normal,
-)
+from gibbs_core.compile.runtime.native import Reals, Words, inline, native
+from gibbs_core.compile.runtime.standard import standard_gamma, standard_normal
 
 
 @native
@@ -15,8 +12,8 @@ def _side(length: int) -> int:
     return int(math.sqrt(length) + 0.5)
 
 
-@native
-def _fill(s: Reals, m: int, length: int, value: float) -> None:
+@inline
+def fill(s: Reals, m: int, length: int, value: float) -> None:
     for i in range(m, m + length):
         s[i] = value
 
@@ -44,7 +41,7 @@ def of_cholesky(s: Reals, m: int, length: int) -> int:
             s[m + j * n + i] = 0.0
             s[m + i * n + j] = math.sqrt(total) if j == i else total / s[m + j * n + j]
     if not (symmetric and s[m + length - 1] > 0.0):
-        _fill(s, m, length, math.nan)
+        fill(s, m, length, math.nan)
     return n
 
 
@@ -97,7 +94,7 @@ def _eliminate(s: Reals, m: int, n: int, inverse: bool) -> float:
                 best = i
         pivot = s[m + best * n + k]
         if not 0.0 < abs(pivot) < math.inf:
-            _fill(s, b, n * n, math.nan)
+            fill(s, b, n * n, math.nan)
             return -math.inf if pivot == 0.0 else math.nan
         log_size += math.log(abs(pivot))
         sign = sign if (pivot > 0.0) == (best == k) else -sign
@@ -164,7 +161,7 @@ def of_rank(s: Reals, m: int, length: int) -> bool:
     for i in range(length):
         s[m + length + i] = s[m + i]
         if math.isnan(s[m + i]):
-            _fill(s, m, length, math.nan)
+            fill(s, m, length, math.nan)
             return False
     for i in range(length):
         mine, rank = s[m + length + i], 1.0

@@ -14,10 +14,7 @@ import numpy as np
 from gibbs_core.compile.runtime.draws import TINY, draw_gamma, draw_negative_binomial
 from gibbs_core.compile.runtime.maths import clamp, ilogit, log_add
 from gibbs_core.compile.runtime.native import Words, native
-from gibbs_core.compile.runtime.standard import (
-    standard_exponential,
-    standard_uniform,
-)
+from gibbs_core.compile.runtime.standard import standard_exponential, standard_uniform
 
 _Fall = Callable[[float, float, float, float], float]
 _TRIES = 100_000

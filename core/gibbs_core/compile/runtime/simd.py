@@ -47,7 +47,7 @@ def _polynomial(x: float, coefficients: tuple[float, ...]) -> float:
 
 
 @inline
-def wide_exp(x: float) -> float:
+def simd_exp(x: float) -> float:
     """2ⁿ eʳ, with |r| at most ½ log 2. What would be subnormal is 0."""
     shifted = _times_plus(x, 1.0 / _LN2, _ROUNDER)
     n = shifted - _ROUNDER
@@ -57,7 +57,7 @@ def wide_exp(x: float) -> float:
 
 
 @inline
-def wide_log(x: float) -> float:
+def simd_log(x: float) -> float:
     """n log 2 + log m, with m between √½ and √2."""
     small = x < 1e-300
     bits = _bits(abs(select(small, x * 2.0**100, x)))
@@ -71,13 +71,13 @@ def wide_log(x: float) -> float:
 
 
 @inline
-def wide_log_add(a: float, b: float) -> float:
+def simd_log_add(a: float, b: float) -> float:
     top, bottom = select(a > b, a, b), select(a > b, b, a)
-    ratio = wide_exp(bottom - top)
+    ratio = simd_exp(bottom - top)
     s = ratio / (ratio + 2.0)
     return select(top == -math.inf, top, top + s * _polynomial(s * s, _TWICE_ATANH))
 
 
 @inline
-def wide_ilogit(x: float) -> float:
-    return 1.0 / (1.0 + wide_exp(-x))
+def simd_ilogit(x: float) -> float:
+    return 1.0 / (1.0 + simd_exp(-x))

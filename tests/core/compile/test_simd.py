@@ -15,10 +15,10 @@ X = np.concatenate([SIZES, -SIZES])
 @pytest.mark.parametrize(
     ("call", "function"),
     [
-        ("wide_exp(p[i])", np.exp),
-        ("wide_log(p[i])", np.log),
-        ("wide_ilogit(p[i])", expit),
-        ("wide_log_add(0.0, p[i])", lambda x: np.logaddexp(0, x)),
+        ("simd_exp(p[i])", np.exp),
+        ("simd_log(p[i])", np.log),
+        ("simd_ilogit(p[i])", expit),
+        ("simd_log_add(0.0, p[i])", lambda x: np.logaddexp(0, x)),
     ],
 )
 def test_the_vectorisable_functions_match_the_c_librarys(call, function):
@@ -29,7 +29,7 @@ def test_the_vectorisable_functions_match_the_c_librarys(call, function):
         np.testing.assert_allclose(found, function(X), rtol=2e-15, atol=1e-306)
 
 
-@pytest.mark.parametrize("term", ["wide_exp(p[i])", "wide_log(p[i])", "wide_ilogit(p[i])", "wide_log_add(s[0], p[i])"])
+@pytest.mark.parametrize("term", ["simd_exp(p[i])", "simd_log(p[i])", "simd_ilogit(p[i])", "simd_log_add(s[0], p[i])"])
 def test_a_sum_of_them_vectorises(term):
     [unit] = lower(
         "def run(s, p, a, rng, words, job, out, log):\n    total = 0.0\n"
