@@ -5,6 +5,7 @@ from __future__ import annotations
 from PySide6.QtCore import QObject
 
 from gibbs_gui.state.analyst import Analyst
+from gibbs_gui.state.depiction import Depiction
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.tasks import Task
@@ -17,6 +18,7 @@ class Context:
         self.session = Session(owner)
         self.player = Player(self.session)
         self.analyst = Analyst(self.player)
+        self.depiction = Depiction(self.player)
         self.undo = Undo(self.player)
 
     def close(self) -> None:

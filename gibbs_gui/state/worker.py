@@ -16,8 +16,10 @@ from gibbs_core.errors import Cancelled
 from gibbs_core.exact.answer import Exact
 from gibbs_core.exact.solve import MODEST, solve
 from gibbs_core.export.draws import Draws
+from gibbs_core.picture import Illustrator
+from gibbs_core.picture.scene import Choice, Scene
 from gibbs_core.run.run import Run
-from gibbs_core.summarise.snapshot import Summariser, View
+from gibbs_core.summarise.snapshot import Snapshot, Summariser, View
 from gibbs_core.target.target import Target
 from gibbs_gui.state.setup import Frame, Setup
 
@@ -25,6 +27,7 @@ _SLICE = 0.010  # about as long as a frame takes to paint
 _SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
+_PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
 
 
@@ -33,6 +36,7 @@ class SamplerThread(QThread):
 
     framed = Signal()
     refused = Signal(object, object)  # the setup, and the exception
+    _picture_failed = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -50,10 +54,21 @@ class SamplerThread(QThread):
         self._spent: deque[float] = deque(maxlen=3)  # on the latest snapshots
         self._resumed: tuple[Setup, Run] | None = None
         self._jobs: list[tuple[Setup, Callable[[Run], Any], Future[Any]]] = []
+        self._choice: Choice | None = None
+        self._illustrator = Illustrator()
+        self._undrawable: tuple[Target, Choice] | None = None
+        self._picture_failed.connect(self._raise)
 
     def request(self, setup: Setup, view: View) -> None:
         with self._changed:
             self._request, self._pending = (setup, view), True
+            self._changed.notify()
+
+    def depict(self, choice: Choice | None) -> None:
+        """Frames come with this picture of the data from now on, or with none."""
+        with self._changed:
+            self._pending |= choice not in (None, self._choice) and self._request is not None
+            self._choice = choice
             self._changed.notify()
 
     def resume(self, setup: Setup, run: Run) -> None:
@@ -80,7 +95,8 @@ class SamplerThread(QThread):
             self._changed.notify()
         self.wait()
         self._solver.shutdown(cancel_futures=True)
-        self._summariser = self._frame = self._solving = self._resumed = None
+        self._summariser = self._frame = self._solving = self._resumed = self._undrawable = None
+        self._illustrator = Illustrator()
 
     def run(self) -> None:
         while True:
@@ -101,7 +117,7 @@ class SamplerThread(QThread):
                 self.refused.emit(setup, error)
                 continue
             with self._changed:
-                self._pending |= frame.behind
+                self._pending |= frame.behind or bool(frame.picture and not frame.picture.complete)
                 unseen, self._frame = self._frame, frame
             if unseen is None:
                 self.framed.emit()
@@ -121,6 +137,7 @@ class SamplerThread(QThread):
         exact = answers[-1] if answers else None
         began = time.perf_counter()
         snapshot = summariser.snapshot(view, exact)
+        self._picture(run, snapshot, _PICTURE_SLICE if behind or not view.with_step else seconds)
         # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
         # One that was slow only because another thread held it up does not count.
         self._spent.append(time.perf_counter() - began)
@@ -136,6 +153,22 @@ class SamplerThread(QThread):
             run.failure if short else None,
             Draws.of(run),
         )
+
+    def _picture(self, run: Run, snapshot: Snapshot, seconds: float) -> Scene | None:
+        """A fault in the picture is reported once, and does not stop the run."""
+        choice = self._choice
+        if choice is None or self._undrawable == (run.target, choice):
+            self._illustrator.keep_only(run)
+            return None
+        try:
+            return self._illustrator.scene(run, snapshot, choice, seconds)
+        except Exception as error:
+            self._undrawable = run.target, choice
+            self._picture_failed.emit(error)
+            return None
+
+    def _raise(self, error: Exception) -> None:
+        raise error
 
     def _configured(self, setup: Setup) -> Summariser:
         with self._changed:

@@ -1,0 +1,215 @@
+"""The data, with the chain at work on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QShowEvent
+
+from gibbs_core.picture import KINDS
+from gibbs_core.picture.scene import Choice, Scale, Scene
+from gibbs_gui.plots.canvas import Canvas, Range, set_range, settled
+from gibbs_gui.plots.layer import Layer, Sketch
+from gibbs_gui.plots.pictures.drag import Drag
+from gibbs_gui.plots.pictures.paint import dot_size, draw_absence, draw_mark, entries
+from gibbs_gui.state.context import Context
+from gibbs_gui.state.setup import Frame
+from gibbs_gui.widgets.labels import shortened
+
+_BENEATH = ("band", "earlier", "filled")  # the layers that lie under the data
+
+
+class PicturePlot(Canvas):
+    """It follows the player while it is on show. `picture` is None until the sampler's thread has drawn one."""
+
+    key = "picture"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__("Picture of the data, with the current draw")
+        self.player, self.depiction = context.player, context.depiction
+        self.picture: Scene | None = None
+        self.drag = Drag(context.session)
+        self.zoomed = False
+        self._phase, self._in_flight = 1.0, False
+        self._layers: list[Layer] = []
+        self._ticked: object = None
+        self.main: pg.PlotItem
+        self.player.framed.connect(self.show_frame)
+        self.player.animated.connect(self.animate)
+        context.session.discarded.connect(self._clear)
+
+    def add_plots(self) -> None:
+        self.main = self.add_plot(0, 0)
+        self.main.getAxis("bottom").setHeight(42)
+        self.main.vb.sigRangeChangedManually.connect(self._leave_range)
+        self.main.vb.sigResized.connect(self._set_ticks)
+        self.main.vb.sigRangeChanged.connect(self._set_ticks)
+        self._layers = [
+            Layer(self.main, self._draw_beneath),
+            Layer(self.main, self._draw_ground, cached=True),
+            Layer(self.main, self._draw_above),
+        ]
+
+    def commands(self) -> dict[str, Callable[[], None]]:
+        if self.picture is None:
+            return {}
+        choice = self.picture.choice
+        others = (kind for kind in self.picture.options["kind"] if kind != choice.kind)
+        show = {f"Show as: {KINDS[k].title}": partial(self.depiction.choose, Choice(choice.array, k)) for k in others}
+        return {"Fit": self.fit, **show}
+
+    def fit(self) -> None:
+        self.zoomed = False
+        self._fit(afresh=True)
+
+    def show_frame(self, frame: Frame) -> None:
+        if not self.isVisible() or (picture := frame.picture) is None:
+            return
+        old, self.picture, self._in_flight = self.picture, picture, frame.snapshot.view.in_flight
+        other = old is None or old.choice != picture.choice
+        if other or old is None or old.ground is not picture.ground:
+            self.drag.offer(picture.handles, frame.setup)
+            for side, scale in (("bottom", picture.x), ("left", picture.y)):
+                self.main.getAxis(side).describe(scale.title, scale.integer, plain=True)
+            self._layers[1].update()
+        self.zoomed &= not other
+        self._fit(afresh=other)
+        self._set_ticks()
+        marks = [*picture.ground, *picture.marks]
+        drawn = {mark.layer for mark in marks if mark.points.size}
+        order = {"data": 0, "mean": 1, "spread": 2}
+        self.legend.name(entries(sorted(marks, key=lambda m: order.get(m.layer, 3))), {m.layer for m in marks} - drawn)
+        self.setAccessibleDescription(picture.caption)
+        self._layers[2].update()
+
+    def animate(self, phase: float) -> None:
+        if phase != self._phase:
+            self._phase = phase
+            if self._layers and self.isVisible():
+                self._layers[2].update()
+
+    def restyle(self) -> None:
+        super().restyle()
+        self.redraw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.depiction.watch(self, True)
+        if self.player.frame:
+            self.show_frame(self.player.frame)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        super().hideEvent(event)
+        self.depiction.watch(self, False)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Only a plot that is zoomed in can be dragged about, so a drag is seldom meant for anything but a point."""
+        left = event.button() == Qt.MouseButton.LeftButton
+        if left and self.drag.press(*self._under(event)):
+            self.setFocus()
+        elif not left or self.zoomed or not self.main.vb.sceneBoundingRect().contains(event.position()):
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not self.drag.pressed:
+            super().mouseMoveEvent(event)
+        if self._layers and self.legend.shows("data") and (self.drag.pressed or not event.buttons()):
+            self._show_drag(self.drag.move(*self._under(event)))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self.drag.pressed:
+            self._end_drag(keep=True)
+        else:
+            super().mouseReleaseEvent(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        if not self.drag.pressed:
+            self._end_drag(keep=True)
+
+    def event(self, event: QEvent) -> bool:
+        """Escape gives up a drag, before any shortcut can take it."""
+        if isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape and self.drag.pressed:
+            if event.type() == QEvent.Type.KeyPress:
+                self._end_drag(keep=False)
+            event.accept()
+            return True
+        return bool(super().event(event))
+
+    def _under(self, event: QMouseEvent) -> tuple[np.ndarray, np.ndarray]:
+        """Where the mouse is, and the size of a pixel, in the plot's units."""
+        box = self.main.vb
+        point = box.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        return np.array([point.x(), point.y()]), np.diff(box.viewRange())[:, 0] / [box.width(), box.height()]
+
+    def _end_drag(self, keep: bool) -> None:
+        self.drag.release(keep)
+        self._show_drag(True)
+        self._fit(afresh=False)
+
+    def _show_drag(self, changed: bool) -> None:
+        if changed and self._layers:
+            self.viewport().setCursor(self.drag.cursor)
+            self._layers[2].update()
+
+    def _clear(self) -> None:
+        self.picture = None
+        self.drag.offer(None, None)
+        self.legend.name([])
+
+    def _leave_range(self) -> None:
+        self.zoomed = True
+
+    def _fit(self, afresh: bool) -> None:
+        """The axes stand still under a point that is being dragged."""
+        if self.picture and not self.zoomed and not self.drag.pressed:
+            now = [(0, 0)] * 2 if afresh else self.main.vb.viewRange()
+            set_range(self.main, *map(_range, now, (self.picture.x, self.picture.y)))
+
+    def _set_ticks(self) -> None:
+        """As many of a scale's own labels as there is room for."""
+        if self.picture is None:
+            return
+        box, scales = self.main.vb, (self.picture.x, self.picture.y)
+        subject = scales[0].ticks, scales[1].ticks, box.viewRange(), box.size()
+        if subject == self._ticked:
+            return
+        self._ticked, metrics = subject, self.fontMetrics()
+        for k, (scale, (low, high)) in enumerate(zip(scales, box.viewRange(), strict=True)):
+            ticks, free = [], -np.inf
+            for place, label in sorted((scale.ticks or {}).items()):
+                text, middle = shortened(label, 14), (place - low) / (high - low) * (box.width(), box.height())[k]
+                half = (metrics.height() if k else metrics.horizontalAdvance(text) + 6) / 2
+                if middle - half >= free:
+                    ticks.append((place, text))
+                    free = middle + half
+            self.main.getAxis(("bottom", "left")[k]).setTicks([ticks] if ticks else None)
+
+    def _draw(self, sketch: Sketch, ground: bool, beneath: bool) -> None:
+        if picture := self.picture:
+            size = dot_size(sketch, picture.dots)
+            for mark in picture.ground if ground else picture.marks:
+                if self.legend.shows(mark.layer) and (ground or (mark.layer in _BENEATH) == beneath):
+                    draw_mark(sketch, mark, self._phase if self._in_flight else 1.0, size)
+
+    def _draw_beneath(self, sketch: Sketch) -> None:
+        self._draw(sketch, ground=False, beneath=True)
+
+    def _draw_ground(self, sketch: Sketch) -> None:
+        self._draw(sketch, ground=True, beneath=False)
+
+    def _draw_above(self, sketch: Sketch) -> None:
+        self._draw(sketch, ground=False, beneath=False)
+        if self.picture and self.legend.shows("mean"):
+            draw_absence(sketch, self.picture.marks)
+        if not self.legend.exporting:
+            self.drag.draw(sketch)
+
+
+def _range(now: Range, scale: Scale) -> Range:
+    low, high = (scale.low - 0.3, scale.high + 0.3) if scale.low == scale.high else (scale.low, scale.high)
+    return settled(now, (low, high), pad=0.05, slack=1.45)

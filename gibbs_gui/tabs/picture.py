@@ -1,0 +1,80 @@
+"""The picture of the data at full size, and the choice of what it shows."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from gibbs_core.model.model import Model
+from gibbs_core.picture import KINDS
+from gibbs_core.picture import scene as pictures
+from gibbs_gui.panels.transport import Timeline
+from gibbs_gui.plots.pictures.plot import PicturePlot
+from gibbs_gui.state.context import Context
+from gibbs_gui.state.setup import Frame, Setup
+from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.widgets.choice import Choice
+from gibbs_gui.widgets.labels import Label, column, row
+
+
+class PictureTab(Tab):
+    key, title = "picture", "Picture"
+    shows_steps = True
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.depiction = context.depiction
+        self.plot = PicturePlot(context)
+        self.array = Choice("Array to show", "Which of the model's arrays to show")
+        self.kind = Choice("Kind of picture")
+        self.against = Choice("Plot against", "The covariate, group or index along the foot of the picture")
+        self.caption = Label(role="faint", wrap=True)
+        self.caption.setMinimumHeight(self.fontMetrics().lineSpacing())
+        self._against = Label("against")
+        self._shown: object = None
+        for box, length in ((self.array, 8), (self.kind, 15), (self.against, 10)):
+            box.setMinimumContentsLength(length)
+            box.activated.connect(self._choose)
+        layout = column(
+            row(Label("Show"), self.array, Label("as"), self.kind, self._against, self.against, None, margin=8),
+            self.plot,
+            column(self.caption, Timeline(self.player), margin=6),
+            spacing=0,
+        )
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.player.framed.connect(self._show_frame)
+
+    def suits(self, setup: Setup) -> bool:
+        return setup.prepared.has_picture
+
+    def capture(self, model: Model) -> dict[str, Any]:
+        return {"choice": asdict(self.depiction.choice)}
+
+    def restore(self, name: str, value: Any, model: Model) -> None:
+        match name, value:
+            case "choice", {"array": str(array), "kind": str(kind), "against": str(against)}:
+                self.depiction.choose(pictures.Choice(array, kind, against))
+
+    def _show_frame(self, frame: Frame) -> None:
+        picture = frame.picture
+        if picture is None or picture.asked != self.depiction.choice:
+            return
+        self.caption.setText(picture.caption)
+        if (picture.choice, picture.options) == self._shown:
+            return
+        self._shown = picture.choice, picture.options
+        for name, chosen in asdict(picture.choice).items():
+            box = getattr(self, name)
+            box.clear()
+            for option in picture.options[name]:
+                box.addItem(KINDS[option].title if box is self.kind else option, option)
+            box.setCurrentIndex(box.findData(chosen))
+        for widget in (self._against, self.against):
+            widget.setVisible(bool(picture.choice.against))
+
+    def _choose(self) -> None:
+        """A choice gives the ones after it back to the model's structure."""
+        boxes = [self.array, self.kind, self.against]
+        chosen = boxes[: boxes.index(self.sender()) + 1]  # type: ignore[arg-type]
+        self.depiction.choose(pictures.Choice(*(box.currentData() for box in chosen)))
