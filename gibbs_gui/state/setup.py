@@ -11,6 +11,8 @@ from gibbs_core.export.draws import Draws
 from gibbs_core.model.cells import CONSTANT, UNKNOWN
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import derived_arrays, unknown_arrays
+from gibbs_core.picture.observed import pictured
+from gibbs_core.picture.scene import Scene
 from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
 from gibbs_core.read.values import unreached
@@ -53,6 +55,7 @@ class Prepared:
     recordable: tuple[Recordable, ...]
     arrays: Mapping[str, list[int]]  # the variables of each recorded array
     has_data: bool
+    has_picture: bool
     unreached: list[str]  # data that the model passes over
     telling: list[int]  # the variables to plot at first
     notice: str  # what was done other than as asked
@@ -109,6 +112,7 @@ class Frame:
     seconds: float
     failure: Exception | None
     further: Draws | None = None
+    picture: Scene | None = None  # of the data, while a view of it is on show
 
     @property
     def sampled(self) -> Draws:
@@ -163,6 +167,7 @@ def prepare(
         _recordable(model),
         {name: variables for name, variables in model.arrays_recorded.items() if len(variables) > 1},
         any((model.graph.kind[array.addresses] == CONSTANT).any() for array in model.graph.cells.arrays.values()),
+        bool(pictured(model.graph)),
         unreached(model.graph),
         most_telling(model),
         settled.notice and f"{settled.notice} Choose others with Run > Record.",

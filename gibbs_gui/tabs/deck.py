@@ -20,6 +20,7 @@ from gibbs_gui.tabs.graph import GraphTab
 from gibbs_gui.tabs.group import Group
 from gibbs_gui.tabs.intervals import IntervalsTab
 from gibbs_gui.tabs.model import ModelTab
+from gibbs_gui.tabs.picture import PictureTab
 from gibbs_gui.tabs.plot import PlotTab
 from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.tabs.values import ValuesTab
@@ -28,7 +29,7 @@ from gibbs_gui.tabs.values import ValuesTab
 TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
     ("Chain", "What is the sampler doing?", (PlotTab,)),
     ("Posterior", "What is the answer?", (IntervalsTab,)),
-    ("Data", "Does the model fit?", (ValuesTab,)),
+    ("Data", "Does the model fit?", (PictureTab, ValuesTab)),
     ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab)),
     ("Model", "What is the model?", (ModelTab, GraphTab)),
 )
