@@ -137,7 +137,7 @@ class SamplerThread(QThread):
         exact = answers[-1] if answers else None
         began = time.perf_counter()
         snapshot = summariser.snapshot(view, exact)
-        self._picture(run, snapshot, _PICTURE_SLICE if behind or not view.with_step else seconds)
+        picture = self._picture(run, snapshot, _PICTURE_SLICE if behind or not view.with_step else seconds)
         # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
         # One that was slow only because another thread held it up does not count.
         self._spent.append(time.perf_counter() - began)
@@ -152,6 +152,7 @@ class SamplerThread(QThread):
             run.seconds,
             run.failure if short else None,
             Draws.of(run),
+            picture,
         )
 
     def _picture(self, run: Run, snapshot: Snapshot, seconds: float) -> Scene | None:
