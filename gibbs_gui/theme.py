@@ -80,13 +80,14 @@ def tint(colour: str, alpha: float) -> QColor:
 
 
 def large_type(scale: float) -> str:
-    """A style sheet for presenting. Tables and controls have less room to grow in than the step does."""
+    """A style sheet for presenting. Words and controls have less room to grow in than the plots do."""
     size = QApplication.font().pointSizeF()
+    words, side = size * min(scale, 1.5), size * max(1.3, 0.87 * scale)
     return (
-        f"QLabel, QComboBox, QTabBar, QPlainTextEdit, QTableView {{ font-size: {size * min(scale, 1.5):.1f}pt; }}"
+        f"QLabel, QComboBox, QTabBar, QPlainTextEdit, QTableView {{ font-size: {words:.1f}pt; }}"
         f"TablePlot, GraphPlot {{ font-size: {size * scale:.1f}pt; }}"
         f"Timeline QLabel {{ font-size: {size:.1f}pt; }}"
-        f"Formula, StepPanel QLabel {{ font-size: {size * scale * 1.1:.1f}pt; }}"
+        f"Formula, Card QLabel, Figures, ParametersPanel * {{ font-size: {side:.1f}pt; }}"
     )
 
 

@@ -77,7 +77,7 @@ class PlotMenu(QObject):
         self._fill_for(self.listing, plots_in(self.tabs.current))
 
     def _fill_for(self, menu: QMenu, plots: list[QWidget]) -> None:
-        """The first plot's commands, and a submenu for each of the others."""
+        """The first plot's commands, the view's own, and a submenu for each other plot."""
         for old in menu.findChildren(QMenu):
             old.deleteLater()
         menu.clear()
@@ -86,6 +86,7 @@ class PlotMenu(QObject):
             return
         self.fill(menu, plots[0])
         menu.addSeparator()
+        menu.addActions(self.tabs.current.actions())
         for plot in plots[1:]:
             self.fill(menu.addMenu(plot.accessibleName().replace("&", "&&")), plot)
 

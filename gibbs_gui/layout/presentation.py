@@ -1,17 +1,17 @@
-"""Presentation mode: the whole screen, large type, and only the step beside the picture."""
+"""Presentation mode: the whole screen, large type, and beside the picture only the step, estimates and sliders."""
 
 from __future__ import annotations
 
 import pyqtgraph as pg
 from PySide6.QtCore import QByteArray, QEvent, QObject, QRectF, Qt, QTimer
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QMainWindow, QWidget
+from PySide6.QtWidgets import QBoxLayout, QMainWindow, QWidget
 
 from gibbs_gui.layout.workspace import Workspace
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.theme import large_type
 
-_STEP_SHARE = 0.34  # of the window's width
+_SIDE_SHARE = 0.29  # of the window's width
 
 
 class Presentation(QObject):
@@ -23,16 +23,19 @@ class Presentation(QObject):
         self.active = False
         self.scale = 1.0
         self._hidden: list[QWidget] = []
+        self._homes: list[tuple[QWidget, QBoxLayout, int]] = []
         self._sizes = QByteArray()
         self._state = Qt.WindowState.WindowNoState
         self._size = window.size()
         self._timer = QTimer(self, interval=0, singleShot=True)
         self._timer.timeout.connect(self._fit)
         workspace.tabs.currentChanged.connect(self._fit)
+        workspace.tabs.session.model_changed.connect(self._timer.start)
 
     def set_active(self, active: bool) -> None:
         if active != self.active:
             self.active = active
+            self.workspace.tabs.plot.set_presenting(active)
             (self._enter if active else self._leave)()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -46,10 +49,15 @@ class Presentation(QObject):
     def _enter(self) -> None:
         w = self.window
         self._sizes, self._state, self._size = self.workspace.saveState(), w.windowState(), w.size()
-        others = self.workspace.left, *self.workspace.beside_step
+        space = self.workspace
+        others = space.left, space.verdict, space.estimates.entry
         self._hidden = [part for part in (w.menuBar(), w.statusBar(), *others) if not part.isHidden()]
         for part in self._hidden:
             part.hide()
+        # These two stand at the foot of the column, where they keep still as the step's card grows and shrinks.
+        self._homes = [(part, _box(part), _box(part).indexOf(part)) for part in (space.estimates, space.parameters)]
+        for part, _, _ in self._homes:
+            _move(part, _box(space.step), -1)
         w.installEventFilter(self)
         w.showFullScreen()
         self._fit()
@@ -59,7 +67,9 @@ class Presentation(QObject):
         w.removeEventFilter(self)
         w.setWindowState(self._state)
         self._rescale(1.0)
-        for part in (*self._hidden, self.workspace.right):
+        for home in self._homes:
+            _move(*home)
+        for part in (*self._hidden, self.workspace.right, self.workspace.step):
             part.show()
         if self._state == Qt.WindowState.WindowNoState:
             w.resize(self._size)
@@ -69,9 +79,10 @@ class Presentation(QObject):
         if self.active:
             w = self.window
             self._rescale(round(max(1.3, min(w.width() / 860, w.height() / 480)), 1))
-            self.workspace.right.setVisible(self.workspace.tabs.current.shows_steps)
-            step = round(_STEP_SHARE * w.width())
-            self.workspace.setSizes([0, w.width() - step, step])
+            space, side = self.workspace, round(_SIDE_SHARE * w.width())
+            space.step.setVisible(space.tabs.current.shows_steps)
+            space.right.setVisible(space.tabs.current.shows_steps or not space.parameters.isHidden())
+            space.setSizes([0, w.width() - side, side])
 
     def _rescale(self, scale: float) -> None:
         if scale != self.scale:
@@ -81,6 +92,20 @@ class Presentation(QObject):
             viewport = canvas.viewport()
             (viewport.installEventFilter if self.active else viewport.removeEventFilter)(self)
             _magnify(canvas, scale)
+
+
+def _box(part: QWidget) -> QBoxLayout:
+    holder = part.parentWidget()
+    layout = holder and holder.layout()
+    assert isinstance(layout, QBoxLayout)
+    return layout
+
+
+def _move(part: QWidget, layout: QBoxLayout, index: int) -> None:
+    hidden = part.isHidden()
+    _box(part).removeWidget(part)
+    layout.insertWidget(index, part)
+    part.setHidden(hidden)
 
 
 def _magnify(canvas: Canvas, scale: float) -> None:

@@ -94,6 +94,7 @@ class Axis(pg.AxisItem):
 
     def tickValues(self, low: float, high: float, size: float) -> Any:
         """A low plot has room for two labels: the roundest that are far enough apart."""
+        size = self.height() if self.orientation == "left" else self.width()  # which does not grow when magnified
         if self.orientation == "left" and size < 5 * _LINE and not (self.labels or self.logMode) and low < high:
             unit = 10.0 ** math.floor(math.log10(high - low))
             for step in (max(k * unit, self.integer) for k in (5, 2, 1, 0.5, 0.2, 0.1)):

@@ -68,6 +68,7 @@ class JointPlot(Canvas):
         self._still_key: object = None
         self._awaited: tuple[Model, tuple[int, int], Zoom] | None = None
         self.legend.changed.connect(self._follow_layers)
+        self.ci.geometryChanged.connect(self._size_margins)
 
     def show_frame(self, frame: Frame) -> None:
         old, self.frame, s = self.frame, frame, frame.snapshot
@@ -149,7 +150,7 @@ class JointPlot(Canvas):
         rough = s.rough.outlines or any(map(s.rough.marginals.get, s.view.pair))
         entries = [
             *([Entry("exact", exact, "contour" if s.truth.outlines else "line")] if known else []),
-            *([Entry("rough", "rough target, from a trial run", "dash", "faint")] if rough else []),
+            *([Entry("rough", "rough target (trial run)", "dash", "faint")] if rough else []),
             Entry("path", "path", "line", "faint" if s.burning else _path_colour(s)),
             Entry("current", "current draw", "dot", "conditional"),
             Entry("conditional", "conditional", "line", "conditional"),
@@ -170,13 +171,18 @@ class JointPlot(Canvas):
         self.legend.name(entries, [layer for layer, there in present.items() if not there])
 
     def _follow_layers(self) -> None:
-        margins = not self._single and self.legend.shows("histograms")
-        self.top.setVisible(margins)
-        self.side.setVisible(margins)
-        self.ci.layout.setRowFixedHeight(0, 62 * margins)
-        self.ci.layout.setColumnFixedWidth(1, 66 * margins)
+        self._size_margins()
         if self.frame and self.fit:
             self._fit(self.frame.snapshot, afresh=False)
+
+    def _size_margins(self) -> None:
+        """The histograms give way in a small plot."""
+        shown = not self._single and self.legend.shows("histograms")
+        depth = round(min(0.15 * self.ci.height(), 0.12 * self.ci.width(), 72)) if shown else 0
+        self.top.setVisible(shown)
+        self.side.setVisible(shown)
+        self.ci.layout.setRowFixedHeight(0, depth)
+        self.ci.layout.setColumnFixedWidth(1, depth)
 
     def _lay_out(self, frame: Frame) -> None:
         model, (x, y) = frame.setup.model, frame.snapshot.view.pair

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QAction, QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from gibbs_core.model.model import Model
@@ -39,6 +39,10 @@ class PlotTab(Tab):
         self.zoom_button = button("Target", "Zoom in on the target (T)")
         for small in (self.fit_button, self.zoom_button):
             small.setFixedWidth(self.fontMetrics().horizontalAdvance(small.text()) + 22)
+        self.show_traces = QAction("Traces", self, checkable=True, checked=True)
+        self.addAction(self.show_traces)
+        self._traces_elsewhere = False  # the choice for a presentation while at the desk, and the other way round
+        self._presenting = False
         self._pictures = QStackedWidget()
         self._pictures.addWidget(self.joint)
         self._pictures.addWidget(self.table)
@@ -60,6 +64,7 @@ class PlotTab(Tab):
             picture.clicked.connect(player.session.set_start)
         self.traces.burn_in_dragged.connect(self._set_burn_in)
         self.traces.span_chosen.connect(self._show_span)
+        self.show_traces.toggled.connect(self._show_again)
         self.latest.clicked.connect(self._show_latest)
         self.fit_button.clicked.connect(self.fit)
         self.zoom_button.clicked.connect(self.zoom_to_target)
@@ -71,11 +76,18 @@ class PlotTab(Tab):
     def zoom_to_target(self) -> None:
         self.joint.fit_to("target")
 
+    def set_presenting(self, presenting: bool) -> None:
+        """A presentation leaves the traces out until they are asked for."""
+        self._presenting, shown = presenting, self._traces_elsewhere
+        self._traces_elsewhere = self.show_traces.isChecked()
+        self.show_traces.setChecked(shown)
+
     def capture(self, model: Model) -> dict[str, Any]:
         zoom, span = self.joint.zoom(model, self.session.pair), self.player.trace_span
         return {
             "zoom": zoom and {"fit": zoom.fit, "ranges": zoom.ranges},
             "latest": self.latest.isChecked(),
+            "traces": [self.show_traces.isChecked(), self._traces_elsewhere][:: -1 if self._presenting else 1],
             "span": span and [float(end) for end in span],
             "sweep": self.player.reached / self.player.updates,
         }
@@ -87,6 +99,9 @@ class PlotTab(Tab):
             case "latest", bool(latest):
                 self.latest.setChecked(latest)
                 self._show_span(self.player.trace_span)
+            case "traces", [bool(), bool()]:
+                shown, self._traces_elsewhere = value[:: -1 if self._presenting else 1]
+                self.show_traces.setChecked(shown)
             case "span", [low, high] if max(-low, high) < 1e16:
                 self._show_span(_range(value))
             case "sweep", float(sweep):
@@ -95,6 +110,9 @@ class PlotTab(Tab):
                 self.player.seek(int(steps))
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._show_again()
+
+    def _show_again(self) -> None:
         if self.player.frame:
             self._show_frame(self.player.frame)
 
@@ -103,7 +121,8 @@ class PlotTab(Tab):
             picture = self.table if frame.snapshot.levels else self.joint
             self._pictures.setCurrentWidget(picture)
             picture.show_frame(frame)
-            self.traces.setVisible(bool(frame.snapshot.traces))
+            self.traces.setVisible(bool(frame.snapshot.traces) and self.show_traces.isChecked())
+            self.latest.setVisible(not self.traces.isHidden())
             self.traces.show_frame(frame)
             self.zoom_button.setEnabled(picture is self.joint)
 
