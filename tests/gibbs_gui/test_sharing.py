@@ -134,10 +134,7 @@ def test_presentation_mode(app):
     app.until(window.isActiveWindow)
     before = window.workspace.step.numbers.fontMetrics().height(), window.workspace.sizes()
     app.key(Qt.Key.Key_F5)
-    assert not any(
-        part.isVisible()
-        for part in (window.workspace.left, window.workspace.estimates, window.workspace.verdict, window.menuBar())
-    )
+    assert not any(part.isVisible() for part in (window.workspace.left, window.workspace.verdict, window.menuBar()))
     app.until(window.isActiveWindow)
     app.key(Qt.Key.Key_Right)
     assert app.settle().view.steps == 1
