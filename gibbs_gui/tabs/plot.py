@@ -13,6 +13,7 @@ from gibbs_core.model.model import Model
 from gibbs_gui.panels.transport import Timeline
 from gibbs_gui.plots.canvas import Range
 from gibbs_gui.plots.joint import JointPlot, Zoom
+from gibbs_gui.plots.pictures.plot import PicturePlot
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.plots.traces import TracePlots
 from gibbs_gui.state.context import Context
@@ -46,8 +47,14 @@ class PlotTab(Tab):
         self._pictures = QStackedWidget()
         self._pictures.addWidget(self.joint)
         self._pictures.addWidget(self.table)
+        self.picture = PicturePlot(context)
+        self.picture.hide()
+        beside = QSplitter(childrenCollapsible=False)
+        beside.addWidget(self._pictures)
+        beside.addWidget(self.picture)
+        beside.setSizes([5000, 5000])
         self.splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
-        self.splitter.addWidget(self._pictures)
+        self.splitter.addWidget(beside)
         self.splitter.addWidget(self.traces)
         self.splitter.setSizes([7200, 2800])
         self.setLayout(
@@ -58,6 +65,7 @@ class PlotTab(Tab):
             )
         )
 
+        self.session.model_changed.connect(self._offer_picture)
         player.framed.connect(self._show_frame)
         for picture in (self.joint, self.table):
             player.animated.connect(picture.animate)
@@ -71,6 +79,7 @@ class PlotTab(Tab):
 
     def fit(self) -> None:
         self.joint.fit_to("everything")
+        self.picture.fit()
         self._show_latest()
 
     def zoom_to_target(self) -> None:
@@ -125,6 +134,9 @@ class PlotTab(Tab):
             self.latest.setVisible(not self.traces.isHidden())
             self.traces.show_frame(frame)
             self.zoom_button.setEnabled(picture is self.joint)
+
+    def _offer_picture(self) -> None:
+        self.picture.setVisible(bool(self.session.setup and self.session.setup.prepared.has_picture))
 
     def _set_burn_in(self, sweeps: int) -> None:
         self.session.set_settings(burn_in=sweeps)
