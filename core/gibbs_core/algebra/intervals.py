@@ -70,9 +70,8 @@ def _apply(e: Expr, args: list[Interval]) -> Interval:
             return np.minimum(*extremes), np.maximum(*extremes)
     function = FUNCTIONS.get(e.op)
     if function and function.increasing:
-        return _at(e, [np.clip(x, *function.domain) for x in lows]), _at(
-            e, [np.clip(x, *function.domain) for x in highs]
-        )
+        low, high = (_at(e, [np.clip(x, *function.domain) for x in ends]) for ends in (lows, highs))
+        return low, high
     widest: Interval = function.range if function else (-np.inf, np.inf)
     low, high = widest
     if e.op == "pow":

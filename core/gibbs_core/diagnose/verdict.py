@@ -7,15 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gibbs_core.diagnose.audit import impossible_state, unlike_fresh_draws
-from gibbs_core.diagnose.conflict import conflict
+from gibbs_core.diagnose.checks.audit import impossible_state, unlike_fresh_draws
+from gibbs_core.diagnose.checks.conflict import conflict
+from gibbs_core.diagnose.checks.exact_answer import in_pieces, misses_exact
+from gibbs_core.diagnose.checks.improper import adrift, improper
+from gibbs_core.diagnose.checks.label_switching import label_switching
+from gibbs_core.diagnose.checks.missed_mass import beyond_a_gap, short_of_prior
+from gibbs_core.diagnose.checks.mixing import disagreement, too_few, too_short, walking_in
+from gibbs_core.diagnose.checks.stuck import stuck
 from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
-from gibbs_core.diagnose.improper import adrift, improper
-from gibbs_core.diagnose.labels import label_switching
-from gibbs_core.diagnose.mismatch import in_pieces, misses_exact
-from gibbs_core.diagnose.missed import beyond_a_gap, short_of_prior
-from gibbs_core.diagnose.mixing import disagreement, too_few, too_short, walking_in
-from gibbs_core.diagnose.stuck import stuck
 from gibbs_core.diagnose.table import percent
 from gibbs_core.errors import InputError, listing
 
@@ -58,19 +58,17 @@ def judge(e: Evidence) -> Verdict:
     known = all(marginals.values())
     if heavy := [name for name, marginal in marginals.items() if marginal and marginal.sd is None]:
         cautions += (f"The tails of {listing(heavy)} are too heavy for a mean and sd to settle: go by the quantiles.",)
-    if e.settings.chains > 1 and known:
-        return Verdict(
-            True, Finding(f"The chains agree with each other and with the exact answer{worth}."), (), cautions
-        )
-    if e.settings.chains > 1:
+    several = e.settings.chains > 1
+    if several and known:
+        lead = Finding(f"The chains agree with each other and with the exact answer{worth}.")
+    elif several:
+        lead = Finding(f"The chains agree with each other{worth}.")
         cautions += () if e.graph.directed else ("A mode that no chain came near would not show.",)
-        return Verdict(True, Finding(f"The chains agree with each other{worth}."), (), cautions)
-    if known:
-        reason = f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none."
-        return Verdict(True, Finding(reason), (), cautions)
-    return Verdict(
-        None, Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.", "Run 4 chains", {"chains": 4}), (), cautions
-    )
+    elif known:
+        lead = Finding(f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none.")
+    else:
+        lead = Finding(f"Nothing looks wrong{worth}. {_ONE_CHAIN}.", "Run 4 chains", {"chains": 4})
+    return Verdict(several or known or None, lead, (), cautions)
 
 
 def _findings(e: Evidence) -> list[Finding]:

@@ -59,6 +59,20 @@ class Blankets:
         which, items = items_of(self._starts, addresses)
         return which, self.factor[items]
 
+    def factors_in(self, addresses: Array | list[int]) -> Array:
+        """The factors that any of them is in, sorted."""
+        factors = np.sort(self.factors_of(np.asarray(addresses))[1])
+        return factors[np.diff(factors, prepend=-1) > 0]
+
+    def degrees(self, addresses: Array) -> Array:
+        """How many factors each is in."""
+        return self._starts[addresses + 1] - self._starts[addresses]
+
+    def members(self, factors: Array, besides: list[int]) -> Array:
+        """The other unknowns in these factors that can move alone."""
+        found = np.setdiff1d(self.unknown[np.isin(self.factor, factors, kind="table")], besides)
+        return found[~self.whole[found]]
+
     def behind(self, plate: Plate, exprs: Iterable[Expr], rows: Array | slice = slice(None)) -> Array:
         """The unknowns that these expressions depend on, perhaps more than once."""
         columns = plate.columns.take(rows)
@@ -93,13 +107,12 @@ class Blankets:
 
     def cost(self, addresses: Array) -> int:
         """Of trying some dozens of values, in the time that one factor takes."""
-        factors = len(self.factors_of(addresses)[0])
+        factors = int(self.degrees(addresses).sum())
         return 1 + self.graph.cells.size // 8 + factors + 12 * len(self._steps_below(addresses))
 
     def together(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """For each column of candidates, the total over all the factors that it bears on."""
-        factors = self.factors_of(addresses)[1]
-        factors, totals = np.flatnonzero(np.bincount(factors)), []
+        factors, totals = self.factors_in(addresses), []
         for states in self.tried(state, addresses, candidates):
             parts = np.array_split(factors, 1 + len(factors) * states.shape[1] // _CACHED)
             totals.append(sum(self.logs(states, measure, part).sum(axis=0) for part in parts))
@@ -122,7 +135,7 @@ class Blankets:
         strongest = np.full(len(self.owner), -np.inf)
         np.maximum.at(strongest, factors, urge[which])
         lost = np.bincount(which, urge[which] < strongest[factors], len(addresses))
-        return (lost == 0) & (np.bincount(which, minlength=len(addresses)) > 0)
+        return (lost == 0) & (self.degrees(addresses) > 0)
 
     def _steps_below(self, addresses: Array) -> list[int]:
         steps = np.unique(self._step_of[self.graph.ancestry.below(addresses)[1]]).tolist() if self._steps else []

@@ -17,9 +17,9 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import COMPARISONS, walk
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import is_whole
-from gibbs_core.diagnose.constant import Prover
+from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget, scan
+from gibbs_core.diagnose.checks.propagation import Propagation
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
-from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan
 from gibbs_core.model.cells import CONSTANT
 
 _MOST_KINDS, _MOST_MOVED, _MOST_NEIGHBOURS = 12, 150, 6
@@ -43,27 +43,27 @@ def stuck(e: Evidence) -> Finding | None:
     chain = int(moved.sum(axis=0).argmin())
     search, held = _Search(e, chain), np.zeros(len(still), bool)
     if (at := np.flatnonzero(still)).size:
-        prover = Prover(e, search.state)
-        search.constant[at] = prover.constants(at)
+        bounds = Propagation(e, search.state)
+        search.constant[at] = bounds.constants(at)
         still &= ~search.constant
-        held[still] = prover.held(np.flatnonzero(still))
+        held[still] = bounds.held(np.flatnonzero(still))
     kinds = _kinds(e, held, search.state)
     for first, *_ in kinds[:_MOST_KINDS]:  # these cannot pass unexamined, so each has a budget of its own
         search.near = Nearby(e, 4)
         try:
             if finding := search.from_still(first):
                 return finding
-        except Spent:
+        except OverBudget:
             return search.unexplained(first)
     search.near = Nearby(e)
-    with suppress(Spent):
+    with suppress(OverBudget):
         free = _kinds(e, still & ~held, search.state)
         for turn in zip_longest(*(at[1:] for at in kinds), *kinds[_MOST_KINDS:], *free):
             for one in filter(None, turn):
                 if finding := search.from_still(one):
                     return finding
     search.near = Nearby(e)
-    with suppress(Spent):
+    with suppress(OverBudget):
         for nodes in filter(lambda nodes: _may_be_tied(e, nodes), e.groups):
             for one in spaced(nodes.addresses[~(still | search.constant)[nodes.addresses]], 2).tolist():
                 if finding := search.from_moving(one):
@@ -80,10 +80,8 @@ def _kinds(e: Evidence, marked: Array, state: Array) -> list[list[int]]:
 
 def _may_be_tied(e: Evidence, nodes: Nodes) -> bool:
     """Whether a comparison or a rounding may make its density zero, in a way that depends on other unknowns."""
-    c, slots = (
-        nodes.conditional,
-        nodes.columns.slots | {k: v for c in nodes.children for k, v in c.columns.slots.items()},
-    )
+    c = nodes.conditional
+    slots = {name: at for part in (nodes, *nodes.children) for name, at in part.columns.slots.items()}
     steps = [n for log in c.logs for n in walk(log) if n.op in (*COMPARISONS, "floor", "after") and c.name in n.names]
     others = (slots[name] for part in (*steps, c.low, c.high) for name in part.names if name in slots)
     sharp = any(node.op == "log" for log in c.logs for node in walk(log)) or c.low.names or c.high.names
@@ -101,10 +99,10 @@ class _Search:
         e, free, apart = self.e, False, None
         for value in self._unseen(at):
             changed, there = self._pushed(self.state, at, value, improving=True)
-            if (odds := self._odds(self.state, changed, there)) < ZERO / 2:
+            if (odds := self._odds(self.state, changed, there)) < LOG_ZERO / 2:
                 continue
             dip = self._dip(changed, there)
-            if dip < ZERO / 2:
+            if dip < LOG_ZERO / 2:
                 if odds > _NEGLIGIBLE:
                     return self._pieces(changed, there)
                 apart = changed, there
@@ -124,15 +122,15 @@ class _Search:
 
     def unexplained(self, at: int) -> Finding:
         e = self.e
-        tied = e.names([at, *self._neighbours(e.blankets.factors_of(np.array([at]))[1], [at], counts_only=False)])
+        tied = e.names([at, *self._neighbours(e.blankets.factors_in([at]), [at], counts_only=False)])
         reason = f"{e.names([at])} never moved and cannot move alone, yet nothing shows that the data fix it."
         return Finding(f"{reason} The support may be in pieces, across {tied}.", _UNTIE)
 
     def from_moving(self, at: int) -> Finding | None:
         for value in self._unseen(at):
-            if self.near.along(self.state, at)(np.array([value]))[0] < ZERO / 2:
+            if self.near.along(self.state, at)(np.array([value]))[0] < LOG_ZERO / 2:
                 changed, there = self._pushed(self.state, at, value, improving=False)
-                if self._odds(self.state, changed, there) > _NEGLIGIBLE and self._dip(changed, there) < ZERO / 2:
+                if self._odds(self.state, changed, there) > _NEGLIGIBLE and self._dip(changed, there) < LOG_ZERO / 2:
                     return self._pieces(changed, there)
         return None
 
@@ -158,9 +156,8 @@ class _Search:
         return iter(x[self.e.blankets.inside(np.array([at]), x[None])[0]][: 4 if self.integer[at] else 7].tolist())
 
     def _neighbours(self, factors: Array, changed: list[int], counts_only: bool) -> list[int]:
-        blankets = self.e.blankets
-        at = np.setdiff1d(blankets.unknown[np.isin(blankets.factor, factors, kind="table")], changed)
-        at = at[~(self.constant | blankets.whole)[at] & (self.integer[at] | (not counts_only))]
+        at = self.e.blankets.members(factors, changed)
+        at = at[~self.constant[at] & (self.integer[at] | (not counts_only))]
         counts = at[self.integer[at]]
         # One that is rarely where it is now is the likeliest to give way.
         rare = np.argsort(np.mean(self.e.trail.thinned(counts, 20) == self.state[counts, None, None], axis=(1, 2)))
@@ -171,7 +168,7 @@ class _Search:
         near, changed, there, idle = self.near, [at], self.near.moved(state, [at], [value]), 0
         while len(changed) < _MOST_MOVED and idle < _MOST_NEIGHBOURS:
             factors, losses = self._losses(state, there, changed)
-            broken = losses.max() > -ZERO / 2
+            broken = losses.max() > -LOG_ZERO / 2
             if not broken and not (improving and losses.max() > 3):
                 break
             moves: list[tuple[bool, float, int, float]] = []
@@ -189,21 +186,18 @@ class _Search:
             if not moves or not (broken or max(moves)[1] > 0):
                 break
             mends, _, other, x_best = max(moves)
-            changed, there, idle = (
-                [*changed, other],
-                near.moved(there, [other], [x_best]),
-                idle + (broken and not mends),
-            )
+            changed, there = [*changed, other], near.moved(there, [other], [x_best])
+            idle += broken and not mends
         return changed, there
 
     def _losses(self, state: Array, there: Array, changed: list[int]) -> tuple[Array, Array]:
         """The factors of the nodes that changed, and by how much the log of each fell."""
-        factors = np.unique(self.e.blankets.factors_of(np.array(changed))[1])
+        factors = self.e.blankets.factors_in(changed)
         logs = self.near.each_factor(state, changed, np.column_stack([state[changed], there[changed]]), factors)
         return factors, logs[:, 0] - logs[:, 1]
 
     def _mends(self, there: Array, at: int, value: float, factor: int) -> bool:
-        return bool(self.near.each_factor(there, [at], np.array([[value]]), np.array([factor]))[0, 0] > ZERO / 2)
+        return bool(self.near.each_factor(there, [at], np.array([[value]]), np.array([factor]))[0, 0] > LOG_ZERO / 2)
 
     def _odds(self, state: Array, changed: list[int], there: Array) -> float:
         return -float(self._losses(state, there, changed)[1].sum())
@@ -220,10 +214,10 @@ class _Search:
             steps = np.where(smooth[:, None], goal, now + np.sign(goal - now))
             tried = np.hstack([np.where(own, goal, now), np.where(own, steps, now)])
             logs = near.logs(state, at, tried) - start
-            if logs.max() < ZERO / 2 and smooth[left].any():
+            if logs.max() < LOG_ZERO / 2 and smooth[left].any():
                 tried = now + smooth[:, None] * (goal - now) * np.linspace(1, 0, 40)
                 tried[smooth, 0], logs = goal[smooth, 0], near.logs(state, at, tried).min(keepdims=True) - start
-            if (lowest := min(lowest, logs.max())) < ZERO / 2:
+            if (lowest := min(lowest, logs.max())) < LOG_ZERO / 2:
                 break
             state = near.moved(state, at, tried[:, logs.argmax()])
         return lowest
@@ -231,9 +225,9 @@ class _Search:
     def _with_continuous(self, at: int, there: Array, odds: float) -> tuple[list[int], float]:
         """The best odds with one continuous neighbour integrated out, as a coefficient is under a spike and slab."""
         near, best = self.near, ([at], odds)
-        others = np.array(self._neighbours(self.e.blankets.factors_of(np.array([at]))[1], [at], counts_only=False), int)
+        others = np.array(self._neighbours(self.e.blankets.factors_in([at]), [at], counts_only=False), int)
         others = others[~self.integer[others]]
-        counts = np.bincount(self.e.blankets.factors_of(others)[0], minlength=len(others))
+        counts = self.e.blankets.degrees(others)
         # One node among many alike has little hold on a parameter that they all share.
         alike = len(self.e.graph.cells.array_at(at).addresses)
         rarest = np.argsort(counts, kind="stable")[:2]

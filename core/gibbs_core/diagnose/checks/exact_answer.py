@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.checks.mixing import MOST_RHAT
 from gibbs_core.diagnose.evidence import Evidence, Finding
 from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
-from gibbs_core.diagnose.mixing import MOST_RHAT
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.model.joint import posterior_unknowns
 

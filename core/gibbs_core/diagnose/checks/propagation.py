@@ -23,7 +23,7 @@ _FEW_VALUES = 10
 Trial = tuple[Array, Array, Array]  # marks some cells, and gives every cell a stretch of its range to rule out
 
 
-class Prover:
+class Propagation:
     """`low` and `high` bound every cell in every state of positive density. `state` is one such."""
 
     def __init__(self, e: Evidence, state: Array) -> None:
@@ -144,9 +144,8 @@ def _evaluated(plate: Plate, rows: Array, bounds: Interval, given: dict[str, Int
         values = np.array(list(combinations(*(range(1, size + 1) for _, size in e.value[1])))).T
         for (first, last), value in zip(indices, values, strict=True):
             allowed = allowed & (np.reshape(first, (-1, 1)) <= value) & (value <= np.reshape(last, (-1, 1)))
-        return np.where(allowed, bounds[0][at], np.inf).min(axis=1), np.where(allowed, bounds[1][at], -np.inf).max(
-            axis=1
-        )
+        lows, highs = np.where(allowed, bounds[0][at], np.inf), np.where(allowed, bounds[1][at], -np.inf)
+        return lows.min(axis=1), highs.max(axis=1)
 
     low, high = interval(add(*_bounded(plate)), leaf, {})
     return np.broadcast_to(low, rows.shape), np.broadcast_to(high, rows.shape)

@@ -14,9 +14,9 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.vectors import is_whole
+from gibbs_core.diagnose.checks.nearby import Nearby, OverBudget
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of_each
-from gibbs_core.diagnose.nearby import Nearby, Spent
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.plates import Plate
 
@@ -30,7 +30,7 @@ _SPREADS = ("precision", "1/scale")
 
 
 def improper(e: Evidence) -> Finding | None:
-    with suppress(Spent), np.errstate(all="ignore"):
+    with suppress(OverBudget), np.errstate(all="ignore"):
         if where := next(_Rays(e).divergences(), None):
             return _finding(e, f": its mass does not fall as {where}")
     return _finding(e, "") if e.exact.diverges else None
@@ -126,7 +126,7 @@ class _Rays:
     def _collapsed(self, at: int, x: Array, widths: Array) -> list[int]:
         """The effects whose spread vanishes along the ray, if that makes it diverge. Their factors integrate to 1."""
         e, effects, means = self.e, [], []
-        there, factors = self.near.moved(self.state, [at], x[2:3]), e.blankets.factors_of(np.array([at]))[1]
+        there, factors = self.near.moved(self.state, [at], x[2:3]), e.blankets.factors_in([at])
         children = np.zeros(len(there), bool)
         children[e.blankets.owner[factors]] = True
         for plate in e.graph.random:

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate_all
-from gibbs_core.algebra.expr import symbol
+from gibbs_core.algebra.expr import INFINITY, ONE, symbol
 from gibbs_core.algebra.printing import figure
+from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget, scan
 from gibbs_core.diagnose.evidence import Evidence, Finding
-from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent, scan
 from gibbs_core.model.cells import CONSTANT
-from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.distributions import DISTRIBUTIONS, mass_between
 from gibbs_core.model.plates import Plate
 
 _TAIL = 1e-6  # of a prior: 4.75 standard deviations of a normal
@@ -40,37 +41,23 @@ def _roots(e: Evidence) -> Iterator[tuple[Plate, Array]]:
 @np.errstate(all="ignore")
 def prior_tails(plate: Plate, rows: Array, state: Array, x: Array) -> tuple[Array, Array]:
     """P(X ≤ x) and P(X ≥ x), within any limits. `x` has a row for each of the plate's `rows`."""
-    law = DISTRIBUTIONS[plate.law]
-    *args, low, high = (arg.reshape(len(rows), -1) for arg in plate.columns.evaluate(plate.exprs[1:], state, rows))
-    assert law.tails is not None
-    values, tails = dict(zip(law.arguments, args, strict=True)), law.tails(symbol("x"), *map(symbol, law.arguments))
-
-    def at(x: Array) -> list[Array]:
-        below, above = evaluate_all(tails, values | {"x": x})
-        return [np.where(np.isinf(x), x > 0, below), np.where(np.isinf(x), x < 0, above)]
-
-    def between(a: Array, b: Array) -> Array:
-        (before, after), (up_to, beyond) = at(a - law.integer), at(b)
-        return np.where(before < 0.5, up_to - before, after - beyond)
-
-    x, whole = np.clip(x, low, high), between(low, high)
-    return between(low, x) / whole, between(x, high) / whole
+    law, (*_, first, last) = DISTRIBUTIONS[plate.law], plate.exprs
+    names, args = (*law.arguments, "low", "high"), tuple(map(symbol, law.arguments))
+    columns = plate.columns.evaluate(plate.exprs[1:], state, rows)
+    values = {name: column.reshape(len(rows), -1) for name, column in zip(names, columns, strict=True)}
+    low, high = first if first == -INFINITY else symbol("low"), last if last == INFINITY else symbol("high")
+    masses = [mass_between(law, args, low, symbol("x")), mass_between(law, args, symbol("x"), high)]
+    masses.append(ONE if (low, high) == (-INFINITY, INFINITY) else mass_between(law, args, low, high))
+    below, above, total = evaluate_all(masses, values | {"x": np.clip(x, values["low"], values["high"])})
+    return below / total, above / total
 
 
 def conflict(e: Evidence) -> Finding | None:
     found = list(_roots(e))
-    for plate, rows in found:
-        medians = np.median(e.trail.thinned(plate.targets[rows], 21), axis=2)
-        if (far := _far_out(e, plate, rows, medians, _TAIL / max(1, len(rows) / 10))).any():
-            k, chain = np.argwhere(far)[0]
-            at = plate.targets[rows[k]]
-            return _finding(
-                e, at, f"is drawn near {figure(float(medians[k, chain]), 3)}, far out in the tail of its prior"
-            )
-    if finding := _far_in_a_vector(e):
-        return finding
+    for at, median in chain(_far_scalars(e, found), _far_in_a_vector(e)):
+        return _finding(e, at, f"is drawn near {figure(median, 3)}, far out in the tail of its prior")
     near = Nearby(e)
-    with suppress(Spent):
+    with suppress(OverBudget):
         for plate, rows in sorted(found, key=lambda pair: len(pair[1])):
             if DISTRIBUTIONS[plate.law].integer:
                 continue
@@ -101,7 +88,15 @@ def _far_out(e: Evidence, plate: Plate, rows: Array, x: Array, level: float) -> 
     return far
 
 
-def _far_in_a_vector(e: Evidence) -> Finding | None:
+def _far_scalars(e: Evidence, roots: list[tuple[Plate, Array]]) -> Iterator[tuple[int, float]]:
+    """Addresses, each with a chain's median that is far out in its prior."""
+    for plate, rows in roots:
+        medians = np.median(e.trail.thinned(plate.targets[rows], 21), axis=2)
+        for k, which in np.argwhere(_far_out(e, plate, rows, medians, _TAIL / max(1, len(rows) / 10))):
+            yield plate.targets[rows[k]], float(medians[k, which])
+
+
+def _far_in_a_vector(e: Evidence) -> Iterator[tuple[int, float]]:
     graph = e.graph
     for vector in (vector for vector in graph.vectors if vector.law == "dmnorm"):
         at, (means, precisions) = vector.elements.reshape(vector.arguments[0].shape), vector.arguments
@@ -112,10 +107,8 @@ def _far_in_a_vector(e: Evidence) -> Finding | None:
             medians = np.median(e.trail.thinned(at, 21), axis=2)
             squares = (medians - value[means[fixed]].reshape(-1, 1)) ** 2 / variances.reshape(-1, 1)
             if squares.max() > 2 * (_GAIN + np.log(max(1, len(at) / 10))):
-                k, chain = np.unravel_index(squares.argmax(), squares.shape)
-                what = f"is drawn near {figure(float(medians[k, chain]), 3)}, far out in the tail of its prior"
-                return _finding(e, at[k], what)
-    return None
+                k, which = np.unravel_index(squares.argmax(), squares.shape)
+                yield at[k], float(medians[k, which])
 
 
 def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> float | None:
@@ -130,18 +123,16 @@ def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> fl
         logs = near.measure(other, states, rows)
         if law := DISTRIBUTIONS.get(other.law):  # the factors leave out the conditions that the prior's range ensures
             for allowed in other.columns.evaluate(law.allowed(*other.exprs[1:-2]), states, rows):
-                logs = np.where(allowed > 0, logs, ZERO)
+                logs = np.where(allowed > 0, logs, LOG_ZERO)
         return np.where((graph.forward[other.targets[rows]] | (other.targets[rows] == at))[:, None], 0, logs)
 
     x = np.unique([now, *(now + (np.ptp(e.trail.thinned(np.array([at]), 100)) or 1) * _STEPS)])
-    factors = blankets.factors_of(np.array([at]))[1]
+    factors = blankets.factors_in([at])
     # Only an end that the user chose can be in the wrong place. Beyond 0 or 1 a chance or a correlation means nothing,
     # though the formula that it is in may have a value, and a multivariate density has no conditions to tell.
     chosen, children = plate.law == "dunif" or any(plate.statement.limits), blankets.owner[factors]
-    counts, vectors = (
-        graph.ranges.integer[children].any(),
-        any(np.isin(v.elements, children).any() for v in graph.vectors),
-    )
+    counts = graph.ranges.integer[children].any()
+    vectors = any(np.isin(v.elements, children).any() for v in graph.vectors)
     x = x if chosen and not vectors and not (counts and low in (0, -1)) else x[x > low]
     x = x if chosen and not ((counts or vectors) and high in (0, 1)) else x[x < high]
     if len(x) < 3:
@@ -152,7 +143,7 @@ def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> fl
 
     line = near.along(state, at, likelihood)
     logs = line(x)
-    best, present = int(logs.argmax()), logs[x == now].min(initial=-ZERO)
+    best, present = int(logs.argmax()), logs[x == now].min(initial=-LOG_ZERO)
     # A likelihood that only levels off, as under separation, is one that the prior is there to tame.
     levels_off = np.isinf(high if x[best] > now else low) and logs[-1 if x[best] > now else 0] > logs[best] - 1
     if logs[best] < present + 0.2 or levels_off or not excluded(around := x[max(best - 1, 0) : best + 2]):
@@ -161,10 +152,9 @@ def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> fl
     peak, gain = found.x[found.logs.argmax()], found.logs.max() - present
     if not excluded(np.array([peak])):
         return None
-    others = np.setdiff1d(blankets.unknown[np.isin(blankets.factor, factors, kind="table")], [at])
-    others = others[~(graph.ranges.integer | blankets.whole)[others]]
-    shared = np.bincount(blankets.factors_of(others)[0], minlength=len(others))
-    scales = others[np.lexsort((-shared, graph.ranges.low[others] < 0))][:_MOST_SCALES]
+    others = blankets.members(factors, [at])
+    others = others[~graph.ranges.integer[others]]
+    scales = others[np.lexsort((-blankets.degrees(others), graph.ranges.low[others] < 0))][:_MOST_SCALES]
     there = near.moved(state, [at], [peak])
     for scale in scales.tolist() if gain < _GAIN else ():
         values = near.points(state, scale)

@@ -13,6 +13,7 @@ from gibbs_core.diagnose.trail import records_all
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.recorded import unknown_arrays
+from gibbs_core.run.naming import Naming
 from gibbs_core.run.saved import arranged
 
 _WORK, _MOST_STATES, _MOST_COMPARED = 200_000, 12, 50
@@ -44,19 +45,20 @@ def _states(e: Evidence) -> Iterator[Array]:
     first = e.kept[: count // 3, :, :: e.stride].reshape(-1, chains * len(range(0, length, e.stride)))
     extremes = np.divmod(np.concatenate([first.argmin(axis=1), first.argmax(axis=1)]), first.shape[1] // chains)
     spread = np.divmod(spaced(np.arange(chains * length, 0, -1) - 1, count - 2 * len(first)), length)
-    for chain, draw in (*zip(*spread, strict=True), *zip(extremes[0], extremes[1] * e.stride, strict=True)):
+
+    def holding(addresses: Array, values: Array) -> Array:
         state = np.full(graph.cells.size, np.nan)
-        state[e.target.model.recorded] = e.kept[:, chain, draw]
-        yield state
+        state[addresses] = values
+        return state
+
+    for chain, draw in (*zip(*spread, strict=True), *zip(extremes[0], extremes[1] * e.stride, strict=True)):
+        yield holding(e.target.model.recorded, e.kept[:, chain, draw])
     if not e.ends:
         return
-    named = np.concatenate(list(unknown_arrays(graph).values()))
+    named = (naming := Naming(e.target)).named
     if saved := e.ends.foreign:
-        labels = [label for name, at in unknown_arrays(graph).items() for label in graph.cells.arrays[name].labels(at)]
-        for values in arranged(saved.state, saved.nodes, labels).T[:count]:
-            state = np.full(graph.cells.size, np.nan)
-            state[named] = values
-            yield state
+        for values in arranged(saved.state, saved.nodes, naming.names).T[:count]:
+            yield holding(named, values)
     elif not records_all(e.target):
         schedule = graph.schedule(np.flatnonzero(graph.needed_for(named[graph.kind[named] == DERIVED])))
         for k in range(count):

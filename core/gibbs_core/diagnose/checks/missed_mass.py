@@ -10,10 +10,10 @@ from gibbs_core.algebra.evaluate import Array, evaluate_all
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.local import Local
 from gibbs_core.derive.vectors import is_whole
-from gibbs_core.diagnose.conflict import has_tails, prior_tails
+from gibbs_core.diagnose.checks.conflict import has_tails, prior_tails
+from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of
-from gibbs_core.diagnose.nearby import ZERO, Nearby, Spent
 from gibbs_core.starts.batches import copies
 from gibbs_core.survey.line import corners_of
 
@@ -27,7 +27,7 @@ def beyond_a_gap(e: Evidence) -> Finding | None:
     stepped = e.settings.scheme == "metropolis"
     doubtful = [n for n in e.groups if not is_whole(n) and (stepped or not n.conditional.match)]
     near, each = Nearby(e), max(2, _MOST_NODES // (len(doubtful) or 1))
-    with suppress(Spent):
+    with suppress(OverBudget):
         for nodes in sorted(doubtful, key=lambda nodes: len(nodes.addresses))[:_MOST_NODES]:
             for k in spaced(np.arange(len(nodes.addresses)), each if len(nodes.addresses) <= each else 2).tolist():
                 local = Local(e.graph, nodes, k)
@@ -53,15 +53,15 @@ def _gap(e: Evidence, near: Nearby, local: Local, state: Array) -> Finding | Non
     # What lies beyond a valley, as seen from the present value.
     here, floor = int(np.searchsorted(found.x, state[at])), np.empty(len(found.x))
     floor[here:], floor[here::-1] = (np.minimum.accumulate(side) for side in (found.logs[here:], found.logs[here::-1]))
-    apart = unseen & (floor < found.logs - 5) & (found.logs > ZERO / 2)
+    apart = unseen & (floor < found.logs - 5) & (found.logs > LOG_ZERO / 2)
     for end in (e.graph.ranges.low[at], e.graph.ranges.high[at]) if not c.variable.domain.integer else ():
-        apart &= (np.abs(found.x - end) > 1e-6 * (high - low)) | (floor < ZERO / 2)  # a spike at an end is no mode
+        apart &= (np.abs(found.x - end) > 1e-6 * (high - low)) | (floor < LOG_ZERO / 2)  # a spike at an end is no mode
     share = np.exp(found.masses[apart] - found.total).sum()
     if share < max(0.01, 10 / (trail.chains * trail.length)):
         return None
     best = np.flatnonzero(apart)[found.masses[apart].argmax()]
     where = f"the conditional of {local.name} has mass near {figure(found.x[best], 3)}, where no chain has been."
-    lead = "The support is in pieces" if floor[best] < ZERO / 2 else "The chains have missed a mode"
+    lead = "The support is in pieces" if floor[best] < LOG_ZERO / 2 else "The chains have missed a mode"
     return Finding(f"{lead}: {where}", "Give the side that it is on a node of its own, or sample each side apart")
 
 

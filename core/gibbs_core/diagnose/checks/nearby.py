@@ -10,17 +10,16 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.evidence import Evidence
 from gibbs_core.model.plates import Plate
-from gibbs_core.starts.batches import copies
 from gibbs_core.starts.blankets import Measure
 
-ZERO = -1e100  # stands for the log of a factor that is zero, so that such factors can be counted
+LOG_ZERO = -1e100  # stands for the log of a factor that is zero, so that such factors can be counted
 _WORK, _WORK_FOR_EACH_FACTOR, _CALL = 3_000_000, 300, 10_000
 _STEPS = np.outer([-1, 1], 2.0 ** np.arange(-4, 24)).ravel()
 _INWARDS = 4.0 ** -np.arange(1, 16)
 _ZOOM = np.linspace(0, 1, 12)[1:-1]
 
 
-class Spent(Exception):
+class OverBudget(Exception):
     """A search has used up its budget."""
 
 
@@ -44,16 +43,13 @@ class Nearby:
 
     def measure(self, plate: Plate, states: Array, rows: Array) -> Array:
         logs = self.graph.log_factors(plate, states, rows)
-        return np.where(np.abs(logs) < -ZERO / 1e10, logs, ZERO)
+        return np.where(np.abs(logs) < -LOG_ZERO / 1e10, logs, LOG_ZERO)
 
     def each_factor(self, state: Array, at: list[int], values: Array, factors: Array) -> Array:
         """The logs of some sorted factors, shaped (factor, column), with each column of values given to some nodes."""
         self._spend(np.asarray(at), values)
-        states = copies(state, values.shape[1])
-        self.blankets.move(states, np.asarray(at), values)
-        firsts = self.blankets.first
-        parts = zip(firsts, np.split(factors, np.searchsorted(factors, list(firsts.values())[1:])), strict=True)
-        return np.vstack([self.measure(plate, states, own - firsts[plate]) for plate, own in parts if own.size])
+        tried = self.blankets.tried(state, np.asarray(at), values)
+        return np.hstack([self.blankets.logs(states, self.measure, factors) for states in tried])
 
     def logs(self, state: Array, at: Array | list[int], values: Array, measure: Measure | None = None) -> Array:
         """The same in total, over all the factors that the nodes are in."""
@@ -63,7 +59,7 @@ class Nearby:
     def _spend(self, at: Array, values: Array) -> None:
         self.e.progress(None)
         if self._left < 0:
-            raise Spent
+            raise OverBudget
         self._left -= _CALL + self.blankets.cost(at) * values.shape[1]
 
     def along(self, state: Array, at: int, measure: Measure | None = None) -> Callable[[Array], Array]:
@@ -98,7 +94,7 @@ def scan(f: Callable[[Array], Array], x: Array, integer: bool = False, peaks: in
     logs = f(x)
     for _ in range(8):
         before, after = np.append(logs[0], logs[:-1]), np.append(logs[1:], logs[-1])
-        tops = np.flatnonzero((logs >= before) & (logs >= after) & (logs > ZERO / 2))
+        tops = np.flatnonzero((logs >= before) & (logs >= after) & (logs > LOG_ZERO / 2))
         tops = tops[np.argsort(-logs[tops])[:peaks]]
         tops = tops[(logs - np.minimum(before, after))[tops] > 0.5]
         left, right = x[np.maximum(tops - 1, 0), None], x[np.minimum(tops + 1, len(x) - 1), None]
