@@ -49,8 +49,8 @@ class Request:
     def applied_to(self, work: Work) -> Work:
         """All that can be done before the model is read. A saved run stays if its model does."""
         source = replace(work.source, data=self.data or work.source.data, inits=self.inits or work.source.inits)
-        if self.data and source.kind != "bugs":
-            raise InputError(f"Data files are for BUGS models, and {source.name} is a {source.kind}. Use --set.")
+        if self.data and source.kind == "table":
+            raise InputError(f"Data files are for densities and BUGS models, and {source.name} is a table.")
         parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in self.parameters.items()}}
         return replace(
             work,
@@ -128,7 +128,7 @@ def settle(
     settings = replace(work.settings, scheme=work.settings.scheme or default_scheme(target))
     if request:
         settings = request.completed(settings, model, is_new=opened.settings is NEW)
-    monitor = settings.monitor if graph.directed else ()  # a joint with no top level is recorded whole
+    monitor = () if graph.is_formula else settings.monitor  # a joint with no top level is recorded whole
     if not monitor and not work.run:
         words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
         derived = [name for name in derived_arrays(graph) if name in words] if words else []

@@ -72,7 +72,7 @@ def derive_nodes(graph: Graph, forward: Array) -> list[Nodes]:
     ties = [found for plate in graph.random for found in ties_of(graph, plate, forward, linear)]
     marks: dict[object, int] = {}
     signature = np.zeros(graph.cells.size, np.uint64)
-    for found in (found for found in ties if int(found.unknowns[0]) not in graph.declared):
+    for found in () if graph.is_formula else ties:
         for kind in _statistics(found):
             signature[found.unknowns] |= np.uint64(1 << 2 + marks.setdefault(kind, len(marks)) % 62)
     signature |= linear.astype(np.uint64) + 2 * forward.astype(np.uint64)

@@ -10,7 +10,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.cells import DERIVED, Cells
 from gibbs_core.model.plates import Names, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
-from gibbs_core.model.variables import Flaw, Parameter, Variable
+from gibbs_core.model.variables import Declared, Factor, Flaw, Parameter
 
 
 @dataclass
@@ -21,7 +21,9 @@ class Assembly:
     units: list[Unit] = field(default_factory=list)
     random: list[Plate] = field(default_factory=list)
     factorised: list[Plate] = field(default_factory=list)  # plates that come with their factors, and no direction
-    declared: dict[int, Variable] = field(default_factory=dict)  # by address: unknowns that have only a range
+    undirected: dict[int, Factor] = field(default_factory=dict)  # those of them that are formulas in named scalars
+    priors: list[Plate] = field(default_factory=list)
+    declared: Declared = field(default_factory=Declared)
     parameters: dict[int, Parameter] = field(default_factory=dict)
     flaws: tuple[Flaw, ...] = ()
     vectors: list[Vector] = field(default_factory=list)

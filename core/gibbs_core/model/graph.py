@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -28,21 +29,23 @@ _HEAVY_TAILED = ("dt", "dlnorm", "dpar", "dweib", "dscaled.gamma")
 class Graph:
     """`units` work out the derived nodes, and `random` holds the factors.
 
-    `written` links the nodes as the text does. `undirected` has the factors that are no node's distribution, each by
-    the address of the hidden node that stands for it.
+    `written` links the nodes as the text does. `undirected` has the factors that are formulas in named scalars, each
+    by the address of the hidden node that stands for it. `priors` has the named densities of declared variables, as
+    plates of their distributions. Those are for showing, since terms in `random` hold the same factors.
     """
 
     def __init__(self, assembly: Assembly) -> None:
         self.statements, self.flaws = assembly.statements, assembly.flaws
         self.declared, self.parameters = assembly.declared, assembly.parameters
         self.parameter_names = frozenset(parameter.name for parameter in self.parameters.values())
-        self.undirected = {int(p.targets[0]): p.factors[0] for p in assembly.factorised if p.law == "term"}
+        self.undirected = assembly.undirected
+        self.priors = assembly.priors
         self.cells, self.names, self.vectors = assembly.cells, assembly.names, assembly.vectors
         cells, size = self.cells, self.cells.size
         self.drawn = np.zeros(size, bool)  # on the left of a '~'
         self.drawn[np.concatenate([np.zeros(0, np.int64), *assembly.drawn])] = True
         self.kind = cells.kind[:size]
-        parts: list[Unit | Vector] = [*assembly.units, *assembly.random, *assembly.vectors]
+        parts: list[Unit | Vector] = [*assembly.units, *assembly.random, *assembly.vectors, *assembly.factorised]
         for part in parts:
             self._check_defined(part)
         self.written = Links.of((pair for part in parts for pair in part.links()), size)
@@ -53,14 +56,8 @@ class Graph:
         inliner = Inliner(cells, [unit for unit in assembly.units if isinstance(unit, Plate)])
         self.units: list[Unit] = [*inliner.formulas, *(unit for unit in assembly.units if isinstance(unit, Operation))]
         random = [variant for plate in assembly.random for variant in inliner.inlined(plate)]
-        scalars: dict[int, Parameter | Variable] = {**self.parameters, **self.declared}
-        self.ranges, known = Ranges.of(cells), facts_about(list(scalars.values()))
-        for at, item in scalars.items():
-            self.ranges.low[at], self.ranges.high[at] = known.ranges[item.name]
-            self.ranges.integer[at] = item.domain.integer
-            self.ranges.nonzero[at] = at in self.declared and not item.domain.integer
-        for part in [*self.vectors, *sorted([*self.units, *random], key=lambda part: self.level[part.targets].min())]:
-            self.ranges.learn(part)
+        ordered = sorted([*self.units, *random], key=lambda part: self.level[part.targets].min())
+        self.ranges = ranges_of(assembly, [*self.vectors, *ordered])
         self.units = [settled(unit, self.ranges) for unit in self.units]
         self.random = [with_factors(plate, self.ranges) for plate in random] + assembly.factorised
         self.unknowns = np.flatnonzero(self.kind == UNKNOWN)
@@ -89,6 +86,16 @@ class Graph:
     def directed(self) -> bool:
         """Whether every factor is the distribution of a node, so that parents come before their children."""
         return not self.declared
+
+    @property
+    def declarations(self) -> list[Variable]:
+        """As they were declared, with an array as one."""
+        return list(self.declared.arrays.values())
+
+    @property
+    def is_formula(self) -> bool:
+        """Whether the joint is only formulas in named scalars, so that it is written out already, however long."""
+        return len(self.random) == len(self.declared.scalars) + len(self.undirected)
 
     @cached_property
     def factor_nodes(self) -> Array:
@@ -215,6 +222,20 @@ class Graph:
         place = next(part.statement.place for part in parts if cycle[0] in part.targets)
         labels = [self.cells.label(at) for at in cycle[:6]] + ["…"] * (len(cycle) > 6)
         return InputError(f"The model has a cycle: {' depends on '.join([*labels, labels[0]])}.", place)
+
+
+def ranges_of(assembly: Assembly, parts: Sequence[Unit | Vector]) -> Ranges:
+    """From what is declared, and then from these parts, parents first."""
+    items: list[Parameter | Variable] = [*assembly.parameters.values(), *assembly.declared.arrays.values()]
+    ranges, known = Ranges.of(assembly.cells), facts_about(items)
+    for item in items:
+        at = assembly.cells.arrays[item.name].addresses
+        ranges.low[at], ranges.high[at] = known.ranges[item.name]
+        ranges.integer[at] = item.domain.integer
+        ranges.nonzero[at] = isinstance(item, Variable) and not item.domain.integer
+    for part in parts:
+        ranges.learn(part)
+    return ranges
 
 
 def conditions_of(plate: Plate) -> list[Expr]:

@@ -80,6 +80,9 @@ def copied(source: Columns, into: Columns, cells: Cells | None = None) -> dict[E
     """Copies the columns, and returns what each symbol has become."""
     labels, renamed = source.names.labels, {}
     for name, addresses in source.slots.items():
+        if labels[name] == name:  # a scalar that goes by its own name
+            into.slots[name] = addresses
+            continue
         fixed = cells is not None and (cells.kind[addresses] == CONSTANT).all()
         renamed[symbol(name)] = (
             into.constant(cells.value[addresses], labels[name])

@@ -17,11 +17,12 @@ from gibbs_core.algebra.logs import precise
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.model.cells import CONSTANT, Cells, check_size, items_of
 from gibbs_core.model.statements import Statement
-from gibbs_core.model.variables import Factor
+from gibbs_core.model.variables import Factor, Flaw
 
 # A "pick" is an element chosen by a random index: pick(STATE, base, index, ...), with the array's
 # name and each index's (stride, size) as its value. Mentioning STATE keeps it from looking constant.
 STATE = symbol(" state")
+DECLARED = "declared"  # the law of a variable that has only a range. Its plate has itself and its two ends
 
 
 def exactly(value: float) -> Expr:
@@ -54,6 +55,7 @@ class Columns:
     names: Names
     slots: dict[str, Array] = field(default_factory=dict)
     data: dict[str, Array] = field(default_factory=dict)
+    sources: dict[str, Array] = field(default_factory=dict)  # the addresses that some of `data` were copied from
 
     def slot(self, addresses: Array, label: str) -> Expr:
         """Symbols for the same nodes are the same symbol, so that they can cancel."""
@@ -75,10 +77,9 @@ class Columns:
 
     def take(self, rows: Any, used: Any = None) -> Columns:
         """Some instances, and only the symbols in `used` if that is given."""
-        slots, data = (
-            {k: v[rows] for k, v in table.items() if used is None or k in used} for table in (self.slots, self.data)
-        )
-        return Columns(len(np.arange(self.size)[rows]), self.names, slots, data)
+        tables = (self.slots, self.data, self.sources)
+        taken = ({k: v[rows] for k, v in table.items() if used is None or k in used} for table in tables)
+        return Columns(len(np.arange(self.size)[rows]), self.names, *taken)
 
     def evaluate(self, exprs: Any, state: Array, rows: Any = slice(None)) -> list[Array]:
         """`state` is a vector of all cells, or a matrix with one such column for each of several states."""
@@ -125,6 +126,7 @@ class Plate:
     columns: Columns
     law: str = ""
     factors: tuple[Factor, ...] = ()
+    flaws: tuple[Flaw, ...] = ()
 
     def take(self, rows: Any) -> Plate:
         used = frozenset().union(*(e.names for e in self.exprs))
@@ -135,7 +137,7 @@ class Plate:
 
     def links(self) -> Iterator[tuple[Array, Array]]:
         """Parents and their children. A multivariate node's links are its Vector's."""
-        read = () if self.law == "term" else self.exprs[1:] if self.law else self.exprs
+        read = () if self.law in ("term", DECLARED) else self.exprs[1:] if self.law else self.exprs
         for _, addresses in self.columns.leaves(read):
             parents, children = addresses.ravel(), np.repeat(self.targets, addresses.shape[1])
             own = (parents == children) & (self.law == "dcat")  # it picks its weight by its own value

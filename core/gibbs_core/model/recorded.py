@@ -46,7 +46,7 @@ def addresses_named(graph: Graph, text: str) -> Array:
 
     Elements that nothing defines are left out, and so are those of `y` that were observed.
     """
-    if text in graph.cells.arrays and graph.cells.arrays[text].base in graph.declared:  # a table's names are free text
+    if graph.cells.arrays.get(text) in graph.declared.arrays:  # a table's names are free text
         return graph.cells.arrays[text].addresses
     found = re.fullmatch(r"([^\[\]]+)(?:\[([\d:,]*)\])?", re.sub(r"\s", "", text))
     array = found and graph.cells.arrays.get(found[1])

@@ -1,57 +1,73 @@
-"""The graph of a joint that is given as a product of factors over named scalars, as a density or a table is."""
+"""The graph of a joint that is given as a product of factors over declared variables, as a density or a table is."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from gibbs_core.algebra.expr import INFINITY, Expr, call, symbol
+from gibbs_core.algebra.expr import INFINITY, call, either, number, symbol
 from gibbs_core.errors import Place
 from gibbs_core.model.assembly import Assembly
 from gibbs_core.model.cells import PARAMETER, UNKNOWN
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.plates import Columns, Plate
+from gibbs_core.model.plates import DECLARED, Columns, Plate
 from gibbs_core.model.statements import Statement, Term
-from gibbs_core.model.variables import Factor, Flaw, Parameter, Variable
-
-DECLARED = "declared"  # the law of a variable that has only a range
+from gibbs_core.model.variables import Factor, Parameter, Variable
 
 
-def undirected_graph(
-    variables: Sequence[Variable],
-    factors: Sequence[Factor],
-    parameters: Sequence[Parameter] = (),
-    flaws: Sequence[Flaw] = (),
-) -> Graph:
-    """Each factor is a plate of one, which belongs to a hidden node that counts as observed."""
-    assembly = Assembly(flaws=tuple(flaws))
-    cells, scalars = assembly.cells, Columns(1, assembly.names)
-    declared: list[Variable | Parameter] = [*variables, *parameters]
-    for item in declared:
-        at = scalars.slots[item.name] = cells.allocate(item.name, (), hidden=False).addresses
-        assembly.names.labels[item.name] = item.name
-        if isinstance(item, Variable):
-            cells.kind[at], assembly.declared[int(at[0])] = UNKNOWN, item
-        else:
-            cells.kind[at], assembly.parameters[int(at[0])] = PARAMETER, item
-
-    def plate(name: str, place: Place, at: int, law: str, exprs: Sequence[Expr], own: Sequence[Factor]) -> Plate:
-        written = Term("name", name, (), place, name)
-        statement = Statement(written, written, law == DECLARED, (), name)
-        used = frozenset().union(*(e.names for e in exprs))
-        columns = Columns(1, scalars.names, {name: scalars.slots[name] for name in sorted(used)})
-        assembly.factorised.append(Plate(statement, np.array([at]), tuple(exprs), columns, law, tuple(own)))
-        return assembly.factorised[-1]
-
-    for k, (address, variable) in enumerate(assembly.declared.items()):
-        x, domain = symbol(variable.name), variable.domain
-        ends = ((">=", domain.low, -INFINITY), ("<=", domain.high, INFINITY))
-        limits = [call(sign, x, end) for sign, end, unlimited in ends if end != unlimited]
-        own = [Factor(limit, call("log", limit)) for limit in limits]
-        place = variable.place or Place(k + 1)
-        assembly.statements += (plate(x.value, place, address, DECLARED, (x, domain.low, domain.high), own).statement,)
-        assembly.drawn.append(np.array([address]))
-    for factor, address in zip(factors, cells.constants(np.ones(len(factors))), strict=True):
-        plate("a factor", Place(1), address, "term", (factor.shown, factor.log), [factor])
+def undirected_graph(variables: Sequence[Variable], factors: Sequence[Factor]) -> Graph:
+    assembly = Assembly()
+    for variable in variables:
+        declare(assembly, variable)
+    for k, variable in enumerate(variables):
+        add_range(assembly, replace(variable, place=Place(k + 1)))
+    for factor in factors:
+        add_formula(assembly, factor, Place(1))
     return Graph(assembly)
+
+
+def declare(assembly: Assembly, item: Variable | Parameter) -> None:
+    cells, shape = assembly.cells, item.shape if isinstance(item, Variable) else ()
+    array = cells.arrays.get(item.name) or cells.allocate(item.name, shape, hidden=False)
+    assembly.names.labels[item.name] = item.name
+    if isinstance(item, Variable):
+        cells.kind[array.addresses] = UNKNOWN
+        assembly.declared.add(array, item)
+    else:
+        cells.kind[array.addresses], assembly.parameters[array.base] = PARAMETER, item
+
+
+def add_range(assembly: Assembly, variable: Variable) -> None:
+    """The plate that a variable belongs to. Its only factors are the limits on it."""
+    addresses, domain = assembly.cells.arrays[variable.name].addresses, variable.domain
+    columns = _scalars(assembly, domain.low.names | domain.high.names, len(addresses))
+    x = columns.slot(addresses, assembly.cells.label_many(addresses)) if variable.shape else symbol(variable.name)
+    columns.slots[x.value] = addresses
+    ends = ((">=", domain.low, -INFINITY), ("<=", domain.high, INFINITY))
+    limits = [call(sign, x, end) for sign, end, unlimited in ends if end != unlimited]
+    limits += [either(*(call("==", x, number(value)) for value in domain.values))] if domain.values else []
+    statement = statement_for(variable.name, variable.place or Place(1), random=True)
+    own = tuple(Factor(limit, call("log", limit)) for limit in limits)
+    assembly.factorised.append(Plate(statement, addresses, (x, domain.low, domain.high), columns, DECLARED, own))
+    assembly.statements += (statement,)
+    assembly.drawn.append(addresses)
+
+
+def add_formula(assembly: Assembly, factor: Factor, place: Place) -> None:
+    """A factor over named scalars is a plate of one. It belongs to a hidden node that counts as observed."""
+    at, exprs = assembly.cells.constants(np.ones(1)), (factor.shown, factor.log)
+    columns = _scalars(assembly, factor.shown.names | factor.log.names, 1)
+    assembly.factorised.append(Plate(statement_for("a factor", place), at, exprs, columns, "term", (factor,)))
+    assembly.undirected[int(at[0])] = factor
+
+
+def statement_for(name: str, place: Place, random: bool = False, text: str = "") -> Statement:
+    written = Term("name", name, (), place, name)
+    return Statement(written, written, random, (), text or name)
+
+
+def _scalars(assembly: Assembly, names: frozenset[str], size: int) -> Columns:
+    slots = {name: np.full(size, assembly.cells.arrays[name].base) for name in sorted(names)}
+    return Columns(size, assembly.names, slots)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,18 @@ from gibbs_core.algebra.expr import INFINITY, Expr
 from gibbs_core.algebra.printing import figure
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError, Place, listing
+from gibbs_core.model.cells import Named
 
 
 @dataclass(frozen=True)
 class Domain:
-    """An interval, or a range of integers. Its ends may mention parameters."""
+    """An interval, or a range of integers. Its ends may mention parameters. `values` lists a set that has gaps."""
 
     low: Expr = field(default_factory=lambda: -INFINITY)
     high: Expr = INFINITY
     integer: bool = False
     closed: tuple[bool, bool] = (False, False)
+    values: tuple[int, ...] = ()
 
     def ends(self, values: Values) -> tuple[float, float]:
         low, high = evaluate_all((self.low, self.high), values)
@@ -31,13 +33,22 @@ class Domain:
 
     def holds(self, x: Any, values: Values) -> Any:
         low, high = self.ends(values)
+        if self.values:
+            return np.isin(x, self.values)
         if self.integer:
             return (x >= low) & (x <= high) & (x == np.floor(x)) & np.isfinite(x)
         above = x >= low if self.closed[0] else x > low
         below = x <= high if self.closed[1] else x < high
         return above & below & np.isfinite(x)
 
+    def nearest(self, x: Any) -> Any:
+        """The listed value that is nearest to each x, or x itself if there is no list."""
+        listed = np.array(self.values, float)
+        return listed[np.searchsorted((listed[1:] + listed[:-1]) / 2, x)] if self.values else x
+
     def in_words(self, values: Values) -> str:
+        if self.values:
+            return f"one of {listing(map(str, self.values))}"
         low, high = self.ends(values)
         limits = []
         if math.isfinite(low):
@@ -66,6 +77,7 @@ class Variable:
     start: Expr | None = None
     labels: tuple[str, ...] = ()
     place: Place | None = None
+    shape: tuple[int, ...] = ()
 
     def show(self, value: float, digits: int = 4) -> str:
         return self.labels[int(value)] if self.labels else figure(value, digits)
@@ -79,6 +91,35 @@ class Variable:
             if len(matches) == 1:
                 return float(matches[0])
         raise InputError(f"{self.name} has no label '{text}'. Its labels are {listing(self.labels)}.")
+
+
+class Declared(Mapping[int, Variable]):
+    """The unknowns that have only a range, by address. Each element of an array is a variable, made on demand."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[Named, Variable] = {}
+        self._owners: dict[int, Named] = {}
+
+    def add(self, array: Named, variable: Variable) -> None:
+        self.arrays[array] = variable
+        self._owners |= dict.fromkeys(array.addresses.tolist(), array)
+
+    @property
+    def scalars(self) -> list[Variable]:
+        return [variable for variable in self.arrays.values() if not variable.shape]
+
+    def __getitem__(self, address: int) -> Variable:
+        variable = self.arrays[array := self._owners[address]]
+        return replace(variable, name=array.labels(np.array([address]))[0], shape=()) if array.shape else variable
+
+    def __contains__(self, address: object) -> bool:
+        return address in self._owners
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._owners)
+
+    def __len__(self) -> int:
+        return len(self._owners)
 
 
 @dataclass(frozen=True)

@@ -1,134 +1,206 @@
-"""Density files: `param`, `var`, `let`, `density` and `guess` statements."""
+"""Density files: `param`, `data`, `var`, `let`, `density` and `guess` statements."""
 
 from __future__ import annotations
 
 import math
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from gibbs_core.algebra.conditions import plain
-from gibbs_core.algebra.evaluate import evaluate
-from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call, mul, number, symbol
-from gibbs_core.errors import InputError, Place
+from gibbs_core.algebra.evaluate import Array, evaluate
+from gibbs_core.algebra.expr import ZERO, Expr, call, is_whole_number, mul, symbol
+from gibbs_core.errors import InputError, Place, listing, suggestion
+from gibbs_core.model.assembly import Assembly
+from gibbs_core.model.factors import Ranges
+from gibbs_core.model.graph import Graph, ranges_of
 from gibbs_core.model.model import Model
-from gibbs_core.model.undirected import undirected_graph
-from gibbs_core.model.variables import Domain, Guess, Parameter, Variable, facts_about
+from gibbs_core.model.plates import exactly
+from gibbs_core.model.statements import Script, Statement
+from gibbs_core.model.undirected import add_range, declare, statement_for
+from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
+from gibbs_core.read.arrays import Arrays, Fold, Value
+from gibbs_core.read.bugs.codes import as_used, check_codes
+from gibbs_core.read.categories import categories_in
+from gibbs_core.read.data import DataFile, merge
+from gibbs_core.read.density_text import Line, lines_of, literal_data
+from gibbs_core.read.edits import EDITS, in_force
 from gibbs_core.read.expression import Builder
-from gibbs_core.read.factorise import factorise
-from gibbs_core.read.grammar import NAME, STATEMENTS, Passage
+from gibbs_core.read.guesses import read_guess
+from gibbs_core.read.indexing import common_shape
 from gibbs_core.read.literal import density_audit
+from gibbs_core.read.plating import Plating
 from gibbs_core.read.typeset import plain_name
 
-MOST_CHARACTERS = 100_000
 MOST_VARIABLES = 200
-
-_OPENING = re.compile(
-    rf"^[^\S\n]*(?:(param|var|let|guess)[^\S\n]+(?=(?P<name>{NAME}))|((?:log_)?density)[^\S\n]*(?==))", re.M
-)
+MOST_LISTED, WIDEST_LIST = 100, 10_000
 
 
-def read_density(text: str, name: str = "untitled") -> Model:
-    if len(text) > MOST_CHARACTERS:
-        raise InputError(f"A density file may have at most {MOST_CHARACTERS:,} characters.", Place(1))
-    code = re.sub(r"#.*|;(?=[^\S\n]*(#|$))", lambda comment: " " * len(comment[0]), text, flags=re.M)
-    whole = Passage(code)
-    openings = list(_OPENING.finditer(code))
-    stray = re.search(r"\S+", code[: openings[0].start() if openings else None])
-    if stray:
-        raise InputError(f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span()))
-    declared = {plain_name(m["name"] or ""): whole.place(*m.span()).line for m in reversed(openings) if m[1] != "guess"}
-    reader = _Reader(Builder({}, declared))
-    statements = []
-    for opening, end in zip(openings, [*(m.start() for m in openings[1:]), len(code)], strict=False):
-        start = whole.place(opening.end(), end)
-        statements.append((opening[1] or opening[3], Passage(code[opening.end() : end], start.line, start.column)))
+def read_density(text: str, name: str = "untitled", data: Sequence[DataFile] = ()) -> Model:
+    lines = lines_of(text)
+    files = in_force([*literal_data(lines), *data])
+    _check_sources(lines, files)
+    script = Script(tuple(_statements(lines) if any(file.labels or file.units for file in files) else ()))
+    check_codes(script, files)
+    codes, notes = as_used(script, files)
+    reader = _Reader(lines, merge(files) | codes)
     # The joint and the guesses may use any name, wherever it is declared.
-    for keyword, passage in sorted(statements, key=lambda s: s[0] not in ("param", "var", "let")):
-        getattr(reader, keyword)(passage)
-    return replace(reader.model(name, text), audit=density_audit(statements))
+    for line in sorted(lines, key=lambda line: line.keyword not in ("param", "data", "var", "let")):
+        reader.builder.passage = line.passage
+        try:
+            getattr(reader, line.keyword)(line)
+        except InputError as error:
+            raise InputError(error.cause, error.place or line.passage.place(0, len(line.name))) from None
+    model = reader.model(name, text)
+    arrays, used = model.graph.cells.arrays, {name: reader.supplied[name] for name in reader.data_names}
+    notes[:0] = [f"{file.name}: {note}" for file in files for note in file.notes]
+    if spare := [name for name in reader.supplied if name not in used]:
+        notes.append(f"The data holds {listing(spare)}, which no `data` statement asks for.")
+    categories = categories_in(files, codes).spread(script.statements, arrays)
+    return replace(model, notes=tuple(notes), audit=density_audit(lines, used), categories=categories)
+
+
+def _check_sources(lines: Sequence[Line], files: Sequence[DataFile]) -> None:
+    """Each name has its values from one place."""
+    given = {name: file for file in files for name in file.arrays}
+    wanted = {name: place for line in lines for name, place in line.wanted.items()}
+    if lacking := [name for name in wanted if name not in given]:
+        hint = suggestion(lacking[0], given.keys() - wanted.keys())
+        raise InputError(
+            f"There are no values for {listing(lacking)}.{hint} Add a data file, or write them here: "
+            f"data {lacking[0]} = c(1.2, 0.7)",
+            wanted[lacking[0]],
+        )
+    for line in (line for line in lines if line.keyword == "data" and not line.wanted):
+        file = given.get(name := plain_name(line.name))
+        if file and file.name != EDITS and not file.name.startswith("the data on line"):
+            own = literal_data([line])
+            if not (own and np.array_equal(own[0].arrays[name].ravel(), file.arrays[name].ravel(), equal_nan=True)):
+                cause = f"{name} has values here and others in {file.name}. To use those, write only: data {name}"
+                raise InputError(cause, line.passage.place(0, len(line.name)))
+
+
+def _statements(lines: Sequence[Line]) -> list[Statement]:
+    """The formulas, for seeing how each name is used."""
+    found = []
+    for line in (line for line in lines if line.keyword.endswith(("density", "let"))):
+        tree = line.passage.parse("let" if line.name else "joint")
+        value, head = line.passage.term_of(tree.children[-1]), statement_for(line.name or "the density", Place(1))
+        loops = tuple((term.value, term.args[0]) for term in value.walk() if term.text.startswith(f"{term.value} in "))
+        found.append(replace(head, value=value, random=not line.name, loops=loops))
+    return found
 
 
 class _Reader:
-    def __init__(self, builder: Builder) -> None:
-        self.builder = builder
-        self.parameters: dict[str, Parameter] = {}
+    def __init__(self, lines: Sequence[Line], supplied: dict[str, Array]) -> None:
+        self.assembly, self.supplied = Assembly(), supplied
+        self.cells, self.data_names = self.assembly.cells, list[str]()
+        named = [line for line in lines if line.name and line.keyword != "guess"]
+        later = {name: line.passage.line for line in named[::-1] for name in line.wanted or [plain_name(line.name)]}
+        self.arrays = Arrays(self.cells, self._ranges)
+        self.builder = Builder(self.arrays, {}, later)
+        self.plating = Plating(self.assembly, self.arrays, self.builder.places)
+        # Scalars come first, so that their addresses, and so the kernel, do not depend on the size of the data.
+        for line in sorted(named, key=lambda line: line.keyword != "var"):
+            if line.keyword in ("var", "param") and not line.rest.lstrip().startswith("["):
+                self.cells.allocate(plain_name(line.name), (), hidden=False)
         self.variables: dict[str, Variable] = {}
         self.definitions: dict[str, Expr] = {}
         self.guesses: dict[str, Guess] = {}
-        self.cuts: list[Expr] = []  # limits that one variable's range puts on another
+        self.cuts: list[Expr] = []  # limits that other variables, or arrays, put on a variable
         self.joint: Expr | None = None
         self.place = Place(1)
+        self._known: tuple[object, Ranges] | None = None
 
-    def param(self, passage: Passage) -> None:
+    def param(self, line: Line) -> None:
+        passage = line.passage
         token, written, range_tree = passage.parse("param").children
-        value = self._fixed(written, passage, "A parameter's value")
+        value = self._fixed(written, "A parameter's value")
         if value.names:
-            raise InputError(
-                "A parameter's value must be a number. For a formula, use `let`.", passage.place_of(written)
-            )
+            cause = "A parameter's value must be a number. For a formula, use `let`."
+            raise InputError(cause, passage.place_of(written))
         default = float(evaluate(value, {}))
         if not math.isfinite(default):
             raise InputError("This number is too large or undefined.", passage.place_of(written))
-        domain = self._domain(range_tree, passage)
-        if (domain.low.names | domain.high.names) & self.variables.keys():
-            raise InputError("A parameter's range cannot depend on a variable.", passage.place_of(range_tree))
-        name = self._declare(token, passage)
-        self.parameters[name] = Parameter(name, default, domain, passage.place_of(token))
+        domain = self._domain(range_tree, lambda tree, *_: self._fixed(tree, "A parameter's range"))
+        if domain.values:
+            raise InputError("A parameter's values must be consecutive, as in {1..10}.", passage.place_of(range_tree))
+        self._declare(Parameter(self._fresh(token), default, domain, passage.place_of(token)))
 
-    def var(self, passage: Passage) -> None:
-        token, range_tree, start = passage.parse("var").children
+    def data(self, line: Line) -> None:
+        names = list(line.wanted) or [plain_name(line.name)]
+        if not line.wanted and not line.is_literal and names[0] not in self.supplied:
+            written = line.passage.parse("data").children[1]
+            value = self.builder.value(written)
+            if (known := self.arrays.constant(value.e)) is None:
+                cause = "Data cannot depend on a parameter or a variable. For a formula, use `let`."
+                raise InputError(cause, line.passage.place_of(written))
+            self.supplied[names[0]] = np.broadcast_to(known[0], value.size).reshape(value.shape)
+        for name in names:
+            if not (values := self.supplied.get(name, np.zeros(0))).size:
+                raise InputError(f"There are no values for {name}.")
+            array, given = self.cells.allocate(self._fresh(name), values.shape, hidden=False), ~np.isnan(values.ravel())
+            self.cells.fix(array.addresses[given], values.ravel()[given])
+            self.builder.scope[name] = self.arrays.whole(name)
+            self.data_names.append(name)
+
+    def var(self, line: Line) -> None:
+        passage = line.passage
+        token, extents, range_tree, start = passage.parse("var").children
         if len(self.variables) == MOST_VARIABLES:
-            raise InputError(f"A density may have at most {MOST_VARIABLES} variables.", passage.place_of(token))
-        domain = self._domain(range_tree, passage)
-        begin = None if start is None else self._fixed(start, passage, "A start")
-        name = self._declare(token, passage)
-        for end in (domain.low, domain.high) if domain.integer else ():
-            if end.op == "sym" and end.value in self.parameters:
-                p = self.parameters[end.value]
-                self.parameters[p.name] = replace(p, domain=replace(p.domain, integer=True))
-        self.variables[name] = Variable(name, self._cut(name, domain), begin, (), passage.place_of(token))
+            cause = f"A density may declare at most {MOST_VARIABLES} variables. An array counts as one: var x[1..500]"
+            raise InputError(cause, passage.place_of(token))
+        shape, limits = tuple(map(self._extent, extents.children if extents else ())), []
 
-    def let(self, passage: Passage) -> None:
-        token, written = passage.parse("let").children
-        value = self.builder.as_written(written, passage)
-        self.definitions[self._declare(token, passage, value)] = plain(value)
+        def end(tree: Any, side: int, closed: bool) -> Expr:
+            """`var x in (0, y)` is x in the widest such range, times the factor (x < y)."""
+            value = self.builder.value(tree)
+            if (fixed := self._over_parameters(value)) is not None:
+                return fixed
+            limits.append(("><"[side] + ("=" if closed else ""), value))
+            return exactly(self.arrays.facts(value.e).range(value.e)[side])
 
-    def density(self, passage: Passage) -> None:
-        (written,) = passage.parse("joint").children
+        domain = self._domain(range_tree, end)
+        begin = None if start is None else self._fixed(start, "A start")
+        for at, p in self.assembly.parameters.items():
+            if domain.integer and symbol(p.name) in (domain.low, domain.high):
+                self.assembly.parameters[at] = replace(p, domain=replace(p.domain, integer=True))
+        name, place = self._fresh(token), passage.place_of(token)
+        self.variables[name] = Variable(name, domain, begin, (), place, shape)
+        x = self._declare(self.variables[name])
+        for sign, limit in limits:
+            if math.prod(common_shape([x, limit])) != x.size:
+                raise InputError(f"{name} is one number, so its limits must be too.", passage.place_of(range_tree))
+            cut, statement = call(sign, x.e, plain(limit.e)), statement_for(name, place, text=f"the range of {name}")
+            each = Fold("prod", (self.arrays.flat(Value(cut, shape), 1),), np.array([0, x.size]), statement)
+            self.cuts.append(self.arrays.folded(each, (1, 1)) if shape else cut)
+
+    def let(self, line: Line) -> None:
+        token, written = line.passage.parse("let").children
+        value, name = self.builder.value(written), self._fresh(token)
+        self.builder.scope[name] = value
+        if not value.shape and self._is_over_scalars(e := plain(value.e)):
+            self.definitions[name] = e
+        else:
+            self.plating.define(name, value, line.passage.place_of(token))
+
+    def density(self, line: Line, reduction: str = "prod") -> None:
+        (written,) = line.passage.parse("joint").children
         if self.joint is not None:
-            raise InputError(f"The density is already given, on line {self.place.line}.", passage.place(0, 1))
-        self.joint = self.builder.as_written(written, passage)
-        self.place = passage.place_of(written)
+            raise InputError(f"The density is already given, on line {self.place.line}.", line.passage.place(0, 1))
+        self.joint = self.builder.single(written, advice=f"Put what runs over elements inside {reduction}(...).")
+        self.place = line.passage.place_of(written)
 
-    def log_density(self, passage: Passage) -> None:
-        self.density(passage)
+    def log_density(self, line: Line) -> None:
+        self.density(line, "sum")
         self.joint = self.joint and call("exp", self.joint)
 
-    def guess(self, passage: Passage) -> None:
-        tree: Any = passage.parse("guess")
-        token, *rest = (child for child in tree.children if child is not None)
-        place = passage.place_of(token)
-        if token not in self.variables:
-            raise InputError(f"'{token}' is not a variable, so it has no conditional to guess.", place)
-        if token in self.guesses:
-            raise InputError(f"There is already a guess for {token}.", place)
-        tilde = re.search("[~∼]", passage.text).start()  # type: ignore[union-attr]
-        words = [word for word in rest if isinstance(word, str) and word.start_pos > tilde]  # type: ignore[attr-defined]
-        arguments: dict[str, Expr] = {}
-        for argument in (child for child in rest if not isinstance(child, str)):
-            where = passage.place_of(argument)
-            if len(argument.children) == 1:
-                raise InputError(
-                    "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous.", where
-                )
-            key, value = argument.children[0].lower(), self.builder.build(argument.children[1], passage)
-            if key in arguments:
-                raise InputError(f"'{key}' is given twice.", where)
-            if token in value.names:
-                raise InputError(f"The conditional of {token} cannot depend on {token} itself.", where)
-            arguments[key] = value
-        self.guesses[str(token)] = Guess(str(token), " ".join(words), arguments, passage.place_of(words[0]))  # type: ignore[arg-type]
+    def guess(self, line: Line) -> None:
+        for guess in read_guess(self.builder, self.variables.keys()):
+            if self.guesses.setdefault(guess.variable, guess) is not guess:
+                raise InputError(f"There is already a guess for {guess.variable}.")
 
     def model(self, name: str, text: str) -> Model:
         end = Place(text.rstrip().count("\n") + 1)
@@ -138,52 +210,70 @@ class _Reader:
             raise InputError("There is no density. Add a line such as: density = exp(-x^2/2)", end)
         if self.joint == ZERO:
             raise InputError("The density is zero everywhere.", self.place)
-        parameters, variables = tuple(self.parameters.values()), tuple(self.variables.values())
-        facts = facts_about([*parameters, *variables])
-        joint = mul(self.joint, *self.cuts)
-        factors, flaws = factorise(joint, self.variables.keys(), facts, self.builder.places, self.place)
-        graph, guesses = undirected_graph(variables, factors, parameters, flaws), tuple(self.guesses.values())
+        for variable in self.variables.values():
+            add_range(self.assembly, variable)
+        try:
+            self.plating.add_density(mul(self.joint, *self.cuts), self.place)
+        except InputError as error:
+            raise InputError(error.cause, error.place or self.place) from None
+        graph, guesses = Graph(self.assembly), tuple(self.guesses.values())
         return Model(name, text, graph, guesses=guesses, definitions=self.definitions, place=self.place)
 
-    def _declare(self, token: Any, passage: Passage, value: Expr | None = None) -> str:
-        name = str(token)
-        if name in self.builder.scope:
-            raise InputError(
-                f"'{name}' is already declared, on line {self.builder.later[name]}.", passage.place_of(token)
-            )
-        self.builder.scope[name] = value or symbol(name)
+    def _ranges(self) -> Ranges:
+        key = self.cells.size, len(self.builder.scope)
+        if not self._known or self._known[0] != key:
+            self._known = key, ranges_of(self.assembly, self.assembly.units)
+        return self._known[1]
+
+    def _fresh(self, token: Any) -> str:
+        if (name := str(token)) in self.builder.scope:
+            raise InputError(f"'{name}' is already declared, on line {self.builder.later[name]}.")
         return name
 
-    def _fixed(self, tree: Any, passage: Passage, what: str) -> Expr:
-        e = self.builder.build(tree, passage)
-        if e.names & self.variables.keys():
-            raise InputError(f"{what} cannot depend on a variable.", passage.place_of(tree))
+    def _declare(self, item: Variable | Parameter) -> Value:
+        declare(self.assembly, item)
+        self.builder.scope[item.name] = self.arrays.whole(item.name)
+        return self.builder.scope[item.name]
+
+    def _is_over_scalars(self, e: Expr) -> bool:
+        scalars = (*self.assembly.parameters.values(), *self.assembly.declared.scalars)
+        return e.names <= {item.name for item in scalars}
+
+    def _over_parameters(self, value: Value) -> Expr | None:
+        e = self.arrays.written(value.e)
+        return plain(e) if e and plain(e).names <= {p.name for p in self.assembly.parameters.values()} else None
+
+    def _fixed(self, tree: Any, what: str) -> Expr:
+        if (e := self._over_parameters(Value(self.builder.single(tree)))) is None:
+            raise InputError(f"{what} cannot depend on a variable.", self.builder.passage.place_of(tree))
         return e
 
-    def _domain(self, tree: Any, passage: Passage) -> Domain:
+    def _extent(self, tree: Any) -> int:
+        if tree.data == "all":
+            raise InputError("Give the size, as in var x[1..10].")
+        *first, last = (int(self.builder.whole(end)[0]) for end in (tree.children if tree.data == "span" else [tree]))
+        if first not in ([], [1]) or last < 1:
+            cause = "Elements count from 1, and there must be at least one, as in var x[1..10]."
+            raise InputError(cause, self.builder.passage.place_of(tree))
+        return last
+
+    def _domain(self, tree: Any, end: Any) -> Domain:
+        """`end` gives the limit that is written on one side."""
         if tree is None:
             return Domain()
         if tree.data == "interval":
             opening, low, high, closing = tree.children
-            ends = [self.builder.build(end, passage) for end in (low, high)]
-            return Domain(ends[0], ends[1], False, (opening == "[", closing == "]"))
-        items = [self.builder.build(item, passage) for item in tree.children]
-        if tree.data == "listed" and any(item != items[0] + k for k, item in enumerate(items)):
+            closed = (opening == "[", closing == "]")
+            return Domain(end(low, 0, closed[0]), end(high, 1, closed[1]), False, closed)
+        items = [self.arrays.written(plain(self.builder.value(item).e)) for item in tree.children]
+        if tree.data == "integers" or all(item and items[0] and item == items[0] + k for k, item in enumerate(items)):
+            return Domain(end(tree.children[0], 0, True), end(tree.children[-1], 1, True), True, (True, True))
+        values = sorted({int(item.value) for item in items if item and is_whole_number(item)})
+        if len(values) < len(items) or len(values) > MOST_LISTED or values[-1] - values[0] > WIDEST_LIST:
             raise InputError(
-                "List consecutive integers, or give a range: {0..10}. For -1 and 1, use k in {0, "
-                "1} and let s = 2*k - 1.",
-                passage.place_of(tree),
+                f"List up to {MOST_LISTED} different whole numbers, within {WIDEST_LIST:,} of each other. For other "
+                "values, write data v = c(0.5, 1.5), var k in {1..2} and let x = v[k].",
+                self.builder.passage.place_of(tree),
             )
-        return Domain(items[0], items[-1], True, (True, True))
-
-    def _cut(self, name: str, domain: Domain) -> Domain:
-        """`var x in (0, y)` is x in the widest such range, times the factor (x < y)."""
-        facts = facts_about([*self.parameters.values(), *self.variables.values()])
-        for side, (end, sign) in enumerate((("low", ">"), ("high", "<"))):
-            limit = getattr(domain, end)
-            if limit.names & self.variables.keys():
-                self.cuts.append(call(sign + "=" * domain.closed[side], symbol(name), limit))
-                widest = facts.range(limit)[side]
-                fixed = number(widest) if math.isfinite(widest) else (2 * side - ONE) * INFINITY
-                domain = replace(domain, **{end: fixed})  # type: ignore[arg-type]
-        return domain
+        gaps = tuple(values) if values[-1] - values[0] >= len(values) else ()
+        return Domain(exactly(values[0]), exactly(values[-1]), True, (True, True), gaps)

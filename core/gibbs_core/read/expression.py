@@ -1,189 +1,302 @@
-"""From a parse tree to an expression, with every name looked up and every limit kept."""
+"""From a parse tree to an expression, with every name looked up, every shape checked and every limit kept."""
 
 from __future__ import annotations
 
 import math
-import operator
-import re
-import unicodedata
-from collections.abc import Mapping
-from fractions import Fraction
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 from lark import Token, Tree
 
 from gibbs_core.algebra.conditions import faithful, plain
-from gibbs_core.algebra.expr import (
-    INFINITY,
-    ONE,
-    PI,
-    ZERO,
-    Expr,
-    add,
-    call,
-    either,
-    mul,
-    number,
-    power,
-    symbol,
-    truth,
-)
+from gibbs_core.algebra.expr import INFINITY, ONE, PI, Expr, call, number, truth
 from gibbs_core.algebra.functions import CALLABLE
-from gibbs_core.errors import InputError, Place, listing, suggestion
-from gibbs_core.model.model import Model
-from gibbs_core.read.grammar import SUPERSCRIPTS, Passage
+from gibbs_core.errors import InputError, Place, suggestion
+from gibbs_core.model.plates import REDUCTIONS, exactly
+from gibbs_core.model.spellings import family_named
+from gibbs_core.model.statements import Statement
+from gibbs_core.read.arrays import Arrays, Fold, Value
+from gibbs_core.read.grammar import Passage
+from gibbs_core.read.indexing import Loops, common_shape, element, extents, joined, whole_numbers
+from gibbs_core.read.laws import density_of, usage
+from gibbs_core.read.operators import OPERATORS, remainder
 
 MOST_PARTS = 20_000
 MOST_DEPTH = 60
 
 _CONSTANTS = {"pi": PI, "π": PI, "e": call("exp", ONE), "inf": INFINITY, "Inf": INFINITY, "∞": INFINITY}
-_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!="}
-_PLAIN = str.maketrans(SUPERSCRIPTS + "⁻−", "0123456789--")
+_ELEMENTWISE = {**CALLABLE, "pmax": CALLABLE["max"], "pmin": CALLABLE["min"], "mod": (2, remainder)}
+_REDUCING = (*REDUCTIONS, "mean", "var", "sd")
+_SIZES = ("length", "nrow", "ncol")
+_JOINING = ("c", "rbind", "cbind")
+FUNCTIONS = (*_ELEMENTWISE, *_REDUCING, *_SIZES, *_JOINING)
 _TOO_DEEP = f"This is nested more than {MOST_DEPTH} deep."
+_ONCE = Loops()
 
 
 class Builder:
-    """Builds the expressions of one file, and remembers where each was first written."""
+    """Builds the expressions of one text, and remembers where each was first written.
 
-    def __init__(self, scope: Mapping[str, Expr], later: Mapping[str, int] | None = None) -> None:
-        self.scope = dict(scope)
+    A name is looked up in `scope`, and then among the arrays of the cells unless it is declared `later`.
+    """
+
+    def __init__(self, arrays: Arrays, scope: Mapping[str, Value], later: Mapping[str, int] | None = None) -> None:
+        self.arrays, self.scope = arrays, dict(scope)
         self.later = later or {}  # names that the file declares, and on which line
-        self.arrays = {name[: name.index("[") + 1] for name in scope if "[" in name}
         self.places: dict[Expr, Place] = {}
+        self.passage, self._depth = Passage(""), 0
 
-    def build(self, tree: Tree[Token], passage: Passage) -> Expr:
-        return plain(self.as_written(tree, passage))
-
-    def as_written(self, tree: Tree[Token], passage: Passage, depth: int = 0) -> Expr:
-        """With the conditions that simplifying would lose. See `algebra.conditions`."""
+    def value(self, tree: Tree[Any], loops: Loops = _ONCE) -> Value:
+        """Of a part of `passage`, with the conditions that simplifying would lose. See `algebra.conditions`."""
+        self._depth += 1
         try:
-            if depth > 3 * MOST_DEPTH:
+            if self._depth > 3 * MOST_DEPTH:
                 raise InputError(_TOO_DEEP)
-            parts = [c if isinstance(c, Token) else self.as_written(c, passage, depth + 1) for c in tree.children]
-            if sum(part.size for part in parts if isinstance(part, Expr)) > MOST_PARTS:
-                raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
-            built: Expr = getattr(self, f"_{tree.data}")(*parts)
-            if built.depth > MOST_DEPTH:
+            built: Value = getattr(self, f"_{tree.data}", self._operation)(tree, loops)
+            if built.e.depth > MOST_DEPTH:
                 raise InputError(_TOO_DEEP)
         except InputError as error:
-            culprit: Any = tree.children[0] if tree.data == "call" else tree
-            raise InputError(error.cause, error.place or passage.place_of(culprit)) from None
-        for key in {built, built.args[0] if built.op == "_given" else built} - self.places.keys():
-            self.places[key] = passage.place_of(tree)
+            if error.place or tree.meta.empty:
+                raise
+            culprit = tree.children[0] if tree.data == "call" else tree
+            raise InputError(error.cause, self.passage.place_of(culprit)) from None
+        finally:
+            self._depth -= 1
+        for key in {built.e, built.e.args[0] if built.e.op == "_given" else built.e} - self.places.keys():
+            self.places[key] = self.passage.place_of(tree)
         return built
 
-    def _formula(self, e: Expr) -> Expr:
-        return e
+    def single(self, tree: Tree[Any], loops: Loops = _ONCE, advice: str = "") -> Expr:
+        value = self.value(tree, loops)
+        if value.size != 1:
+            cause = f"This must be one number, but it {extents(value.shape)}. {advice}"
+            raise InputError(cause.strip(), self.passage.place_of(tree))
+        return value.e
 
-    def _number(self, token: Token) -> Expr:
-        if token in "½⅓⅔¼¾":
-            return number(Fraction(unicodedata.numeric(token)).limit_denominator(4))
-        text = token.translate(_PLAIN)
-        rounded = float(text)
-        if math.isinf(rounded):
-            raise InputError("This number is too large: the limit is about 1e308.")
-        if rounded == 0 and text.lower().partition("e")[0].strip("0."):
-            raise InputError("This number is too small: the limit is about 1e-308.")
-        return number(Fraction(repr(rounded)))
+    def whole(self, tree: Tree[Any], loops: Loops = _ONCE) -> np.ndarray:
+        """A whole number for each pass of the loops, which the data must decide."""
+        if (known := self.arrays.constant(self.single(tree, loops))) is None:
+            raise InputError(
+                f"{self.passage.text_of(tree)} sets a size, so it must come from numbers or `data`, and not from a "
+                "`param` or a `var`. A sum may have a limit that changes, as in sum(y[i] for i in 1..k).",
+                self.passage.place_of(tree),
+            )
+        return np.broadcast_to(whole_numbers(known[:, 0], self.passage.term_of(tree)), loops.size)
 
-    def _name(self, token: Token) -> Expr:
-        name = str(token)
-        if name in self.scope:
-            return self.scope[name]
+    def passes(self, tree: Tree[Any], loops: Loops) -> Loops:
+        """Within `for i in 1..n, j in 1..i if ...`. What the data cannot decide is left to the guard."""
+        *ranges, condition = tree.children
+        inner = loops.entered()
+        for token, span in (loop.children for loop in ranges):
+            if token in inner.counters:
+                raise InputError(f"'{token}' already counts another loop.", self.passage.place_of(token))
+            (low, above), (high, below) = (self._limit(span.children[side], side, inner) for side in (0, 1))
+            inner = inner.counting(self.arrays, str(token), low, high, (above, below))
+        if condition is not None and inner.size:
+            inner = inner.where(self.arrays, truth(plain(self.single(condition, inner))))
+        return inner
+
+    def _limit(self, tree: Tree[Any], side: int, loops: Loops) -> tuple[np.ndarray, Expr | None]:
+        """The furthest that one end of a loop can go, and its formula if it changes."""
+        if not loops.size:
+            return np.zeros(0, np.int64), None
+        if self.arrays.constant(e := self.single(tree, loops)) is not None:
+            return self.whole(tree, loops), None
+        facts, text = self.arrays.facts(e), self.passage.text_of(tree)
+        if not (facts.integer(e) and abs(end := facts.range(e)[side]) < 1e15):
+            raise InputError(
+                f"{text} limits a loop, so it must come from numbers or `data`, or have a range such as {{1..10}}.",
+                self.passage.place_of(tree),
+            )
+        return np.full(loops.size, int(end)), plain(e)
+
+    def _known(self, name: str) -> bool:
+        return name in self.scope or (name in self.arrays.cells.arrays and name not in self.later)
+
+    def _operation(self, tree: Tree[Any], loops: Loops) -> Value:
+        parts = [c if isinstance(c, Token) else self.value(c, loops) for c in tree.children]
+        while "%*%" in parts:
+            if (k := parts.index("%*%")) > 1:
+                raise InputError("Put brackets round this product of matrices.")
+            parts[k - 1 : k + 2] = [self._matrix_product(parts[k - 1], parts[k + 1], tree, loops)]  # type: ignore[arg-type]
+        return _applied(OPERATORS[tree.data], parts)
+
+    def _name(self, tree: Tree[Any], loops: Loops) -> Value:
+        name = str(tree.children[0])
+        if name in loops.counters:
+            return Value(self.arrays.numbers(loops.counters[name][:, None], name))
+        return self._present(self._look_up(name))
+
+    def _look_up(self, name: str) -> Value:
+        if self._known(name):
+            return self.scope.get(name) or self.arrays.whole(name)
         if name in self.later:
             raise InputError(f"'{name}' is used before it is declared, on line {self.later[name]}.")
         if name in _CONSTANTS:
-            return _CONSTANTS[name]
+            return Value(_CONSTANTS[name])
         for cut in range(1, min(len(name), 40)):
-            if name[:cut] in self.scope and (name[cut:] in self.scope or name[cut:] in CALLABLE):
+            if self._known(name[:cut]) and (self._known(name[cut:]) or name[cut:] in CALLABLE):
                 raise InputError(f"Unknown name '{name}'. To multiply, write '{name[:cut]}*{name[cut:]}'.")
         if name in CALLABLE:
             raise InputError(f"'{name}' is a function and needs brackets: {name}(...).")
-        hint = suggestion(name, self.scope) or " Declare it with `var` or `param`."
-        raise InputError(f"Unknown name '{name}'.{hint}")
+        hint = suggestion(name, filter(self._known, [*self.scope, *self.arrays.cells.arrays]))
+        advice = " Declare it with `var`, `param` or `data`." if self.later else ""
+        raise InputError(f"Unknown name '{name}'.{hint or advice}")
 
-    def _call(self, token: Token, *args: Expr) -> Expr:
-        name = str(token)
-        if name not in CALLABLE or f"{name}[" in self.arrays:
-            element = f"{name}[{','.join(str(arg.value) for arg in args)}]"
-            if element in self.scope:
-                return self.scope[element]
-            if f"{name}[" in self.arrays:
-                raise InputError(f"{element} is not among the recorded nodes.")
-            if name in self.scope or name in _CONSTANTS:
-                raise InputError(f"'{name}' is not a function. To multiply, write '{name}*(...)'.")
-            if re.fullmatch("d(norm|gamma|beta|exp|pois|bin|binom|unif)", name):
-                raise InputError(
-                    f"'{name}' is not a function here. Write the density's own formula, or use a BUGS model."
-                )
-            raise InputError(f"Unknown function '{name}'.{suggestion(name, CALLABLE)}")
-        arity, build = CALLABLE[name]
+    def _present(self, value: Value) -> Value:
+        if missing := self.arrays.missing(value.e):
+            raise InputError(f"{missing} has no value. Leave it out, or give it one.")
+        return value
+
+    def _element(self, tree: Tree[Any], loops: Loops) -> Value:
+        name, *written = tree.children
+        if name in FUNCTIONS and not (self._known(name) and self._look_up(name).shape):
+            return self._call(tree, loops)  # exp[-x]
+        array, term = self._look_up(name), self.passage.term_of(tree)
+        shape = array.shape or (1,) * len(written)
+        if len(written) != len(shape):
+            given = "1 index" if len(written) == 1 else f"{len(written)} indices"
+            raise InputError(f"{term.text} has {given}, but {name} {extents(shape)}.")
+        indices = [
+            self._run(np.ones(1), extent) if index.data == "all" else self.value(index, loops)
+            for index, extent in zip(written, shape, strict=True)
+        ]
+        if not array.shape and any(plain(index.e) != ONE for index in indices if not loops.counters):
+            raise InputError(f"'{name}' is one number, and has no index. To multiply, write '{name}*(...)'.")
+        found = element(self.arrays, Value(array.e, shape), indices, term, loops)
+        self._present(array if found.e.op == "pick" else found)
+        return found
+
+    def _run(self, first: np.ndarray, length: int) -> Value:
+        return Value(self.arrays.numbers(first[:, None] + np.arange(length)), (length,))
+
+    def _span(self, tree: Tree[Any], loops: Loops) -> Value:
+        low, high = (self.whole(end, loops) for end in tree.children)
+        if np.ptp(high - low):
+            raise InputError("This range must be as long in every pass of the loop. Use a loop over it instead.")
+        if not 0 < (length := int(high[0] - low[0] + 1)) <= self.arrays.cells.size:
+            raise InputError(f"The range from {low[0]} to {high[0]} is {'empty' if length < 1 else 'too long'}.")
+        return self._run(low if np.ptp(low) else low[:1], length)
+
+    def _all(self, *_: Any) -> Value:
+        raise InputError("A number is missing between these brackets.")
+
+    def _call(self, tree: Tree[Any], loops: Loops) -> Value:
+        name, *written = str(tree.children[0]), *tree.children[1:]
+        named = any(arg.data == "named" for arg in written)
+        if family_named(name) and named:
+            return self._density(tree, loops)
+        shadowed = name not in FUNCTIONS or (name in _JOINING and len(written) == 1)
+        if shadowed and (self._known(name) or name in _CONSTANTS):
+            if self._look_up(name).shape:
+                return self._element(tree, loops)
+            raise InputError(f"'{name}' is not a function. To multiply, write '{name}*(...)'.")
+        if (name not in FUNCTIONS or (name == "gamma" and written[1:])) and (form := usage(name)):
+            raise InputError(form)
+        if name not in FUNCTIONS:
+            raise InputError(f"Unknown function '{name}'.{suggestion(name, FUNCTIONS)}")
+        if named:
+            raise InputError(f"The arguments of {name} have no names. To compare two values, write '=='.")
+        args = [self.value(arg, loops) for arg in written]
+        if name in _JOINING:
+            return joined(self.arrays, name, args, loops.size)
+        if name in _SIZES or name in ("var", "sd") or (name in _REDUCING and any(arg.shape for arg in args)):
+            return self._of_array(name, args, tree, loops)
+        arity, build = _ELEMENTWISE[name]
         if arity not in (None, len(args)):
-            raise InputError(f"{name} takes {arity} argument{'s' * (arity != 1)}, not {len(args)}.")
-        return build(*args) if name == "ifelse" else faithful(build, args, shielded=name == "prod")
+            raise InputError(f"{name} takes {'1 argument' if arity == 1 else f'{arity} arguments'}, not {len(args)}.")
+        return _applied(build if name == "ifelse" else lambda *es: faithful(build, es, name == "prod"), args)
 
-    def _either(self, *conditions: Expr) -> Expr:
-        return truth(either(*map(truth, conditions)))
+    def _of_array(self, name: str, args: list[Value], tree: Tree[Any], loops: Loops) -> Value:
+        if name in ("sum", "prod") and len(args) > 1:
+            return _applied(CALLABLE[name][1], [self._of_array(name, [arg], tree, loops) for arg in args])
+        if len(args) > 1:
+            each = f", or p{name}(a, b) for element by element" if name in ("max", "min") else ""
+            raise InputError(f"{name} takes one array. Write {name}(c(a, b)) for all their elements together{each}.")
+        if name in _SIZES:
+            return Value(number((args[0].size, *args[0].shape, 1, 1)[_SIZES.index(name)]))
+        return self._reduced(name, args[0], loops.entered(), tree, loops)
 
-    def _both(self, *conditions: Expr) -> Expr:
-        return mul(*map(truth, conditions))
+    def _comprehension(self, tree: Tree[Any], loops: Loops) -> Value:
+        name, body, ranges = tree.children
+        if name not in _REDUCING:
+            raise InputError(f"A loop goes inside sum, prod, mean, min or max, and not inside {name}.")
+        inner = self.passes(ranges, loops)
+        return self._reduced(str(name), self.value(body, inner) if inner.size else Value(ONE), inner, tree, loops)
 
-    def _negate(self, condition: Expr) -> Expr:
-        return call("==", condition, ZERO)
+    def _reduced(self, op: str, value: Value, inner: Loops, tree: Tree[Any], outer: Loops) -> Value:
+        """Over the elements of the value, and over those passes of `inner` that belong to each pass of `outer`."""
+        arrays, lengths = self.arrays, np.bincount(inner.owner, minlength=outer.size) * value.size
+        if op not in ("sum", "prod") and (lengths < 1 + (op in ("var", "sd"))).any():
+            raise InputError(f"This {op} is of too few numbers.")
+        body, guard = (arrays.flat(Value(e, value.shape), inner.size) for e in (value.e, inner.guard))
+        starts, term = np.append(0, lengths.cumsum()), self.passage.term_of(tree)
 
-    def _comparison(self, *parts: Any) -> Expr:
-        """0 < x < y means what it does in a textbook."""
-        steps = zip(parts[::2], parts[1::2], parts[2::2], strict=False)
-        return mul(*(call(_SPELLINGS.get(sign, str(sign)), a, b) for a, sign, b in steps))
+        def fold(op: str, e: Expr) -> Expr:
+            if not starts[-1]:
+                return exactly(REDUCTIONS[op][1])
+            if guard != ONE:
+                e = {"sum": guard * e, "prod": e**guard}.get(op) or call("ifelse", guard, e, exactly(REDUCTIONS[op][1]))
+            return arrays.folded(Fold(op, (e,), starts, Statement(term, term, False, (), term.text)), (outer.size, 1))
 
-    def _sum(self, first: Expr, *parts: Any) -> Expr:
-        return faithful(add, [first, *map(self._signed, parts[::2], parts[1::2])])
+        if op in REDUCTIONS:
+            return Value(fold(op, body))
+        count = fold("sum", ONE)
+        mean = fold("sum", body) / count
+        if op == "mean":
+            return Value(mean)
+        variance = fold("sum", (body - arrays.taken(mean, np.repeat(inner.owner, value.size))) ** 2) / (count - 1)
+        return Value(variance if op == "var" else variance**0.5)
 
-    def _product(self, first: Expr, *parts: Any) -> Expr:
-        steps = list(zip(parts[::2], parts[1::2], strict=True))
-        if any(sign in "/÷" and e == ZERO for sign, e in steps):
-            raise InputError("This divides by zero.")
-        return faithful(mul, [first, *(e**-1 if sign in "/÷" else e for sign, e in steps)], shielded=True)
+    def _matrix_product(self, left: Value, right: Value, tree: Tree[Any], loops: Loops) -> Value:
+        if not (left.shape and right.shape) or left.shape[-1] != right.shape[0]:
+            raise InputError(f"The left of %*% {extents(left.shape)}, but its right {extents(right.shape)}.")
+        shape, inner, term = left.shape[:-1] + right.shape[1:], right.shape[0], self.passage.term_of(tree)
+        row, column, k = self.arrays.grid(left.size // inner, right.size // inner, inner)
+        pairs = ((left, row * inner + k), (right, k * (right.size // inner) + column))
+        a, b = (self.arrays.chosen(side.e, positions) for side, positions in pairs)
+        body, starts = self.arrays.flat(Value(a * b, k.shape), loops.size), np.arange(0, loops.size * len(k) + 1, inner)
+        fold = Fold("sum", (body,), starts, Statement(term, term, False, (), term.text))
+        return Value(self.arrays.folded(fold, (loops.size, math.prod(shape))), shape)
 
-    def _signed(self, sign: Token, e: Expr) -> Expr:
-        return e if sign == "+" else faithful(operator.neg, [e])
+    def named(self, written: Sequence[Tree[Any]], loops: Loops) -> dict[str, Value]:
+        """A family's arguments."""
+        arguments: dict[str, Value] = {}
+        for argument in written:
+            if argument.data != "named":
+                cause = "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous."
+                raise InputError(cause, self.passage.place_of(argument))
+            if (key := argument.children[0].lower()) in arguments:
+                raise InputError(f"'{key}' is given twice.", self.passage.place_of(argument))
+            arguments[key] = self.value(argument.children[1], loops)
+        return arguments
 
-    def _root(self, e: Expr) -> Expr:
-        return e**0.5
+    def _density(self, tree: Tree[Any], loops: Loops) -> Value:
+        name, first, *rest = tree.children
+        if first.data == "named":
+            raise InputError(usage(name))
+        x, arguments = self.value(first, loops), self.named(rest, loops)
+        shape = common_shape([x, *arguments.values()])
+        size = loops.size * math.prod(shape)
+        flat = partial(self._flat, shape, loops)
+        fold = density_of(self.passage.term_of(tree), flat(x), {k: flat(v) for k, v in arguments.items()}, size)
+        return Value(self.arrays.folded(fold, (loops.size, math.prod(shape))), shape)
 
-    def _power(self, base: Expr, exponent: Expr) -> Expr:
-        return faithful(power, [base, exponent])
-
-    def _factorial(self, e: Expr) -> Expr:
-        return CALLABLE["factorial"][1](e)
-
-    def _superscript(self, base: Expr, digits: Token) -> Expr:
-        return self._power(base, self._number(digits))
+    def _flat(self, shape: tuple[int, ...], loops: Loops, value: Value) -> Expr:
+        return self.arrays.flat(Value(value.e, shape), loops.size)
 
 
-def read_formula(text: str, model: Model) -> Expr:
-    """An expression of a model's variables and parameters. `sex == male` and `sex[male]` both test a label."""
-    if len(text) > 10_000:
-        raise InputError("An expression may have at most 10,000 characters.")
-    names = [*(p.name for p in model.parameters), *(v.name for v in model.variables if not v.labels)]
-    scope = {name: symbol(name) for name in names}
-    for v in model.variables:
-        for k, label in sorted(enumerate(v.labels), key=lambda item: -len(item[1])):
-            word = rf"""["']?{re.escape(label)}["']?"""
-            for op, form in (
-                ("==", rf"==\s*{word}(?![\w.])|\[\s*{word}\s*\]"),
-                ("!=", rf"!=\s*{word}(?!\w)"),
-            ) * (label in text):
-                stand_in = f"_label{len(scope)}"
-                scope[stand_in] = call(op, symbol(v.name), number(k))
-                text = re.sub(rf"(?<!\w){re.escape(v.name)}\s*(?:{form})", stand_in, text)
-    passage = Passage(text)
-    for v in model.variables:
-        if (
-            v.labels
-            and v.name not in model.definitions
-            and (found := re.search(rf"(?<!\w){re.escape(v.name)}(?!\w)", text))
-        ):
-            cause = f"Compare {v.name} with one of its labels ({listing(v.labels)}), as in {v.name} == {v.labels[0]}."
-            raise InputError(cause, passage.place(*found.span()))
-    return Builder(scope | dict(model.definitions)).build(passage.parse("formula"), passage)
+def _applied(build: Callable[..., Expr], parts: Sequence[Value | Token]) -> Value:
+    """Element by element."""
+    values = [part for part in parts if isinstance(part, Value)]
+    if sum(value.e.size for value in values) > MOST_PARTS:
+        raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
+    return Value(build(*(part.e if isinstance(part, Value) else part for part in parts)), common_shape(values))
+
+
+def read_formula(text: str, model: Any) -> Expr:
+    from gibbs_core.read import formula
+
+    return formula.read_formula(text, model)

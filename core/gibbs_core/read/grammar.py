@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import Any
 
 from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from gibbs_core.errors import InputError, Place
+from gibbs_core.model.statements import Term
 from gibbs_core.read.parsers import parser
 from gibbs_core.read.typeset import plain, plain_name, shown
 
@@ -17,11 +19,19 @@ NAME = rf"(?![{SUPERSCRIPTS}])[^\W\d](?:(?![{SUPERSCRIPTS}])\w|\.(?=[^\W{SUPERSC
 
 _GRAMMAR = rf"""
 param: NAME "=" expr [("in" | "∈") domain]
-var: NAME [("in" | "∈") domain] ["start" "="? expr]
+var: NAME [extents] [("in" | "∈") domain] ["start" "="? expr]
+extents: "[" index ("," index)* "]"
+data: NAME "=" expr
 let: NAME "=" expr
 joint: "=" expr
-guess: NAME ["|" NAME ("," NAME)*] "~" NAME+ "(" [argument ("," argument)*] ")"
-argument: NAME "=" expr | expr
+guess: NAME [extents] ["|" given ("," given)*] "~" family "(" [argument ("," argument)*] ")" [loops]
+given: NAME [extents]
+family: NAME+
+?argument: expr | NAME "=" expr -> named
+?index: expr | span | -> all
+span: expr _DOTS expr | postfix ":" postfix
+loops: _FOR loop (("," | _FOR) loop)* [_IF expr]
+loop: NAME ("in" | "∈") span
 formula: expr
 domain: (LPAR | LSQB) expr "," expr (RPAR | RSQB) -> interval
       | "{{" expr _DOTS expr "}}" -> integers
@@ -38,8 +48,9 @@ domain: (LPAR | LSQB) expr "," expr (RPAR | RSQB) -> interval
 ?postfix: atom | postfix "!" -> factorial | postfix SUPERSCRIPT -> superscript
 ?atom: NUMBER -> number
      | (NAME | INFINITY) -> name
-     | NAME "(" expr ("," expr)* ")" -> call
-     | NAME "[" expr ("," expr)* "]" -> call
+     | NAME "(" argument ("," argument)* ")" -> call
+     | NAME "(" expr loops ")" -> comprehension
+     | NAME "[" index ("," index)* "]" -> element
      | NAME "{{" expr "}}" -> call
      | "(" expr ")" | "[" expr "]" | "{{" expr "}}"
 
@@ -49,17 +60,19 @@ LSQB: "["
 RSQB: "]"
 INFINITY: "∞"
 _DOTS: /\.\.\.?|…/
+_FOR.2: /for\b/
+_IF.2: /if\b/
 _POWER.2: "^" | "**"
 COMPARE.2: /<=|>=|==|!=|[<>≤≥≠]/
 SIGN: /[-+]/
-TIMES: /[*\/]/
+TIMES: /[*\/]|%\*%|%%?/
 SUPERSCRIPT: /⁻?[{SUPERSCRIPTS}]+/
 NUMBER.1: /[½⅓⅔¼¾]|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /{NAME}/
 %ignore /\s+/
 """
 _OPERANDS = ("NAME", "NUMBER", "LPAR", "LSQB", "LBRACE")
-_STARTS = ("param", "var", "let", "joint", "guess", "formula")
+_STARTS = ("param", "var", "data", "let", "joint", "guess", "formula")
 
 
 class Passage:
@@ -78,6 +91,21 @@ class Passage:
     def place_of(self, node: Tree[Token] | Token) -> Place:
         span = node if isinstance(node, Token) else node.meta
         return self.place(span.start_pos or 0, span.end_pos or 0)
+
+    def text_of(self, node: Tree[Token]) -> str:
+        return "" if node.meta.empty else " ".join(self.text[node.meta.start_pos : node.meta.end_pos].split())
+
+    def term_of(self, tree: Tree[Any]) -> Term:
+        """The form in which every language's text is kept, for labels and for seeing how each name is used."""
+        words = [str(child) for child in tree.children if isinstance(child, Token)]
+        args = tuple(self.term_of(child) for child in tree.children if isinstance(child, Tree))
+        place, text = Place(self.line) if tree.meta.empty else self.place_of(tree), self.text_of(tree)
+        if tree.data == "named":
+            return args[0]
+        if tree.data == "number":
+            return Term("number", number_of(words[0]), (), place, text)
+        op = str(tree.data) if tree.data in ("name", "element", "all") else "call"
+        return Term(op, ":" if tree.data == "span" else words[0] if words else str(tree.data), args, place, text)
 
     def parse(self, rule: str) -> Tree[Any]:
         self.check_brackets(mixed=rule in ("param", "var"))
@@ -125,20 +153,30 @@ class Passage:
             return InputError("Write decimals with a point, not a comma: 0.5.", place)
         if token == "=" and "COMPARE" in error.expected:
             return InputError("To compare two values, write '=='.", place)
+        if token.type == "SIGN" and re.search(r":\s*[\w.]+$", before):
+            return InputError(
+                "Write a range with arithmetic in it as 1..n - 1, since R reads 1:n - 1 otherwise.", place
+            )
         if token == "|":
             return InputError(_about_character("|"), place)
         return InputError(f"'{token[:30]}' is not expected here. {form}", place)
 
 
-STATEMENTS = "Each statement begins with param, var, let, density, log_density or guess."
+STATEMENTS = "Each statement begins with param, data, var, let, density, log_density or guess."
 _FORMS = {
     "param": "The form is: param a = 2 in (0, inf)",
     "var": "The form is: var x in (0, 1) start 0.5",
+    "data": "The form is: data y = c(1.2, 0.7), or data y alone for values from a file",
     "let": "The form is: let r = x^2 + y^2",
     "joint": "The form is: density = x^2 * exp(-x*y)",
     "guess": "The form is: guess x ~ normal(mean = 0, sd = 1)",
     "formula": "Write an expression such as x*y or x > 1.",
 }
+
+
+def number_of(text: str) -> float:
+    top, _, bottom = unicodedata.normalize("NFKC", text).replace("−", "-").partition("⁄")
+    return float(top) / float(bottom or 1)
 
 
 def _respelled(text: str) -> str:

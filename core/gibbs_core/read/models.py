@@ -70,7 +70,7 @@ class Source:
                 model = read_table(split_cells(self.text, "\t"), pinned).model(self.name, self.text)
                 model = _with_inits(model, inits)
             elif self.kind == "density":
-                model = _with_inits(read_density(self.text if pinned else plain(self.text), self.name), inits)
+                model = _with_inits(read_density(self.text if pinned else plain(self.text), self.name, data), inits)
             else:
                 model = read_bugs(self.text, self.name, data, inits, pinned)
         except InputError as error:
@@ -84,9 +84,11 @@ class Source:
 
 
 def _with_inits(model: Model, files: Sequence[DataFile]) -> Model:
-    """For declared variables, each of which starts at one number or one of its labels."""
+    """For declared variables, a scalar among which starts at one number or one of its labels."""
 
     def value(file: DataFile, name: str) -> Array:
+        if (array := model.graph.cells.arrays.get(name)) and array.shape:
+            return file.arrays[name]
         if file.arrays[name].size != 1:
             raise InputError(f"{file.name} must give {name} one value.")
         number = file.arrays[name].item()

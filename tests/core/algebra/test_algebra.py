@@ -13,7 +13,7 @@ from gibbs_core.algebra.printing import figure, latex_name, to_latex, to_text
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError
 from gibbs_core.read.density import read_density
-from gibbs_core.read.expression import read_formula
+from gibbs_core.read.formula import read_formula
 from tests.support import target_of
 
 MODEL = read_density("var x\nvar y\ndensity = exp(-x^2 - y^2)")

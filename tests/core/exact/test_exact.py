@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from gibbs_core.exact.solve import MODEST, solve
-from gibbs_core.read.expression import read_formula
+from gibbs_core.read.formula import read_formula
 from tests.bugs_support import bugs
 from tests.support import target_of
 

@@ -10,7 +10,7 @@ from gibbs_core.errors import InputError, Place
 from gibbs_core.read import parsers
 from gibbs_core.read.attachments import Attachment, data_from, inits_from
 from gibbs_core.read.data import from_python
-from gibbs_core.read.expression import read_formula
+from gibbs_core.read.formula import read_formula
 from gibbs_core.read.models import Source, open_source
 
 Y = {"old": 4, "new": 2, "y": [10, 10, 1, 1, 1, 1]}

@@ -5,7 +5,7 @@ import pytest
 from gibbs_core.errors import InputError
 from gibbs_core.exact.solve import solve
 from gibbs_core.read.cells import read_cells, split_cells
-from gibbs_core.read.expression import read_formula
+from gibbs_core.read.formula import read_formula
 from gibbs_core.read.models import Source, open_source, save_source
 from gibbs_core.read.table import read_table
 from gibbs_core.target.target import Target

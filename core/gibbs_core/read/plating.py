@@ -1,0 +1,213 @@
+"""Laying a density out as plates of factors, with a row for each term of its sums and products."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gibbs_core.algebra.conditions import plain, substitute_faithfully
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, factors_of, mul
+from gibbs_core.algebra.logs import logistic
+from gibbs_core.errors import Place
+from gibbs_core.model.assembly import Assembly
+from gibbs_core.model.cells import CONSTANT, UNKNOWN, items_of
+from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.factors import with_factors
+from gibbs_core.model.inline import folded
+from gibbs_core.model.plates import Columns, Plate
+from gibbs_core.model.statements import Statement
+from gibbs_core.model.undirected import add_formula, statement_for
+from gibbs_core.model.variables import facts_about
+from gibbs_core.read.arrays import Arrays, Fold, Value
+from gibbs_core.read.bugs.long import in_logs
+from gibbs_core.read.bugs.scope import UNROLLED, Scope
+from gibbs_core.read.factorise import factorise
+
+
+class Plating:
+    def __init__(self, assembly: Assembly, arrays: Arrays, places: Mapping[Expr, Place]) -> None:
+        self.assembly, self.cells, self.arrays, self.places = assembly, assembly.cells, arrays, places
+        self._stored: dict[Fold, list[Array]] = {}
+        self._claimed: list[Array] = [np.zeros(0, np.int64)]
+
+    def add_density(self, e: Expr, place: Place) -> None:
+        """Its plates come in the order in which they are written."""
+        first = len(self.assembly.factorised)
+        self._split(e, 1, statement_for("a factor", place, text="the density"))
+        plates = self.assembly.factorised[first:]
+        if len(plates) > len(self.assembly.undirected):
+            plates.sort(key=lambda plate: (plate.statement.place.line, plate.statement.place.column))
+            self.assembly.factorised[first:] = plates
+
+    def define(self, name: str, value: Value, place: Place) -> None:
+        """As a derived node, which can be recorded and indexed."""
+        (e,), scope = self._lowered([self.arrays.flat(value, 1)], value.size, statement_for(name, place))
+        scope.define(self.cells.allocate(name, value.shape, hidden=False).addresses, e)
+
+    def _split(self, e: Expr, rows: int, statement: Statement) -> None:
+        """A product, a sum in an exponent, or a named density gets a plate. The rest is one more."""
+        arrays, whole = self.arrays, e
+        for node, leaf in list(arrays.within(plain(e))):
+            if not (fold := leaf.fold) or fold.op in ("max", "min"):
+                continue
+            weight = _log_weight(plain(e), node, fold.op == "sum")
+            instances = np.broadcast_to(leaf.table[:, 0], rows)
+            if fold.op in DISTRIBUTIONS:
+                if weight != ONE:
+                    continue
+                self._add_named(fold, [arrays.taken(part, instances) for part in fold.exprs], rows)
+            elif weight is not None and self._is_worth_splitting(fold, instances, weight):
+                owner, items = items_of(fold.starts, instances)
+                if items.size:
+                    body, weight = arrays.taken(fold.exprs[0], items), arrays.taken(weight, owner)
+                    part = call("exp", weight * body) if fold.op == "sum" else body**weight
+                    self._split(part, len(items), fold.statement)
+            else:
+                continue
+            e = substitute_faithfully(e, {node: ZERO if fold.op == "sum" else ONE})
+        if e is whole or plain(e) != ONE:
+            self._add_written(e, rows, statement)
+
+    def _is_worth_splitting(self, fold: Fold, instances: Array, weight: Expr) -> bool:
+        """Not where rows share a long sum, or where it multiplies another: each variable would then be in every row."""
+        lengths = np.diff(fold.starts)[instances]
+        if weight == ZERO or any(leaf.fold and self._reads_many(node) for node, leaf in self.arrays.within(weight)):
+            return weight != ZERO and lengths.max() <= UNROLLED
+        return bool(lengths.sum() <= fold.starts[-1] or lengths.max() <= UNROLLED)
+
+    def _reads_many(self, e: Expr) -> bool:
+        return bool((self.cells.kind[self.arrays.reads(e)] == UNKNOWN).sum() > UNROLLED)
+
+    def _add_named(self, fold: Fold, exprs: Sequence[Expr], rows: int) -> None:
+        """Of data, it is their distribution, as in BUGS. Of variables, it is a factor that is known as their prior."""
+        assembly, hidden = self.assembly, self.cells.constants(np.ones(rows))
+        own = self._claim(exprs[0], rows)
+        lowered, scope = self._lowered(exprs, rows, fold.statement)
+        statement, ranges = fold.statement, self.arrays.ranges()
+        plate = with_factors(Plate(statement, hidden, tuple(lowered), scope.columns, fold.op), ranges)
+        if own is not None:
+            name = self.cells.array_at(own[0]).name
+            statement = replace(statement, target=replace(statement.target, value=name))
+            if self.cells.kind[own[0]] == CONSTANT:
+                assembly.factorised.append(replace(plate, statement=statement, targets=own))
+                assembly.drawn.append(own)
+                return
+            assembly.priors.append(replace(plate, statement=statement, targets=own))
+        self._add_terms(plate)
+
+    def _claim(self, x: Expr, rows: int) -> Array | None:
+        """The addresses of x, if it is elements of an array that no other density has been given to."""
+        leaf = self.arrays.leaves.get(x.value) if x.op == "sym" else None
+        if not (leaf and leaf.is_cells and len(leaf.table) == rows):
+            return None
+        own = leaf.table[:, 0]
+        if (
+            self.cells.kind[own[0]] not in (CONSTANT, UNKNOWN)
+            or np.bincount(np.hstack([own, *self._claimed])).max() > 1
+        ):
+            return None
+        self._claimed.append(own)
+        return own
+
+    def _add_written(self, written: Expr, rows: int, statement: Statement) -> None:
+        assembly, ((e,), scope) = self.assembly, self._lowered([written], rows, statement)
+        scalars = {item.name: item for item in (*assembly.parameters.values(), *assembly.declared.scalars)}
+        varying = e.names - {p.name for p in assembly.parameters.values()} - scope.columns.data.keys()
+        if rows == 1 and e.names <= scalars.keys():
+            facts = facts_about(list(scalars.values()))
+            factors, flaws = factorise(e, varying, facts, self.places, statement.place)
+            assembly.flaws += flaws
+            for factor in factors:
+                written = factor.shown.args[0] if factor.shown.op in ("exp", "pow") else factor.shown
+                add_formula(
+                    assembly, factor, self.places.get(factor.shown) or self.places.get(written, statement.place)
+                )
+        else:
+            hidden, facts = self.cells.constants(np.ones(rows)), self.arrays.ranges().facts(scope.columns, (e,))
+            factors, flaws = factorise(logistic(e), varying, facts, {}, statement.place)
+            self._add_terms(Plate(statement, hidden, (), scope.columns, "term", factors, flaws))
+
+    def _add_terms(self, plate: Plate) -> None:
+        """It goes by the name of the first array that it runs over, as in n_y."""
+        columns, statement = plate.columns, plate.statement
+        along = (at for at in (*columns.sources.values(), *columns.slots.values()) if np.ptp(at))
+        name = next((array.name for at in along if not (array := self.cells.array_at(at[0])).hidden), "terms")
+        exprs = (*(e for f in plate.factors for e in (f.shown, f.log)), *(flaw.condition for flaw in plate.flaws))
+        if exprs:
+            statement = statement_for(name, statement.value.place, text=statement.text)
+            self.assembly.factorised.append(replace(plate, statement=statement, exprs=exprs, law="term"))
+
+    def _lowered(self, exprs: Sequence[Expr], rows: int, statement: Statement) -> tuple[list[Expr], Scope]:
+        """Over the columns of a plate."""
+        scope = Scope(self.assembly, statement, Columns(rows, self.assembly.names))
+        exprs, changes = [self.arrays.unrolled(e, UNROLLED) for e in exprs], {}
+        for node, leaf in (found for e in exprs for found in self.arrays.within(e)):
+            column = np.broadcast_to(leaf.table[:, 0], rows).copy()
+            if leaf.fold:
+                *log, last = (self._column(scope, at[column], leaf.label) for at in self._store(leaf.fold))
+                changes[node] = call("exp", log[0]) * last if log else last
+            elif not leaf.is_cells:
+                changes[node] = scope.columns.constant(column, leaf.label or "c")
+            elif leaf.table.size == 1 and self.cells.kind[column[0]] != CONSTANT:  # it goes by its own name
+                scope.columns.slots[node.value], self.assembly.names.labels[node.value] = column, node.value
+            else:
+                changes[node] = self._column(scope, column, leaf.label or self.cells.label_many(column))
+        return [folded(substitute_faithfully(e, changes)) if changes else e for e in exprs], scope
+
+    def _column(self, scope: Scope, addresses: Array, label: str) -> Expr:
+        if (self.cells.kind[addresses] != CONSTANT).any():
+            return scope.slot(addresses, label)
+        e = scope.columns.constant(self.cells.value[addresses], label)
+        scope.columns.sources |= dict.fromkeys(e.names, addresses)
+        return e
+
+    def _store(self, fold: Fold) -> list[Array]:
+        """The addresses of its instances. A product is held as the log of its size, and its sign."""
+        if fold not in self._stored:
+            (e,), scope = self._lowered(fold.exprs, int(fold.starts[-1]), fold.statement)
+            lengths, each = np.diff(fold.starts), scope.fresh(len(fold.starts) - 1)
+            slots = (f for f in factors_of(e) if f.op == "sym" and f.value in scope.columns.slots)
+            term = next((f for f in slots if np.ptp(scope.columns.slots[f.value])), None)
+            if fold.op == "prod":
+                self._stored[fold] = list(in_logs("prod", each, scope.addresses(e), lengths))
+            elif fold.op == "sum" and term and term != e:  # with weights, a variable's conditional keeps its family
+                self._stored[fold] = [each.reduce("sum", lengths, scope.addresses(term), scope.addresses(e / term))]
+            else:
+                self._stored[fold] = [each.reduce(fold.op, lengths, scope.addresses(e))]
+        return self._stored[fold]
+
+
+def _log_weight(e: Expr, part: Expr, is_sum: bool) -> Expr | None:
+    """The w for which log e is the rest plus w × part, for a sum, or else plus w × log part. None if there is none."""
+
+    def total(weights: list[Expr | None]) -> Expr | None:
+        return None if None in weights else add(*filter(None, weights))
+
+    def times(weight: Expr | None, *others: Expr) -> Expr | None:
+        return None if weight is None or any(part.value in other.names for other in others) else mul(weight, *others)
+
+    def in_log_of(e: Expr) -> Expr | None:
+        if part.value not in e.names:
+            return ZERO
+        if e.op == "mul":
+            return total([in_log_of(arg) for arg in e.args])
+        if e.op == "pow":
+            base, exponent = e.args
+            in_base = part.value in base.names
+            return times(in_log_of(base), exponent) if in_base else times(within(exponent), call("log", base))
+        return within(e.args[0]) if e.op == "exp" else ONE if e == part and not is_sum else None
+
+    def within(e: Expr) -> Expr | None:
+        if part.value not in e.names:
+            return ZERO
+        if e.op == "add":
+            return total([within(arg) for arg in e.args])
+        if e.op == "mul":
+            own = next(arg for arg in e.args if part.value in arg.names)
+            return times(within(own), *(arg for arg in e.args if arg is not own))
+        return in_log_of(e.args[0]) if e.op == "log" else ONE if e == part and is_sum else None
+
+    return in_log_of(e)
