@@ -25,17 +25,22 @@ def compare(what: str, ours: Callable[[], object], theirs: Callable[[], object],
 
 def main() -> None:
     rng, shape = np.random.default_rng(0), (100_000, 10)
+    gaps, towns = rng.random(shape) < 0.1, rng.choice(["Bern", "Oslo", "Paris, Texas"], shape[0])
     numbers = {
-        "of full precision": rng.normal(size=shape),
-        "with two decimals": rng.normal(50, 10, shape).round(2),
-        "with a tenth missing": np.where(rng.random(shape) < 0.1, np.nan, rng.normal(size=shape).round(4)),
-        "of one digit": rng.integers(10, size=shape),
+        "of full precision": pd.DataFrame(rng.normal(size=shape)),
+        "with two decimals": pd.DataFrame(rng.normal(50, 10, shape).round(2)),
+        "with a tenth missing": pd.DataFrame(rng.normal(size=shape).round(4)).mask(gaps),
+        "of one digit": pd.DataFrame(rng.integers(10, size=shape)),
+        "that are whole": pd.DataFrame(rng.integers(-(10**6), 10**6, size=shape)),
+        "beside a column of text": pd.DataFrame(rng.normal(size=shape).round(4)).mask(gaps).assign(town=towns),
+        "in one column": pd.DataFrame(rng.normal(size=(10**6, 1))),
+        "in a thousand columns": pd.DataFrame(rng.normal(size=(1000, 1000)).round(4)),
     }
     heading("CSV", "Seconds", "pandas", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         path, reads, writes = Path(folder) / "table.csv", [], []
-        for kind, values in numbers.items():
-            pd.DataFrame(values, columns=list("abcdefghij")).to_csv(path, index=False, na_rep="NA")
+        for kind, frame in numbers.items():
+            frame.add_prefix("x").to_csv(path, index=False, na_rep="NA")
             what = f"Read a million numbers {kind}"
             reads.append(compare(what, partial(data_from, path), partial(pd.read_csv, path), 7)[1])
         for count in (150, 1500):

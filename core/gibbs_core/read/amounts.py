@@ -31,9 +31,9 @@ class Amounts:
         cells = list(dict.fromkeys(cells))
         self._known: dict[str, float] = {}
         digits = [re.sub(r"[eE/%].*|^[-+]", "", _plain(cell)) for cell in cells if is_amount(cell)]
-        decimals = {mark for number in digits if (mark := _decimal_mark(number))}
+        decimals = {mark for number in digits if (mark := decimal_mark(number))}
         if len(decimals) > 1:
-            comma, point = (next(d for d in digits if _decimal_mark(d) == mark) for mark in ",.")
+            comma, point = (next(d for d in digits if decimal_mark(d) == mark) for mark in ",.")
             raise InputError(f"The cells mix two decimal marks, as in {comma} and {point}. Use one.")
         self.doubt = not decimals and any(number.isdigit() and int(number[:9]) for number in digits)
         self.decimal = decimals.pop() if decimals else "," if any("," in d for d in digits) else "."
@@ -87,7 +87,7 @@ class Amounts:
         return step / 100 if "%" in cell else step
 
 
-def _decimal_mark(number: str) -> str:
+def decimal_mark(number: str) -> str:
     """The decimal mark that this number proves, if it proves one."""
     marks = re.findall("[.,]", number)
     if not marks or _EITHER_WAY.fullmatch(number):

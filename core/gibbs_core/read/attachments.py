@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import json
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pybase64
 
 from gibbs_core.read.data import DataFile, read_data, read_inits
 
@@ -30,7 +30,7 @@ class Attachment:
     def of(cls, file: DataFile) -> Attachment:
         shapes = {name: array.shape for name, array in file.arrays.items()}
         numbers = b"".join(np.ascontiguousarray(array, "<f8").ravel().data for array in file.arrays.values())
-        content = f"{json.dumps(shapes)}\n{base64.b64encode(numbers).decode()}"
+        content = f"{json.dumps(shapes)}\n{pybase64.b64encode_as_string(numbers)}"
         return cls(file.name, content, tuple(file.notes), file.labels, file.units, file.winbugs)
 
     @classmethod
@@ -50,7 +50,7 @@ class Attachment:
         return {name: tuple(shape) for name, shape in json.loads(self.content[: self.content.index("\n")]).items()}
 
     def file(self) -> DataFile:
-        numbers = io.BytesIO(base64.b64decode(self.content.partition("\n")[2]))
+        numbers = io.BytesIO(pybase64.b64decode(self.content.partition("\n")[2]))
         arrays = {
             name: np.frombuffer(numbers.read(8 * int(np.prod(shape))), "<f8").reshape(shape)
             for name, shape in self.shapes.items()

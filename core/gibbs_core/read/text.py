@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from pathlib import Path
 
 from gibbs_core.errors import InputError
@@ -27,7 +28,7 @@ def read_text(path: Path, notes: list[str] | None = None) -> str:
 
     content = read_bytes(path)
     encoding = chardet.detect(
-        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MOST_BYTES, prefer_superset=True
+        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MOST_BYTES, prefer_superset=False
     )["encoding"]
     try:
         text = content.decode(encoding or "")
@@ -36,5 +37,4 @@ def read_text(path: Path, notes: list[str] | None = None) -> str:
     is_ascii = text.isascii() and len(text) == len(content)
     if notes is not None and not is_ascii and not str(encoding).lower().startswith("utf-8"):
         notes.append(f"The file is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.")
-    text = text.lstrip("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text.lstrip("\ufeff"), final=True)

@@ -10,7 +10,7 @@ import pytest
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.cells import read_cells, split_cells
-from gibbs_core.read.data import grid, read_data
+from gibbs_core.read.data import pieces, read_data
 from gibbs_core.read.table import read_table
 
 NA = np.nan
@@ -156,7 +156,7 @@ def test_the_encoding_is_named(read):
 
 @pytest.mark.parametrize(("separator", "decimal"), [(",", "."), ("\t", "."), (";", ","), (" ", ".")])
 def test_a_long_sheet_is_the_same_piece_by_piece(read, monkeypatch, separator, decimal):
-    monkeypatch.setattr(grid, "_PIECE", 500)
+    monkeypatch.setattr(pieces, "_PIECE", 500)
     x = np.random.default_rng(1).normal(size=6000) * 100
     x[::7], x[3::500] = NA, 1.234
     labels = np.array(['"a"'] * len(x), object)

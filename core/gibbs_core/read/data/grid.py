@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count
+from itertools import count
 
 import numpy as np
 
 from gibbs_core.errors import InputError
-from gibbs_core.read.cells import SAMPLE, Rows, check_cells, unguarded
+from gibbs_core.read.cells import SAMPLE, check_cells, unguarded
 from gibbs_core.read.data import numerals
+from gibbs_core.read.data.pieces import Block, blocks
 from gibbs_core.read.typeset import visible
 
 PLAIN, ABSENT = 0, 1  # the codes of a plain number, and of a cell past the end of its row
-_PIECE = 1 << 16  # characters at a time, which stay in the processor's cache
-Block = tuple[list[str] | np.ndarray, int | list[int]]  # cells or their numbers, and the length of every row or of each
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,10 @@ class Cells:
     words: list[str]
 
     def text(self, *at: int) -> str:
-        return self.words[self.codes[at]] if self.codes[at] else repr(float(self.numbers[at])).removesuffix(".0")
+        return self._text(self.codes[at], float(self.numbers[at]))
+
+    def _text(self, code: int, number: float) -> str:
+        return self.words[code] if code else repr(number).removesuffix(".0")
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class Column(Cells):
             index = np.unravel_index(position, shape or len(cells))
             return f"{name}[{', '.join(str(i + 1) for i in index)}]"
 
-        grid = Grid.of([(cells, 1)], ".")
+        grid = Grid.of([Block(cells, 1)], ".")
         return cls(grid.numbers[:, 0], grid.codes[:, 0], grid.words, name, where)
 
     @cached_property
     def used(self) -> np.ndarray:
         """The distinct codes of its words."""
         codes = self.codes[self.codes != PLAIN]
-        if len(self.words) > 8 * codes.size:
+        if len(self.words) > 8 * codes.size > 0:
             return np.unique(codes)
         return np.flatnonzero(np.bincount(codes))
 
@@ -82,16 +83,17 @@ class Grid(Cells):
     def of(cls, blocks: Iterable[Block], decimal: str, is_ascii: bool = False) -> Grid:
         known: dict[str, int] = defaultdict(count(ABSENT + 1).__next__)
         parts = []
-        for cells, lengths in blocks:
-            if isinstance(cells, np.ndarray):
-                parts.append((cells, np.zeros(len(cells), np.int32), lengths))
-                continue
-            numbers = numerals.plain_numbers(cells if is_ascii and decimal == "." else _as_python(cells, decimal))
+        for cells, lengths, numbers, unread in blocks:
+            read = numerals.plain_numbers(cells if is_ascii and decimal == "." else _as_python(cells, decimal))
             codes = np.zeros(len(cells), np.int32)
-            if (at := np.flatnonzero(~np.isfinite(numbers))).size:
-                texts = map(cells.__getitem__, at.tolist())
-                codes[at], numbers[at] = np.fromiter(map(known.__getitem__, texts), np.int32, at.size), np.nan
-            parts.append((numbers, codes, lengths))
+            if (at := np.flatnonzero(~np.isfinite(read))).size:
+                texts = cells if at.size == len(cells) else map(cells.__getitem__, at.tolist())
+                codes[at], read[at] = np.fromiter(map(known.__getitem__, texts), np.int32, at.size), np.nan
+            if numbers is None:
+                parts.append((read, codes, lengths))
+            else:
+                parts.append((numbers, every := np.zeros(len(numbers), np.int32), lengths))
+                numbers[unread], every[unread] = read, codes
         heights = [len(numbers) // n if isinstance(n, int) else len(n) for numbers, _, n in parts]
         width = max((n if isinstance(n, int) else max(n, default=1) for _, _, n in parts), default=1) or 1
         check_cells(sum(heights) * width // 2)  # short rows count for less
@@ -109,7 +111,8 @@ class Grid(Cells):
         return cls(all_numbers, all_codes, ["", "", *(unguarded(visible(word).strip()) for word in known)], decimal)
 
     def row(self, index: int) -> list[str]:
-        return [self.text(index, k) for k in range(np.count_nonzero(self.codes[index] != ABSENT))]
+        codes = self.codes[index]
+        return list(map(self._text, codes[codes != ABSENT].tolist(), self.numbers[index].tolist()))
 
     @cached_property
     def filled(self) -> np.ndarray:
@@ -118,13 +121,9 @@ class Grid(Cells):
         return table[self.codes] if "" in self.words[ABSENT + 1 :] else self.codes != ABSENT
 
 
-def rows_block(rows: Rows) -> Block:
-    return list(chain.from_iterable(rows)), list(map(len, rows))
-
-
 def text_grid(text: str, separator: str) -> Grid:
     decimal = "." if separator == "," or not ("." in text or "," in text) else _proven_mark(text, separator)
-    return Grid.of(_blocks(text, separator), decimal, text.isascii())
+    return Grid.of(blocks(text, separator, decimal), decimal, text.isascii())
 
 
 def _proven_mark(text: str, separator: str) -> str:
@@ -144,55 +143,3 @@ def _as_python(cells: list[str], decimal: str) -> list[str]:
     if len(spelled) != len(cells):
         raise InputError("This is not text: it holds the character U+0000.")
     return spelled
-
-
-def _blocks(text: str, separator: str) -> Iterator[Block]:
-    """Pieces whose rows are all alike are split at once, and the others by the csv module."""
-    at = cells = 0
-    kept = bytes(set(range(256)) - set(f'\n"{separator}'.encode()))
-
-    def lines() -> Iterator[str]:
-        nonlocal at
-        while at < len(text):
-            start, at = at, text.find("\n", at) + 1 or len(text)
-            yield text[start:at].strip(" \n") + "\n" if separator == " " else text[start:at]
-
-    while at < len(text):
-        end = text.find("\n", at + _PIECE) + 1 or len(text)
-        if end - at > 10 * _PIECE:
-            check_cells(text.count(separator, at, end))
-        piece = text[at:end]
-        marks = piece.encode().translate(None, kept)
-        if width := _common_width(piece, marks, separator):
-            counts = None if b'"' in marks else numerals.counts(piece, len(marks))
-            block: Block = _split(piece, separator) if counts is None else counts, width
-            at = end
-        else:
-            rows, start = [], at
-            try:
-                for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-                    rows.append(row or [""])
-                    if at >= end:
-                        break
-            except csv.Error as error:
-                line = text.count("\n", 0, start) + len(rows) + 1
-                raise InputError(f"Line {line} cannot be read as a row of cells: {error}.") from None
-            block = rows_block(rows)
-        check_cells(cells := cells + len(block[0]))
-        yield block
-
-
-def _split(piece: str, separator: str) -> list[str]:
-    return piece[:-1].replace('"', "").replace("\n", separator).split(separator)
-
-
-def _common_width(piece: str, marks: bytes, separator: str) -> int:
-    """0 unless every line has as many cells, and quotes do nothing but enclose whole cells."""
-    if quotes := marks.count(b'"'):
-        marks = marks.replace(b'""', b"")
-        if quotes != 2 * (piece.count(separator + '"') + piece.count('\n"') + piece.startswith('"')):
-            return 0
-    width = marks.find(b"\n") + 1
-    line = separator.encode() * (width - 1) + b"\n"
-    padded = separator == " " and ("  " in piece or " \n" in piece or "\n " in piece or piece[0] == " ")
-    return width if width and piece[-1] == "\n" and marks == line * (len(marks) // width) and not padded else 0

@@ -9,7 +9,7 @@ import numpy as np
 from fastnumbers import try_array
 
 from gibbs_core.errors import InputError
-from gibbs_core.read.amounts import Amounts
+from gibbs_core.read.amounts import decimal_mark
 
 MISSING = frozenset(
     ["", ".", "NA", "N/A", "N/a", "n/a", "n.a.", "#N/A", "<NA>", "NaN", "nan", "NAN", "NaT", "NULL", "Null", "null"]
@@ -28,28 +28,12 @@ _NUMERAL = re.compile(
 )
 _EITHER_WAY = re.compile(r"'?[-+]?[1-9]\d{0,2}[.,]\d{3}(?:\s?%)?")
 _SPACERS = re.compile(r"[\s'’%]")
-_FEW_DIGITS = 4
 _FORM = str.maketrans("23456789", "11111111")
 
 
 def plain_numbers(cells: list[str]) -> np.ndarray:
     """NaN for each cell that is not written as Python writes a number. The cells must be ASCII, or Ⅳ would be 4."""
     return try_array(cells, on_fail=np.nan)
-
-
-def counts(text: str, cells: int) -> np.ndarray | None:
-    """If every cell is a few digits and then its separator, their numbers, with no string made for each."""
-    if len(text) > (_FEW_DIGITS + 1) * cells:
-        return None
-    digits = np.frombuffer(text.encode(), np.uint8) - np.uint8(ord("0"))
-    ends = np.flatnonzero(digits > 9)
-    lengths = np.diff(ends, prepend=-1) - 1
-    if len(ends) != cells or not 0 < lengths.min() <= lengths.max() <= _FEW_DIGITS:
-        return None
-    numbers = digits[ends - 1].astype(float)
-    for place in range(1, lengths.max()):
-        numbers += digits[ends - 1 - place] * (lengths > place) * 10.0**place
-    return numbers
 
 
 def is_number(cell: str) -> bool:
@@ -76,7 +60,7 @@ def decimal_marks(cells: Iterable[str], plain_points: bool) -> dict[str, str]:
                 proofs.setdefault(".", cell)
         elif "." in cell or "," in cell:
             digits = re.sub(r"[^\d.,].*", "", _SPACERS.sub("", cell).lstrip("-+"))
-            proofs.setdefault(Amounts([digits + "0" * digits.endswith((".", ","))]).decimal, cell)
+            proofs.setdefault(decimal_mark(digits) or ("," if "," in digits else "."), cell)
     return proofs
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from gibbs_core.errors import InputError, listing
 from gibbs_core.read.cells import SAMPLE, check_cells, is_comment, read_cells, separated
-from gibbs_core.read.data.grid import ABSENT, Column, Grid, rows_block, text_grid
+from gibbs_core.read.data.grid import ABSENT, Column, Grid, text_grid
 from gibbs_core.read.data.header import MOST_TITLE_ROWS, find_header
 from gibbs_core.read.data.numerals import is_number
+from gibbs_core.read.data.pieces import Block
 
 _ONE_COLUMN = re.compile(r"\s*+[^,;\t\n]++\n(?>\s*+(?:[-+]?\d++(?:,\d++)?|NA)(?!\S))++\s*+")
 _NOT_VALUES = ("# ", "```")  # a comment, and the fence around a table copied from a web page
@@ -31,7 +32,7 @@ class Sheet:
 
 def workbook_sheet(path: Path) -> Sheet:
     notes: list[str] = []
-    return _sheet(Grid.of([rows_block(read_cells(path, notes))], "."), ",", notes)
+    return _sheet(Grid.of([Block.of(read_cells(path, notes))], "."), ",", notes)
 
 
 def text_sheet(text: str) -> Sheet:

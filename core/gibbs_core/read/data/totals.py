@@ -103,8 +103,8 @@ def _is_small_count(values: np.ndarray, row: int) -> bool:
 
 def _is_finer(values: np.ndarray) -> bool:
     """Whether the last has two more decimals than the first few, as a mean that was worked out has."""
-    finest = min(last_place(value) or 1.0 for value in values[:-1][:50].tolist())
-    return 0 < last_place(values[-1]) < finest / 50
+    last = last_place(values[-1])
+    return all(0 < last < (last_place(value) or 1.0) / 50 for value in values[:-1][:50].tolist())
 
 
 def _above(row: int, marked: np.ndarray) -> np.ndarray:
