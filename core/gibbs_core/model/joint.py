@@ -32,7 +32,7 @@ from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import CONSTANT, DERIVED
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.plates import REDUCTIONS, STATE, Columns, Plate, exactly
+from gibbs_core.model.plates import DECLARED, REDUCTIONS, STATE, Columns, Plate, exactly
 from gibbs_core.model.variables import Domain, Factor, Flaw, Variable, facts_about
 
 MOST_CELLS = 2_000_000
@@ -76,9 +76,10 @@ class Joint:
     def cells(self, values: Values, most: float = MOST_CELLS) -> tuple[list[Array], Array] | None:
         """Each variable's values, and the probability of each combination. None if there are too many."""
         ends = [variable.domain.ends(values) for variable in self.variables]
-        if not self.finite or len(ends) > 30 or math.prod(high - low + 1 for low, high in ends) > most:
+        spans = [(v.domain.values, low, high + 1) for v, (low, high) in zip(self.variables, ends, strict=True)]
+        if not self.finite or len(ends) > 30 or math.prod(len(own) or end - low for own, low, end in spans) > most:
             return None
-        axes = [np.arange(low, high + 1) for low, high in ends]
+        axes = [np.array(own, float) if own else np.arange(low, end) for own, low, end in spans]
         logs = self.log_density(values, np.meshgrid(*axes, indexing="ij", sparse=True))
         weights = np.nan_to_num(np.exp(logs - np.nanmax(logs)))
         return axes, weights / weights.sum()
@@ -101,7 +102,7 @@ def posterior_unknowns(graph: Graph) -> Array:
 
 def joint_of(graph: Graph) -> Joint | None:
     addresses, ranges = posterior_unknowns(graph), graph.ranges
-    if graph.directed:
+    if not graph.is_formula:
         constrained = [at for vector in graph.vectors if vector.law != "dmnorm" for at in vector.elements[:1]]
         if not 0 < len(addresses) <= _MOST_UNKNOWNS or not graph.drawn[addresses].all():
             return None
@@ -169,7 +170,10 @@ def _written_out(graph: Graph, unknowns: Array) -> list[Factor]:
 
     factors: list[Factor] = []
     counted = np.isin(graph.node_of, graph.node_of[unknowns]) | graph.observed
-    for whole in graph.random if graph.directed else ():
+    for whole in graph.random:
+        first = int(whole.targets[0])
+        if first in graph.undirected or (whole.law == DECLARED and not graph.declared[first].domain.values):
+            continue
         plate = whole.take(np.flatnonzero(counted[whole.targets]))
         table = np.column_stack([0 * plate.targets, *plate.columns.slots.values(), *plate.columns.data.values()])
         _, rows, counts = np.unique(table, axis=0, return_index=True, return_counts=True)
@@ -180,6 +184,6 @@ def _written_out(graph: Graph, unknowns: Array) -> list[Factor]:
                     factors.append(Factor(filled(factor.shown, plate.columns, row), log))
                 elif log.names:
                     factors.append(Factor(call("exp", count * log), count * log))
-            if sum(factor.log.size for factor in factors) > _MOST_PARTS:
+            if not graph.is_formula and sum(factor.log.size for factor in factors) > _MOST_PARTS:
                 raise _Unwritable
     return factors

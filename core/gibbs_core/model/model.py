@@ -60,8 +60,13 @@ class Model:
         for name, own in self.arrays_recorded.items():
             addresses = self.recorded[own]
             labels, integer = graph.cells.arrays[name].labels(addresses), graph.ranges.integer[addresses].tolist()
-            for i, at, label, whole in zip(own, addresses.tolist(), labels, integer, strict=True):
-                found[i] = graph.declared.get(at) or Variable(label, _COUNT if whole else _REAL)
+            v = graph.declared.arrays.get(graph.cells.arrays[name])
+            for i, label, whole in zip(own, labels, integer, strict=True):
+                found[i] = (
+                    Variable(label, v.domain, v.start, v.labels, v.place)
+                    if v
+                    else Variable(label, _COUNT if whole else _REAL)
+                )
         return tuple(found[i] for i in range(len(found)))
 
     @cached_property
@@ -104,7 +109,7 @@ class Model:
 
     def parse(self, name: str, text: str) -> float:
         """A node's value as a user types it, which may be a label."""
-        declared = {variable.name: variable for variable in self.graph.declared.values()}
+        declared = {variable.name: variable for variable in self.graph.declarations}
         return declared.get(name, Variable(name, _REAL)).parse(text)
 
     def bind(self, settings: Mapping[str, float] | None = None) -> dict[str, float]:

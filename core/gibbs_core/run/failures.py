@@ -9,6 +9,7 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.compile import protocol as at
 from gibbs_core.emit.kernel import checked_plates, doubtful_indices, out_of_range
 from gibbs_core.errors import InputError
+from gibbs_core.starts.flaws import check_flaws
 from gibbs_core.target.target import Target
 from gibbs_core.updates.plan import Plan
 
@@ -52,17 +53,19 @@ def _fault(target: Target, where: str, state: Array) -> InputError | None:
             node, value = graph.cells.label(plate.targets[wrong.argmax()]), figure(values[wrong.argmax()])
             cause = f"{where} {node} reads {pick.value[0]} at the index {value}, which a draw produced"
             return target.error(f"{cause}. It must be a whole number from 1 to {size}", plate.statement.place)
+    try:
+        if np.isfinite(state[graph.unknowns]).all():
+            check_flaws(graph, state[:, None], target.error)
+    except InputError as error:
+        return error
     if target.search:
         logs = target.search.repairer.logs(state)
         owners = np.concatenate([plate.targets for plate in graph.random])
         if (zero := np.flatnonzero(~np.isfinite(logs) & ~graph.forward[owners])).size:
             fault = target.search.repairer.fault(state, int(zero[0]))
             return InputError(f"{where} {fault.cause}", fault.place, target.model.name)
-    elif (survey := target.survey) and np.isfinite(point := state[survey.joint.addresses, None]).all():
-        if target.model.guesses and not np.isfinite(survey.log_density(point)).all():
+    elif target.model.guesses and (survey := target.survey):
+        point = state[survey.joint.addresses, None]
+        if np.isfinite(point).all() and not np.isfinite(survey.log_density(point)).all():
             return target.error(f"{where} the chain is where the density has no mass. A guess let it leave the support")
-        try:
-            survey.check_flaws(point)
-        except InputError as error:
-            return error
     return None

@@ -9,6 +9,8 @@ from gibbs_core.algebra.expr import is_truth
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import Plate
 from gibbs_core.starts.blankets import Blankets
 
 
@@ -50,13 +52,13 @@ def never_valid(blankets: Blankets, state: Array, wrong: Array) -> int | None:
     return None
 
 
-def described(blankets: Blankets, state: Array, number: int) -> InputError:
+def described(graph: Graph, plate: Plate, state: Array, k: int) -> InputError:
     """Names a factor that is zero, with the values in it."""
-    plate, k = blankets.locate(number)
-    row, statement, columns, label = np.array([k]), plate.statement, plate.columns, blankets.graph.cells.label
+    row, statement, columns, label = np.array([k]), plate.statement, plate.columns, graph.cells.label
     node, advice = plate.targets[k], ""
     what = f"{label(node)} = {figure(state[node], 10)} is impossible under {statement.text}"
-    if plate.law == "term":
+    if plate.law not in DISTRIBUTIONS:
+        what = what if graph.drawn[node] else f"A factor of {statement.text} is zero or undefined"
         read = [(label(at[k]), state[at[k]]) for at in columns.slots.values()]
         read += [(columns.names.labels[name], column[k]) for name, column in columns.data.items()]
     else:

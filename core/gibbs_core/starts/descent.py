@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.expr import INFINITY
 from gibbs_core.model.cells import UNKNOWN, items_of
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.factors import Ranges
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
-from gibbs_core.model.plates import Plate, Vector
+from gibbs_core.model.plates import DECLARED, Plate, Vector
+from gibbs_core.model.variables import Domain
 from gibbs_core.starts.batches import DEEP, briefly, computations, copies, formulas
 
 Fill = Callable[[Array, Any, Array, Array], None]  # of the states, the rows, the noise and which nodes are free
@@ -25,8 +26,9 @@ Fill = Callable[[Array, Any, Array, Array], None]  # of the states, the rows, th
 class Descent:
     """The unknowns, and the stored nodes that they read, in an order in which parents come first."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, parameters: Values) -> None:
+        self.graph, self._fixed = graph, graph.cells.value[: graph.cells.size].copy()
+        self._fixed[list(graph.parameters)] = [parameters[p.name] for p in graph.parameters.values()]
         scalars = [plate for plate in graph.random if plate.law != "term" and graph.kind[plate.targets[0]] == UNKNOWN]
         read = [at.ravel() for plate in scalars for _, at in plate.columns.leaves(plate.exprs)]
         read += [argument.ravel() for vector in graph.vectors for argument in vector.arguments]
@@ -39,7 +41,10 @@ class Descent:
         self._before = np.full(graph.cells.size, -1)  # the node before each in a long chain
         for plate in scalars:
             levels, groups = _by_level(graph.level[plate.targets])
-            fill = _scalar_fill(plate, len(groups), graph.ranges)
+            if plate.law == DECLARED:
+                fill: Fill = partial(_within_range, plate, graph.declared[int(plate.targets[0])].domain, parameters)
+            else:
+                fill = _scalar_fill(plate, len(groups), graph.ranges)
             steps += [(level, True, fill, briefly(rows)) for level, rows in zip(levels, groups, strict=True)]
             if len(groups) > DEEP and not DISTRIBUTIONS[plate.law].integer:
                 chain, width = plate.targets[np.concatenate(groups)], len(groups[0])
@@ -54,7 +59,7 @@ class Descent:
         """A column for each boldness, which scales the continuous nodes' noise. `given` is NaN where it is not."""
         graph = self.graph
         free = np.isnan(given) & (graph.kind == UNKNOWN)
-        states = copies(np.where(np.isnan(given), graph.cells.value[: graph.cells.size], given), len(boldness))
+        states = copies(np.where(np.isnan(given), self._fixed, given), len(boldness))
         # Each step of a random walk takes back the one before, so that it does not stray with its length.
         noise = noise - np.where(self._before < 0, 0, noise[self._before])
         noise = noise[:, None] * np.where(graph.ranges.integer[:, None], 1, boldness)
@@ -106,6 +111,22 @@ def _scalar_fill(plate: Plate, steps: int, ranges: Ranges) -> Fill:
         states[at] = x
 
     return fill
+
+
+def _within_range(
+    plate: Plate, domain: Domain, parameters: Values, states: Array, rows: Any, noise: Array, free: Array
+) -> None:
+    """For a variable with no distribution, of about unit size."""
+    at, (low, high) = np.atleast_1d(plate.targets[rows]), domain.ends(parameters)
+    z = noise[at := at[free[at]]]
+    if domain.values:
+        states[at] = np.take(domain.values, (len(domain.values) / (1 + np.exp(-1.7 * z))).astype(int), mode="clip")
+        return
+    if high - low < (np.inf if domain.integer else 1e3):
+        x = low + (high - low + domain.integer) / (1 + np.exp(-1.7 * z))
+    else:
+        x = low + np.exp(z) if low >= 0 else high - np.exp(z) if high <= 0 else _inside(z, low, high, z)
+    states[at] = np.clip(np.floor(x), low, high) if domain.integer else x
 
 
 def _inside(x: Array, low: Array, high: Array, z: Array) -> Array:

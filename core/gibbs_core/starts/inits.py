@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from functools import cached_property
 
 import numpy as np
 
@@ -25,32 +24,45 @@ Given = Mapping[str, float | Array]  # by the names of elements or of arrays
 _MANY = 100
 
 
+def placed(model: Model, given: Given, chain: int) -> Array:
+    """At the addresses of the nodes named, and NaN elsewhere. `given` overrides the model's own inits."""
+    graph, sets, arrays = model.graph, model.inits, model.graph.cells.arrays
+    values = np.full(graph.cells.size, np.nan)
+    for name, numbers in sets[chain % len(sets)].items() if sets else ():
+        if (array := arrays.get(name)) and startable(graph, array.addresses).any():
+            values[array.addresses] = _shaped(name, numbers, array.shape)
+    elements = {
+        label: address
+        for name, at in (unknown_arrays(graph).items() if len(given) > _MANY else ())
+        for label, address in zip(arrays[name].labels(at), at.tolist(), strict=True)
+    }
+    for name, value in given.items():
+        if name in elements:
+            values[elements[name]] = value
+            continue
+        at = addresses_named(graph, name)
+        if not startable(graph, at).any():
+            raise InputError(f"A start is given for {name}, {WHY_NO_START[int(graph.kind[at.ravel()[0]])]}.")
+        if np.size(value) == 1:
+            values[at] = np.ravel(value)[0]
+        elif array := arrays.get(name):
+            values[array.addresses] = _shaped(name, np.asarray(value), array.shape)
+        else:
+            values[at.ravel()] = _shaped(name, np.ravel(value), (at.size,))
+    values[~startable(graph, np.arange(len(values)))] = np.nan
+    return values
+
+
 class Inits:
     def __init__(self, model: Model, blankets: Blankets) -> None:
         self.model, self.graph, self.blankets = model, model.graph, blankets
 
-    def values(self, given: Given, chain: int) -> Array:
-        """At the addresses of the nodes named, and NaN elsewhere. `given` overrides the model's own inits."""
-        graph, sets = self.graph, self.model.inits
-        values = np.full(graph.cells.size, np.nan)
-        for name, numbers in sets[chain % len(sets)].items() if sets else ():
-            if (array := graph.cells.arrays.get(name)) and startable(graph, array.addresses).any():
-                values[array.addresses] = _shaped(name, numbers, array.shape)
-        elements = self._elements if len(given) > _MANY else {}
-        for name, value in given.items():
-            if name in elements:
-                values[elements[name]] = value
-                continue
-            at = addresses_named(graph, name)
-            if not startable(graph, at).any():
-                raise InputError(f"A start is given for {name}, {WHY_NO_START[int(graph.kind[at.ravel()[0]])]}.")
-            if np.size(value) == 1:
-                values[at] = np.ravel(value)[0]
-            elif array := graph.cells.arrays.get(name):
-                values[array.addresses] = _shaped(name, np.asarray(value), array.shape)
-            else:
-                values[at.ravel()] = _shaped(name, np.ravel(value), (at.size,))
-        values[~startable(graph, np.arange(len(values)))] = np.nan
+    def values(self, given: Given, chain: int, defaults: Mapping[str, float]) -> Array:
+        """As `placed` gives them, with `defaults` for the rest of some arrays, and each within its range."""
+        graph, values = self.graph, placed(self.model, given, chain)
+        for name, value in defaults.items():
+            at = graph.cells.arrays[name].addresses
+            values[at[np.isnan(values[at])]] = value
         at = np.flatnonzero(~np.isnan(values) & (graph.kind == UNKNOWN) & ~self.blankets.whole)
         for wrong in at[~self.blankets.inside(at, values[at, None])[:, 0]][:1]:
             ranges = graph.ranges
@@ -90,15 +102,6 @@ class Inits:
             )
             for wrong in at[(state[at] != values[at]) & ~chosen[at]][:1]:
                 raise self._outside(wrong, values, f"{figure(state[wrong])}, for the counts to add up to their total")
-
-    @cached_property
-    def _elements(self) -> dict[str, int]:
-        arrays = self.graph.cells.arrays
-        return {
-            label: address
-            for name, at in unknown_arrays(self.graph).items()
-            for label, address in zip(arrays[name].labels(at), at.tolist(), strict=True)
-        }
 
     def _outside(self, address: int, values: Array, allowed: str) -> InputError:
         statement = self.graph.statement_at(address)

@@ -37,7 +37,8 @@ class Repairer:
 
     def fault(self, state: Array, number: int) -> InputError:
         """Names a factor that is zero, with the values in it."""
-        return described(self.blankets, state, number)
+        plate, row = self.blankets.locate(number)
+        return described(self.graph, plate, state, row)
 
     def repair(self, state: Array, free: Array, counted: Array, rng: np.random.Generator, rounds: int) -> int | None:
         """Moves the `free` nodes until no `counted` factor is zero. If it cannot, it returns the most stubborn."""

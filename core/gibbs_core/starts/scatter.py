@@ -8,14 +8,20 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, listing, suggestion
+from gibbs_core.model.model import Model
+from gibbs_core.starts.inits import placed
 from gibbs_core.survey.survey import Survey
 
 
-def scattered_start(survey: Survey, given: Mapping[str, float], seed: int, chain: int) -> Array:
+def scattered_start(model: Model, survey: Survey, asked: Mapping[str, float], seed: int, chain: int) -> Array:
     """The joint's variables. The first chain starts where the model says, and the others far apart."""
-    names = survey.joint.names
-    for name in (name for name in given if name not in names):
-        raise InputError(f"There is no variable '{name}'.{suggestion(name, names)} The variables are {listing(names)}.")
+    names = [variable.name for variable in model.graph.declarations]
+    for name in (*asked, *(model.inits[chain % len(model.inits)] if model.inits else ())):
+        if name not in names and name.partition("[")[0] not in names:
+            known = f"{suggestion(name, names)} The variables are {listing(names)}."
+            raise InputError(f"There is no variable '{name}'.{known}")
+    values = placed(model, asked, chain)[survey.joint.addresses].tolist()
+    given = {name: value for name, value in zip(survey.joint.names, values, strict=True) if not np.isnan(value)}
     if chain:
         return _completed(survey, given, np.random.default_rng([seed, chain]), chain)
     merged = {**survey.declared_start, **given}
@@ -71,4 +77,5 @@ def _scattered(survey: Survey, rng: np.random.Generator, chain: int) -> Array:
     throw = standard[:, [pick]] * 0.5 + 0.5 * rng.normal(size=(len(cloud), 12))
     candidates = cloud[:, [pick]] + scale * throw * np.append(0.6 ** np.arange(11), 0)
     integer = [[variable.domain.integer] for variable in survey.joint.variables]
-    return np.where(integer, np.round(candidates), candidates)
+    candidates = np.where(integer, np.round(candidates), candidates)
+    return np.array([v.domain.nearest(x) for v, x in zip(survey.joint.variables, candidates, strict=True)])

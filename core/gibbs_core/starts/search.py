@@ -1,4 +1,4 @@
-"""Starts for a model whose every factor is a node's own distribution, from the top of its graph down.
+"""Starts from the top of a model's graph down. A variable that has only a range counts as having a flat prior.
 
 The first chain starts gently. The others take turns: out in the prior, near the data, and out on the other side.
 """
@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, Values, evaluate
 from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.cells import UNKNOWN
@@ -32,11 +32,12 @@ _EXTREME = 20.0  # noise that gives a discrete node its first or last value, if 
 class Search:
     """Making one finds the first chain's start, so it raises whatever is wrong with the data."""
 
-    def __init__(self, model: Model, nodes: Sequence[Nodes]) -> None:
+    def __init__(self, model: Model, nodes: Sequence[Nodes], parameters: Values) -> None:
         self.model, self.graph, self._nodes = model, model.graph, nodes
         self._blankets = Blankets(model.graph, nodes)
-        self._descent, self._inits = Descent(model.graph), Inits(model, self._blankets)
+        self._descent, self._inits = Descent(model.graph, parameters), Inits(model, self._blankets)
         self.repairer = Repairer(self._blankets)
+        self._declared = {v.name: float(evaluate(v.start, parameters)) for v in model.graph.declarations if v.start}
         self._first: Array | None = None
         self._first = self.start({}, 0, 0)
 
@@ -46,7 +47,7 @@ class Search:
         if not chain and not given and self._first is not None:
             return self._first.copy()
         try:
-            values = self._inits.values(given, chain)
+            values = self._inits.values(given, chain, {} if chain else self._declared)
             state = self._search(values, seed, chain)
             self._inits.check_totals(values, state)
         except InputError as error:

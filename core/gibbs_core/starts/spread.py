@@ -15,7 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.distributions import DISTRIBUTIONS
-from gibbs_core.model.plates import Plate, Vector
+from gibbs_core.model.plates import DECLARED, Plate, Vector
 from gibbs_core.starts.blankets import Blankets, Measure
 
 # Roughly the value that lies z standard deviations into each prior, however vague.
@@ -26,7 +26,7 @@ _FAR: dict[str, Callable[..., Any]] = {
     "dgamma": lambda z, shape, rate: shape / rate * np.exp(z * np.minimum(shape**-0.5, 2)),
     "dexp": lambda z, rate: np.exp(z) / rate / 2,
     "dunif": lambda z, low, high: low + (high - low) / (1 + np.exp(-1.7 * z)),
-    "dflat": lambda z: 1000 * z,
+    **dict.fromkeys(("dflat", DECLARED), lambda z: 1000 * z),
 }
 _SCALES = ("precision", "1/scale", "shape", "size")  # the arguments that can widen a distribution to cover a misfit
 _RAY = 0.5 ** np.arange(0, 13, 0.5)
@@ -133,7 +133,7 @@ class Spreader:
     def _scales(self) -> Array:
         graph = self.graph
         spreads, means = np.zeros((2, graph.cells.size), bool)
-        for plate in (plate for plate in graph.random if plate.law != "term"):
+        for plate in (plate for plate in (*graph.random, *graph.priors) if plate.law in DISTRIBUTIONS):
             for name, argument in zip(DISTRIBUTIONS[plate.law].arguments, plate.exprs[1:], strict=False):
                 if argument.names and (name in _SCALES or name == "mean"):
                     (means if name == "mean" else spreads)[self.blankets.behind(plate, [argument])] = True
@@ -158,7 +158,7 @@ class Spreader:
             far[owner.elements] = _FAR["dnorm"](z[owner.elements], state[mean.ravel()], state[diagonal.ravel()])
         else:
             *args, low, high = owner.columns.evaluate(owner.exprs[1:], state)
-            x = _FAR.get(owner.law, DISTRIBUTIONS[owner.law].start)(z[owner.targets], *args)
+            x = (_FAR.get(owner.law) or DISTRIBUTIONS[owner.law].start)(z[owner.targets], *args)
             now = state[owner.targets]
             far[owner.targets] = np.clip(
                 x, low + (now - low).clip(max=1e300) / 9, high - (high - now).clip(max=1e300) / 9

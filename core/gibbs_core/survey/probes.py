@@ -37,7 +37,7 @@ def _spread(domain: Domain, values: Values, size: Array, rng: np.random.Generato
         x = np.where(x < low, 2 * low - x, np.where(x > high, 2 * high - x, x))
         if np.isfinite(high - low):
             x = np.where((x < low) | (x > high) | (u < 0.2), low + (high - low) * rng.random(len(u)), x)
-    return np.clip(np.floor(x), low, high) if domain.integer else x
+    return domain.nearest(np.clip(np.floor(x), low, high)) if domain.integer else x
 
 
 def moves(x: Array, integer: bool, rng: np.random.Generator) -> tuple[Array, Array]:

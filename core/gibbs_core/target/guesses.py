@@ -20,6 +20,7 @@ from gibbs_core.derive.conditional import Conditional
 from gibbs_core.derive.stated import Stated, stated
 from gibbs_core.derive.ties import V
 from gibbs_core.errors import InputError, Progress, listing, unwatched
+from gibbs_core.model.recorded import addresses_named
 from gibbs_core.survey.line import conditional_line
 from gibbs_core.survey.survey import Survey
 from gibbs_core.target.target import Target
@@ -61,7 +62,7 @@ def with_guesses(target: Target) -> Target:
             raise InputError(f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name)
         logs = tuple(substitute(log, {symbol(guess.variable): V}) for log in own.conditional.logs)
         variable = replace(own.conditional.variable, name=V.value)
-        theirs[graph.cells.arrays[guess.variable].base] = replace(own.conditional, variable=variable, logs=logs)
+        theirs[addresses_named(graph, guess.variable).item()] = replace(own.conditional, variable=variable, logs=logs)
     guessed, joint = copy.copy(target), target.model.joint
     guessed.nodes = [
         replace(nodes, conditional=theirs[at], columns=graph.scalars, facts=joint.facts, spikes=(None, None))
@@ -113,7 +114,7 @@ def _states(survey: Survey) -> Array:
 
 def _fault(target: Target, guess: Stated, point: Array, name_parameters: bool) -> str | None:
     joint, theirs, family = target.model.joint, guess.conditional, guess.match.family
-    local = target.local(target.model.graph.cells.arrays[theirs.name].base)
+    local = target.local(addresses_named(target.model.graph, theirs.name).item())
     assert joint is not None and local is not None
     ours, values = local.nodes.conditional, joint.at(target.values, point) | local.values(target.state_of(point))
     if family.integer != theirs.variable.domain.integer:

@@ -15,8 +15,11 @@ from gibbs_core.derive.local import Local
 from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.derive.vectors import is_whole, natural_parameter
 from gibbs_core.errors import InputError, Place, listing
+from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.model import Model
 from gibbs_core.model.statements import Statement
+from gibbs_core.starts.descent import Descent
+from gibbs_core.starts.flaws import check_plates
 from gibbs_core.starts.scatter import scattered_start
 from gibbs_core.starts.search import Search
 from gibbs_core.survey.line import conditional_diverges
@@ -67,7 +70,10 @@ class Target:
     def _bind(self, values: dict[str, float]) -> None:
         self.values = self.parameters = values
         self._survey: Survey | None = None
-        self.search = Search(self.model, self.nodes) if self.model.graph.directed else None
+        graph = self.model.graph
+        if graph.declared and not graph.is_formula:
+            check_plates(graph, Descent(graph, values), self.error)
+        self.search = Search(self.model, self.nodes, values) if graph.directed or not self.model.joint else None
         if not self.search and (survey := self.survey):
             survey.check()
             # Gibbs sampling cannot even begin where a conditional has no finite integral.
@@ -98,9 +104,7 @@ class Target:
         if self.search:
             return self.search.start(given, seed, chain)
         assert self.survey is not None
-        inits = self.model.inits[chain % len(self.model.inits)] if self.model.inits else {}
-        given = {**{name: float(value) for name, value in inits.items()}, **given}
-        return self.state_of(scattered_start(self.survey, given, seed, chain))
+        return self.state_of(scattered_start(self.model, self.survey, given, seed, chain))
 
     def state_of(self, point: Array) -> Array:
         """The whole state, from the values of the joint's variables."""
@@ -109,6 +113,7 @@ class Target:
         state = graph.cells.value[: graph.cells.size].copy()
         state[list(graph.parameters)] = list(self.values.values())
         state[self.model.joint.addresses] = point
+        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
         return state
 
     def local(self, address: int) -> Local | None:
