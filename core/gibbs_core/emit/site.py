@@ -10,6 +10,7 @@ import numpy as np
 from gibbs_core.algebra.collect import collect
 from gibbs_core.algebra.evaluate import OVER
 from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, substitute, symbol, terms_of, walk
+from gibbs_core.compile.protocol import STUCK
 from gibbs_core.derive.nodes import Children, Nodes
 from gibbs_core.derive.spikes import with_jacobian
 from gibbs_core.derive.ties import NOW, V
@@ -86,6 +87,10 @@ class Site:
     def fail(self, status: int) -> None:
         """A prediction that cannot be drawn is undefined. Any other node stops the chain."""
         self.w.line("x = math.nan" if self.nodes.forward else f"return {status}")
+
+    def fail_if_undefined(self) -> None:
+        with self.w.block("if x != x"):
+            self.fail(STUCK)
 
     def spike_arguments(self, w: Writer) -> str:
         """The ends at which there are spikes, infinite where there is none, and the cells for their excess."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -48,7 +47,7 @@ class DirectCell(Update):
         w.line(f"cell = draw_index(rng, p, {at} + {1 + 2 * len(addresses)}, int(p[{at}]))")
         for i, address in reversed(list(enumerate(addresses.tolist()))):
             count = w.assign(f"int(p[{at} + {2 * i + 2}])")
-            w.line(f"s[{w.integer(address)}] = p[{at} + {2 * i + 1}] + cell % {count}")
+            w.line(f"s[{w.integer(address)}] = p[{at} + int(p[{at} + {2 * i + 1}]) + cell % {count}]")
             w.line(f"cell //= {count}")
         kernel.recompute_below(w, *self.moves(), "0")
 
@@ -56,10 +55,12 @@ class DirectCell(Update):
         return joint_view(moment, "Exact draw: {} together", "")
 
     def _layout(self, values: Values) -> Array:
-        """The number of cells, each variable's first value and count, and the cumulative probabilities."""
+        """The number of cells, where each axis begins and its length, the cumulative probabilities, and the axes."""
         cells = self.joint.cells(values)
         if cells is None:
             raise InputError(f"The direct scheme needs a joint with at most {MOST_CELLS:,} states.")
         axes, probabilities = cells
-        head = [math.prod(map(len, axes)), *(x for axis in axes for x in (axis[0], len(axis)))]
-        return np.concatenate([head, probabilities.cumsum()])
+        lengths = np.array([len(axis) for axis in axes])
+        begins = 1 + 2 * len(axes) + probabilities.size + lengths.cumsum() - lengths
+        head = [probabilities.size, *np.column_stack([begins, lengths]).ravel()]
+        return np.concatenate([head, probabilities.cumsum(), *axes])

@@ -6,9 +6,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gibbs_core.compile.protocol import STUCK
+from gibbs_core.algebra.expr import ONE
 from gibbs_core.compile.runtime.draws import draw_index
+from gibbs_core.compile.runtime.maths import select
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline
+from gibbs_core.compile.runtime.standard import standard_uniform
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
@@ -50,11 +52,13 @@ def draw_without_family(site: Site) -> None:
     def weigh() -> None:
         density, work = site.log_density(), w.integer(site.kernel.reserve(c.most_enumerated))
         w.line(f"x = draw_finite({density}, s, p, a, rng, {low}, {high}, {work})")
-        with w.block("if x != x"):
-            site.fail(STUCK)
+        site.fail_if_undefined()
 
     if not c.finite:
         draw_by_slice(site)
+    elif c.high - c.low == ONE:
+        w.line(f"x = draw_either({site.log_density()}, s, p, a, rng, {low}, {high})")
+        site.fail_if_undefined()
     elif site.nodes.facts.range(c.high - c.low)[1] < c.most_enumerated:
         weigh()
     else:
@@ -62,6 +66,16 @@ def draw_without_family(site: Site) -> None:
             weigh()
         with w.block("else"):
             draw_by_slice(site)
+
+
+@inline
+def draw_either(f: LogDensity, s: Reals, p: Reals, a: Integers, rng: Words, first: float, second: float) -> float:
+    """The same draw as `draw_finite` makes of two values, with one exponential and no branch to mispredict."""
+    one, other = max(-math.inf, f(first, s, p, a)), max(-math.inf, f(second, s, p, a))
+    if not abs(max(one, other)) < math.inf:
+        return math.nan
+    lesser = math.exp(-abs(one - other)) if min(one, other) > -math.inf else 0.0
+    return select(select(one >= other, 1.0, lesser) > standard_uniform(rng) * (1.0 + lesser), first, second)
 
 
 @inline

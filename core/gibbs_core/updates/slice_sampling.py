@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gibbs_core.compile.protocol import STUCK, TUNING_SWEEPS
+from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_uniform
 from gibbs_core.emit.site import Site
@@ -36,8 +36,7 @@ def draw_by_slice(site: Site) -> None:
     else:
         limits = f"{w.value(c.low)}, {w.value(c.high)}, {c.variable.domain.integer}"
         w.line(f"x = draw_slice({common}, here, {limits}, {site.tuning()})")
-    with w.block("if x != x"):
-        site.fail(STUCK)
+    site.fail_if_undefined()
 
 
 @native
