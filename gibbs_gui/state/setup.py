@@ -177,7 +177,7 @@ def prepare(
 
 def _recordable(model: Model) -> tuple[Recordable, ...]:
     graph = model.graph
-    if not graph.directed:  # it is recorded whole
+    if graph.is_formula:  # it is recorded whole
         return ()
     return (
         *(Recordable(name, len(addresses), False) for name, addresses in unknown_arrays(graph).items()),

@@ -22,6 +22,7 @@ from gibbs_core.read.data.columns import column_values
 from gibbs_core.read.data.file import Allowance, Found, same
 from gibbs_core.read.data.grid import Column
 from gibbs_core.read.data.headings import add_columns, is_indexed, name_of
+from gibbs_core.read.density_text import own_data
 from gibbs_core.read.edits import EDITS, in_force, without
 from gibbs_core.read.models import Source
 from gibbs_core.read.typeset import plain
@@ -104,7 +105,7 @@ class Values:
 
     def _read_text(self) -> list[DataFile]:
         if self.source.kind != "bugs":
-            return []
+            return own_data(self.source.text) if self.source.kind == "density" else []
         readings = read_both(text := plain(self.source.text))
         for statement in readings.jags.statements:
             for counter, span in statement.loops:
