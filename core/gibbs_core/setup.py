@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gibbs_core.diagnose.quantities import unrecorded
 from gibbs_core.errors import InputError, Progress, listing, unwatched
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import derived_arrays, top_level, unknown_arrays
+from gibbs_core.model.recorded import top_level, unknown_arrays
 from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
@@ -129,17 +129,14 @@ def settle(
     if request:
         settings = request.completed(settings, model, is_new=opened.settings is NEW)
     monitor = () if graph.is_formula else settings.monitor  # a joint with no top level is recorded whole
-    if not monitor and not work.run:
-        words = {word for text in work.estimates for word in re.findall(r"[\w.]+", text)}
-        derived = [name for name in derived_arrays(graph) if name in words] if words else []
-        if records_too_much(model, settings, store_burn_in):
-            monitor = (*top_level(graph), *derived)
-            notice = (
-                f"The draws of all {len(model.recorded):,} unknowns would not fit in memory, so the run records "
-                f"only {listing(monitor)}."
-            )
-        elif derived:
-            monitor = (*unknown_arrays(graph), *derived)
+    if not monitor and not work.run and records_too_much(model, settings, store_burn_in):
+        monitor = tuple(top_level(graph))
+        notice = (
+            f"The draws of all {len(model.recorded):,} unknowns would not fit in memory, so the run records "
+            f"only {listing(monitor)}."
+        )
+    if not work.run and work.estimates and (more := unrecorded(target.recording(monitor).model, work.estimates)):
+        monitor = (*(monitor or unknown_arrays(graph)), *more)
     settings, target = replace(settings, monitor=monitor), target.recording(monitor)
     return Settled(replace(work, settings=settings), target, notice)
 
