@@ -294,9 +294,3 @@ def _applied(build: Callable[..., Expr], parts: Sequence[Value | Token]) -> Valu
     if sum(value.e.size for value in values) > MOST_PARTS:
         raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
     return Value(build(*(part.e if isinstance(part, Value) else part for part in parts)), common_shape(values))
-
-
-def read_formula(text: str, model: Any) -> Expr:
-    from gibbs_core.read import formula
-
-    return formula.read_formula(text, model)

@@ -55,14 +55,34 @@ class Diagram:
 
 def diagram_of(target: Target) -> Diagram:
     graph = target.model.graph
-    if graph.directed:
-        return _of_graph(graph)
+    if not graph.is_formula:
+        return _of_graph(graph) if graph.directed else _of_plates(graph)
     _check_size(len(graph.declared))
     nodes = tuple(Node(v.name, v.name, "unknown", np.array([at])) for at, v in graph.declared.items())
     points, number = in_a_ring(len(nodes)), {node.name: i for i, node in enumerate(nodes)}
     cliques = [sorted(number[name] for name in f.log.names & number.keys()) for f in graph.undirected.values()]
     pairs = sorted({pair for clique in cliques for pair in itertools.combinations(clique, 2)})
     return Diagram(nodes, points, {edge: points[list(edge)].mean(axis=0) for edge in pairs}, (), False)
+
+
+def _of_plates(graph: Graph) -> Diagram:
+    """A node for each array, joined to those that it shares a factor with. The data come last."""
+    cells, cliques = graph.cells, []
+    for plate in graph.random:
+        read = [at.ravel() for _, at in plate.columns.leaves(plate.exprs)] + list(plate.columns.sources.values())
+        read = [at for part in read for at in (part[:1], graph.ancestry.above(part[:1])[1])]
+        cliques.append({cells.array_at(at) for at in np.concatenate([plate.targets[:1], *read]).tolist()})
+    data = (a for a in cells.arrays.values() if graph.kind[a.base] == CONSTANT and any(a in c for c in cliques))
+    arrays = [*graph.declared.arrays, *(array for array in data if array.shape or graph.drawn[array.base])]
+    _check_size(len(arrays))
+    nests = [tuple(f"{i} in 1..{n}" for i, n in zip("ijklmnopqrstuvwx", a.shape, strict=False)) for a in arrays]
+    nodes = tuple(
+        Node(a.name, cells.label_many(a.addresses), _kind(graph, a.addresses), _unknowns(graph, a.addresses))
+        for a in arrays
+    )
+    pairs = (itertools.combinations([k for k, a in enumerate(arrays) if a in clique], 2) for clique in cliques)
+    edges = {(a, b) for each in pairs for a, b in each if nodes[a].kind == "unknown"}
+    return _layered(nodes, sorted(edges), nests, directed=False)
 
 
 def _check_size(count: int) -> None:
@@ -96,11 +116,14 @@ def _of_graph(graph: Graph) -> Diagram:
             for name in (term.names & s.reads & number.keys())
         }
     )
-    nests = [nest for _, nest in written.values()]
+    return _layered(nodes, edges, [nest for _, nest in written.values()], directed=True)
+
+
+def _layered(nodes: tuple[Node, ...], edges: list[Edge], nests: list[Nest], directed: bool) -> Diagram:
     captions = {nest[:k]: 0.075 * len(str(nest[k - 1])) for nest in nests for k in range(1, len(nest) + 1)}
     points, boxes = in_layers(edges, nests, [node.width for node in nodes], captions)
     plates = tuple((str(nest[-1]), box) for nest, box in boxes.items())
-    return Diagram(nodes, points, {edge: bend_of(edge, points) for edge in edges}, plates, True)
+    return Diagram(nodes, points, {edge: bend_of(edge, points) for edge in edges}, plates, directed)
 
 
 def _inputs(statement: Statement) -> list[Term]:
