@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr
-from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, Place, listing, suggestion
 from gibbs_core.model.categories import Categories, Levels
+from gibbs_core.model.constants import Constant, bound
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.joint import Joint, joint_of
 from gibbs_core.model.literal import Audit
@@ -39,6 +39,9 @@ class Model:
     rebuilt: Callable[[Set[Statement]], Graph] | None = None  # with these statements' vectors made of free scalars
     audit: Audit | None = None
     categories: Categories = field(default_factory=Categories)
+    constants: tuple[Constant, ...] = ()
+    changed: Mapping[str, float] = field(default_factory=dict)  # the constants that the graph has at other values
+    reread: Callable[[Mapping[str, float]], Model] | None = None
 
     @cached_property
     def recorded(self) -> Array:
@@ -114,16 +117,14 @@ class Model:
 
     def bind(self, settings: Mapping[str, float] | None = None) -> dict[str, float]:
         """The value of every parameter. Refuses one outside its range."""
-        values = {p.name: p.default for p in self.parameters}
-        for name, value in (settings or {}).items():
-            if name not in values:
-                known = f"The parameters are {listing(values)}." if values else "This model has none."
-                raise InputError(f"There is no parameter '{name}'.{suggestion(name, values)} {known}")
-            values[name] = value
-        for p in self.parameters:
-            if not p.domain.holds(values[p.name], values):
-                raise InputError(
-                    f"{p.name} = {figure(values[p.name], 10)} is not allowed: it must be {p.domain.in_words(values)}.",
-                    None if p.name in (settings or {}) else p.place,
-                )
-        return values
+        return bound(self.parameters, settings or {})
+
+    def with_constants(self, settings: Mapping[str, float]) -> Model:
+        """Those that are not named are as the text and the data give them."""
+        if not self.reread or {c.name: c.default for c in self.constants} | dict(settings) == self.constant_values:
+            return self
+        return replace(self.reread(settings), monitor=self.monitor)
+
+    @property
+    def constant_values(self) -> dict[str, float]:
+        return {c.name: self.changed.get(c.name, c.default) for c in self.constants}

@@ -31,18 +31,20 @@ class Target:
 
     `nodes` are the textbook's conditionals, in which a prediction is one of its parents' factors if that is harmless.
     If `lenient`, a model that has no possible state is only marked `impossible`, so that saved draws can be shown.
+    `values` are those of the graph's parameters. `parameters` has also each constant that the user has changed.
     """
 
     def __init__(self, model: Model, parameters: Mapping[str, float] | None = None, lenient: bool = False) -> None:
         self.impossible: InputError | None = None
         split: frozenset[Statement] = frozenset()
+        model = model.with_constants(parameters or {})
         while True:
             self.nodes = derive_nodes(model.graph, model.graph.apart)
             awkward = {n.owner.statement for n in self.nodes if is_whole(n) and natural_parameter(n) is None}
             if not (awkward and model.rebuilt):
                 break
             model = replace(model, graph=model.rebuilt(split := split | awkward))
-        self.model, values = model, model.bind(parameters)
+        self.model, values = model, model.bind(None if model.reread else parameters)
         self.search: Search | None = None
         try:
             self._bind(values)
@@ -52,7 +54,12 @@ class Target:
             self.impossible = error
 
     def at(self, parameters: Mapping[str, float]) -> Target:
-        """The same conditionals, and so the same samplers, at other values of the parameters."""
+        """The same conditionals, and so the same samplers, at other values of the parameters.
+
+        Other constants give another graph, which needs a `Sampler` of its own.
+        """
+        if self.model.reread:
+            return Target(self.model, parameters)
         other = copy.copy(self)
         other.impossible = None
         other._bind(self.model.bind(parameters))
@@ -68,7 +75,7 @@ class Target:
         return other
 
     def _bind(self, values: dict[str, float]) -> None:
-        self.values = self.parameters = values
+        self.values, self.parameters = values, {**values, **self.model.changed}
         self._survey: Survey | None = None
         graph = self.model.graph
         if graph.declared and not graph.is_formula:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
 
 import numpy as np
 
-from gibbs_core.errors import listing
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.errors import InputError, listing
+from gibbs_core.model.constants import bound
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.inits import inits_notes
 from gibbs_core.model.model import Model
@@ -15,6 +17,7 @@ from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.model.statements import Script, Statement
 from gibbs_core.read.bugs.assemble import assemble, lacking
 from gibbs_core.read.bugs.codes import as_used, check_codes
+from gibbs_core.read.bugs.constants import constants_of, rewritten
 from gibbs_core.read.bugs.document import read_around
 from gibbs_core.read.bugs.grammar import read_both
 from gibbs_core.read.bugs.literal import bugs_audit
@@ -33,14 +36,33 @@ def names_lacking(text: str, supplied: Iterable[str]) -> list[str]:
 
 
 def read_bugs(
-    text: str, model_name: str, data: Sequence[DataFile], inits: Sequence[DataFile], pinned: bool = False
+    text: str,
+    model_name: str,
+    data: Sequence[DataFile],
+    inits: Sequence[DataFile],
+    pinned: bool = False,
+    settings: Mapping[str, float] | None = None,
 ) -> Model:
-    """`pinned` is as in Source. Inits that are given take the place of those in the text."""
+    """`pinned` is as in Source. Inits that are given take the place of those in the text.
+
+    `settings` change constants, or supply single numbers that the data lacks.
+    """
+    reread, settings = partial(read_bugs, text, model_name, data, inits, pinned), settings or {}
     readings = read_both(respelled := text if pinned else plain(text))
     own_data, own_inits = read_around(respelled, readings.span, readings.jags)
     check_codes(readings.jags, data := in_force([*own_data, *data]))
     codes, coding_notes = as_used(readings.jags, data)
     arrays = merge(data) | codes
+    supplied = {term.value for term in lacking(readings.jags, arrays) if term.op == "name"} & settings.keys()
+    arrays |= {name: np.array(settings[name]) for name in supplied}
+    coded = {name for file in data for name in (*file.labels, *file.units)}
+    constants = constants_of(readings.jags, arrays, coded)
+    _check_settable(settings.keys() - {c.name for c in constants}, readings.jags, arrays)
+    values = bound(constants, settings)
+    changed = {c.name: values[c.name] for c in constants if values[c.name] != c.default or c.name in supplied}
+    arrays |= {name: np.full(arrays[name].shape, value) for name, value in changed.items() if name in arrays}
+    if (edited := rewritten(respelled, constants, changed)) != respelled:
+        readings = read_both(edited)
 
     def build_from(script: Script, split: Set[Statement] = frozenset()) -> Graph:
         return Graph(assemble(script, arrays, split))
@@ -72,5 +94,25 @@ def read_bugs(
     starts = tuple(file.arrays for file in inits)
     categories = categories_in(data, codes).spread(script.statements, graph.cells.arrays)
     return Model(
-        model_name, text, graph, inits=starts, notes=tuple(notes), rebuilt=build, audit=audit, categories=categories
+        model_name,
+        text,
+        graph,
+        inits=starts,
+        notes=tuple(notes),
+        rebuilt=build,
+        audit=audit,
+        categories=categories,
+        constants=constants,
+        changed=changed,
+        reread=reread,
     )
+
+
+def _check_settable(names: Set[str], script: Script, data: Mapping[str, Array]) -> None:
+    """Says why a name of the model's own is no constant."""
+    for name in sorted(names):
+        if name in data and data[name].size > 1:
+            raise InputError(f"{name} has {data[name].size:,} values, and only a single number can be set.")
+        if own := next((s for s in script.statements if s.name == name and name not in data), None):
+            role = "is unknown, so it is sampled" if own.random else f"is worked out by {own.text}"
+            raise InputError(f"{name} {role}. Only a constant can be set.", own.place)
