@@ -18,16 +18,18 @@ class Constants:
 
     def __init__(self) -> None:
         self._scalars: list[Expr | Maker | Callable[[], int]] = []
-        self._expressions: dict[Expr, int] = {}
+        self._expressions: dict[int, Expr] = {}
         self._arrays: dict[int, Maker] = {}
         self._addresses: list[Array] = []
         self._address_count = 0
 
     def scalar(self, e: Expr) -> int:
-        """Each of these methods returns a place in `p`."""
-        if e not in self._expressions:
-            self._expressions[e] = self._new(e)
-        return self._expressions[e]
+        """Each of these methods returns a place in `p`.
+
+        Equal numbers never share one, or the source would change as a slider took one past another.
+        """
+        self._expressions[len(self._scalars)] = e
+        return self._new(e)
 
     def integer(self, value: Callable[[], int]) -> int:
         return self._new(value)
@@ -45,7 +47,7 @@ class Constants:
 
     def bind(self, values: Values) -> tuple[Array, Array]:
         scalars = np.zeros(len(self._scalars))
-        scalars[list(self._expressions.values())] = evaluate_all(self._expressions, values)
+        scalars[list(self._expressions)] = evaluate_all(self._expressions.values(), values)
         parts, end = [scalars], len(scalars)
         for place, source in enumerate(self._scalars):
             if place in self._arrays:
