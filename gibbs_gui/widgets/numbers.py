@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDoubleSpinBox, QSlider
 from gibbs_gui.widgets.labels import described
 
 _TICKS = 200
+_DECADE = (1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8, 9)
 
 
 class NumberBox(QDoubleSpinBox):
@@ -102,12 +103,16 @@ class NumberBox(QDoubleSpinBox):
 
 
 class ValueSlider(QSlider):
-    """Spans a parameter's range, or where that has no end, a useful stretch around its value."""
+    """Spans a parameter's range, or where that has no end, a useful stretch around its value.
+
+    A `wide` one has a log scale if it must be positive, and finds more room when it is left at an end.
+    """
 
     slid = Signal(float)
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, wide: bool = False) -> None:
         super().__init__(Qt.Orientation.Horizontal)
+        self._wide = wide
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         described(self, f"{name} slider", f"Drag to change {name}. The same random numbers are replayed.")
         self._stops: list[float] = []
@@ -123,8 +128,11 @@ class ValueSlider(QSlider):
     def show_value(self, value: float, low: float, high: float, closed: tuple[bool, bool], integer: bool) -> None:
         self.blockSignals(True)
         if not self.isSliderDown():
-            if self._range != (low, high) or not self._stops[0] <= value <= self._stops[-1]:
-                self._range, self._stops = (low, high), stops(value, low, high, closed, integer)
+            outside = self._range != (low, high) or not self._stops[0] <= value <= self._stops[-1]
+            if outside or (self._wide and value in (self._stops[0], self._stops[-1])):
+                scale = self._wide and (low, high) == (0, math.inf) and value > 0 and not integer
+                self._stops = log_stops(value) if scale else stops(value, low, high, closed, integer)
+                self._range = low, high
                 self.setRange(0, len(self._stops) - 1)
             self.setValue(min(range(len(self._stops)), key=lambda i: abs(self._stops[i] - value)))
         self.blockSignals(False)
@@ -134,6 +142,13 @@ class ValueSlider(QSlider):
 
     def _slide(self, position: int) -> None:
         self.slid.emit(self._stops[position])
+
+
+def log_stops(value: float) -> list[float]:
+    """Round values that reach past both this one and 1, by a factor of 100."""
+    first, last = math.floor(math.log10(min(value, 1))) - 2, math.ceil(math.log10(max(value, 1))) + 2
+    rounds = (float(f"{leading}e{power}") for power in range(first, last) for leading in _DECADE)
+    return sorted({x for x in (*rounds, float(f"1e{last}"), value) if 0 < x < math.inf})
 
 
 def stops(value: float, low: float, high: float, closed: tuple[bool, bool], integer: bool) -> list[float]:

@@ -121,9 +121,13 @@ class Model:
 
     def with_constants(self, settings: Mapping[str, float]) -> Model:
         """Those that are not named are as the text and the data give them."""
-        if not self.reread or {c.name: c.default for c in self.constants} | dict(settings) == self.constant_values:
+        if not self.reread or self.defaults | dict(settings) == self.constant_values:
             return self
         return replace(self.reread(settings), monitor=self.monitor)
+
+    @property
+    def defaults(self) -> dict[str, float]:
+        return {p.name: p.default for p in (*self.parameters, *self.constants)}
 
     @property
     def constant_values(self) -> dict[str, float]:

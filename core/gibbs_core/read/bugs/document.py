@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from gibbs_core.errors import InputError
-from gibbs_core.model.statements import Script
+from gibbs_core.model.statements import Script, Term
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.data.file import Allowance, Found
 from gibbs_core.read.data.r_sets import read_sets
@@ -116,12 +116,28 @@ def _stray(scanner: Scanner, offset: int) -> InputError:
     )
 
 
+def _parents(script: Script) -> set[str]:
+    """The names whose values, and not just sizes, reach the distribution of another."""
+
+    def read(term: Term) -> set[str]:
+        if term.op == "call" and term.value in ("length", "dim"):
+            return set()
+        return set().union([term.value] if term.op in ("name", "element") else [], *map(read, term.args))
+
+    found: set[str] = set()
+    while True:
+        below = (s for s in script.statements if s.random or s.name in found)
+        if not (more := {name for s in below for term in s.terms for name in read(term) - {s.name}} - found):
+            return found
+        found |= more
+
+
 def _role(found: Found, script: Script, data: list[DataFile], after_inits: bool) -> str:
     """With no heading: data supply constants and responses, and inits are for the nodes above those."""
     drawn = {s.name for s in script.statements if s.random}
-    parents = set().union(*(s.reads - {s.name} for s in script.statements))
+    parents = _parents(script)
     fresh = found.arrays.keys() - {name for file in data for name in file.arrays}
-    if fresh & parents - {s.name for s in script.statements}:
+    if fresh & set().union(*(s.reads for s in script.statements)) - {s.name for s in script.statements}:
         return "data"
     if after_inits or (data and fresh & drawn and fresh & drawn <= parents):
         return "inits"
