@@ -16,6 +16,7 @@ from gibbs_core.run.run import Run
 from gibbs_core.setup import NEW
 from gibbs_core.work import Work, open_work
 from gibbs_gui.state.setup import Setup, prepare
+from gibbs_gui.state.sliding import with_constants
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,18 @@ def revised(old: Setup | None, source: Source, moves: Mapping[Element, float], p
         return Revised(None, error)
 
 
+def slid(old: Setup, constants: Mapping[str, float], progress: Progress) -> Revised:
+    return Revised(with_constants(old, constants, progress))
+
+
 def kept_parameters(old: Setup, source: Source) -> dict[str, float]:
     """Those that the user has moved, and whose defaults are the same in this text."""
-    moved = {p.name: p.default for p in old.model.parameters if old.parameters[p.name] != p.default}
-    parameters = source.read().parameters if moved else ()
-    return {p.name: old.parameters[p.name] for p in parameters if moved.get(p.name) == p.default}
+    if source == old.prepared.source:
+        return dict(old.parameters)
+    defaults = old.model.defaults
+    moved = {name: value for name, value in old.parameters.items() if value != defaults[name]}
+    now = source.read().defaults if moved else {}
+    return {name: value for name, value in moved.items() if now.get(name) == defaults[name]}
 
 
 def _still_named(monitor: tuple[str, ...], source: Source) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from gibbs_core.run.settings import Settings
 from gibbs_core.setup import records_too_much
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_core.work import Work
-from gibbs_gui.state.loading import Reopened, Revised, edited, reopen, resume, revised
+from gibbs_gui.state.loading import Reopened, Revised, edited, reopen, resume, revised, slid
 from gibbs_gui.state.setup import Setup, opening_settings, prepare
 from gibbs_gui.state.tasks import Task
 
@@ -53,9 +53,13 @@ class Session(QObject):
         self.loader = Task(self)
         self.loader.done.connect(self._loaded)
         self.loader.failed.connect(self._not_loaded)
+        self.loader.failed.connect(self._revise)
+        self.loader.busy_changed.connect(self._unsend)
         self._good: Setup | None = None
         self._typed: Source | None = None  # these two wait for the loader, so that a drag never starves it
         self._moves: dict[Element, float] = {}
+        self._constants: dict[str, float] = {}
+        self._sent: dict[str, float] = {}  # the constants that the loader is at work on
         self._dragged = False
 
     def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
@@ -106,9 +110,20 @@ class Session(QObject):
         if self.setup and monitor != self.setup.settings.monitor:
             self._recompile(self.setup, replace(self.setup.settings, monitor=monitor), "Changing what is recorded")
 
+    @property
+    def parameters(self) -> dict[str, float]:
+        """With any constants that are still on their way."""
+        return {**(self.setup.parameters if self.setup else {}), **self._sent, **self._constants}
+
     def set_parameter(self, name: str, value: float) -> None:
-        if self.setup:
-            self._adjust(replace(self.setup, parameters={**self.setup.parameters, name: value}))
+        self.set_parameters({name: value})
+
+    def set_parameters(self, values: Mapping[str, float]) -> None:
+        if self.setup and self.setup.model.reread:
+            self._constants |= values
+            self._revise()
+        elif self.setup:
+            self._adjust(replace(self.setup, parameters={**self.setup.parameters, **values}))
 
     def set_settings(self, **changes: Any) -> None:
         if self.setup is None:
@@ -171,7 +186,15 @@ class Session(QObject):
                 partial(prepare, source, exhibit, setup.parameters, settings, False), "Compiling the sampler"
             )
 
+    def _unsend(self) -> None:
+        self._sent = {}
+
     def _revise(self) -> None:
+        if self._constants and self.setup and not self.loader.busy:
+            constants, self._constants = self._constants, {}
+            if self._allowed("This change"):
+                self.loader.start(partial(slid, self.setup, constants))
+                self._sent, self._dragged = constants, True
         if self.loader.busy or not (self._typed or self._moves):
             return
         typed, moves, old = self._typed, self._moves, None if self.waiting else self.setup
@@ -182,7 +205,7 @@ class Session(QObject):
             self.loader.start(partial(revised, old, source, moves), "" if moves else "Reading the data")
 
     def _wait(self) -> None:
-        self.waiting, self._typed, self._moves = True, None, {}
+        self.waiting, self._typed, self._moves, self._constants = True, None, {}, {}
         self.discarded.emit()
 
     def _replace(self, setup: Setup) -> None:
