@@ -31,11 +31,11 @@ class States:
         needed[wanted] = True
         self.size = int(needed.sum())
         self.variables = np.flatnonzero(needed[given])
-        self._drawn = given[self.variables]
+        self.drawn = given[self.variables]
         needed &= ~recorded
         self.lacking = np.flatnonzero(needed & (graph.kind == UNKNOWN))
         self._fixed = np.flatnonzero(needed & (graph.kind != DERIVED))
-        self._schedule = graph.schedule(np.flatnonzero(needed & (graph.kind == DERIVED)))
+        self.schedule = graph.schedule(np.flatnonzero(needed & (graph.kind == DERIVED)))
 
     def batches(self, draws: Array, parameters: Mapping[str, float], width: int = 0) -> Iterator[tuple[slice, Array]]:
         """From draws shaped (variable, draw), states shaped (address, draw). Each batch overwrites the last.
@@ -43,7 +43,7 @@ class States:
         `width` is how many numbers the caller works out for each draw.
         """
         graph, total = self._graph, draws.shape[1]
-        cached = max(_WORKED // max(self.size, width, 1), 16 * len(self._schedule))  # a recursion goes level by level
+        cached = max(_WORKED // max(self.size, width, 1), 16 * len(self.schedule))  # a recursion goes level by level
         count = max(1, min(total, cached, _RESERVED // max(graph.cells.size, width)))
         state = np.empty((graph.cells.size, count))
         state[self._fixed] = graph.cells.value[self._fixed, None]
@@ -52,6 +52,6 @@ class States:
         for first in range(0, total, count):
             part = slice(first, min(first + count, total))
             batch = state[:, : part.stop - first]
-            batch[self._drawn] = draws[self.variables, part]
-            run_schedule(self._schedule, batch)
+            batch[self.drawn] = draws[self.variables, part]
+            run_schedule(self.schedule, batch)
             yield part, batch
