@@ -39,8 +39,8 @@ class Gathered:
                 own = values[self.variables, chain, at : at + step].T
                 piece = np.full((len(own), size), np.nan)
                 piece[:, self.cells] = own
-                piece = piece.reshape(-1, *self.shape)
-                yield chain, at, self.labels[piece.astype(np.intp)] if self.labels.size else piece.astype(self.dtype)
+                piece = self.labels[piece.astype(np.intp)] if self.labels.size else piece
+                yield chain, at, piece.astype(self.dtype, copy=False).reshape(-1, *self.shape)
 
     def whole(self, values: Array) -> Array:
         """A new array, shaped (chain, draw, ...)."""

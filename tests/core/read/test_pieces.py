@@ -46,6 +46,6 @@ def test_an_odd_cell_is_read_as_the_csv_module_reads_it(monkeypatch, plain, odd)
 
 
 def test_only_words_become_strings_beside_dates_and_quoted_commas(monkeypatch):
-    monkeypatch.setattr(pieces, "_PIECE", 100)
+    monkeypatch.setattr(pieces, "_PIECE", 200)
     _, second, *_ = pieces.blocks('1.5,2020-01-02,"Smith, J",-3,4e-7\n' * 20, ",", ".")
     assert set(second.texts) == {"2020-01-02", "Smith, J"}

@@ -11,7 +11,7 @@ import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data import dates, numerals
-from gibbs_core.read.data.factors import coded, coding_note
+from gibbs_core.read.data.factors import coded
 from gibbs_core.read.data.file import Allowance, Found
 from gibbs_core.read.data.grid import PLAIN, Column
 from gibbs_core.read.data.headings import add_columns, is_indexed, name_of
@@ -144,9 +144,9 @@ def _text_values(arrays: dict[str, list[Column]], found: Found) -> dict[str, lis
         elif len(readings := dates.readings(words)) == 1:
             moments[name] = words, readings[0]
         else:
-            codes, found.labels[name] = coded(words)
+            codes, levels = coded(words)
             meanings[name] = dict(zip(words, codes.tolist(), strict=True))
-            found.notes.append(coding_note(name, found.labels[name]))
+            found.label(name, levels)
     origin = max(min((int(seconds.min() // dates.DAY) for _, seconds in moments.values()), default=1), 1)
     for name, (words, seconds) in moments.items():
         meanings[name] = dict(zip(words, ((seconds - origin * dates.DAY) / dates.DAY).tolist(), strict=True))

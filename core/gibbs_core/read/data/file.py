@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from gibbs_core.errors import InputError
+from gibbs_core.read.data.factors import coding_note
 
 MOST_VALUES = 10_000_000
 MOST_DIMENSIONS = 16
@@ -45,6 +47,10 @@ class Found:
             raise InputError(f"'{name}' is given twice, with different values. Remove one.")
         self.arrays[name] = np.asarray(array, dtype=np.float64, order="C")
 
+    def label(self, name: str, levels: tuple[str, ...]) -> None:
+        self.labels[name] = levels
+        self.notes.append(coding_note(name, levels))
+
     def file(self, name: str) -> DataFile:
         return DataFile(name, self.arrays, tuple(self.notes), self.labels, self.units, self.winbugs)
 
@@ -66,6 +72,16 @@ class Allowance:
         if not count <= self.left:
             raise InputError(f"A file may hold at most {MOST_VALUES:,} values.")
         self.left -= max(count, 0)
+
+
+def check_dimensions(count: int) -> None:
+    if count > MOST_DIMENSIONS:
+        raise InputError(f"An array may have at most {MOST_DIMENSIONS} dimensions.")
+
+
+def element(name: str, shape: Sequence[int], position: int) -> str:
+    """As a message names the value at a position of a flattened array."""
+    return f"{name}[{', '.join(str(i + 1) for i in np.unravel_index(position, shape))}]" if shape else f"'{name}'"
 
 
 def is_generator_setting(name: str) -> bool:

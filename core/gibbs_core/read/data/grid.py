@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from gibbs_core.errors import InputError
 from gibbs_core.read.cells import SAMPLE, check_cells, unguarded
 from gibbs_core.read.data import numerals
+from gibbs_core.read.data.file import element
 from gibbs_core.read.data.pieces import Block, blocks
 from gibbs_core.read.typeset import visible
 
@@ -42,11 +43,7 @@ class Column(Cells):
 
     @classmethod
     def of(cls, name: str, cells: list[str], shape: tuple[int, ...] = ()) -> Column:
-        def where(position: int) -> str:
-            index = np.unravel_index(position, shape or len(cells))
-            return f"{name}[{', '.join(str(i + 1) for i in index)}]"
-
-        grid = Grid.of([Block(cells, 1)], ".")
+        grid, where = Grid.of([Block.of_texts(cells, 1)], "."), partial(element, name, shape or [len(cells)])
         return cls(grid.numbers[:, 0], grid.codes[:, 0], grid.words, name, where)
 
     @cached_property
@@ -80,20 +77,16 @@ class Grid(Cells):
     decimal: str  # the mark that its plain numbers were read with. With none, only whole numbers are plain
 
     @classmethod
-    def of(cls, blocks: Iterable[Block], decimal: str, is_ascii: bool = False) -> Grid:
+    def of(cls, blocks: Iterable[Block], decimal: str) -> Grid:
         known: dict[str, int] = defaultdict(count(ABSENT + 1).__next__)
         parts = []
-        for cells, lengths, numbers, unread in blocks:
-            read = numerals.plain_numbers(cells if is_ascii and decimal == "." else _as_python(cells, decimal))
-            codes = np.zeros(len(cells), np.int32)
-            if (at := np.flatnonzero(~np.isfinite(read))).size:
-                texts = cells if at.size == len(cells) else map(cells.__getitem__, at.tolist())
-                codes[at], read[at] = np.fromiter(map(known.__getitem__, texts), np.int32, at.size), np.nan
-            if numbers is None:
-                parts.append((read, codes, lengths))
-            else:
-                parts.append((numbers, every := np.zeros(len(numbers), np.int32), lengths))
-                numbers[unread], every[unread] = read, codes
+        for numbers, unread, texts, lengths in blocks:
+            read, codes = numerals.plain_numbers(_as_python(texts, decimal)), np.zeros(len(numbers), np.int32)
+            odd = np.flatnonzero(~np.isfinite(read))
+            words = texts if odd.size == len(texts) else map(texts.__getitem__, odd.tolist())
+            codes[unread[odd]], read[odd] = np.fromiter(map(known.__getitem__, words), np.int32, odd.size), np.nan
+            numbers[unread] = read
+            parts.append((numbers, codes, lengths))
         heights = [len(numbers) // n if isinstance(n, int) else len(n) for numbers, _, n in parts]
         width = max((n if isinstance(n, int) else max(n, default=1) for _, _, n in parts), default=1) or 1
         check_cells(sum(heights) * width // 2)  # short rows count for less
@@ -123,7 +116,7 @@ class Grid(Cells):
 
 def text_grid(text: str, separator: str) -> Grid:
     decimal = "." if separator == "," or not ("." in text or "," in text) else _proven_mark(text, separator)
-    return Grid.of(blocks(text, separator, decimal), decimal, text.isascii())
+    return Grid.of(blocks(text, separator, decimal), decimal)
 
 
 def _proven_mark(text: str, separator: str) -> str:
@@ -137,7 +130,9 @@ def _proven_mark(text: str, separator: str) -> str:
 
 def _as_python(cells: list[str], decimal: str) -> list[str]:
     """In ASCII and with decimal points. A mark that is not known to be the decimal one spoils its number."""
-    joined = "\0".join(cells).encode("ascii", "replace").decode()
+    if (joined := "\0".join(cells)).isascii() and decimal == ".":
+        return cells
+    joined = joined.encode("ascii", "replace").decode()
     joined = joined if decimal == "." else joined.replace(".", "?").replace(",", "." if decimal else "?")
     spelled = joined.split("\0") if cells else []
     if len(spelled) != len(cells):

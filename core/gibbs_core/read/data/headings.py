@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gibbs_core.errors import InputError
-from gibbs_core.read.data.file import MOST_DIMENSIONS, Allowance, Found
+from gibbs_core.read.data.file import Allowance, Found, check_dimensions
 from gibbs_core.read.typeset import plain_name
 
 _INDEXED = re.compile(r"([^\[\]]++)\[\s*+((?>,\s*+\d{1,9}\s*+)*+)\]")
@@ -41,8 +41,7 @@ def add_columns(columns: Sequence[tuple[str, np.ndarray]], allowance: Allowance,
             raise InputError(f"'{heading}' has a different number of indices from other columns of {name}.")
         if 0 in index:
             raise InputError(f"'{heading}' has an index of 0, but indices count from 1.")
-        if len(index) >= MOST_DIMENSIONS:
-            raise InputError(f"An array may have at most {MOST_DIMENSIONS} dimensions.")
+        check_dimensions(len(index) + 1)
         parts[index] = column
     for name, parts in arrays.items():
         sides = tuple(map(max, zip(*parts, strict=True)))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gibbs_core.errors import InputError, Place
-from gibbs_core.read.data.file import MOST_DIMENSIONS, Allowance, Found, is_generator_setting
+from gibbs_core.read.data.file import MOST_DIMENSIONS, Allowance, Found, check_dimensions, element, is_generator_setting
 from gibbs_core.read.data.scanner import NUMBER, place_at
 
 _QUOTED_NUMBER = re.compile(rf"-?{NUMBER}")
@@ -53,12 +53,11 @@ def _array(name: str, value: Any, allowance: Allowance) -> np.ndarray:
             if not isinstance(cell, list) or len(cell) != length:
                 has = f"has length {len(cell)}" if isinstance(cell, list) else "is not a list"
                 raise InputError(
-                    f"{_element(name, shape, position)} {has}, but {_element(name, shape, 0)} has length "
+                    f"{element(name, shape, position)} {has}, but {element(name, shape, 0)} has length "
                     f"{length}. Fill short rows with null."
                 )
         shape.append(length)
-        if len(shape) > MOST_DIMENSIONS:
-            raise InputError(f"An array may have at most {MOST_DIMENSIONS} dimensions.")
+        check_dimensions(len(shape))
         cells = list(chain.from_iterable(cells))
     allowance.take(len(cells))
     for position, cell in enumerate(cells if {str, list, tuple} & set(map(type, cells)) else ()):
@@ -69,14 +68,8 @@ def _array(name: str, value: Any, allowance: Allowance) -> np.ndarray:
         elif isinstance(cell, (str, list, tuple)):
             kind = "a list" if isinstance(cell, list) else "an object"
             what = f'the text "{cell[:40]}"' if isinstance(cell, str) else kind
-            raise InputError(f"{_element(name, shape, position)} is {what}, where a number or null should be.")
+            raise InputError(f"{element(name, shape, position)} is {what}, where a number or null should be.")
     return np.array(cells, float).reshape(shape)
-
-
-def _element(name: str, shape: list[int], position: int) -> str:
-    if not shape:
-        return f"'{name}'"
-    return f"{name}[{', '.join(str(i + 1) for i in np.unravel_index(position, shape))}]"
 
 
 def _place(text: str, name: str, occurrence: int) -> Place | None:

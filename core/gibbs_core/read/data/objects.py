@@ -13,8 +13,14 @@ import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.columns import column_values
-from gibbs_core.read.data.factors import coding_note
-from gibbs_core.read.data.file import MOST_DIMENSIONS, Allowance, DataFile, Found, is_generator_setting
+from gibbs_core.read.data.file import (
+    MOST_DIMENSIONS,
+    Allowance,
+    DataFile,
+    Found,
+    check_dimensions,
+    is_generator_setting,
+)
 from gibbs_core.read.data.grid import Column
 from gibbs_core.read.data.headings import add_columns, name_of
 from gibbs_core.read.data.totals import check_labelled
@@ -75,8 +81,7 @@ def _categories(name: str, value: Any, found: Found) -> np.ndarray | None:
     column_values([Column.of(name, list(levels))], alone, ",", mixed=True)
     if not alone.labels:
         return None
-    found.labels[name] = levels
-    found.notes.append(coding_note(name, levels))
+    found.label(name, levels)
     codes = np.asarray(held.codes)
     return np.where(codes < 0, np.nan, codes + 1.0)
 
@@ -93,8 +98,7 @@ def _array(name: str, value: Any, allowance: Allowance) -> np.ndarray:
     except (ValueError, TypeError):
         raise InputError(f"The rows of '{name}' differ in length. Fill short rows with None.") from None
     allowance.take(array.size - size)
-    if array.ndim > MOST_DIMENSIONS:
-        raise InputError(f"An array may have at most {MOST_DIMENSIONS} dimensions.")
+    check_dimensions(array.ndim)
     if array.dtype.kind in "biuf":
         array = array.astype(float)
     elif array.dtype.kind == "m":

@@ -20,21 +20,25 @@ _NEWLINE, _SPACE, _QUOTE, _COMMA, _POINT, _MINUS, _ZERO, _NINE, _SPOILT = b'\n "
 
 
 class Block(NamedTuple):
-    """Some rows. `texts` are all their cells, or else those at the places `unread` among the `numbers`."""
+    """Some rows, laid end to end. The cells at the places `unread` among the `numbers` are in `texts` instead."""
 
+    numbers: np.ndarray
+    unread: np.ndarray
     texts: list[str]
     lengths: int | list[int]  # of every row, or of each
-    numbers: np.ndarray | None = None
-    unread: np.ndarray | None = None
+
+    @classmethod
+    def of_texts(cls, texts: list[str], lengths: int | list[int]) -> Block:
+        return cls(np.empty(len(texts)), np.arange(len(texts)), texts, lengths)
 
     @classmethod
     def of(cls, rows: Rows) -> Block:
-        return cls(list(chain.from_iterable(rows)), list(map(len, rows)))
+        return cls.of_texts(list(chain.from_iterable(rows)), list(map(len, rows)))
 
 
 def blocks(text: str, separator: str, decimal: str) -> Iterator[Block]:
     """Pieces whose rows are all alike are split at once, and the others by the csv module."""
-    at = cells = 0
+    at, cells, size = 0, 0, _PIECE // 4
     worded: list[int] = []
 
     def lines() -> Iterator[str]:
@@ -44,7 +48,7 @@ def blocks(text: str, separator: str, decimal: str) -> Iterator[Block]:
             yield text[start:at].strip(" \n") + "\n" if separator == " " else text[start:at]
 
     while at < len(text):
-        end = text.find("\n", at + _PIECE) + 1 or len(text)
+        end = text.find("\n", at + size) + 1 or len(text)
         if end - at > 10 * _PIECE:
             check_cells(text.count(separator, at, end))
         if block := _regular(text[at:end], separator, decimal, worded):
@@ -60,7 +64,8 @@ def blocks(text: str, separator: str, decimal: str) -> Iterator[Block]:
                 line = text.count("\n", 0, start) + len(rows) + 1
                 raise InputError(f"Line {line} cannot be read as a row of cells: {error}.") from None
             block = Block.of(rows)
-        check_cells(cells := cells + len(block.texts if block.numbers is None else block.numbers))
+        check_cells(cells := cells + len(block.numbers))
+        size = _PIECE if len(block.texts) < len(block.numbers) else _PIECE // 4  # strings take more of the cache
         yield block
 
 
@@ -83,10 +88,10 @@ def _regular(piece: str, separator: str, decimal: str, worded: list[int]) -> Blo
         lengths[unread] = 0
         try:
             numbers = _counts(rest, ends, lengths)
-            return Block(texts, width, _decimals(rest, ends, is_word, decimal) if numbers is None else numbers, unread)
+            return Block(_decimals(rest, ends, is_word, decimal) if numbers is None else numbers, unread, texts, width)
         except orjson.JSONDecodeError as error:
             worded.append(int(ends.searchsorted(error.pos - 1)) % width)
-    return Block(_texts(signs), width)
+    return Block.of_texts(_texts(signs), width)
 
 
 def _divide(signs: np.ndarray, separator: str) -> tuple[np.ndarray, int] | None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.columns import column_values
-from gibbs_core.read.data.factors import coding_note
 from gibbs_core.read.data.file import Allowance, Found, is_generator_setting
 from gibbs_core.read.data.grid import Column
 from gibbs_core.read.data.r_parser import parse_value
@@ -90,8 +89,7 @@ def _store(member: Member, found: Found, scanner: Scanner, assigned: bool, liste
             raise InputError("This value has no name. Write name = value.")
         cells = _codes(name, value, found) if value.is_text else value.cells
         if value.levels:
-            found.labels[name] = value.levels
-            found.notes.append(coding_note(name, value.levels))
+            found.label(name, value.levels)
         if not value.shape:
             found.add(name, cells.reshape(()) if cells.size == 1 else cells)
         elif listed:

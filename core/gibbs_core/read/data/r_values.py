@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gibbs_core.errors import InputError
-from gibbs_core.read.data.file import MOST_DIMENSIONS, MOST_VALUES
+from gibbs_core.read.data.file import Allowance
 
 
 @dataclass(frozen=True)
@@ -65,29 +65,13 @@ def counts(value: Value, what: str) -> np.ndarray:
     cells = numbers(value, what)
     if not cells.size or not np.all((cells >= 0) & (cells == np.floor(cells))):
         raise InputError(f"{what} must be whole and not negative.")
-    if cells.max() > MOST_VALUES:
-        raise InputError(f"A file may hold at most {MOST_VALUES:,} values.")
+    Allowance().take(cells.max())
     return cells.astype(np.int64)
 
 
 def count(value: Value, what: str) -> int:
     number(value, what)
     return int(counts(value, what)[0])
-
-
-def dimensions(value: Value) -> tuple[int, ...]:
-    sizes = counts(value, "The dimensions")
-    if sizes.size > MOST_DIMENSIONS:
-        raise InputError(f"An array may have at most {MOST_DIMENSIONS} dimensions.")
-    shape = tuple(sizes.tolist())
-    if math.prod(filter(None, shape)) > MOST_VALUES:
-        raise InputError(f"A file may hold at most {MOST_VALUES:,} values.")
-    return shape
-
-
-def misfit(size: int, shape: tuple[int, ...]) -> InputError:
-    sides = " × ".join(map(str, shape))
-    return InputError(f"An array of {sides} needs {math.prod(shape):,} values, but there are {size:,}.")
 
 
 def bind(function: str, arguments: list[Member], parameters: str, required: int = 0) -> dict[str, Value]:

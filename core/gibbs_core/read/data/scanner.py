@@ -23,8 +23,10 @@ _TOKEN = re.compile(
     r"|(?P<pointer><pointer: \w++>)|(?P<sign><-|.)|(?P<end>\Z))",
     re.DOTALL,
 )
-_CONSTANTS = {"NA_real_": "nan", "NA_integer_": "nan", "NA": "nan", "TRUE": "1", "FALSE": "0", "T": "1", "F": "0"}
-_RUN = re.compile(rf"(?>\s*+(?:[-+]?(?:{NUMBER}L?|Inf)|NaN|{'|'.join(_CONSTANTS)})\s*+,){{2,20000}}+", re.ASCII)
+# As Python spells them. Each comes before any that is a part of it.
+CONSTANTS = dict.fromkeys(["NA_real_", "NA_integer_", "NA_character_", "NA", "NaN"], "nan")
+CONSTANTS |= {"TRUE": "1", "FALSE": "0", "T": "1", "F": "0", "Inf": "inf"}
+_RUN = re.compile(rf"(?>\s*+(?:[-+]?(?:{NUMBER}L?|Inf)|{'|'.join(CONSTANTS)})\s*+,){{2,20000}}+", re.ASCII)
 _TEXT_RUN = re.compile(r'(?>\s*+(?:"[^"\\]*+"|NA)\s*+,){2,20000}+')
 _BINDING = re.compile(rf"{GAP}(?:=|<-)")
 
@@ -66,7 +68,7 @@ class Scanner:
         """Takes many values and their commas at once, which is what makes a large file quick."""
         if match := _RUN.match(self.text, self.start):
             words = match[0][:-1]
-            for word, number in _CONSTANTS.items():
+            for word, number in CONSTANTS.items():
                 words = words.replace(word, number) if word[0] in words else words
             cells = plain_numbers(words.replace("L", "").split(","))
         elif match := _TEXT_RUN.match(self.text, self.start):
