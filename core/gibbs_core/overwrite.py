@@ -106,7 +106,7 @@ def _same_parameters(old: Work, new: Work) -> bool:
     """Either may leave out those that are at their defaults."""
     if old.parameters.keys() == new.parameters.keys():
         return old.parameters == new.parameters
-    defaults = {parameter.name: parameter.default for parameter in new.source.read().parameters}
+    defaults = new.source.read(new.parameters).defaults
     return {**defaults, **old.parameters} == {**defaults, **new.parameters}
 
 

@@ -62,7 +62,8 @@ class Source:
     def is_pinned(self) -> bool:
         return bool(self.pinned) and self.pinned == self._digest()
 
-    def read(self) -> Model:
+    def read(self, constants: Mapping[str, float] | None = None) -> Model:
+        """A model that builds its constants in takes other values for them here."""
         pinned = self.is_pinned
         data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
         try:
@@ -72,7 +73,7 @@ class Source:
             elif self.kind == "density":
                 model = _with_inits(read_density(self.text if pinned else plain(self.text), self.name, data), inits)
             else:
-                model = read_bugs(self.text, self.name, data, inits, pinned)
+                model = read_bugs(self.text, self.name, data, inits, pinned, constants)
         except InputError as error:
             raise error.within(self.name) from None
         notes = tuple(f"{self.name}: {note}" for note in self.notes)

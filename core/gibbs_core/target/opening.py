@@ -12,6 +12,6 @@ from gibbs_core.target.target import Target
 def open_target(source: Source, parameters: Mapping[str, float] | None = None, monitor: Sequence[str] = ()) -> Target:
     """`monitor` names the nodes to record, if not every unknown."""
     try:
-        return Target(source.read(), parameters, lenient=source.is_pinned).recording(tuple(monitor))
+        return Target(source.read(parameters), parameters, lenient=source.is_pinned).recording(tuple(monitor))
     except InputError as error:
         raise error.within(source.name if error.place else "") from None
