@@ -85,7 +85,7 @@ class Target:
             survey.check()
             # Gibbs sampling cannot even begin where a conditional has no finite integral.
             state = self.state_of(survey.valid_states[:, min(1, survey.valid_states.shape[1] - 1)])
-            for local in (Local(self.model.graph, nodes, 0) for nodes in self.nodes):
+            for local in (Local(self.model.graph, nodes, 0) for nodes in self.nodes if not nodes.reads_stored):
                 conditional, values = local.nodes.conditional, local.values(state)
                 if not conditional.holds(values) and conditional_diverges(conditional, values):
                     raise self.improper(local, state)
