@@ -13,13 +13,14 @@ from PySide6.QtWidgets import QWidget
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.export.draws import Draws
+from gibbs_core.picture import Illustrator
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.snapshot import Summariser, View
 from gibbs_gui.export.film import save_film
 from gibbs_gui.export.stage import Stage
-from gibbs_gui.plots.joint import JointPlot
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.plot import PlotTab
 
 MOST_STEPS = 2_000
 _IMAGES_A_STEP = 14
@@ -41,7 +42,7 @@ class Animator(QObject):
         self.task.busy_changed.connect(self._tidy)
 
     def set_stage(
-        self, frame: Frame, path: Path, sweeps: int, like: JointPlot | None = None
+        self, frame: Frame, path: Path, sweeps: int, like: PlotTab | None = None
     ) -> Callable[[Progress], str]:
         """Returns the work for `task`. `frame` is any moment of the run."""
         if not 1 <= sweeps <= most_sweeps(frame):
@@ -70,7 +71,7 @@ def save_animation(frame: Frame, path: Path, sweeps: int) -> None:
 
 def _write(stage: Stage, frame: Frame, path: Path, sweeps: int, progress: Progress) -> str:
     save_film(_images(stage, frame, sweeps, progress), path)
-    return f"Saved {sweeps:,} sweep{'s' * (sweeps > 1)} to {path}"
+    return f"Saved {sweeps:,} sweeps to {path}" if sweeps > 1 else f"Saved 1 sweep to {path}"
 
 
 def _images(stage: Stage, frame: Frame, sweeps: int, progress: Progress) -> Iterator[tuple[Array, int]]:
@@ -82,11 +83,13 @@ def _images(stage: Stage, frame: Frame, sweeps: int, progress: Progress) -> Iter
         if run.failure:
             raise run.failure
     summariser, steps = Summariser(run), min(sweeps * sampler.updates, MOST_STEPS)
+    illustrator = Illustrator()
 
     def moment(step: int, in_flight: bool) -> Frame:
         view = replace(View(step, in_flight, frame.snapshot.view.pair, ()), with_step=True)
         snapshot = summariser.snapshot(view, frame.exact)
-        return replace(frame, snapshot=snapshot, draws=Draws.of(run, snapshot.sweep))
+        picture = stage.choice and illustrator.scene(run, snapshot, stage.choice, 1.0)
+        return replace(frame, snapshot=snapshot, picture=picture, draws=Draws.of(run, snapshot.sweep))
 
     yield stage.shoot(moment(0, False), 1.0, progress, 0.0), _AT_ENDS
     for step in range(steps):

@@ -76,7 +76,7 @@ class Exports(QObject):
         self.copier.start(lambda _: (as_image(picture), "Copied the picture"))
 
     def ask_animation(self) -> None:
-        frame, title, joint = self.player.frame, "Save the animation", self.tabs.plot.joint
+        frame, title = self.player.frame, "Save the animation"
         if frame is None or frame.exact is None:
             self._refuse("The model is not ready yet. Wait for its picture to appear.")
         elif self.writer.may_write():
@@ -84,7 +84,7 @@ class Exports(QObject):
             question = f"How many sweeps, from the start? (At most {most:,}.)"
             sweeps, chosen = QInputDialog.getInt(self.writer.window, title, question, min(10, most), 1, most)
             if chosen and (path := self._ask_path(title, "steps", FILMS)):
-                film = self.animator.set_stage(frame, path, sweeps, joint if joint.isVisible() else None)
+                film = self.animator.set_stage(frame, path, sweeps, self.tabs.plot)
                 self.writer.write(path, film, self.animator.task)
 
     def _ask_path(self, title: str, what: str, kinds: dict[str, str]) -> Path | None:

@@ -40,7 +40,7 @@ def plots_in(tab: QWidget) -> list[QWidget]:
 
 def record(plot: QWidget) -> Picture:
     strokes = QPicture()
-    with plot.exporting() if isinstance(plot, Canvas) else nullcontext(), QPainter(strokes) as painter:
+    with plot.exporting() if isinstance(plot, Canvas | TablePlot) else nullcontext(), QPainter(strokes) as painter:
         size = plot.size() + QSize(2 * _MARGIN, 2 * _MARGIN)
         painter.fillRect(QRect(QPoint(), size), QColor(colours().paper))
         painter.translate(_MARGIN, _MARGIN)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from concurrent.futures import Future, wait
+from copy import copy
 from typing import cast
 
 import numpy as np
@@ -12,43 +13,51 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress
+from gibbs_core.picture.scene import Choice
 from gibbs_gui.panels.step import StepPanel
 from gibbs_gui.plots.joint import JointPlot
+from gibbs_gui.plots.pictures.plot import PicturePlot
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.plot import PlotTab
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import row
 
 SIZE = (900, 480)
+_DATA_WIDTH = 380
 
 
 class Stage(QWidget):
-    """It has the player's signals, so the step panel follows it. The picture has the layers and zoom of `like`."""
+    """It has the player's signals, so the step panel follows it. It has the pictures, layers and zoom of `like`."""
 
     framed = Signal(object)
     animated = Signal(float)
     _asked = Signal(object, float, object)
 
-    def __init__(self, parent: QWidget | None, first: Frame, like: JointPlot | None) -> None:
+    def __init__(self, parent: QWidget | None, first: Frame, like: PlotTab | None) -> None:
         super().__init__(parent, Qt.WindowType.Tool)
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self.picture = TablePlot() if first.snapshot.levels else JointPlot()
         self.step = StepPanel(cast(Player, self))
         self.step.setFixedWidth(320)
-        self.setLayout(row(self.picture, self.step, margin=6))
-        self.setFixedSize(*SIZE)
+        self.frame: Frame | None = None
+        self.choice: Choice | None = None  # of the picture of the data, if there is one
+        data = [self._data_like(like)] if like and not like.picture.isHidden() else []
+        self.setLayout(row(self.picture, *data, self.step, margin=6))
+        self.setFixedSize(SIZE[0] + _DATA_WIDTH * len(data), SIZE[1])
         self.show()
         self.picture.show_frame(first)
         if isinstance(self.picture, JointPlot):
             self.picture.legend.exporting = True
+            self.picture.fit = "walk"
             if like:
-                self.picture.legend.choose(like.legend.hidden, like.legend.wanted)
-                self.picture.set_equal(like.equal)
-                self.picture.main.vb.setRange(like.main.vb.viewRect(), padding=0)
-            self.picture.fit = like.fit if like and like.fit != "all" else "walk"
-        self._frame: Frame | None = None
+                self.picture.legend.choose(like.joint.legend.hidden, like.joint.legend.wanted)
+                self.picture.set_equal(like.joint.equal)
+            if like and like.joint.isVisible() and like.joint.fit != "all":
+                self.picture.fit = like.joint.fit
+                self.picture.main.vb.setRange(like.joint.main.vb.viewRect(), padding=0)
         self._shot: Future[QImage] = Future()
         self._timer = QTimer(self, interval=5, singleShot=True)
         self._timer.timeout.connect(self._take)
@@ -66,15 +75,25 @@ class Stage(QWidget):
 
     def strike(self) -> None:
         self._timer.stop()
+        self.hide()
         for task in self.findChildren(Task):
             task.cancel()
         self.deleteLater()
 
+    def _data_like(self, like: PlotTab) -> PicturePlot:
+        context = copy(like.context)
+        context.player, self.choice = cast(Player, self), context.depiction.choice
+        data = PicturePlot(context)
+        data.setFixedWidth(_DATA_WIDTH + 70)
+        data.legend.exporting = True
+        data.legend.choose(like.picture.legend.hidden, like.picture.legend.wanted)
+        return data
+
     def _pose(self, frame: Frame, phase: float, shot: Future[QImage]) -> None:
         self._shot = shot
         try:
-            if frame is not self._frame:
-                self._frame = frame
+            if frame is not self.frame:
+                self.frame = frame
                 self.picture.show_frame(frame)
                 self.framed.emit(frame)
                 self.step.method.setVisible(frame.snapshot.step is not None)  # or it would say which key to press

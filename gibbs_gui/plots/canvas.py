@@ -41,6 +41,7 @@ class Axis(pg.AxisItem):
         self.setStyle(maxTickLevel=0, maxTextLevel=0, tickTextOffset=6, hideOverlappingLabels=12)
         self.integer = False
         self.labels: Sequence[str] = ()
+        self.letters = 8  # the most in a label
         self.first = 0  # the value of the first label
 
     def describe(self, name: str, integer: bool = False, labels: Sequence[str] = (), plain: bool = False) -> None:
@@ -111,7 +112,7 @@ class Axis(pg.AxisItem):
         if self.logMode:
             return [_short(10.0**v) for v in values]
         if self.labels:
-            return [shortened(Levels(tuple(self.labels), self.first).of(round(v)), 8) for v in values]
+            return [shortened(Levels(tuple(self.labels), self.first).of(round(v)), self.letters) for v in values]
         return [_short(round((v - self.offset) / spacing) * spacing) for v in values]
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtCore import QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from gibbs_core.algebra.evaluate import Array
@@ -15,6 +18,7 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _LEAST_CELL = (84, 50)
+_LEAST_SCALE = 0.75
 
 
 class TablePlot(QWidget):
@@ -30,8 +34,13 @@ class TablePlot(QWidget):
         self._phase = 1.0
         self._pages = [range(0), range(0)]
         self._grid = QRectF()
+        self._margin = 0  # the width of the rows' labels
 
     def show_frame(self, frame: Frame) -> None:
+        if self.frame is None or frame.snapshot.levels is not self.frame.snapshot.levels:
+            s, metrics = frame.snapshot, QFontMetrics(QApplication.font())
+            words = "total", frame.setup.model.titles[s.view.pair[0]], *(s.levels[0].labels[:200] if s.levels else ())
+            self._margin = min(round(1.2 * max(map(metrics.horizontalAdvance, words))) + 4, 150)
         self.frame = frame
         self.update()
 
@@ -40,14 +49,28 @@ class TablePlot(QWidget):
             self._phase = phase
             self.update()
 
+    @contextmanager
+    def exporting(self) -> Iterator[None]:
+        """A picture has room for every cell, within reason."""
+        size = self.size()
+        self.resize(size.expandedTo(self._whole.boundedTo(QSize(1600, 1600))))
+        try:
+            yield
+        finally:
+            self.resize(size)
+
+    @property
+    def _whole(self) -> QSize:
+        rows, columns = self.frame.snapshot.shares.shape if self.frame else (1, 1)
+        return QSize(max(self._margin + 38 + _LEAST_CELL[0] * columns, 360), 100 + round(1.25 * _LEAST_CELL[1] * rows))
+
     @property
     def _scale(self) -> float:
-        """The whole table grows with its font, as in a presentation, but never so far that it needs more pages."""
-        rows, columns = self.frame.snapshot.shares.shape if self.frame else (1, 1)
-        fits = min(
-            self.width() / (140 + _LEAST_CELL[0] * columns), self.height() / (100 + 1.25 * _LEAST_CELL[1] * rows)
+        """The whole table grows with its font, as in a presentation, and shrinks a little to save a page."""
+        fits = min(self.width() / self._whole.width(), self.height() / self._whole.height())
+        return float(
+            min(self.font().pointSizeF() / QApplication.font().pointSizeF(), fits if fits > _LEAST_SCALE else 0.9)
         )
-        return float(min(self.font().pointSizeF() / QApplication.font().pointSizeF(), max(fits, 1)))
 
     def cell(self, row: float, column: float) -> QRectF:
         """The labels are row and column -1 of the page, and the totals follow its last."""
@@ -83,7 +106,8 @@ class TablePlot(QWidget):
                 self._draw_chain(painter, s)
 
     def _lay_out(self, s: Snapshot) -> None:
-        room = QRectF(0, 0, self.width() / self._scale, self.height() / self._scale).adjusted(120, 64, -16, -34)
+        room = QRectF(0, 0, self.width() / self._scale, self.height() / self._scale)
+        room.adjust(self._margin + 20, 64, -16, -34)
         for axis, length in enumerate((room.height(), room.width())):
             most = max(1, int(length / _LEAST_CELL[1 - axis]) - 1)
             first = int(np.nan_to_num(s.paths[0, -1] - _first(s)).clip(0)[axis] if s.step else 0) // most * most
@@ -104,7 +128,7 @@ class TablePlot(QWidget):
             label = s.levels[0].labels[row] if row in rows else "total"
             self._write(
                 painter,
-                QRectF(grid.left() - 112, box.top(), 100, box.height()),
+                QRectF(grid.left() - 12 - self._margin, box.top(), self._margin, box.height()),
                 label,
                 c.ink if row in rows else c.faint,
                 align=right,
@@ -120,7 +144,7 @@ class TablePlot(QWidget):
             )
         self._write(
             painter,
-            QRectF(grid.left() - 112, grid.top() - 28, 100, 24),
+            QRectF(grid.left() - 12 - self._margin, grid.top() - 28, self._margin, 24),
             titles[0],
             c.ink,
             bold=True,
@@ -129,11 +153,11 @@ class TablePlot(QWidget):
         if two:
             span = self.cell(0, columns.stop).left() - grid.left()
             self._write(painter, QRectF(grid.left(), grid.top() - 52, span, 24), titles[1], c.ink, bold=True)
-        key = "Large: share of the burn-in so far." if s.burning and s.count else "Large: share of the kept draws."
+        counted = "the burn-in so far" if s.burning and s.count else "the kept draws"
+        key = f"Shares of {counted}." if s.truth.table is None else f"Large: share of {counted}.  Small: exact."
         if (len(rows) + 1, len(columns) + 1) != s.shares.shape:
             key = f"Rows {rows.start + 1}–{rows.stop}, columns {columns.start + 1}–{columns.stop}. {key}"
-        key = key.replace("Large: s", "S") if s.truth.table is None else f"{key}  Small: exact."
-        self._write(painter, QRectF(0, grid.bottom() + 6, self.width() / self._scale, 24), key, c.faint)
+        self._write(painter, QRectF(0, grid.bottom() + 6, self.width() / self._scale, 24), key, c.faint, 0.9)
 
     def _draw_shares(self, painter: QPainter, s: Snapshot) -> None:
         c, (rows, columns) = colours(), self._pages

@@ -30,7 +30,7 @@ class PlotTab(Tab):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        player = self.player
+        self.context, player = context, self.player
         self.joint, self.table, self.traces = JointPlot(), TablePlot(), TracePlots()
         self.timeline = Timeline(player)
         self.latest = check_box(
@@ -41,14 +41,15 @@ class PlotTab(Tab):
         for small in (self.fit_button, self.zoom_button):
             small.setFixedWidth(self.fontMetrics().horizontalAdvance(small.text()) + 22)
         self.show_traces = QAction("Traces", self, checkable=True, checked=True)
-        self.addAction(self.show_traces)
+        self.show_data = QAction("Picture of the data", self, checkable=True, checked=True)
+        self.addActions([self.show_data, self.show_traces])
+        self.data_box = check_box("Data", "Show the data", "Show the data, with the chain at work on it")
         self._traces_elsewhere = False  # the choice for a presentation while at the desk, and the other way round
         self._presenting = False
         self._pictures = QStackedWidget()
         self._pictures.addWidget(self.joint)
         self._pictures.addWidget(self.table)
         self.picture = PicturePlot(context)
-        self.picture.hide()
         beside = QSplitter(childrenCollapsible=False)
         beside.addWidget(self._pictures)
         beside.addWidget(self.picture)
@@ -60,11 +61,12 @@ class PlotTab(Tab):
         self.setLayout(
             column(
                 self.splitter,
-                row(self.timeline, self.latest, self.fit_button, self.zoom_button, margin=6),
+                row(self.timeline, self.data_box, self.latest, self.fit_button, self.zoom_button, margin=6),
                 spacing=0,
             )
         )
 
+        self._offer_picture()
         self.session.model_changed.connect(self._offer_picture)
         player.framed.connect(self._show_frame)
         for picture in (self.joint, self.table):
@@ -73,6 +75,9 @@ class PlotTab(Tab):
         self.traces.burn_in_dragged.connect(self._set_burn_in)
         self.traces.span_chosen.connect(self._show_span)
         self.show_traces.toggled.connect(self._show_again)
+        self.show_data.toggled.connect(self._offer_picture)
+        self.data_box.clicked.connect(self.show_data.setChecked)
+        self.session.discarded.connect(self._reset)
         self.latest.clicked.connect(self._show_latest)
         self.fit_button.clicked.connect(self.fit)
         self.zoom_button.clicked.connect(self.zoom_to_target)
@@ -97,6 +102,7 @@ class PlotTab(Tab):
             "zoom": zoom and {"fit": zoom.fit, "ranges": zoom.ranges},
             "latest": self.latest.isChecked(),
             "traces": [self.show_traces.isChecked(), self._traces_elsewhere][:: -1 if self._presenting else 1],
+            "data": self.show_data.isChecked(),
             "span": span and [float(end) for end in span],
             "sweep": self.player.reached / self.player.updates,
         }
@@ -111,6 +117,8 @@ class PlotTab(Tab):
             case "traces", [bool(), bool()]:
                 shown, self._traces_elsewhere = value[:: -1 if self._presenting else 1]
                 self.show_traces.setChecked(shown)
+            case "data", bool(shown):
+                self.show_data.setChecked(shown)
             case "span", [low, high] if max(-low, high) < 1e16:
                 self._show_span(_range(value))
             case "sweep", float(sweep):
@@ -136,7 +144,14 @@ class PlotTab(Tab):
             self.zoom_button.setEnabled(picture is self.joint)
 
     def _offer_picture(self) -> None:
-        self.picture.setVisible(bool(self.session.setup and self.session.setup.prepared.has_picture))
+        offered = bool(self.session.setup and self.session.setup.prepared.has_picture)
+        self.show_data.setVisible(offered)
+        self.data_box.setVisible(offered)
+        self.data_box.setChecked(self.show_data.isChecked())
+        self.picture.setVisible(offered and self.show_data.isChecked())
+
+    def _reset(self) -> None:
+        self.show_data.setChecked(True)
 
     def _set_burn_in(self, sweeps: int) -> None:
         self.session.set_settings(burn_in=sweeps)

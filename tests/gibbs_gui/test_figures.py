@@ -107,7 +107,7 @@ def test_a_copied_picture_is_the_saved_one(app, joint):
 
 
 def test_an_animation_closes_in_on_the_target(app, joint):
-    stage = Stage(app.window, app.player.frame, joint)
+    stage = Stage(app.window, app.player.frame, app.window.tabs.plot)
     stage.picture.show_frame(app.player.frame)
     assert (spans(stage.picture) > 13).all()
     app.player.seek(16)
@@ -171,3 +171,17 @@ def test_a_presentation_keeps_sliders_and_estimates_and_gives_the_plot_the_room(
         app.until(lambda part=part: part.visibleRegion().boundingRect() == part.rect())
     app.window.commands["present"].trigger()
     assert space.left.isAncestorOf(space.parameters) and app.window.tabs.plot.traces.isVisible()
+
+
+def test_the_data_can_be_put_away_and_that_is_saved(app, joint, tmp_path):
+    tab = app.window.tabs.plot
+    assert not tab.data_box.isVisible()
+    app.open("midge-wings")
+    assert tab.picture.isVisible() and min(tab.picture.width(), joint.width()) > 300
+    tab.data_box.click()
+    app.until(lambda: joint.width() > 600)
+    app.save(tmp_path / "work.gibbs")
+    app.open("change-point")
+    assert tab.picture.isVisible()
+    app.open(tmp_path / "work.gibbs")
+    assert not tab.picture.isVisible() and not tab.data_box.isChecked()
