@@ -36,6 +36,7 @@ class Presentation(QObject):
         if active != self.active:
             self.active = active
             self.workspace.tabs.plot.set_presenting(active)
+            self.workspace.parameters.set_presenting(active)
             (self._enter if active else self._leave)()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

@@ -76,7 +76,7 @@ class PlotTab(Tab):
         self.traces.span_chosen.connect(self._show_span)
         self.show_traces.toggled.connect(self._show_again)
         self.show_data.toggled.connect(self._offer_picture)
-        self.data_box.clicked.connect(self.show_data.setChecked)
+        self.data_box.toggled.connect(self.show_data.setChecked)
         self.session.discarded.connect(self._reset)
         self.latest.clicked.connect(self._show_latest)
         self.fit_button.clicked.connect(self.fit)

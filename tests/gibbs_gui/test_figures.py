@@ -149,6 +149,7 @@ def test_a_binary_and_a_categorical_node_make_a_table(app, tmp_path):
     (tmp_path / "wet.bug").write_text(SPRINKLER)
     app.open(tmp_path / "wet.bug")
     app.session.set_settings(chains=1, scheme="systematic")
+    app.window.tabs.plot.show_data.setChecked(False)
     s, table = app.finish(), app.window.tabs.plot.table
     assert table.isVisible() and [levels.labels for levels in s.levels] == [("0", "1"), ("1", "2", "3")]
     rain, sprinkler = app.player.frame.draws.kept[:, 0]
