@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Values, evaluate, evaluate_all, sum_of_logs
-from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, mul
+from gibbs_core.algebra.evaluate import OVER, Values, evaluate, evaluate_all, sum_of_logs
+from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, mul, substitute, symbol, walk
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive import families
 from gibbs_core.derive.matching import Match, recognise
@@ -16,6 +17,7 @@ from gibbs_core.derive.support import tightest
 from gibbs_core.model.variables import Variable
 
 MOST_ENUMERATED = 100_000
+_ACROSS = symbol(" across")
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,16 @@ class Conditional:
         wide = span.names <= values.keys() and evaluate(span, values) >= self.most_enumerated
         return "categorical" if self.finite and not wide else None
 
+    @cached_property
+    def _broadcast_logs(self) -> list[Expr]:
+        """Inside a sum over children, the variable's values lie across the children's axis."""
+        across = {symbol(self.name): _ACROSS}
+        sums = {node: substitute(node, across) for log in self.logs for node in walk(log) if node.op in OVER}
+        return [substitute(log, sums) if sums else log for log in self.logs]
+
     def log_density(self, values: Values, x: Any) -> Any:
-        low, high, *logs = evaluate_all((self.low, self.high, *self.logs), {**values, self.name: x})
+        values = {**values, self.name: x, _ACROSS.value: np.asarray(x)[..., None]}
+        low, high, *logs = evaluate_all((self.low, self.high, *self._broadcast_logs), values)
         inside = (x >= low) & (x <= high) if self.variable.domain.integer else (x > low) & (x < high)
         return sum_of_logs([np.where(inside, 0.0, -np.inf), *logs])
 

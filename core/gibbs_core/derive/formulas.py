@@ -12,10 +12,11 @@ from gibbs_core.algebra.expr import ONE, ZERO, Expr, mul
 from gibbs_core.algebra.printing import TextPrinter, latex_name, to_latex, to_text
 from gibbs_core.derive import families
 from gibbs_core.derive.conditional import Conditional
-from gibbs_core.derive.local import Local
+from gibbs_core.derive.local import Local, labelled
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.products import Product, products
 
 MOST_TYPESET = 250  # parts of an expression; a longer one is unreadable, and slow to typeset
 _TOO_LONG = r"\cdots"
@@ -98,8 +99,11 @@ def node_text(local: Local, values: Values, general: bool = False) -> str:
 
 def factors_text(local: Local) -> str:
     graph = local.graph
-    if not graph.directed:
+    if graph.is_formula:
         return f"proportional to {to_text.operand(mul(*local.written), 1)}"
+    if not graph.directed:
+        parts = ((p.many, labelled(p.labels, False).operand(p.e, 1)) for p in products(graph, local.factors))
+        return f"proportional to {' * '.join(f'prod({text})' if many else text for many, text in parts) or 1}"
     factors = (
         f"{'prod ' if many else ''}p({' | '.join(filter(None, [name, ', '.join(parents)]))})"
         for many, name, parents in _factor_names(graph, local.factors, own_first=True)
@@ -119,16 +123,22 @@ def node_latex(local: Local, named: bool) -> list[str]:
 
 
 def joint_latex(graph: Graph) -> str:
-    return r"p(\text{all})" if graph.directed else f"p({listed_latex([v.name for v in graph.declared.values()])})"
+    return r"p(\text{all})" if graph.directed else f"p({listed_latex([v.name for v in graph.declarations])})"
 
 
 def factors_latex(graph: Graph, factors: Array, own_first: bool = False) -> list[str]:
     """A node's distribution is shown by its name, and many from one array as a product."""
     if not graph.directed:
-        shown = [graph.undirected[at].shown for at in factors.tolist()]
-        return [r"\text{the table}" if e.op == "exp" and e.args[0].op == "cell" else typeset(e, least=2) for e in shown]
+        return [_product_latex(product) for product in products(graph, factors)]
     names = _factor_names(graph, factors, own_first)
     return [(r"\textstyle\prod\, " if many else "") + f"p({given(name, parents)})" for many, name, parents in names]
+
+
+def _product_latex(product: Product) -> str:
+    if product.e.op == "exp" and product.e.args[0].op == "cell":
+        return r"\text{the table}"
+    text = typeset(product.e, labelled(product.labels, latex=True), least=1 if product.e.op == "mul" else 2)
+    return rf"\textstyle\prod\, {text}" if product.many else text
 
 
 def _factor_names(graph: Graph, factors: Array, own_first: bool) -> list[tuple[bool, str, list[str]]]:

@@ -14,7 +14,7 @@ from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.ties import NOW, V
-from gibbs_core.model.cells import DERIVED
+from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.plates import STATE, Plate
 
@@ -30,6 +30,12 @@ class _Labelled(TextPrinter):
 
 class _LabelledLatex(_Labelled, LatexPrinter):
     pass
+
+
+def labelled(labels: Mapping[str, str], latex: bool) -> TextPrinter:
+    printer = _LabelledLatex() if latex else _Labelled()
+    printer.labels = labels
+    return printer
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +64,7 @@ class Local:
         owners = np.unique(
             self.graph.node_of[np.concatenate([[self.address], *(plate.targets[rows] for plate, rows in self.rows)])]
         )
-        owners = owners[~np.isin(owners, list(self.graph.declared))]
+        owners = owners[self.graph.kind[owners] != UNKNOWN] if self.graph.declared else owners
         return owners[np.argsort(owners != self.graph.node_of[self.address], kind="stable")]
 
     @cached_property
@@ -124,7 +130,7 @@ class Local:
         visible = {name: cells.label(at) for name, at in exact.items() if not cells.array_at(at).hidden}
         if not general:
             visible |= {name: self._element_label(name) for name in self.nodes.columns.data}
-        printer.digits = 6 if self.graph.directed else printer.digits  # numbers there may be worked out from the data
+        printer.digits = printer.digits if self.graph.is_formula else 6  # numbers there may be worked out from the data
         printer.labels = self.graph.names.labels | visible | {V.value: own, NOW.value: f"{own}′"}
         return printer
 

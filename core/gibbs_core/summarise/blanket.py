@@ -96,7 +96,7 @@ def _derivation(
 ) -> Derivation:
     graph, every = target.model.graph, target.model.graph.factor_nodes
     kept = factors_latex(graph, factors, own_first=local is not None)
-    if graph.directed:
+    if not graph.is_formula:
         dropped = factors_latex(graph, _without(every, factors))
         joint = [*((piece, True) for piece in kept), *((piece, False) for piece in dropped[:_MOST_IN_JOINT])]
     else:

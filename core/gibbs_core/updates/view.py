@@ -58,7 +58,7 @@ class Moment:
 def node_view(local: Local, moment: Moment) -> StepView:
     graph, conditional, values = local.graph, local.nodes.conditional, local.values(moment.before)
     curve, named, family = _curve(local, moment.before), conditional.holds(values), conditional.family(values)
-    if graph.directed:
+    if graph.directed or (len(local.blanket) > 8 and not graph.is_formula):
         numbers = [f"Uses {len(local.factors):,} of {len(graph.factor_nodes):,} factors."]
     else:
         numbers = [f"Given {graph.describe(moment.before, local.blanket)}:"] if local.blanket.size else []
@@ -66,7 +66,7 @@ def node_view(local: Local, moment: Moment) -> StepView:
         numbers += worked_arguments(conditional, values, FilledPrinter(values))
     elif curve and curve.integer:
         numbers += likeliest(curve, conditional.variable.show)
-    elif 0 < sum(e.size for e in local.written) < 60:
+    elif graph.is_formula and 0 < sum(e.size for e in local.written) < 60:
         printer = FilledPrinter({name: value for name, value in values.items() if name != local.name})
         numbers.append("∝ " + " × ".join(printer.operand(e, 2) for e in local.written))
     method = f"Exact draw: {family}" if family else "No named family: slice sampling"
