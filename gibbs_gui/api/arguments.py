@@ -37,7 +37,8 @@ def read_arguments(
     data_sets, init_sets = _sets(data), _sets(inits)
     files = (path_of(one).absolute() for one in (*data_sets, *init_sets) if isinstance(one, str | os.PathLike))
     inputs, start = (*inputs, *files), {}
-    if work.source.kind != "bugs" and len(init_sets) == 1 and isinstance(init_sets[0], Mapping):
+    lone = init_sets[0] if work.source.kind != "bugs" and len(init_sets) == 1 else None
+    if isinstance(lone, Mapping) and all(isinstance(x, str) or not hasattr(x, "__len__") for x in lone.values()):
         start = _as_typed(init_sets.pop(), "inits")
     request = Request(
         _as_typed({} if parameters is None else parameters, "parameters"),
