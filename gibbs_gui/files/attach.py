@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QFileDialog
 
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
+from gibbs_core.read.density_text import names_lacking
 from gibbs_core.read.models import KINDS
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.files.opening import Opener
@@ -58,35 +59,46 @@ class Attacher(QObject):
             self.task.start(partial(_read, *self._reading), "Reading the files")
 
     def drop(self, paths: Sequence[Path]) -> None:
-        """A model is opened, with any files that came with it. A file with "init" in its name holds inits."""
+        """A model is opened, with any files that came with it. A file with "init" in its name holds inits.
+
+        A sheet may be a table to open instead, so a density takes one only if it asks for data from a file.
+        """
         model = next((path for path in paths if _is_model(path)), None)
         others = [path for path in paths if not _is_model(path)]
         inits = [path for path in others if "init" in path.name.lower()]
         data = [path for path in others if path not in inits]
-        if model is None and self._is_bugs:
+        draft, sheets = self.editor.draft, any(KINDS.get(path.suffix.lower()) == "table" for path in data)
+        if model is None and draft and self._takes_files and (draft.kind == "bugs" or not sheets or _asks(draft.text)):
             self.add(data, inits)
-        elif model and KINDS.get(model.suffix.lower()) == "bugs":
+        elif model and model.suffix.lower() != WORK_SUFFIX:
             self.opener.open(str(model), data, inits)
         elif paths:
             self.opener.open(str(model or paths[0]))
 
     @property
-    def _is_bugs(self) -> bool:
-        return self.editor.saved is not None and self.editor.saved.kind == "bugs"
+    def _takes_files(self) -> bool:
+        return self.editor.saved is not None and self.editor.saved.kind != "table"
 
     def _ask(self, title: str) -> list[Path]:
-        if not self._is_bugs:
-            self.session.problem.emit(InputError("Data and inits are for BUGS models. Open one, or begin a new one."))
+        if not self._takes_files:
+            self.session.problem.emit(InputError("Data and inits are for densities and BUGS models, not tables."))
             return []
         writer = self.opener.writer
         names, _ = QFileDialog.getOpenFileNames(writer.window, title, str(writer.folder), _FILTER)
         return [Path(name) for name in names]
 
     def _attach(self, new: Attached) -> None:
-        if self._is_bugs:
+        if self._takes_files:
             self.session.problem.emit(None)
             self.editor.attach(new)
             self.document.editing.emit()
+
+
+def _asks(density: str) -> bool:
+    try:
+        return bool(names_lacking(density, ()))
+    except InputError:
+        return False
 
 
 def _is_model(path: Path) -> bool:

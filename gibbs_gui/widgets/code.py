@@ -21,16 +21,16 @@ from gibbs_core.errors import Place
 from gibbs_gui.theme import colours, tint
 
 _KEYWORDS = {
-    "density": r"^\s*(?:param|var|let|guess|density|log_density)\b|\b(?:in|start)\b(?=\s*[-\w(\[{.])",
+    "density": r"^\s*(?:param|data|var|let|guess|density|log_density)\b|\b(?:in|start|for|if)\b(?=\s*[-\w(\[{.])",
     "bugs": r"\b(?:model|data|var|for|in)\b(?![.\[])|\b[TI](?=\s*\()|~|<-",
 }
 _TOKENS = {
     kind: re.compile(
         r"(?P<comment>#.*)"
         rf"|(?P<keyword>{keywords})"
-        r"|(?P<function>[^\W\d][\w.]*(?=\())"
-        r"|[^\W\d][\w.]*"
-        r"|(?P<number>\d+\.?\d*(?:[eE][-+]?\d+)?)"
+        r"|(?P<function>[^\W\d](?:\w|\.(?!\.))*(?=\())"
+        r"|[^\W\d](?:\w|\.(?!\.))*"
+        r"|(?P<number>\d+(?:\.(?!\.)\d*)?(?:[eE][-+]?\d+)?)"
     )
     for kind, keywords in _KEYWORDS.items()
 }

@@ -13,6 +13,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.atomic import replacing
 from gibbs_core.errors import InputError, suggestion
+from gibbs_core.model.inits import inits_notes
 from gibbs_core.model.model import Model
 from gibbs_core.read.amounts import is_amount
 from gibbs_core.read.attachments import Attachment, data_from
@@ -99,7 +100,8 @@ def _with_inits(model: Model, files: Sequence[DataFile]) -> Model:
     sets = (
         {name: value(file, name) for name in file.arrays if not np.isnan(file.arrays[name]).all()} for file in files
     )
-    return replace(model, inits=tuple(sets)) if files else model
+    inits = tuple(sets)
+    return replace(model, inits=inits, notes=(*model.notes, *inits_notes(model.graph, inits))) if files else model
 
 
 def open_source(name_or_path: str) -> Source:
