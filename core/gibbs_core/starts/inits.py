@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError
 from gibbs_core.model.cells import DERIVED, UNKNOWN
@@ -54,7 +54,8 @@ def placed(model: Model, given: Given, chain: int) -> Array:
 
 
 class Inits:
-    def __init__(self, model: Model, blankets: Blankets) -> None:
+    def __init__(self, model: Model, blankets: Blankets, parameters: Values) -> None:
+        self.parameters = parameters
         self.model, self.graph, self.blankets = model, model.graph, blankets
 
     def values(self, given: Given, chain: int, defaults: Mapping[str, float]) -> Array:
@@ -63,6 +64,10 @@ class Inits:
         for name, value in defaults.items():
             at = graph.cells.arrays[name].addresses
             values[at[np.isnan(values[at])]] = value
+        for array, variable in graph.declared.arrays.items():
+            at = array.addresses[~np.isnan(values[array.addresses])]
+            for wrong in at[~variable.domain.holds(values[at], self.parameters)][:1]:
+                raise self._outside(wrong, values, variable.domain.in_words(self.parameters))
         at = np.flatnonzero(~np.isnan(values) & (graph.kind == UNKNOWN) & ~self.blankets.whole)
         for wrong in at[~self.blankets.inside(at, values[at, None])[:, 0]][:1]:
             ranges = graph.ranges

@@ -35,7 +35,7 @@ class Search:
     def __init__(self, model: Model, nodes: Sequence[Nodes], parameters: Values) -> None:
         self.model, self.graph, self._nodes = model, model.graph, nodes
         self._blankets = Blankets(model.graph, nodes)
-        self._descent, self._inits = Descent(model.graph, parameters), Inits(model, self._blankets)
+        self._descent, self._inits = Descent(model.graph, parameters), Inits(model, self._blankets, parameters)
         self.repairer = Repairer(self._blankets)
         self._declared = {v.name: float(evaluate(v.start, parameters)) for v in model.graph.declarations if v.start}
         self._first: Array | None = None
