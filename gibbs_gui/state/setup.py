@@ -124,7 +124,8 @@ def opening_settings(exhibit: Exhibit | None, model: Model | None = None) -> Set
     """They are `NEW` for a model of the user's own that is not yet read."""
     if exhibit:
         return replace(NEW, **_DEMONSTRATION | dict(exhibit.window))
-    return replace(NEW, **_DEMONSTRATION) if model and not model.graph.directed else NEW
+    small = model and not model.graph.directed and (model.graph.is_formula or model.joint)
+    return replace(NEW, **_DEMONSTRATION) if small else NEW
 
 
 def prepare(
