@@ -1,0 +1,97 @@
+"""A density's text as statements, in the terms that a BUGS model's are in. They are for showing it as it was typed.
+
+Two calls are new. "for" takes a body, a condition and loops, and its text is the reduction. "density" takes a value and
+named arguments, and its text is the family. A statement that is random, and names no node, is a factor of the joint.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Set
+from typing import Any
+
+from lark import Token
+
+from gibbs_core.errors import Place
+from gibbs_core.model.statements import Statement, Term
+from gibbs_core.read.density_text import Line
+from gibbs_core.read.expression import FUNCTIONS
+from gibbs_core.read.grammar import number_of
+
+_SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "%": "%%"}
+_CALLS = {"either": "||", "both": "&&", "negate": "unary !", "root": "sqrt", "power": "^", "span": ":"}
+_INVERSES = {"-": "unary -", "/": "unary /", "÷": "unary /"}
+_HERE = Place(1)
+
+
+def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]) -> tuple[Statement, ...]:
+    """`arrays` are the names that have indices."""
+
+    def term(tree: Any) -> Term:
+        if isinstance(tree, Token):
+            return Term("number", number_of(tree), (), _HERE, str(tree) if tree.isascii() else "")
+        first, *rest = tree.children or [None]
+        match tree.data:
+            case "number":
+                return term(first)
+            case "name" | "all":
+                return Term(str(tree.data), first and str(first), (), _HERE)
+            case "named" | "loop":
+                return _call(first.lower() if tree.data == "named" else str(first), *map(term, rest), op="named")
+            case "call" if any(arg.data == "named" for arg in rest):
+                return _call("density", *map(term, rest), text=str(first))
+            case "call" | "element":
+                indexed = first in arrays and (tree.data == "element" or first not in FUNCTIONS or first == "c")
+                return _call(
+                    str(first), *map(term, rest), op="element" if indexed or first not in FUNCTIONS else "call"
+                )
+            case "comprehension":
+                *loops, condition = rest[1].children
+                always = Term("number", 1.0, (), _HERE)
+                return _call(
+                    "for", term(rest[0]), term(condition) if condition else always, *map(term, loops), text=first
+                )
+            case "comparison":
+                parts = tree.children
+                steps = zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+                return _call("*", *(_call(_SPELLINGS.get(s, str(s)), term(a), term(b)) for a, s, b in steps))
+            case "signed":
+                return signed(first, rest[0])
+            case "sum" | "product":
+                joined = [term(first)]
+                for sign, part in zip(rest[::2], rest[1::2], strict=True):
+                    binary = [_call(_SPELLINGS.get(sign, str(sign)), joined[-1], term(part))] if "%" in sign else []
+                    joined[-1:] = binary or [joined[-1], signed(sign, part)]
+                return _call("+" if tree.data == "sum" else "*", *joined)
+            case "superscript":
+                return _call("^", term(first), term(rest[0]))
+        return _call(_CALLS.get(tree.data, str(tree.data)), *map(term, tree.children))
+
+    def signed(sign: str, tree: Any) -> Term:
+        return _call(_INVERSES[sign], term(tree)) if sign in _INVERSES else term(tree)
+
+    def limits(line: Line) -> list[Term]:
+        """Those that are more than numbers and parameters, which the variable's own range holds."""
+        name, _, domain, _ = line.passage.parse("var").children
+        if domain is None:
+            return []
+        ends = [term(child) for child in domain.children if not isinstance(child, Token)]
+        signs = ">" if domain.children[0] == "(" else ">=", "<" if domain.children[-1] == ")" else "<="
+        own, known = Term("name", str(name), (), _HERE), {*parameters, "inf", "Inf", "∞"}
+        pairs = zip(signs, (ends[0], ends[-1]), strict=True)
+        return [_call("prod", _call(sign, own, end)) for sign, end in pairs if end.names - known]
+
+    statements, joint = [], []
+    for line in lines:
+        if line.keyword == "let":
+            name, value = line.passage.parse("let").children
+            statements.append(Statement(Term("name", str(name), (), _HERE), term(value), False, (), ""))
+        elif line.keyword.endswith("density"):
+            value = term(line.passage.parse("joint").children[0])
+            joint.insert(0, value if line.keyword == "density" else _call("exp", value))
+        elif line.keyword == "var":
+            joint += limits(line)
+    return (*statements, *(Statement(Term("name", "the joint", (), _HERE), value, True, (), "") for value in joint))
+
+
+def _call(name: str, *args: Term, op: str = "call", text: str = "") -> Term:
+    return Term(op, name, args, _HERE, str(text))
