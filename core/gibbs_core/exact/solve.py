@@ -38,7 +38,7 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
     if not 0 < len(addresses) <= _MOST_NORMAL:
         return Unknown()
     if graph.ranges.integer[addresses].all() and (survey := target.survey):
-        most = min(MOST_CELLS, _MOST_SUMMED / (1 + survey.joint.size)) if graph.directed else MOST_CELLS
+        most = min(MOST_CELLS, _MOST_SUMMED / (1 + survey.joint.size)) if not graph.is_formula else MOST_CELLS
         if cells := survey.joint.cells(target.values, most):
             return SummedExact(survey, *cells)
     left_out = graph.forward.copy()

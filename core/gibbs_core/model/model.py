@@ -36,7 +36,8 @@ class Model:
     inits: tuple[Mapping[str, Array], ...] = ()  # a set of starting values for each chain, or one for all
     place: Place | None = None  # of the joint, for errors about it as a whole
     notes: tuple[str, ...] = ()  # how the input was taken, where the user might not expect it
-    rebuilt: Callable[[Set[Statement]], Graph] | None = None  # with these statements' vectors made of free scalars
+    # The graph and the guesses, with these statements' vectors made of free scalars.
+    rebuilt: Callable[[Set[Statement]], tuple[Graph, tuple[Guess, ...]]] | None = None
     audit: Audit | None = None
     categories: Categories = field(default_factory=Categories)
     constants: tuple[Constant, ...] = ()

@@ -6,28 +6,34 @@ That is tested at round states first, so that a counterexample is easy to check 
 
 from __future__ import annotations
 
-import copy
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values, evaluate, evaluate_all
-from gibbs_core.algebra.expr import ONE, ZERO, substitute, symbol
+from gibbs_core.algebra.expr import ONE, ZERO
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.conditional import Conditional
-from gibbs_core.derive.stated import Stated, stated
-from gibbs_core.derive.ties import V
-from gibbs_core.errors import InputError, Progress, listing, unwatched
-from gibbs_core.model.recorded import addresses_named
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.stated import Stated, read_by
+from gibbs_core.derive.vectors import is_whole
+from gibbs_core.errors import InputError, Place, Progress, listing, unwatched
+from gibbs_core.model.cells import CONSTANT, DERIVED, UNKNOWN
+from gibbs_core.model.graph import Schedule, run_schedule
+from gibbs_core.model.guesses import PlatedGuess
+from gibbs_core.model.spellings import SD
 from gibbs_core.survey.line import conditional_line
 from gibbs_core.survey.survey import Survey
+from gibbs_core.target.guessing import Guessing
 from gibbs_core.target.target import Target
 
 _ROUND = (1.0, -1.0, 2.0, 0.5, 0.25, 3.0, 0.0)
-_STATES = 30
-_SETTINGS = 8
+_STATES, _WALKED = 30, 6
+_SETTINGS, _READINGS = 8, 2  # other values to try: of parameters, and of constants, which need the model read again
+_BY_ARGUMENTS, _BY_DENSITY = 240, 24  # how many of a guess's nodes are tried at each state
+_LEVELS = (0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-4, 1 - 1e-4, 1e-7, 1 - 1e-7)
 
 
 @dataclass(frozen=True)
@@ -38,69 +44,92 @@ class Check:
 
 
 def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]:
-    guesses = _stated(target)
-    targets = [target, *_other_settings(target)] if guesses else []
-    moved = any(target.parameters[p.name] != p.default for p in target.model.parameters)
-    checks = []
-    for guess in guesses:
-        why = None
-        for other, point in ((t, point) for t in targets if t.survey for point in _states(t.survey)):
-            progress(None)
-            if why := _fault(other, guess, point, moved or other is not target):
-                break
-        checks.append(
-            Check(guess.conditional.name, not why, why or "It matches the joint at every state that was tried.")
+    """One for each line that the user wrote."""
+    if not target.model.guesses:
+        return []
+    guessing, faults = Guessing(target), {}
+    lines: dict[Place, list[PlatedGuess]] = {}
+    for guess in guessing.guesses:
+        lines.setdefault(guess.place, []).append(guess)
+    moved = any(value != target.model.defaults[name] for name, value in target.parameters.items())
+    for other in itertools.chain([] if target.impossible else [guessing], map(Guessing, _other_settings(guessing))):
+        states, rng = _states(other), np.random.default_rng(0)
+        for line, own in zip((own.guess.place for own in guessing.stated), other.stated, strict=False):
+            tried = max(2, len(states) // len(lines[line]))  # a line may be written out as hundreds
+            for state, row in ((state, row) for state in states[:tried] for row in _rows(own, rng)):
+                if line in faults:
+                    break
+                progress(None)
+                if why := _fault(other.target, own, state, row, moved or other is not guessing):
+                    several = len(lines[line]) > 1 or len(own.guess.addresses) > 1
+                    name = other.target.model.graph.cells.label(own.nodes.addresses[own.members[row]])
+                    faults[line] = f"For {name}: {why}" if several else why
+        if len(faults) == len(lines):
+            break
+    cells, right = target.model.graph.cells, "It matches the joint at every state that was tried."
+    return [
+        Check(
+            cells.label_many(np.concatenate([g.addresses for g in own])) if own[1:] else own[0].variable,
+            line not in faults,
+            faults.get(line, right),
         )
-    return checks
+        for line, own in lines.items()
+    ]
 
 
 def with_guesses(target: Target) -> Target:
     """For compiling a sampler that has the user's own conditionals in place of the derived ones."""
-    graph, theirs = target.model.graph, {}
-    for guess, own in zip(target.model.guesses, _stated(target), strict=True):
-        if own.match.family.integer != own.conditional.variable.domain.integer or own.conditional.match is None:
-            raise InputError(f"The guess for {guess.variable} cannot be drawn from.", guess.place, target.model.name)
-        logs = tuple(substitute(log, {symbol(guess.variable): V}) for log in own.conditional.logs)
-        variable = replace(own.conditional.variable, name=V.value)
-        theirs[addresses_named(graph, guess.variable).item()] = replace(own.conditional, variable=variable, logs=logs)
-    guessed, joint = copy.copy(target), target.model.joint
-    guessed.nodes = [
-        replace(nodes, conditional=theirs[at], columns=graph.scalars, facts=joint.facts, spikes=(None, None))
-        if joint and (at := int(nodes.addresses[0])) in theirs
-        else nodes
-        for nodes in target.nodes
-    ]
-    return guessed
+    return Guessing(target).drawing()
 
 
-def _stated(target: Target) -> list[Stated]:
-    model = target.model
-    return [stated(model, model.joint, guess) for guess in model.guesses if model.joint]
+def _rows(guess: Stated, rng: np.random.Generator) -> Array:
+    """All, if they are few. Comparing two of one family is much quicker than comparing densities."""
+    ours, count = guess.nodes.conditional.match, len(guess.members)
+    most = _BY_ARGUMENTS if ours and ours.family is guess.match.family else _BY_DENSITY
+    return np.arange(count) if count <= most else np.unique([0, count - 1, *rng.choice(count, most, replace=False)])
 
 
-def _other_settings(target: Target) -> Iterator[Target]:
-    """A guess that holds only at the default parameters, as with σ = 1, is still wrong."""
-    rng, found = np.random.default_rng(0), 0
-    for attempt in range(10 * _SETTINGS if target.parameters else 0):
-        values = dict(target.parameters)
-        for p in target.model.parameters:
+def _other_settings(guessing: Guessing) -> Iterator[Target]:
+    """A guess that holds only at the default parameters, as with σ = 1, is still wrong.
+
+    Of the constants, only those that a guess names are changed, since it may as well give the others as numbers.
+    """
+    target, model, rng, found = guessing.target, guessing.target.model, np.random.default_rng(0), 0
+    named = {model.graph.cells.array_at(at).name for at in guessing.read[model.graph.kind[guessing.read] == CONSTANT]}
+    free = [*model.parameters, *(c for c in model.constants if c.slides and c.name in named)]
+    for attempt in range(10 * _SETTINGS if free and not target.impossible else 0):
+        values = model.constant_values | target.parameters
+        for p in free:
             here = values[p.name]
-            options = [here + 1, here + 2, here - 1, 2 * here] + [here / 2, here + 0.3, 0.8 * here, -here] * (
-                not p.domain.integer
-            )
+            options = [here + 1, here + 2, here - 1, 2 * here]
+            options += [] if p.domain.integer else [here / 2, here + 0.3, 0.8 * here, -here]
             allowed = [x for x in options if p.domain.holds(x, values) and x != here]
             if allowed and (attempt < 2 * _SETTINGS or rng.random() < 0.4):
                 values[p.name] = float(rng.choice(allowed))
         try:
-            yield target.at(values)
+            other = target.at({name: values[name] for name in (*target.parameters, *(p.name for p in free))})
         except InputError:
             continue
-        if (found := found + 1) == _SETTINGS:
+        yield other
+        if (found := found + 1) == (_SETTINGS if model.parameters else _READINGS):
             return
 
 
-def _states(survey: Survey) -> Array:
-    """Valid states, shaped (state, variable): round ones, typical ones, and far-off ones."""
+def _states(guessing: Guessing) -> list[Array]:
+    """Whole states of positive density, with every derived node up to date."""
+    target, graph = guessing.target, guessing.target.model.graph
+    schedule = graph.schedule(graph.kept_for(guessing.read))
+    if not target.search and target.survey:
+        states = [target.state_of(point) for point in _surveyed(target.survey)]
+    else:
+        states = _walked(guessing, schedule)
+    for state in states:
+        run_schedule(schedule, state)
+    return states
+
+
+def _surveyed(survey: Survey) -> Array:
+    """Shaped (state, variable): round ones, typical ones, and far-off ones."""
     size = len(survey.joint.variables)
     pairs = itertools.product(_ROUND, repeat=2)
     plain = np.array(
@@ -112,29 +141,71 @@ def _states(survey: Survey) -> Array:
     return np.hstack([plain[:, : _STATES // 2], survey.cloud[:, : _STATES // 2], probes[:, : _STATES // 3]]).T
 
 
-def _fault(target: Target, guess: Stated, point: Array, name_parameters: bool) -> str | None:
-    joint, theirs, family = target.model.joint, guess.conditional, guess.match.family
-    local = target.local(addresses_named(target.model.graph, theirs.name).item())
-    assert joint is not None and local is not None
-    ours, values = local.nodes.conditional, joint.at(target.values, point) | local.values(target.state_of(point))
+@np.errstate(all="ignore")
+def _walked(guessing: Guessing, schedule: Schedule) -> list[Array]:
+    """The first chain's start, rounded, and then random steps from it. At a start, many nodes are equal, or are 1."""
+    graph, rng = guessing.target.model.graph, np.random.default_rng(0)
+    state = guessing.target.start({}, 0, 0).copy()
+
+    def impossible(trial: Array) -> int:
+        run_schedule(schedule, trial)
+        return sum((~np.isfinite(graph.log_factors(plate, trial))).sum() for plate in graph.random)
+
+    states, undefined = [], impossible(state)  # a prediction may be
+    for step in range(_WALKED):
+        for at in (nodes.addresses for nodes in guessing.nodes if not is_whole(nodes)):
+            x, size = state[at], rng.normal(size=len(at)) * bool(step)
+            if graph.ranges.integer[at].all():
+                moved = x + np.round(1.5 * size)
+            else:
+                moved = np.where(graph.ranges.low[at] == 0, x * np.exp(size / 2), x + size * (1 + np.abs(x) / 10))
+                unit = 10 ** np.floor(np.log10(np.abs(moved) + 1e-300) - (step > 0))
+                moved = np.round(moved / unit) * unit
+            inside = (moved >= graph.ranges.low[at]) & (moved <= graph.ranges.high[at])
+            for share in (1, 0.3, 1 / len(at)):
+                trial = state.copy()
+                trial[at] = np.where(inside & (rng.random(len(at)) <= share), moved, x)
+                if impossible(trial) <= undefined:
+                    state = trial
+                    break
+        states.append(state)
+    return states
+
+
+def _fault(target: Target, guess: Stated, state: Array, row: int, name_parameters: bool) -> str | None:
+    graph, theirs, family = target.model.graph, guess.conditional, guess.match.family
+    local = Local(graph, guess.nodes, int(guess.members[row]))
+    ours, name = local.nodes.conditional, local.name
+    values = target.values | local.values(state) | guess.values(state, row)
     if family.integer != theirs.variable.domain.integer:
-        return f"{theirs.name} is {'continuous' if family.integer else 'an integer'}, so it cannot be {family.name}."
+        return f"{name} is {'continuous' if family.integer else 'an integer'}, so it cannot be {family.name}."
+    if np.isnan(state[local.address]) or _same(ours, theirs, values):
+        return None
     usable = all(evaluate_all(family.conditions(*guess.match.arguments), values)) or (
         theirs.truncated and theirs.holds(values)
     )
-    usable = usable and all(
-        evaluate(e, values) > 0 for spelling, e in guess.given if spelling.word == "standard deviation"
-    )
-    points = _points(ours, theirs, values) if usable else np.empty(0)
-    mine, true = theirs.log_density(values, points), ours.log_density(values, points)
+    usable = usable and all(evaluate(e, values) > 0 for spelling, e in guess.given if spelling is SD)
+    points = _points(ours, theirs, values, graph.is_formula) if usable else np.array([values[ours.name]])
+    mine = theirs.log_density(values, points)
+    true = ours.log_density(values, points) if graph.is_formula else local.log_density(state, points)
     both = np.isfinite(mine) & np.isfinite(true)
     apart = points[(np.isfinite(mine) & (true == -np.inf)) | (np.isfinite(true) & ~np.isfinite(mine))]
     gaps = (mine[both] - true[both]) - (mine[both] - true[both])[:1]
     tolerance = 1e-6 + 1e-12 * (np.abs(mine[both]) + np.abs(true[both]))
     if usable and not apart.size and (np.abs(gaps) <= tolerance + tolerance[:1]).all():
         return None
+    ends = np.array(evaluate_all((ours.low, ours.high), values), float)
+    if binary := usable and ours.finite and ends[1] - ends[0] == 1:
+        logs = theirs.log_density(values, ends), local.log_density(state, ends)
+        with np.errstate(all="ignore"):
+            chances = [1 / (1 + np.exp(first - second)) for first, second in logs]
+        if abs(chances[0] - chances[1]) < 1e-12 and np.isin(apart, ends).all():  # 1 - p has lost its digits
+            return None
 
-    shown = [joint.describe(point, {*map(local.graph.cells.label, local.blanket), *guess.mentioned})]
+    read = read_by(guess.guess, guess.guess.addresses == local.address)
+    around = np.union1d(local.blanket, np.flatnonzero(graph.written_up.reach(read, through=graph.kind == DERIVED)))
+    left_out = (around == local.address) | (graph.forward[around] & ~np.isin(around, local.blanket))
+    shown = [graph.describe(state, around[(graph.kind[around] == UNKNOWN) & ~left_out])]
     shown += [f"{name} = {figure(value)}" for name, value in target.parameters.items() if name_parameters]
     where = f"At {listing(filter(None, shown), 12)} your" if any(shown) else "Your"
     if wrong := _wrong_arguments(guess, ours, values):
@@ -142,47 +213,56 @@ def _fault(target: Target, guess: Stated, point: Array, name_parameters: bool) -
     if not usable:
         arguments = listing(f"{spelling.word} {figure(evaluate(e, values))}" for spelling, e in guess.given)
         return f"{where} {family.name} has {arguments}, which is not allowed."
-    if ours.finite and not apart.size and evaluate(ours.high - ours.low, values) == 1:
-        ends = np.array(evaluate_all((ours.low, ours.high), values), float)
-        with np.errstate(over="ignore"):
-            chances = [figure(1 / (1 + np.exp(-np.diff(c.log_density(values, ends))[0]))) for c in (theirs, ours)]
-        return f"{where} chance of {theirs.name} = {figure(ends[1])} is {chances[0]}; it should be {chances[1]}."
-    name = ours.family(values)
-    should = (
-        ""
-        if name == family.name
-        else f" The conditional is {name}."
-        if name
-        else " The conditional has no named family."
-    )
+    if binary and not apart.size:
+        said, right = map(figure, chances)
+        return f"{where} chance of {name} = {figure(ends[1])} is {said}; it should be {right}."
+    kind = ours.family(values)
+    should = "" if kind == family.name else f" The conditional {f'is {kind}' if kind else 'has no named family'}."
     if apart.size:
         x = apart[np.abs(apart - values[theirs.name]).argmin()]
-        allows = bool(np.isfinite(theirs.log_density(values, x)))
-        verb = "allows" if allows else "rules out"
-        return f"{where} {family.name} {verb} {theirs.name} = {figure(x)}, but the joint does not.{should}"
+        verb = "allows" if np.isfinite(theirs.log_density(values, x)) else "rules out"
+        return f"{where} {family.name} {verb} {name} = {figure(x)}, but the joint does not.{should}"
     k = int(np.argmax(np.abs(gaps) >= min(0.2, np.abs(gaps).max())))
     with np.errstate(over="ignore"):
         ratios = [figure(np.exp(logs[both][k] - logs[both][0]), 6) for logs in (mine, true)]
     return (
-        f"{where} {family.name} gives {theirs.name} = {figure(points[both][k])} a weight of {ratios[0]}, relative to "
-        f"{theirs.name} = {figure(points[both][0])}; it should be {ratios[1]}.{should}"
+        f"{where} {family.name} gives {name} = {figure(points[both][k])} a weight of {ratios[0]}, relative to "
+        f"{name} = {figure(points[both][0])}; it should be {ratios[1]}.{should}"
     )
 
 
-def _points(ours: Conditional, theirs: Conditional, values: Values) -> Array:
-    """Where to compare: across the mass of each, with the true median first."""
-    lines = [conditional_line(c, values) for c in (ours, theirs)]
-    levels = (0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-4, 1 - 1e-4, 1e-7, 1 - 1e-7)
+def _same(ours: Conditional, theirs: Conditional, values: Values) -> bool:
+    """Whether they are one family, with the same arguments and limits."""
+    if not (ours.match and theirs.match and ours.match.family is theirs.match.family):
+        return False
+    first, second = (
+        np.array(evaluate_all((c.valid, c.low, c.high, match.shift, match.scale, *match.arguments), values), float)
+        for c, match in ((ours, ours.match), (theirs, theirs.match))
+    )
+    with np.errstate(all="ignore"):
+        return bool(first[0] and ((first == second) | (np.abs(first / second - 1) < 1e-12)).all())
+
+
+def _points(ours: Conditional, theirs: Conditional, values: Values, cheap: bool) -> Array:
+    """Where to compare: across the mass of each, with the true median first.
+
+    Unless the true one is `cheap` to integrate, points beyond the limits of the guess stand in for its mass.
+    """
+    lines = [conditional_line(c, values) for c in ((ours, theirs) if cheap else (theirs,))]
     spread = [
-        line.x[np.minimum(line.share.cumsum().searchsorted(levels), len(line.x) - 1)]
+        line.x[np.minimum(line.share.cumsum().searchsorted(_LEVELS), len(line.x) - 1)]
         for line in lines
         if line and line.x.size
     ]
-    points = np.concatenate([*spread, [values[theirs.name]]])
+    points, integer = np.concatenate([*spread, [values[theirs.name]]]), ours.variable.domain.integer
+    ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), values), float)
+    if not cheap:
+        steps = np.ones(1) if integer else (np.ptp(points) or 1) * np.array([0.1, 1e-3])
+        beyond = np.add.outer(ends[np.isfinite(ends)], [*steps, *-steps]).ravel()
+        points = np.concatenate([points, np.round(beyond) if integer else beyond])
     # The ends of the two supports may differ by rounding.
-    ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), values))
     on_end = np.isclose(points[:, None], ends, rtol=1e-11, atol=0).any(axis=1)
-    return points[~on_end | ours.variable.domain.integer]
+    return points[~on_end | integer]
 
 
 def _wrong_arguments(guess: Stated, ours: Conditional, values: Values) -> str:

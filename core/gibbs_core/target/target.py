@@ -43,7 +43,8 @@ class Target:
             awkward = {n.owner.statement for n in self.nodes if is_whole(n) and natural_parameter(n) is None}
             if not (awkward and model.rebuilt):
                 break
-            model = replace(model, graph=model.rebuilt(split := split | awkward))
+            graph, guesses = model.rebuilt(split := split | awkward)
+            model = replace(model, graph=graph, guesses=guesses)
         self.model, values = model, model.bind(None if model.reread else parameters)
         self.search: Search | None = None
         try:

@@ -40,7 +40,10 @@ def lacking(script: Script, data: Mapping[str, Array]) -> list[Term]:
     return list(found.values())
 
 
-def assemble(script: Script, data: Mapping[str, Array], split: Set[Statement]) -> Assembly:
+def assemble(
+    script: Script, data: Mapping[str, Array], split: Set[Statement], also: Set[str] = frozenset()
+) -> Assembly:
+    """`also` names data to keep, though the model may not read it."""
     if missing := lacking(script, data):
         names = [term.value for term in missing]
         hint = suggestion(names[0], {*data, *(statement.name for statement in script.statements)} - set(names))
@@ -48,7 +51,19 @@ def assemble(script: Script, data: Mapping[str, Array], split: Set[Statement]) -
         raise InputError(
             f"{listing(names, 20)} {verb} neither in the data nor defined in the model.{hint}", missing[0].place
         )
-    return _Assembler(script, data, split).run()
+    return _Assembler(script, data, split, also).run()
+
+
+def scope_of(assembly: Assembly, statement: Statement) -> Scope:
+    scope = Scope(assembly, statement, Columns(1, assembly.names))
+    for counter, span in statement.loops:
+        if scope.size:
+            dims = dims_of(span, scope)
+            wide, positions, _ = scope.spread(dims)
+            values = whole(span, wide, positions) if wide.size else np.zeros(0, np.int64)
+            scope = wide.fresh(wide.size)
+            scope.counters = wide.counters | {counter: values}
+    return scope
 
 
 def _law(statement: Statement) -> str:
@@ -57,7 +72,7 @@ def _law(statement: Statement) -> str:
 
 
 class _Assembler:
-    def __init__(self, script: Script, data: Mapping[str, Array], split: Set[Statement]) -> None:
+    def __init__(self, script: Script, data: Mapping[str, Array], split: Set[Statement], also: Set[str]) -> None:
         self.script, self.split = script, split
         quotients = {s.name for s in script.statements if any(arg.value == "unary /" for arg in s.value.args)}
         self.assembly = Assembly(script.statements, quotients=quotients)
@@ -68,7 +83,7 @@ class _Assembler:
         self.defined: dict[tuple[str, bool], list[tuple[Statement, Array]]] = {}
         used = set().union(*(s.reads | {s.name} for s in script.statements), *(term.names for term in script.declared))
         for name, values in data.items():
-            if name in used:
+            if name in used or name in also:
                 indexed = any(s.name == name and s.target.args for s in script.statements)
                 shape = () if values.size == 1 and values.ndim < 2 and not indexed else values.shape or (1,)
                 addresses, given = self.cells.allocate(name, shape, hidden=False).addresses, ~np.isnan(values.ravel())
@@ -138,17 +153,6 @@ class _Assembler:
                 return changed
             changed = True
 
-    def _scope(self, statement: Statement) -> Scope:
-        scope = Scope(self.assembly, statement, Columns(1, self.assembly.names))
-        for counter, span in statement.loops:
-            if scope.size:
-                dims = dims_of(span, scope)
-                wide, positions, _ = scope.spread(dims)
-                values = whole(span, wide, positions) if wide.size else np.zeros(0, np.int64)
-                scope = wide.fresh(wide.size)
-                scope.counters = wide.counters | {counter: values}
-        return scope
-
     def _shape(self, name: str) -> None:
         """From the data, or `var`, or else the largest index that any statement defines."""
         declared = next((term for term in self.script.declared if term.value == name), None)
@@ -173,7 +177,7 @@ class _Assembler:
         self.cells.allocate(name, shape, hidden=False)
 
     def _extents(self, statement: Statement) -> list[int]:
-        scope, target = self._scope(statement), statement.target
+        scope, target = scope_of(self.assembly, statement), statement.target
         if not scope.size:
             return [0] * len(target.args)
         if target.op == "name":
@@ -218,7 +222,7 @@ class _Assembler:
         self.assembly.drawn += [targets] * statement.random
 
     def _formula(self, statement: Statement) -> None:
-        scope = self._scope(statement)
+        scope = scope_of(self.assembly, statement)
         if not scope.size:
             return
         dims, value_dims = dims_of(statement.target, scope), dims_of(statement.value, scope)
@@ -243,12 +247,12 @@ class _Assembler:
 
     def _mark_unknown(self, statement: Statement) -> None:
         """So that an index which reads it is taken as random, and not as missing."""
-        if (scope := self._scope(statement)).size:
+        if (scope := scope_of(self.assembly, statement)).size:
             targets = self._targets(statement, scope)
             self.cells.kind[targets[self.cells.kind[targets] == UNDEFINED]] = UNKNOWN
 
     def _random(self, statement: Statement) -> None:
-        law, args, scope = _law(statement), statement.value.args, self._scope(statement)
+        law, args, scope = _law(statement), statement.value.args, scope_of(self.assembly, statement)
         arity = {"dcat": 1, "dinterval": 2}.get(law) or (MULTIVARIATE[law][0] if law in MULTIVARIATE else None)
         if arity is None and law not in DISTRIBUTIONS:
             hint = suggestion(law, [*DISTRIBUTIONS, *MULTIVARIATE, "dinterval"], 0.8)

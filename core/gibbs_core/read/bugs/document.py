@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from gibbs_core.errors import InputError
+from gibbs_core.model.spellings import family_named
 from gibbs_core.model.statements import Script, Term
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.data.file import Allowance, Found
@@ -15,6 +16,15 @@ from gibbs_core.read.data.scanner import NAME, Scanner, place_at
 
 COMMENT = re.compile(r"#.*|/\*[\s\S]*?\*/")
 MODEL = r"(?:model|Model|MODEL)\b(?:\s*;|[ \t]+[\w.]+\s*;?)?(?=\s*\{)"
+_TARGET = r"[^\W\d_][\w.]*+[ \t]*+(?:\[[^~\n]*\][ \t]*+)?~"
+_GUESS = re.compile(
+    rf"(?P<before>(?:^|(?<=[;{{}}]))[ \t]*+|#++[ \t]*+)(?P<word>guess)[ \t]++(?P<head>{_TARGET})|{COMMENT.pattern}",
+    re.M,
+)
+_FULL_GUESS = re.compile(
+    rf"{_TARGET}\s*+(?P<family>[\w. -]++)\(\s*+\w++\s*+=(?!=)[\s\S]*\)(?:\s*+for\s++\w++\s++in\s.*)?\s*+"
+)
+_MOST_GUESS_LINES = 12
 _OPENING = re.compile(rf"^[ \t]*+(?:var\b(?![._])|data\s*\{{|{MODEL})", re.M)
 _LABEL = rf"[\"'`]?{NAME}[\"'`]?\s*+(?:<-|=(?!=))"
 _VALUES = re.compile(
@@ -38,6 +48,31 @@ def blanked(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
+def guesses_apart(text: str) -> tuple[str, list[tuple[int, str]]]:
+    """The text with blanks for its guesses, and where each begins, with what follows the word `guess`.
+
+    After a `#`, only a line in the full form of a guess is one: a family, its named arguments, and nothing more.
+    """
+    found, at = [], 0
+    while "guess" in text and (match := _GUESS.search(text, at)):
+        at = match.end()
+        if not match["head"]:
+            continue
+        start, commented = match.start("head"), "#" in match["before"]
+        lines: list[str] = []
+        for line in text[start:].split("\n", _MOST_GUESS_LINES)[:_MOST_GUESS_LINES]:
+            lines.append(re.sub(r"^[\s#]*", lambda m: blanked(m[0]), line) if commented else line)
+            lines[-1] = re.sub("#.*", lambda m: blanked(m[0]), lines[-1])
+            if (code := "\n".join(lines)).count("(") <= code.count(")"):
+                break
+        code = re.split("[;}]", code)[0]
+        if not commented or ((full := _FULL_GUESS.fullmatch(code)) and family_named(full["family"].replace("-", ""))):
+            found.append((start, code))
+            first, at = match.start("word"), start + len(code)
+            text = text[:first] + blanked(text[first:at]) + text[at:]
+    return text, found
+
+
 def model_span(code: str) -> tuple[int, int]:
     """Where the model is, in text without comments. It is the whole text unless the model's braces can be found."""
     model = re.search(rf"(?:^|(?<=[;}}]))[ \t]*+{MODEL}", code, re.M)
@@ -51,7 +86,7 @@ def model_span(code: str) -> tuple[int, int]:
 
 def read_around(text: str, span: tuple[int, int], script: Script) -> tuple[list[DataFile], list[DataFile]]:
     """The data and the sets of inits that stand before and after the model."""
-    start, end = span
+    (start, end), text = span, guesses_apart(text)[0]
     if not COMMENT.sub("", text[:start] + "\n" + text[end:]).replace(";", "").strip():
         return [], []
     Allowance().take(text.count(","))

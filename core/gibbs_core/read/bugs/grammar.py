@@ -12,7 +12,7 @@ from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from gibbs_core.errors import InputError, Place
 from gibbs_core.model.statements import Script, Statement, Term
-from gibbs_core.read.bugs.document import COMMENT, MODEL, blanked, model_span
+from gibbs_core.read.bugs.document import COMMENT, MODEL, blanked, guesses_apart, model_span
 from gibbs_core.read.expression import MOST_DEPTH
 from gibbs_core.read.grammar import Passage
 from gibbs_core.read.parsers import parser
@@ -65,6 +65,12 @@ NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /[^\W\d_][\w.]*/
 %ignore /\s+/
 """.replace("<model>", MODEL)
+_GUESS = r"""
+guess: reference "~" family "(" (argument ("," argument)*)? ")" ("for" range ("," range)*)?
+family: NAME (NAME | SIGN NAME)*
+?argument: expr | NAME "=" expr -> named
+range: NAME "in" expr
+"""
 _LINKS = {"log": "exp", "logit": "ilogit", "probit": "phi", "cloglog": "icloglog"}
 _SPELLINGS = {"**": "^", "−": "-", "≤": "<=", "≥": ">=", "≠": "!="}
 _ARITHMETIC = ("sum", "product", "special")
@@ -88,6 +94,7 @@ class Readings:
     doubts: tuple[Doubt, ...]
     sign: str
     span: tuple[int, int]
+    guesses: tuple[Statement, ...]
 
 
 def read_script(text: str) -> Script:
@@ -96,26 +103,54 @@ def read_script(text: str) -> Script:
 
 
 def read_both(text: str) -> Readings:
+    text, guesses = guesses_apart(text)
     code = COMMENT.sub(lambda comment: blanked(comment[0]), text)
     start, end = model_span(code)
     if end - start > MOST_CHARACTERS:
         raise InputError(f"A model may have at most {MOST_CHARACTERS:,} characters. Keep the data apart.", Place(1))
     code = blanked(code[:start]) + code[start:end]
     passage = Passage(code)
+    tree = _parsed(passage, _GRAMMAR, "start")
+    last = jags = _Reader(passage, winbugs=False)
+    script = jags.script(tree)
+    other = (last := _Reader(passage, winbugs=True)).script(tree) if jags.doubts else script
+    stated = tuple(_guess(blanked(text[:at]) + guess, last.loops_at(at)) for at, guess in guesses)
+    return Readings(script, other, tuple(jags.doubts), jags.sign, (start, end), stated)
+
+
+def _guess(code: str, loops: tuple[tuple[str, Term], ...]) -> Statement:
+    """No other program reads it, so `k+1:n` can mean what it looks like."""
+    reader = _Reader(passage := Passage(code), winbugs=True)
+    target, family, *rest = _parsed(passage, _GRAMMAR + _GUESS, "guess").children
+    args = []
+    for part in rest:
+        if part.data == "range":
+            loops += ((plain_name(str(part.children[0])), reader.term(reader.range(part.children[1]))),)
+        elif part.data == "named":
+            name, value = part.children
+            args.append(Term("named", str(name), (reader.term(value),), passage.place_of(name)))
+        else:
+            args.append(reader.term(part))
+    words = " ".join(word for word in family.children if word.type == "NAME")
+    call = Term("call", words, tuple(args), passage.place_of(family))
+    return Statement(reader.term(target), call, True, loops, " ".join(["guess", *code.split()]))
+
+
+def _parsed(passage: Passage, grammar: str, start: str) -> Any:
+    code = passage.text
     passage.check_brackets()
     if (at := code.find("\xad")) >= 0:
         raise InputError(f"The character {shown(code[at])} has no meaning here.", passage.place(at, at + 1))
     try:
-        tree: Any = parser(_GRAMMAR, "start").parse(code)
+        return parser(grammar, start).parse(code)
     except UnexpectedCharacters as error:
         at = error.pos_in_stream or 0
         raise InputError(f"The character {shown(code[at])} has no meaning here.", passage.place(at, at + 1)) from None
     except UnexpectedToken as error:
+        if start == "guess":
+            cause = "A guess has the form: guess rate ~ gamma(shape = a + sum(y), rate = b + n)"
+            raise InputError(cause, passage.place_of(error.token)) from None
         raise _syntax_error(error, passage) from None
-    jags = _Reader(passage, winbugs=False)
-    script = jags.script(tree)
-    other = _Reader(passage, winbugs=True).script(tree) if jags.doubts else script
-    return Readings(script, other, tuple(jags.doubts), jags.sign, (start, end))
 
 
 def _syntax_error(error: UnexpectedToken, passage: Passage) -> InputError:
@@ -139,6 +174,10 @@ class _Reader:
         self.statements: list[Statement] = []
         self.doubts: list[Doubt] = []
         self.sign = ""
+        self._loops: list[tuple[int, int, tuple[str, Term]]] = []
+
+    def loops_at(self, offset: int) -> tuple[tuple[str, Term], ...]:
+        return tuple(loop for start, end, loop in self._loops if start < offset < end)
 
     def script(self, tree: Any) -> Script:
         *declared, data, model = tree.children
@@ -158,7 +197,9 @@ class _Reader:
                 self.read(child, loops)
         elif tree.data == "loop":
             counter, span, body = tree.children
-            self.read(body, (*loops, (plain_name(str(counter)), self.term(self._range(span)))))
+            loop = plain_name(str(counter)), self.term(self.range(span))
+            self._loops.append((tree.meta.start_pos, tree.meta.end_pos, loop))
+            self.read(body, (*loops, loop))
         elif tree.data == "formula":
             target, value = tree.children[0], self.term(tree.children[1])
             if target.data == "link":
@@ -188,7 +229,7 @@ class _Reader:
         if depth > MOST_DEPTH:
             raise InputError(f"This is nested more than {MOST_DEPTH} deep.", place)
         parts = [child for child in tree.children if isinstance(child, Tree)]
-        args = tuple(self.term(self._range(part) if tree.data == "element" else part, depth + 1) for part in parts)
+        args = tuple(self.term(self.range(part) if tree.data == "element" else part, depth + 1) for part in parts)
         signs = [_SPELLINGS.get(child, str(child)) for child in tree.children if isinstance(child, Token)]
         if tree.data == "number":
             if math.isinf(float(first)):
@@ -212,7 +253,7 @@ class _Reader:
             result = Term("call", sign, (result, arg), place, self._text(tree))
         return result
 
-    def _range(self, tree: Any) -> Any:
+    def range(self, tree: Any) -> Any:
         """A loop's range or an index. In WinBUGS the colon binds last, and in JAGS before any arithmetic."""
         while tree.data == "group":
             tree = tree.children[0]

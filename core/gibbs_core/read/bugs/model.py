@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from gibbs_core.model.inits import inits_notes
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.model.statements import Script, Statement
+from gibbs_core.model.variables import Guess
 from gibbs_core.read.bugs.assemble import assemble, lacking
 from gibbs_core.read.bugs.codes import as_used, check_codes
 from gibbs_core.read.bugs.constants import constants_of, rewritten
 from gibbs_core.read.bugs.document import read_around
 from gibbs_core.read.bugs.grammar import read_both
+from gibbs_core.read.bugs.guesses import lay_out
 from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.bugs.ranges import choose
 from gibbs_core.read.categories import categories_in
@@ -64,12 +67,19 @@ def read_bugs(
     if (edited := rewritten(respelled, constants, changed)) != respelled:
         readings = read_both(edited)
 
+    guesses: WeakKeyDictionary[Graph, tuple[Guess, ...]] = WeakKeyDictionary()
+
     def build_from(script: Script, split: Set[Statement] = frozenset()) -> Graph:
-        return Graph(assemble(script, arrays, split))
+        assembly = assemble(script, arrays, split, set().union(*(guess.names for guess in readings.guesses)))
+        laid_out = tuple(lay_out(assembly, guess) for guess in readings.guesses)
+        guesses[graph := Graph(assembly)] = laid_out
+        return graph
+
+    def rebuilt(split: Set[Statement]) -> tuple[Graph, tuple[Guess, ...]]:
+        return (graph := build_from(script, split)), guesses[graph]
 
     winbugs_data = any(file.winbugs for file in (*data, *own_inits, *inits))
     script, graph, notes = choose(readings, build_from, winbugs_data, pinned)
-    build = partial(build_from, script)
     if own_data or own_inits:
         taken = listing(file.name for file in (*own_data, *(() if inits else own_inits)))
         notes += [f"Besides the model, the text gives {taken}."] if taken else []
@@ -99,7 +109,8 @@ def read_bugs(
         graph,
         inits=starts,
         notes=tuple(notes),
-        rebuilt=build,
+        guesses=guesses[graph],
+        rebuilt=rebuilt,
         audit=audit,
         categories=categories,
         constants=constants,
