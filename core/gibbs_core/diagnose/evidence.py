@@ -106,10 +106,17 @@ class Evidence:
         labels = (self.graph.cells.label(int(at)).removeprefix("part of ") for at in addresses[:1000])
         return listing(dict.fromkeys(labels), 5)
 
-    def prior(self, at: int) -> str:
-        """As the model writes it."""
+    def prior(self, at: int) -> tuple[str, int]:
+        """As the model writes it, and its line."""
+        if named := next((plate.statement for plate in self.graph.priors if at in plate.targets), None):
+            return named.text, named.value.place.line
         statement = self.graph.statement_at(at)
-        return f"{statement.value.value}({', '.join(arg.text for arg in statement.value.args)})" if statement else ""
+        assert statement is not None
+        return f"{statement.value.value}({', '.join(arg.text for arg in statement.value.args)})", statement.place.line
+
+    def listed(self, at: int) -> Array:
+        """A variable's values, if it is declared in a set that has gaps."""
+        return np.array(self.graph.declared[at].domain.values if at in self.graph.declared else (), float)
 
     def longer(self, draws: float) -> tuple[str, dict[str, int]]:
         wanted = round_up(draws)

@@ -122,8 +122,10 @@ class KernelWriter:
                 w.places |= places_of(w, graph.scalars, "0")
                 with w.block(f"if {w.value(flaw.condition)} > 0.0"):
                     w.line(f"return {FLAWED}")
-        for plate, _, index, size in doubtful_indices(graph, checked_plates(graph, self.kept)):
-            with each_row(w, plate), w.block(f"if {w.value(out_of_range(index, size))} > 0.0"):
+        faults = [(plate, flaw.condition) for plate in graph.random for flaw in plate.flaws]
+        doubtful = doubtful_indices(graph, checked_plates(graph, self.kept))
+        for plate, fault in faults + [(plate, out_of_range(index, size)) for plate, _, index, size in doubtful]:
+            with each_row(w, plate), w.block(f"if {w.value(fault)} > 0.0"):
                 w.line(f"return {FLAWED}")
 
     def _list(self, heads: Array) -> int:

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from gibbs_core.algebra.collect import collect
-from gibbs_core.algebra.evaluate import OVER
+from gibbs_core.algebra.evaluate import OVER, evaluate
 from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, hoist, substitute, symbol, terms_of, walk
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.derive.nodes import Children, Nodes
@@ -124,7 +124,10 @@ class Site:
                 symbol(f"{' tame' if is_tame(part) else WILD} {len(per_node) + sum(map(len, per_child.values()))}"),
             )
 
-        log = _about_now(add(*self.conditional.logs))
+        logs, listed = self.conditional.logs, self.conditional.variable.domain.values
+        if listed:  # only those values are tried, so the factor that rules out the others need not be worked out
+            logs = tuple(e for e in logs if e.names != {V.value} or np.any(evaluate(e, {V.value: listed})))
+        log = _about_now(add(*logs))
         log = hoist(with_jacobian(log, V.value, nodes.spikes) if on_log_scale else log, {V.value}, stand_in)
         per_node[NOW] = NOW
         limits = [symbol(f" limit {side}") for side in range(2)] if on_log_scale else []

@@ -23,12 +23,15 @@ _CACHED = 60_000  # numbers that are worked on at a time, so that they stay in t
 class Blankets:
     """`unknown` and `factor` are pairs, sorted by unknown. `owner` is the node on each factor's left.
 
+    Its `subject` is the same, unless it is the named density of a declared variable, which it then is.
     `counted` marks the factors that are not a prediction's. A `whole` unknown cannot move without the rest of its node.
     """
 
     def __init__(self, graph: Graph, derived: Sequence[Nodes]) -> None:
         self.graph, self.forward, size = graph, graph.forward, graph.cells.size
         self.owner = np.concatenate([plate.targets for plate in graph.random])
+        priors = {plate.columns: plate.targets for plate in graph.priors}
+        self.subject = np.concatenate([priors.get(plate.columns, plate.targets) for plate in graph.random])
         self.counted = ~self.forward[self.owner]
         self._bounds = np.cumsum([0, *(len(plate.targets) for plate in graph.random)])
         self.first = dict(zip(graph.random, self._bounds.tolist(), strict=False))

@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from gibbs_core.algebra.expr import ONE
 from gibbs_core.compile.runtime.draws import draw_index
 from gibbs_core.compile.runtime.maths import select
@@ -47,7 +49,8 @@ class ShortEnumeration(Enumeration):
 def draw_without_family(site: Site) -> None:
     """By slice sampling wherever the values are too many."""
     w, c = site.w, site.conditional
-    low, high = w.value(c.low), w.value(c.high)
+    low, high, domain = w.value(c.low), w.value(c.high), c.variable.domain
+    listed = domain.values
 
     def weigh() -> None:
         density, work = site.log_density(), w.integer(site.kernel.reserve(c.most_enumerated))
@@ -56,8 +59,13 @@ def draw_without_family(site: Site) -> None:
 
     if not c.finite:
         draw_by_slice(site)
-    elif c.high - c.low == ONE:
+    elif c.high - c.low == ONE or (len(listed) == 2 and (c.low, c.high) == (domain.low, domain.high)):
         w.line(f"x = draw_either({site.log_density()}, s, p, a, rng, {low}, {high})")
+        site.fail_if_undefined()
+    elif listed:
+        values = f"{w.array(lambda _: np.array(listed, float))}, {w.integer(len(listed))}"
+        density, work = site.log_density(), w.integer(site.kernel.reserve(len(listed)))
+        w.line(f"x = draw_listed({density}, s, p, a, rng, {low}, {high}, {values}, {work})")
         site.fail_if_undefined()
     elif site.nodes.facts.range(c.high - c.low)[1] < c.most_enumerated:
         weigh()
@@ -83,16 +91,34 @@ def draw_finite(
     f: LogDensity, s: Reals, p: Reals, a: Integers, rng: Words, low: float, high: float, work: int
 ) -> float:
     """Every value is weighed, in logs. NaN if none can occur."""
-    count, top = int(high - low) + 1, -math.inf
+    count = int(high - low) + 1
     for i in range(count):
         s[work + i] = f(low + i, s, p, a)
-        if s[work + i] > top:
-            top = s[work + i]
-    if not abs(top) < math.inf:
-        return math.nan
-    total = 0.0
+    i = _draw_by_logs(rng, s, work, count)
+    return low + i if i >= 0 else math.nan
+
+
+@inline
+def draw_listed(
+    f: LogDensity, s: Reals, p: Reals, a: Integers, rng: Words, low: float, high: float, at: int, count: int, work: int
+) -> float:
+    """The same among the values that begin at p[at]."""
     for i in range(count):
-        if s[work + i] > -math.inf:
-            total += math.exp(s[work + i] - top)
-        s[work + i] = total
-    return low + draw_index(rng, s, work, count)
+        s[work + i] = f(p[at + i], s, p, a) if low <= p[at + i] <= high else -math.inf
+    i = _draw_by_logs(rng, s, work, count)
+    return p[at + i] if i >= 0 else math.nan
+
+
+@inline
+def _draw_by_logs(rng: Words, s: Reals, work: int, count: int) -> int:
+    """An index into the log weights at s[work], or -1."""
+    top, total = -math.inf, 0.0
+    for i in range(work, work + count):
+        top = max(top, s[i])
+    if not abs(top) < math.inf:
+        return -1
+    for i in range(work, work + count):
+        if s[i] > -math.inf:
+            total += math.exp(s[i] - top)
+        s[i] = total
+    return draw_index(rng, s, work, count)

@@ -28,8 +28,9 @@ class Metropolis(ScalarUpdate):
             w.line(f"x = from_log_scale(u if accepted else t, s, {ends})")
             w.line("x = x if accepted else here")
             return
-        if c.variable.labels:  # labels have no order, so any of them may be proposed
-            w.line(f"x = np.floor(draw_uniform(rng, 0.0, {len(c.variable.labels)}.0))")
+        if listed := c.variable.domain.values or range(len(c.variable.labels)):  # neighbours in a list may be far apart
+            values = w.array(lambda _: np.array(listed, float))
+            w.line(f"x = p[{values} + int(draw_uniform(rng, 0.0, {w.integer(len(listed))}))]")
         else:
             w.line(f"x = propose(rng, here, s[{tuning}], {integer})")
         w.line(f"s[{w.integer(site.kernel.cells)}] = x")

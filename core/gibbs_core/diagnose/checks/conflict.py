@@ -4,24 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate_all
-from gibbs_core.algebra.expr import INFINITY, ONE, symbol
+from gibbs_core.algebra.expr import INFINITY, ONE, call, symbol
 from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget, scan
 from gibbs_core.diagnose.evidence import Evidence, Finding
-from gibbs_core.model.cells import CONSTANT
+from gibbs_core.model.cells import CONSTANT, PARAMETER
 from gibbs_core.model.distributions import DISTRIBUTIONS, mass_between
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import Plate
 
 _TAIL = 1e-6  # of a prior: 4.75 standard deviations of a normal
 _GAIN = 11.0  # in log likelihood, which is as many standard errors
 _MOST_OF_A_KIND, _MOST_SCALES = 8, 3
 _STEPS = np.outer([-1, 1], 4.0 ** np.arange(-1, 14)).ravel()
-_REMEDY = "Widen that prior or rescale the data, minding that dnorm takes a precision"
+_REMEDY = "Widen that prior or rescale the data"
 
 
 def has_tails(plate: Plate) -> bool:
@@ -30,12 +33,23 @@ def has_tails(plate: Plate) -> bool:
 
 def _roots(e: Evidence) -> Iterator[tuple[Plate, Array]]:
     """The nodes that have data below them and fixed priors, by plate and rows."""
-    for plate in filter(has_tails, e.graph.random):
-        fixed = (e.sampled & ~e.graph.forward)[plate.targets]
+    graph, known = e.graph, np.isin(e.graph.kind, (CONSTANT, PARAMETER))
+    has_data = graph.directed or (graph.drawn & known).any()
+    priors = (_within_range(graph, prior) for prior in graph.priors if has_data)
+    for plate in filter(has_tails, (*graph.random, *filter(None, priors))):
+        fixed = (e.sampled & ~graph.forward)[plate.targets]
         for _, addresses in plate.columns.leaves(plate.exprs[1:]):
-            fixed &= (e.graph.kind[addresses] == CONSTANT).all(axis=1)
+            fixed &= known[addresses].all(axis=1)
         if fixed.any():
             yield plate, np.flatnonzero(fixed)
+
+
+def _within_range(graph: Graph, prior: Plate) -> Plate | None:
+    """A declared range cuts its variable's prior short, unless it moves with a parameter."""
+    domain, (*exprs, low, high) = graph.declared[int(prior.targets[0])].domain, prior.exprs
+    if domain.low.names or domain.high.names or domain.values:
+        return None
+    return replace(prior, exprs=(*exprs, folded(call("max", low, domain.low)), folded(call("min", high, domain.high))))
 
 
 @np.errstate(all="ignore")
@@ -71,10 +85,9 @@ def conflict(e: Evidence) -> Finding | None:
 
 
 def _finding(e: Evidence, at: int, what: str) -> Finding:
-    statement = e.graph.statement_at(at)
-    assert statement is not None
-    prior = f"{e.prior(at)}, on line {statement.place.line}"
-    return Finding(f"The prior and the data conflict: {e.names([at])} {what}. That prior is {prior}.", _REMEDY)
+    prior, line = e.prior(at)
+    reason = f"The prior and the data conflict: {e.names([at])} {what}. That prior is {prior}, on line {line}."
+    return Finding(reason, _REMEDY if at in e.graph.declared else f"{_REMEDY}, minding that dnorm takes a precision")
 
 
 def _far_out(e: Evidence, plate: Plate, rows: Array, x: Array, level: float) -> Array:
@@ -124,13 +137,14 @@ def _pull(e: Evidence, near: Nearby, plate: Plate, row: int, state: Array) -> fl
         if law := DISTRIBUTIONS.get(other.law):  # the factors leave out the conditions that the prior's range ensures
             for allowed in other.columns.evaluate(law.allowed(*other.exprs[1:-2]), states, rows):
                 logs = np.where(allowed > 0, logs, LOG_ZERO)
-        return np.where((graph.forward[other.targets[rows]] | (other.targets[rows] == at))[:, None], 0, logs)
+        subjects = blankets.subject[blankets.first[other] + rows]
+        return np.where((graph.forward[subjects] | (subjects == at))[:, None], 0, logs)
 
     x = np.unique([now, *(now + (np.ptp(e.trail.thinned(np.array([at]), 100)) or 1) * _STEPS)])
     factors = blankets.factors_in([at])
     # Only an end that the user chose can be in the wrong place. Beyond 0 or 1 a chance or a correlation means nothing,
     # though the formula that it is in may have a value, and a multivariate density has no conditions to tell.
-    chosen, children = plate.law == "dunif" or any(plate.statement.limits), blankets.owner[factors]
+    chosen, children = plate.law == "dunif" or any(plate.statement.limits), blankets.subject[factors]
     counts = graph.ranges.integer[children].any()
     vectors = any(np.isin(v.elements, children).any() for v in graph.vectors)
     x = x if chosen and not vectors and not (counts and low in (0, -1)) else x[x > low]

@@ -18,7 +18,7 @@ from gibbs_core.diagnose.checks.nearby import Nearby, OverBudget
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of_each
 from gibbs_core.model.distributions import DISTRIBUTIONS
-from gibbs_core.model.plates import Plate
+from gibbs_core.model.plates import DECLARED, Plate
 
 _OUTWARDS, _TO_ZERO, _TO_AN_END = (
     np.array([1e3, 1e6, 1e9, 1e40]),
@@ -26,6 +26,7 @@ _OUTWARDS, _TO_ZERO, _TO_AN_END = (
     1e-3 ** np.arange(2, 5),
 )
 _MOST_OF_A_KIND, _MOST_EFFECTS = 12, 100
+_MOST_DIFFERENCES = 2.5e6  # pairs of effects × factors
 _SPREADS = ("precision", "1/scale")
 
 
@@ -76,7 +77,7 @@ def _loose(e: Evidence) -> Array:
     loose = np.zeros(e.graph.cells.size, bool)
     for nodes in e.groups:
         law = DISTRIBUTIONS.get(nodes.owner.law)
-        loose[nodes.addresses] = not law.proper if law else not e.graph.directed
+        loose[nodes.addresses] = not law.proper if law else nodes.owner.law == DECLARED
     return loose
 
 
@@ -118,9 +119,7 @@ class _Rays:
             ray = f"{e.names([at])} goes to {goal}"
             if _level(self._logs(self.state, [at], x[None]) + widths):
                 yield from [ray] if self._unbounded([at], x[None], []) else []
-            elif not integer and (
-                effects := self._collapsed(at, x, widths) if e.graph.directed else self._integrated(at, end)
-            ):
+            elif not integer and (effects := self._collapsed(at, x, widths) or self._integrated(at, end)):
                 yield f"{ray} and {e.names(effects)} close in on their means"
 
     def _collapsed(self, at: int, x: Array, widths: Array) -> list[int]:
@@ -128,8 +127,8 @@ class _Rays:
         e, effects, means = self.e, [], []
         there, factors = self.near.moved(self.state, [at], x[2:3]), e.blankets.factors_in([at])
         children = np.zeros(len(there), bool)
-        children[e.blankets.owner[factors]] = True
-        for plate in e.graph.random:
+        children[e.blankets.subject[factors]] = True
+        for plate in (*e.graph.random, *e.graph.priors):
             law = DISTRIBUTIONS.get(plate.law)
             if law and law.arguments[1:2] and law.arguments[1] in _SPREADS:
                 rows = np.flatnonzero((children & self.scalar)[plate.targets] & (plate.targets != at))
@@ -147,10 +146,11 @@ class _Rays:
 
     def _without(self, at: list[int], values: Array, left_out: list[int]) -> Array:
         """The log density, less some nodes' own factors."""
+        blankets = self.e.blankets
 
         def others(plate: Plate, states: Array, rows: Array) -> Array:
-            logs = self.e.blankets.density(plate, states, rows)
-            return np.where(np.isin(plate.targets[rows], left_out)[:, None], 0, logs)
+            own = np.isin(blankets.subject[blankets.first[plate] + rows], left_out)
+            return np.where(own[:, None], 0, blankets.density(plate, states, rows))
 
         return self.near.logs(self.state, at, values, others)
 
@@ -176,8 +176,10 @@ class _Rays:
 
     @cached_property
     def _effects(self) -> list[int]:
-        """Normal variables of which no two are linked, as a mixed second difference shows."""
-        at = np.array([n.addresses[0] for n in self.e.groups if n.conditional.is_plain_normal][:_MOST_EFFECTS], int)
+        """Normal variables with no distribution, of which no two are linked, as a mixed second difference shows."""
+        normal = (n.addresses for n in self.e.groups if n.owner.law == DECLARED and n.conditional.is_plain_normal)
+        affordable = int((_MOST_DIFFERENCES / len(self.e.blankets.owner)) ** 0.5)
+        at = np.concatenate([np.zeros(0, int), *sorted(normal, key=len)])[: min(_MOST_EFFECTS, affordable)]
         if not at.size:
             return []
         steps = np.eye(len(at), len(at) + 1)

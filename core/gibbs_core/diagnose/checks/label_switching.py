@@ -10,11 +10,9 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 
 _MOST_NODES, _APART, _ALIKE = 2000, 3.0, 1.5  # the last two in standard deviations
-_ORDER = (
-    "Put the components in order, with sort() or with limits such as T(mu[1], ), or record only what does not depend "
-    "on their labels"
-)
-_SIGN = "Fix the sign of one of them, as with T(0, ), or record only what does not depend on it"
+# For nodes with distributions, and for declared variables.
+_ORDERING = "with sort() or with limits such as T(mu[1], )", "with a factor such as (mu[1] < mu[2])"
+_POSITIVE = "as with T(0, )", "with a range such as (0, inf)"
 
 
 def label_switching(e: Evidence) -> Finding | None:
@@ -22,14 +20,14 @@ def label_switching(e: Evidence) -> Finding | None:
     graph = e.graph
     at = spaced(np.flatnonzero(e.sampled & ~graph.ranges.integer & ~graph.forward), _MOST_NODES)
     draws = e.trail.thinned(at, 300)
-    if not graph.directed or not at.size or draws.shape[2] < 30:
+    if graph.is_formula or not at.size or draws.shape[2] < 30:
         return None
     parts = np.concatenate(np.array_split(draws[:, :, : draws.shape[2] // 3 * 3], 3, axis=2), axis=1)
     lower, middle, upper = np.quantile(parts, [0.16, 0.5, 0.84], axis=2)
     spread = (upper - lower) / 2
     arrays = [graph.cells.array_at(one) for one in at.tolist()]
     # Components may also be scalars with the same prior, such as mu1 and mu2.
-    kinds = np.array([array.name if array.shape else e.prior(array.base) for array in arrays])
+    kinds = np.array([array.name if array.shape else e.prior(array.base)[0] for array in arrays])
     votes: dict[bool, list[Array]] = {True: [], False: []}
     pairs = list(combinations(range(0, parts.shape[1], 1 + parts.shape[1] // 20), 2))
     for a, b in pairs:
@@ -48,9 +46,14 @@ def label_switching(e: Evidence) -> Finding | None:
     names = e.names(at[np.unique(np.concatenate(votes[swapped]))])
     if swapped:
         return Finding(
-            f"This is label switching: the chains find the same values for {names}, in different orders.", _ORDER
+            f"This is label switching: the chains find the same values for {names}, in different orders.",
+            f"Put the components in order, {_ORDERING[bool(graph.declared)]}, or record only what does not depend on "
+            "their labels",
         )
-    return Finding(f"This is label switching: the chains find the same sizes for {names}, with opposite signs.", _SIGN)
+    return Finding(
+        f"This is label switching: the chains find the same sizes for {names}, with opposite signs.",
+        f"Fix the sign of one of them, {_POSITIVE[bool(graph.declared)]}, or record only what does not depend on it",
+    )
 
 
 def _permuted(first: Array, second: Array, sd: Array) -> bool:

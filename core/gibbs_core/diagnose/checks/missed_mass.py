@@ -26,6 +26,7 @@ def beyond_a_gap(e: Evidence) -> Finding | None:
         return None
     stepped = e.settings.scheme == "metropolis"
     doubtful = [n for n in e.groups if not is_whole(n) and (stepped or not n.conditional.match)]
+    doubtful = [n for n in doubtful if not n.conditional.variable.domain.values]  # every scheme tries each of those
     near, each = Nearby(e), max(2, _MOST_NODES // (len(doubtful) or 1))
     with suppress(OverBudget):
         for nodes in sorted(doubtful, key=lambda nodes: len(nodes.addresses))[:_MOST_NODES]:

@@ -74,6 +74,8 @@ class Nearby:
         """Values of a node at every distance from its own, within its range."""
         ranges, trail, now = self.graph.ranges, self.e.trail, state[at]
         low, high = ranges.low[at], ranges.high[at]
+        if (listed := self.e.listed(at)).size:
+            return listed
         if ranges.integer[at] and high - low < 300:
             return np.arange(low, high + 1)
         spread = (trail.most[at] - trail.least[at]).max() / 6 or 1e-3 * abs(now) or 1.0

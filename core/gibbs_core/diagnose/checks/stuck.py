@@ -25,10 +25,6 @@ from gibbs_core.model.cells import CONSTANT
 _MOST_KINDS, _MOST_MOVED, _MOST_NEIGHBOURS = 12, 150, 6
 _MANY_FACTORS, _MANY_ALIKE = 1000, 100
 _NEGLIGIBLE = math.log(0.005)
-_UNTIE = (
-    "Write the tie out of the model: define one of these nodes from the others with `<-`, or sum it out. "
-    "Running longer will not help"
-)
 
 
 def stuck(e: Evidence) -> Finding | None:
@@ -124,7 +120,7 @@ class _Search:
         e = self.e
         tied = e.names([at, *self._neighbours(e.blankets.factors_in([at]), [at], counts_only=False)])
         reason = f"{e.names([at])} never moved and cannot move alone, yet nothing shows that the data fix it."
-        return Finding(f"{reason} The support may be in pieces, across {tied}.", _UNTIE)
+        return Finding(f"{reason} The support may be in pieces, across {tied}.", self._untie(at))
 
     def from_moving(self, at: int) -> Finding | None:
         for value in self._unseen(at):
@@ -140,14 +136,22 @@ class _Search:
             f"The support is in pieces: {self.e.names(changed)} cannot move one at a time, so a chain never reaches "
             f"{where}, which is possible."
         )
-        return Finding(reason, _UNTIE)
+        return Finding(reason, self._untie(changed[0]))
+
+    def _untie(self, at: int) -> str:
+        sign = "`let`" if at in self.e.graph.declared else "`<-`"
+        return (
+            f"Write the tie out of the model: define one of these nodes from the others with {sign}, or sum it out. "
+            "Running longer will not help"
+        )
 
     def _unseen(self, at: int) -> Iterator[float]:
         """A few values that the chain never took, the nearest first."""
         seen, now = self.e.trail.of(at)[self.chain], self.state[at]
         low, high = seen.min(), seen.max()
         if self.integer[at]:
-            x = np.setdiff1d([*(now + np.arange(-8, 9)), low - 1, high + 1], seen)
+            listed = self.e.listed(at)
+            x = np.setdiff1d(listed if listed.size else [*(now + np.arange(-8, 9)), low - 1, high + 1], seen)
             x = x[np.argsort(np.abs(x - now), kind="stable")]
         else:
             steps = (high - low) * np.array([0.5, 1.5, 4])
