@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
-from PySide6.QtCore import QRect, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtCore import QRect, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from gibbs_core.algebra.printing import figure
@@ -25,11 +25,16 @@ _READABLE = 0.1  # seconds for which figures stand still, flat out
 class Figures(QWidget):
     """Rows of name, estimate and exact value. Painted directly, because labels would lay the window out every frame."""
 
+    clicked = Signal(str)  # the name of the row's quantity
+
     def __init__(self) -> None:
         super().__init__()
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setAccessibleName("Estimates beside exact values")
         self.rows: list[Row] = []
+        self.names: list[str] = []  # of the quantity in each row, where it has one
+        self.setMouseTracking(True)
+        self.setToolTip("Click a row for its posterior")
         self.caption = ""
         self.greyed = False
 
@@ -47,6 +52,18 @@ class Figures(QWidget):
     @property
     def _line_height(self) -> int:
         return self.fontMetrics().height() + 3
+
+    def name_at(self, y: float) -> str:
+        k = int(y) // self._line_height - 2
+        return self.names[k] if 0 <= k < len(self.names) else ""
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        shapes = Qt.CursorShape
+        self.setCursor(shapes.PointingHandCursor if self.name_at(event.position().y()) else shapes.ArrowCursor)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and (name := self.name_at(event.position().y())):
+            self.clicked.emit(name)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         c, metrics, height, width = colours(), self.fontMetrics(), self._line_height, self.width()
@@ -109,6 +126,7 @@ class EstimatesPanel(Card):
         self.entry.returnPressed.connect(self._add)
         self.entry.textEdited.connect(self.error.hide)
         self.forget.clicked.connect(self._take_back)
+        self.figures.clicked.connect(analyst.asked)
         analyst.player.framed.connect(self._show_frame)
         analyst.updated.connect(self._refresh)
 
@@ -141,10 +159,12 @@ class EstimatesPanel(Card):
         caption = (
             f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
         )
-        own = (row for text in self.analyst.estimates for row in self._own_rows(text))
-        shares = dict(zip(s.view.pair, s.moments.undefined, strict=True))
-        gaps = (f"{frame.setup.model.names[i]} is {_undefined(share)}" for i, share in shares.items() if share)
-        rows: list[Row] = [*pair_rows(frame.setup.model, s), *gaps, *own]
+        model = frame.setup.model
+        named: list[tuple[str, Row]] = [*pair_rows(model, s)]
+        for i, share in dict(zip(s.view.pair, s.moments.undefined, strict=True)).items():
+            named += [(model.names[i], f"{model.names[i]} is {_undefined(share)}")] if share else []
+        named += [(text, row) for text in self.analyst.estimates for row in self._own_rows(text)]
+        self.figures.names, rows = [name for name, _ in named], [row for _, row in named]
         self.figures.show_rows(caption if s.count else "No draws yet", rows, s.burning)
 
     def _own_rows(self, text: str) -> list[Row]:

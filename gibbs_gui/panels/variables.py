@@ -59,7 +59,7 @@ class VariablesPanel(QWidget, ViewPart):
 
     def _rebuild(self) -> None:
         assert self.session.setup is not None
-        names = self._names = self.session.setup.model.names
+        names = self._names = self.session.setup.model.titles
         for axis in self.axes:
             axis.set_names(names)
         self.search.clear()

@@ -56,7 +56,7 @@ class DiagnosticPlots(Canvas):
 
     def show_analysis(self, analysis: Analysis | None) -> None:
         self.analysis = analysis
-        name = f" of {analysis.report.quantities[analysis.chosen].name[:30]}" if analysis else ""
+        name = f" of {analysis.report.titles[analysis.chosen].partition(': ')[0][:30]}" if analysis else ""
         titled(self.running, f"Running mean{name}, with its Monte Carlo error (95%)")
         titled(self.lags, "Autocorrelation")
         titled(self.ranks, "Ranks: flat if chains agree")

@@ -46,6 +46,7 @@ class Analyst(QObject):
 
     updated = Signal()
     listed = Signal()  # the estimates have changed
+    asked = Signal(str)  # the name of a quantity whose posterior is to be shown
 
     def __init__(self, player: Player) -> None:
         super().__init__(player)

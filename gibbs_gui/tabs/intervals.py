@@ -43,6 +43,7 @@ class IntervalsTab(Tab):
         self.task.done.connect(self._show)
         self.array.activated.connect(self._refresh)
         self.by_median.clicked.connect(self._refresh)
+        self.plot.clicked.connect(self.analyst.asked)
         self.player.framed.connect(self._touch)
         self.session.model_changed.connect(self._offer_arrays)
 
@@ -79,7 +80,7 @@ class IntervalsTab(Tab):
         self.task.cancel()
         self._subject = self.plot.intervals = None
         if self.isVisible():
-            self.plot.show_intervals(self.array.currentText(), (), None)
+            self.plot.show_intervals(self.array.currentText(), None, None)
         self.note.setText("The intervals appear once draws are kept.")
 
     def _refresh(self) -> None:
@@ -95,13 +96,14 @@ class IntervalsTab(Tab):
     def _show(self, result: tuple[str, Intervals]) -> None:
         (array, intervals), setup = result, self.session.setup
         assert setup is not None
-        self.plot.show_intervals(array, setup.model.names, intervals)
+        self.plot.show_intervals(array, setup.model, intervals)
         shown, size = len(intervals.variables), len(setup.prepared.arrays[array])
-        part = f" These are {shown:,} of the {size:,} elements, evenly spaced." * (shown < size)
+        part = f" These are {shown:,} of the {size:,} elements, evenly spaced." if shown < size else ""
         shares = zip(intervals.variables, intervals.undefined, strict=True)
         gaps = [f"{setup.model.names[i]} in {percent(share)}" for i, share in shares if share]
         left_out = f" Undefined draws are left out: {listing(gaps, 3)} of draws." if gaps else ""
-        self.note.setText(f"Medians, with 50% and 95% intervals, from {intervals.draws:,} kept draws.{part}{left_out}")
+        source = f"Medians, with 50% and 95% intervals, from {intervals.draws:,} kept draws."
+        self.note.setText(f"{source}{part}{left_out} Click one for its posterior.")
 
 
 def _work(kept: Array, array: str, variables: list[int], by_median: bool, _: Progress) -> tuple[str, Intervals]:

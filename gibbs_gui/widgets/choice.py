@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 
 from PySide6.QtCore import QStringListModel, Qt, Signal
@@ -18,10 +18,10 @@ MOST_MATCHES = 200
 _MOVING_KEYS = {getattr(Qt.Key, f"Key_{name}") for name in ("Up", "Down", "PageUp", "PageDown", "Home", "End")}
 
 
-def matches(names: Sequence[str], text: str) -> list[int]:
+def matches(names: Sequence[str], text: str, most: int | None = MOST_MATCHES) -> list[int]:
     """The first names that hold the text, in any case. The very name comes first."""
     wanted = text.replace(" ", "").casefold()
-    found = list(islice((i for i, name in enumerate(names) if wanted in name.casefold()), MOST_MATCHES))
+    found = list(islice((i for i, name in enumerate(names) if wanted in name.replace(" ", "").casefold()), most))
     return list(dict.fromkeys([names.index(text), *found])) if text in names else found
 
 
@@ -49,12 +49,16 @@ class Choice(QComboBox):
 
 
 class NameChoice(Choice):
-    """Among many names, it can be typed in, and offers the first that match."""
+    """Among many names, it can be typed in, and offers the first that match.
+
+    `takes` is first offered any text that is not a name, and told whether some name holds it.
+    """
 
     chosen = Signal(int)
 
-    def __init__(self, name: str, tip: str = "") -> None:
+    def __init__(self, name: str, tip: str = "", takes: Callable[[str, bool], bool] | None = None) -> None:
         super().__init__(name, tip)
+        self._takes = takes
         self.names: Sequence[str] = ()
         self._shown = ""
         self._found = QStringListModel(self)
@@ -62,7 +66,7 @@ class NameChoice(Choice):
         self.activated.connect(self._pick)
 
     def set_names(self, names: Sequence[str]) -> None:
-        self.names, searched = names, len(names) >= SEARCHED_FROM
+        self.names, searched = names, len(names) >= SEARCHED_FROM or self._takes is not None
         if searched != self.isEditable():
             self.setEditable(searched)
             if field := self.lineEdit():
@@ -96,7 +100,10 @@ class NameChoice(Choice):
             self._choose(self.currentText())
 
     def _choose(self, text: str) -> None:
-        if text and (found := matches(self.names, text)):
+        found = matches(self.names, text) if text else []
+        if self._takes and text.strip() and text not in self.names and self._takes(text.strip(), bool(found)):
+            self.lineEdit().selectAll()  # type: ignore[union-attr]
+        elif found:
             self.show_name(self.names[found[0]])
             self.chosen.emit(found[0])
             if field := self.lineEdit():

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.evidence import Evidence
 from gibbs_core.diagnose.figures import BATCH, Figures, figures_of_each
 from gibbs_core.diagnose.quantities import Quantity
+from gibbs_core.diagnose.table import cells
 from gibbs_core.diagnose.trail import Ends
 from gibbs_core.diagnose.verdict import Verdict, judge
 from gibbs_core.errors import Progress, unwatched
@@ -20,17 +23,33 @@ from gibbs_core.target.target import Target
 
 LIVE_DRAWS = 20_000  # of one quantity
 LIVE_NUMBERS = 200_000  # of all together
+_MOST_SHARES = 3
 
 
 @dataclass(frozen=True)
 class Report:
-    """`stride` is above 1 where only every so-many-th draw was used. ESS is then a lower bound."""
+    """`stride` is above 1 where only every so-many-th draw was used. ESS is then a lower bound.
+
+    `labels` has, by a quantity's name, the labels that the data give to it and to its likeliest values.
+    """
 
     quantities: Sequence[Quantity]
     figures: Sequence[Figures]
     verdict: Verdict
     draws: int
     stride: int = 1
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def titles(self) -> list[str]:
+        return [quantity.name + self.labels.get(quantity.name, "") for quantity in self.quantities]
+
+    def row(self, k: int) -> tuple[str, ...]:
+        """Of the table, with its labels."""
+        return cells(replace(self.quantities[k], name=self.titles[k]), self.figures[k])
+
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(map(self.row, range(len(self.quantities))))
 
 
 def live_stride(kept: Array, quantities: int) -> int:
@@ -60,4 +79,19 @@ def report(
     figures = [f if q.label is None else replace(f, quantiles=None) for q, f in zip(quantities, figures, strict=True)]
     rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]
     verdict = judge(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress))
-    return Report(quantities, figures, verdict, kept.shape[2], stride)
+    return Report(quantities, figures, verdict, kept.shape[2], stride, _labels(target, used, quantities))
+
+
+def _labels(target: Target, kept: Array, quantities: Sequence[Quantity]) -> dict[str, str]:
+    """' (Bern)' for `a[3]`, and ': Zug 62%, Bern 30%, …' for a missing category, whose mean says little."""
+    categories, found = target.model.categories, {}
+    for q in quantities if categories.levels else ():
+        found[q.name] = categories.title(q.name).removeprefix(q.name)
+        if (levels := categories.values(q.name)).labels and kept.size:
+            codes, counts = np.unique(q.draws(target, kept), return_counts=True)
+            shares = [
+                f"{' '.join(levels.of(codes[k]).split()) or figure(codes[k])} {counts[k] / counts.sum():.0%}"
+                for k in np.argsort(-counts, kind="stable")[:_MOST_SHARES]
+            ]
+            found[q.name] += f": {', '.join(shares if len(codes) <= _MOST_SHARES else [*shares[:-1], '…'])}"
+    return {name: label for name, label in found.items() if label}

@@ -46,24 +46,28 @@ def cells(quantity: Quantity, f: Figures) -> tuple[str, ...]:
     )
 
 
-def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, str, str]]:
-    """Name, estimate and exact value, for the plotted pair. A labelled variable has shares in place of moments."""
-    axes = range(len(set(s.view.pair)))
-    variables, seen, true = [model.variables[s.view.pair[axis]] for axis in axes], s.moments, s.truth.moments
+def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, tuple[str, str, str]]]:
+    """Title, estimate and exact value, for the plotted pair, each row with the name of its variable.
 
-    def row(name: str, estimate: float | None, exact: float | None, spread: float | None) -> tuple[str, str, str]:
-        return name, rounded(estimate, spread, 4), "" if exact is None else rounded(exact, spread, 4)
+    A labelled variable has shares in place of moments.
+    """
+    names, seen, true = [model.names[i] for i in dict.fromkeys(s.view.pair)], s.moments, s.truth.moments
+    titles = list(map(model.categories.title, names))
 
-    if model.is_table:
-        shares = [(s.shares[:-1, -1], s.shares[-1, :-1])[axis] for axis in axes]
-        table = s.truth.table
+    def row(title: str, estimate: float | None, exact: float | None, spread: float | None) -> tuple[str, str, str]:
+        return title, rounded(estimate, spread, 4), "" if exact is None else rounded(exact, spread, 4)
+
+    if s.levels:
+        shares, table = (s.shares[:-1, -1], s.shares[-1, :-1]), s.truth.table
         exact = [[None] * 4] * 2 if table is None else (table[:-1, -1], table[-1, :-1])
         return [
-            row(f"{v.name}: {label}", shares[axis][k] if s.count else None, exact[axis][k], 1.0)
-            for axis, v in enumerate(variables)
-            for k, label in enumerate(v.labels[:4])
+            (name, row(f"{titles[axis]}: {label}", shares[axis][k] if s.count else None, exact[axis][k], 1.0))
+            for axis, name in enumerate(names)
+            for k, label in enumerate(s.levels[axis].labels[:4])
         ]
-    spreads = [true.sds[axis] or seen.sds[axis] for axis in axes]
-    rows = [row(f"mean {v.name}", seen.means[k], true.means[k], spreads[k]) for k, v in enumerate(variables)]
-    rows += [row(f"sd {v.name}", seen.sds[k], true.sds[k], spreads[k]) for k, v in enumerate(variables)]
-    return rows + [row("correlation", seen.correlation, true.correlation, 1.0)] * (len(axes) - 1)
+    rows = [
+        (name, row(f"{word} {titles[k]}", estimates[k], exacts[k], true.sds[k] or seen.sds[k]))
+        for word, estimates, exacts in (("mean", seen.means, true.means), ("sd", seen.sds, true.sds))
+        for k, name in enumerate(names)
+    ]
+    return [*rows, ("", row("correlation", seen.correlation, true.correlation, 1.0))] if len(names) > 1 else rows
