@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -26,6 +27,7 @@ class Assembly:
     declared: Declared = field(default_factory=Declared)
     parameters: dict[int, Parameter] = field(default_factory=dict)
     flaws: tuple[Flaw, ...] = ()
+    script: Callable[[], tuple[Statement, ...]] | None = None  # the text as typed, where `statements` lack it
     vectors: list[Vector] = field(default_factory=list)
     drawn: list[Array] = field(default_factory=list)
     simplexes: dict[str, list[list[int]]] = field(default_factory=dict)  # the Dirichlet nodes in each array

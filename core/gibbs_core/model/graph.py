@@ -35,7 +35,7 @@ class Graph:
     """
 
     def __init__(self, assembly: Assembly) -> None:
-        self.statements, self.flaws = assembly.statements, assembly.flaws
+        self.statements, self.flaws, self.script = assembly.statements, assembly.flaws, assembly.script
         self.declared, self.parameters = assembly.declared, assembly.parameters
         self.parameter_names = frozenset(parameter.name for parameter in self.parameters.values())
         self.undirected = assembly.undirected

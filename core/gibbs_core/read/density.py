@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from gibbs_core.read.arrays import Arrays, Fold, Value
 from gibbs_core.read.bugs.codes import as_used, check_codes
 from gibbs_core.read.categories import categories_in
 from gibbs_core.read.data import DataFile, merge
+from gibbs_core.read.density_terms import density_script
 from gibbs_core.read.density_text import Line, lines_of, literal_data
 from gibbs_core.read.edits import EDITS, in_force
 from gibbs_core.read.expression import Builder
@@ -53,6 +55,8 @@ def read_density(text: str, name: str = "untitled", data: Sequence[DataFile] = (
             getattr(reader, line.keyword)(line)
         except InputError as error:
             raise InputError(error.cause, error.place or line.passage.place(0, len(line.name))) from None
+    indexed = {name for name, array in reader.cells.arrays.items() if array.shape}
+    reader.assembly.script = partial(density_script, lines, indexed, {x.name for x in lines if x.keyword == "param"})
     model = reader.model(name, text)
     arrays, used = model.graph.cells.arrays, {name: reader.supplied[name] for name in reader.data_names}
     notes[:0] = [f"{file.name}: {note}" for file in files for note in file.notes]

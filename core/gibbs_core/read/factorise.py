@@ -39,7 +39,7 @@ def factorise(
         if (condition := undefined(written, facts)) != ZERO:
             flaws.append(Flaw(condition, "undefined", places.get(written, where)))
         if written.op == "exp":
-            for term in _split(written.args[0], variables):
+            for term in exponent_terms(written.args[0], variables):
                 factors.append(Factor(exponentiate(term), expand_logs(term, facts)))
         else:
             factors.append(Factor(written, expand_logs(log_size(written, facts), facts)))
@@ -52,7 +52,7 @@ def factorise(
     return tuple(factors), tuple(flaws)
 
 
-def _split(exponent: Expr, variables: Set[str]) -> list[Expr]:
+def exponent_terms(exponent: Expr, variables: Set[str]) -> list[Expr]:
     """The terms of an exponent, with constant multipliers taken inside their brackets.
 
     A linear bracket stays whole: k(x - y) is precise where kx - ky is not.
@@ -63,7 +63,7 @@ def _split(exponent: Expr, variables: Set[str]) -> list[Expr]:
         if len(varying) == 1 and varying[0].op == "add" and not _linear(varying[0], variables):
             constant = mul(*(f for f in factors_of(term) if f is not varying[0]))
             for inner in varying[0].args:
-                terms += _split(constant * inner, variables)
+                terms += exponent_terms(constant * inner, variables)
         else:
             terms.append(term)
     return terms
