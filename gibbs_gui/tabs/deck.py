@@ -22,13 +22,15 @@ from gibbs_gui.tabs.intervals import IntervalsTab
 from gibbs_gui.tabs.model import ModelTab
 from gibbs_gui.tabs.picture import PictureTab
 from gibbs_gui.tabs.plot import PlotTab
+from gibbs_gui.tabs.posterior import PosteriorTab
+from gibbs_gui.tabs.summary import SummaryTab
 from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.tabs.values import ValuesTab
 
 # Each tab's title, the question that it answers, and its views.
 TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
     ("Chain", "What is the sampler doing?", (PlotTab,)),
-    ("Posterior", "What is the answer?", (IntervalsTab,)),
+    ("Posterior", "What is the answer?", (PosteriorTab, IntervalsTab, SummaryTab)),
     ("Data", "Does the model fit?", (PictureTab, ValuesTab)),
     ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab)),
     ("Model", "What is the model?", (ModelTab, GraphTab)),
@@ -57,6 +59,7 @@ class Deck(QTabWidget, ViewPart):
         self.editor.edited.connect(self._follow_draft)
         self.values.typed.connect(self._take_values)
         self.values.add_data.clicked.connect(self.editor.data.add_data.clicked)
+        context.analyst.asked.connect(self._show_posterior)
         self.session.opened.connect(self._show_first)
         self.session.loader.failed.connect(self._show_mistake)
         for signal in (self.session.model_changed, self.session.loader.failed, self.session.reopened):
@@ -133,6 +136,9 @@ class Deck(QTabWidget, ViewPart):
         saved = self.editor.saved
         if saved and (error.source == saved.name or (self.session.waiting and not error.source)):
             self.show_editor()
+
+    def _show_posterior(self) -> None:
+        self.show_tab(PosteriorTab.key)
 
     def _show_plot(self) -> None:
         self.show_tab(self.plot.key)

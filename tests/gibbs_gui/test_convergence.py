@@ -97,7 +97,7 @@ def test_no_figure_in_the_table_is_cut_short(app):
     app.analysis()
     table = app.window.tabs.by_key["diagnostics"].table
     app.until(lambda: table.model().rowCount() == 2)
-    for k in range(table.model().columnCount()):
+    for k in (k for k in range(table.model().columnCount()) if not table.isColumnHidden(k)):
         assert table.columnWidth(k) >= max(table.sizeHintForIndex(table.model().index(i, k)).width() for i in (0, 1))
 
 
