@@ -22,7 +22,7 @@ from gibbs_gui.theme import colours, tint
 
 _KEYWORDS = {
     "density": r"^\s*(?:param|data|var|let|guess|density|log_density)\b|\b(?:in|start|for|if)\b(?=\s*[-\w(\[{.])",
-    "bugs": r"\b(?:model|data|var|for|in)\b(?![.\[])|\b[TI](?=\s*\()|~|<-",
+    "bugs": r"^\s*guess(?=\s+\w)|\b(?:model|data|var|for|in)\b(?![.\[])|\b[TI](?=\s*\()|~|<-",
 }
 _TOKENS = {
     kind: re.compile(

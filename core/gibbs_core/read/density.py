@@ -20,7 +20,7 @@ from gibbs_core.model.graph import Graph, ranges_of
 from gibbs_core.model.model import Model
 from gibbs_core.model.plates import exactly
 from gibbs_core.model.statements import Script, Statement
-from gibbs_core.model.undirected import add_range, declare, statement_for
+from gibbs_core.model.undirected import declare, statement_for
 from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
 from gibbs_core.read.arrays import Arrays, Fold, Value
 from gibbs_core.read.bugs.codes import as_used, check_codes
@@ -214,8 +214,6 @@ class _Reader:
             raise InputError("There is no density. Add a line such as: density = exp(-x^2/2)", end)
         if self.joint == ZERO:
             raise InputError("The density is zero everywhere.", self.place)
-        for variable in self.variables.values():
-            add_range(self.assembly, variable)
         try:
             self.plating.add_density(mul(self.joint, *self.cuts), self.place)
         except InputError as error:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from gibbs_core.algebra.conditions import plain, substitute_faithfully
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, factors_of, mul
+from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, factors_of, mul
 from gibbs_core.algebra.logs import logistic
-from gibbs_core.errors import Place
+from gibbs_core.errors import InputError, Place
 from gibbs_core.model.assembly import Assembly
 from gibbs_core.model.cells import CONSTANT, UNKNOWN, items_of
 from gibbs_core.model.distributions import DISTRIBUTIONS
@@ -19,12 +20,21 @@ from gibbs_core.model.factors import with_factors
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import Columns, Plate
 from gibbs_core.model.statements import Statement
-from gibbs_core.model.undirected import add_formula, statement_for
+from gibbs_core.model.undirected import add_formula, add_range, statement_for
 from gibbs_core.model.variables import facts_about
 from gibbs_core.read.arrays import Arrays, Fold, Value
 from gibbs_core.read.bugs.long import in_logs
 from gibbs_core.read.bugs.scope import UNROLLED, Scope
 from gibbs_core.read.factorise import factorise
+
+
+class _Piece(NamedTuple):
+    """A factor for each row: one expression, or those of a named density."""
+
+    exprs: list[Expr]
+    rows: int
+    statement: Statement
+    law: str = ""
 
 
 class Plating:
@@ -35,8 +45,14 @@ class Plating:
 
     def add_density(self, e: Expr, place: Place) -> None:
         """Its plates come in the order in which they are written."""
+        pieces = list(self._split(e, 1, statement_for("a factor", place, text="the density")))
+        for piece in (piece for piece in pieces if piece.law):
+            self._narrow(piece)
+        for variable in self.assembly.declared.arrays.values():
+            add_range(self.assembly, variable)
         first = len(self.assembly.factorised)
-        self._split(e, 1, statement_for("a factor", place, text="the density"))
+        for piece in pieces:
+            (self._add_named if piece.law else self._add_written)(piece)
         plates = self.assembly.factorised[first:]
         if len(plates) > len(self.assembly.undirected):
             plates.sort(key=lambda plate: (plate.statement.place.line, plate.statement.place.column))
@@ -47,7 +63,7 @@ class Plating:
         (e,), scope = self._lowered([self.arrays.flat(value, 1)], value.size, statement_for(name, place))
         scope.define(self.cells.allocate(name, value.shape, hidden=False).addresses, e)
 
-    def _split(self, e: Expr, rows: int, statement: Statement) -> None:
+    def _split(self, e: Expr, rows: int, statement: Statement) -> Iterator[_Piece]:
         """A product, a sum in an exponent, or a named density gets a plate. The rest is one more."""
         arrays, whole = self.arrays, e
         for node, leaf in list(arrays.within(plain(e))):
@@ -58,18 +74,18 @@ class Plating:
             if fold.op in DISTRIBUTIONS:
                 if weight != ONE:
                     continue
-                self._add_named(fold, [arrays.taken(part, instances) for part in fold.exprs], rows)
+                yield _Piece([arrays.taken(part, instances) for part in fold.exprs], rows, fold.statement, fold.op)
             elif weight is not None and self._is_worth_splitting(fold, instances, weight):
                 owner, items = items_of(fold.starts, instances)
                 if items.size:
                     body, weight = arrays.taken(fold.exprs[0], items), arrays.taken(weight, owner)
                     part = call("exp", weight * body) if fold.op == "sum" else body**weight
-                    self._split(part, len(items), fold.statement)
+                    yield from self._split(part, len(items), fold.statement)
             else:
                 continue
             e = substitute_faithfully(e, {node: ZERO if fold.op == "sum" else ONE})
         if e is whole or plain(e) != ONE:
-            self._add_written(e, rows, statement)
+            yield _Piece([e], rows, statement)
 
     def _is_worth_splitting(self, fold: Fold, instances: Array, weight: Expr) -> bool:
         """Not where rows share a long sum, or where it multiplies another: each variable would then be in every row."""
@@ -81,38 +97,63 @@ class Plating:
     def _reads_many(self, e: Expr) -> bool:
         return bool((self.cells.kind[self.arrays.reads(e)] == UNKNOWN).sum() > UNROLLED)
 
-    def _add_named(self, fold: Fold, exprs: Sequence[Expr], rows: int) -> None:
+    def _narrow(self, piece: _Piece) -> None:
+        """`var v` with gamma(v, ...) as a factor is `var v in (0, inf)`."""
+        (x, *args, _, _), law, declared = piece.exprs, DISTRIBUTIONS[piece.law], self.assembly.declared
+        if (own := self._addresses(x, piece.rows)) is None or own[0] not in declared:
+            return
+        variable = declared.arrays[array := self.cells.array_at(own[0])]
+        if law.integer and not variable.domain.integer:
+            cause = f"{array.name} is a count here, so declare it as one: var {array.name} in {{0..inf}}"
+            raise InputError(cause, piece.statement.value.place)
+        domain = variable.domain
+        if np.array_equal(np.sort(own), array.addresses) and not domain.integer:
+            low, high = (
+                end if end.op == "num" else side * INFINITY
+                for end, side in zip(law.support(*args), (-1, 1), strict=True)
+            )
+            low, high = low if domain.low == -INFINITY else domain.low, high if domain.high == INFINITY else domain.high
+            declared.arrays[array] = replace(variable, domain=replace(domain, low=low, high=high))
+
+    def _add_named(self, piece: _Piece) -> None:
         """Of data, it is their distribution, as in BUGS. Of variables, it is a factor that is known as their prior."""
-        assembly, hidden = self.assembly, self.cells.constants(np.ones(rows))
-        own = self._claim(exprs[0], rows)
-        lowered, scope = self._lowered(exprs, rows, fold.statement)
-        statement, ranges = fold.statement, self.arrays.ranges()
-        plate = with_factors(Plate(statement, hidden, tuple(lowered), scope.columns, fold.op), ranges)
-        if own is not None:
+        assembly, (exprs, rows, statement, law) = self.assembly, piece
+        hidden, own = self.cells.constants(np.ones(rows)), self._addresses(exprs[0], rows)
+        lowered, scope = self._lowered(exprs, rows, statement)
+        plate = with_factors(Plate(statement, hidden, tuple(lowered), scope.columns, law), self.arrays.ranges())
+        if own is not None and np.bincount(np.hstack([own, *self._claimed])).max() == 1:
+            self._claimed.append(own)
             name = self.cells.array_at(own[0]).name
             statement = replace(statement, target=replace(statement.target, value=name))
             if self.cells.kind[own[0]] == CONSTANT:
                 assembly.factorised.append(replace(plate, statement=statement, targets=own))
                 assembly.drawn.append(own)
                 return
-            assembly.priors.append(replace(plate, statement=statement, targets=own))
+            assembly.priors.append(self._within_range(replace(plate, statement=statement, targets=own)))
         self._add_terms(plate)
 
-    def _claim(self, x: Expr, rows: int) -> Array | None:
-        """The addresses of x, if it is elements of an array that no other density has been given to."""
-        leaf = self.arrays.leaves.get(x.value) if x.op == "sym" else None
-        if not (leaf and leaf.is_cells and len(leaf.table) == rows):
-            return None
-        own = leaf.table[:, 0]
-        if (
-            self.cells.kind[own[0]] not in (CONSTANT, UNKNOWN)
-            or np.bincount(np.hstack([own, *self._claimed])).max() > 1
-        ):
-            return None
-        self._claimed.append(own)
-        return own
+    def _within_range(self, prior: Plate) -> Plate:
+        """With its variable's range among its limits, where that cuts it short."""
+        x, *args, low, high = prior.exprs
+        domain, columns = self.assembly.declared[int(prior.targets[0])].domain, prior.columns
+        first, last = DISTRIBUTIONS[prior.law].support(*args)
+        if domain.low not in (first, -INFINITY):
+            low = domain.low if low == -INFINITY else call("max", low, domain.low)
+        if domain.high not in (last, INFINITY):
+            high = domain.high if high == INFINITY else call("min", high, domain.high)
+        for name in domain.low.names | domain.high.names:
+            columns.slots[name] = np.full(columns.size, self.cells.arrays[name].base)
+        return replace(prior, exprs=(x, *args, low, high))
 
-    def _add_written(self, written: Expr, rows: int, statement: Statement) -> None:
+    def _addresses(self, x: Expr, rows: int) -> Array | None:
+        """If x is an element of an array in each row."""
+        leaf = self.arrays.leaves.get(x.value) if x.op == "sym" else None
+        if leaf and leaf.is_cells and len(leaf.table) == rows and leaf.table[0, 0] not in self.assembly.parameters:
+            return leaf.table[:, 0]
+        return None
+
+    def _add_written(self, piece: _Piece) -> None:
+        (written,), rows, statement, _ = piece
         assembly, ((e,), scope) = self.assembly, self._lowered([written], rows, statement)
         scalars = {item.name: item for item in (*assembly.parameters.values(), *assembly.declared.scalars)}
         varying = e.names - {p.name for p in assembly.parameters.values()} - scope.columns.data.keys()

@@ -77,7 +77,7 @@ class Search:
         if free.any():
             if not np.isnan(inits).all():
                 self._spreader.label(state, free, rng)
-            if chain % 3 == 2:
+            if chain % 3 == 2 or (not chain and self.graph.declared):  # a bare range gives no gentle start
                 self._spreader.towards_data(state, free)
             elif chain:
                 self._spreader.into_prior(state, free, noise, self._conflict)

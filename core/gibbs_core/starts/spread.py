@@ -15,6 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import DECLARED, Plate, Vector
 from gibbs_core.starts.blankets import Blankets, Measure
 
@@ -38,6 +39,12 @@ _WORK = 100_000  # what one chain may spend on each kind of move, in `Blankets.c
 _MOST_LABELS, _LABEL_ROUNDS = 50, 8
 
 
+def _on_data(graph: Graph, plate: Plate) -> Array:
+    """Marks the factors of the likelihood. One that is no node's distribution counts if it reads data."""
+    observed: Array = graph.observed[plate.targets]
+    return observed & (graph.directed or plate.law != "term" or bool(plate.columns.data))
+
+
 class Spreader:
     """The continuous unknowns are `scales`, or else locations: `roots` if their priors are fixed, and else effects."""
 
@@ -48,7 +55,7 @@ class Spreader:
         usable = (graph.kind == UNKNOWN) & ~graph.ranges.integer & ~blankets.forward
         scale, node = self._scales() & usable, graph.node_of[blankets.owner]
         parent = node[factor] != graph.node_of[unknown]
-        self._observed = graph.observed[blankets.owner]
+        self._observed = np.concatenate([_on_data(graph, plate) for plate in graph.random])
         root = ~np.isin(graph.node_of, node[factor[parent]])
         centred = np.isin(graph.node_of, node[factor[parent & ~scale[unknown]]])
         informed = np.bincount(unknown, self._observed[factor], size)
@@ -141,6 +148,8 @@ class Spreader:
         for vector in (vector for vector in graph.vectors if vector.law == "dmnorm"):
             for marks, read in zip((means, matrices), map(np.unique, vector.arguments), strict=True):
                 marks[read] = marks[graph.ancestry.above(read)[1]] = True
+        if graph.declared:  # a formula does not say what part a variable plays, but its range is a hint
+            spreads |= (graph.ranges.low == 0) & (graph.ranges.high == np.inf)
         return (spreads | matrices) & ~means
 
     def _affordable(
@@ -180,7 +189,11 @@ class Spreader:
 
         def capped(plate: Plate, states: Array, rows: Array) -> Array:
             logs = self.blankets.density(plate, states, rows)
-            return logs if plate.law == "term" else np.minimum(logs, caps[blankets.first[plate] + rows, None])
+            return (
+                logs
+                if plate.law == "term" and self.graph.directed
+                else np.minimum(logs, caps[blankets.first[plate] + rows, None])
+            )
 
         self._climb(state, self._scalars, free, capped, scales=True)
         for _, at in self._affordable([(vector, vector.elements) for vector in self._wisharts], free):
