@@ -189,6 +189,10 @@ class Canvas(pg.GraphicsLayoutWidget):
     def _set_exporting(self, exporting: bool, size: QSize) -> None:
         self.legend.exporting = exporting
         self.resize(size)
+        for axis in (plot.getAxis(side) for plot in self._plots for side in ("left", "bottom")):
+            axis.setPen(colours().faint if exporting else colours().line)  # a pale line is lost in print
+        if exporting:
+            self.grab()  # an axis learns the width of its labels only by painting them
         for layout in (self.ci.layout, *(plot.layout for plot in self._plots)):
             layout.activate()
         self.scene().prepareForPaint()

@@ -16,6 +16,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
 from gibbs_core.model.model import Model
 from gibbs_core.summarise.snapshot import PATH_SWEEPS, Snapshot
+from gibbs_core.summarise.step import Step
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, Range, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, rgb
@@ -74,7 +75,7 @@ class JointPlot(Canvas):
         old, self.frame, s = self.frame, frame, frame.snapshot
         if old is None or old.setup.model is not frame.setup.model or old.snapshot.view.pair != s.view.pair:
             self._lay_out(frame)
-        self._name_layers(frame)
+        self._name_layers()
         if self.fit:
             self._fit(s, afresh=False)
         for axis, plot in enumerate((self.top, self.side)):
@@ -112,8 +113,10 @@ class JointPlot(Canvas):
             self.fit_to("target")
         try:
             with super().exporting():
+                self._name_layers()
                 yield
         finally:
+            self._name_layers()
             self.fit = fit
             set_range(self.main, *ranges)
 
@@ -143,8 +146,12 @@ class JointPlot(Canvas):
     def _single(self) -> bool:
         return self.frame is not None and len(set(self.frame.snapshot.view.pair)) == 1
 
-    def _name_layers(self, frame: Frame) -> None:
-        s, chains = frame.snapshot, frame.setup.settings.chains
+    def _name_layers(self) -> None:
+        """A still picture lists the conditional only if this step draws one. On screen, that would flicker."""
+        if self.frame is None:
+            return
+        s, chains = self.frame.snapshot, self.frame.setup.settings.chains
+        still = self.legend.exporting and self.fit != "walk"
         exact = "exact contours" if s.truth.outlines else "exact"
         known = s.truth.outlines or any(s.truth.marginals)
         rough = s.rough.outlines or any(map(s.rough.marginals.get, s.view.pair))
@@ -164,7 +171,7 @@ class JointPlot(Canvas):
         present = {
             "path": s.paths.shape[1] > 1,
             "current": s.view.steps or s.step,
-            "conditional": s.step,
+            "conditional": s.step and (not still or s.step.view.rings or _axis_of(s.step, s) is not None),
             "burn-in": s.burning and s.count if self._single else s.burn_in_dots.size,
             "draws": not s.burning,
         }
@@ -307,7 +314,7 @@ class JointPlot(Canvas):
             marks.draw_rejections(sketch, self._on_plot(s.rejections))
         here = paths[0, -1]
         if step := s.step:
-            axis = pair.index(step.variables[0]) if len(step.variables) == 1 and step.variables[0] in pair else None
+            axis = _axis_of(step, s)
             before, after = (self._on_plot(state[pair]) for state in (step.before, step.after))
             phase = self._phase if s.view.in_flight else 1.0
             if shows("conditional"):
@@ -346,6 +353,12 @@ class JointPlot(Canvas):
             sketch.line(
                 np.column_stack([marginal.points, marginal.heights])[:, :: -1 if axis else 1], marks.rough_pen()
             )
+
+
+def _axis_of(step: Step, s: Snapshot) -> int | None:
+    """That of the one variable being drawn, if it is plotted."""
+    plotted = len(step.variables) == 1 and step.variables[0] in s.view.pair
+    return s.view.pair.index(step.variables[0]) if plotted else None
 
 
 def _counted(s: Snapshot) -> str:
