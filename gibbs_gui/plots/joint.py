@@ -328,7 +328,7 @@ class JointPlot(Canvas):
         s = frame.snapshot
         if self.fit and self._shows_start(s):
             where = ", ".join(figure(value, 3) for value in s.starts[0, : 1 if self._single else 2])
-            marks.point_to_start(sketch, self._on_plot(s.starts[0]), f"start ({where})")
+            marks.point_to_start(sketch, self._on_plot(s.starts[0]), f"start ({where})" if s.count < 200 else "start")
         if frame.setup.prepared.guessed:
             marks.draw_guessed(sketch)
         elif frame.exact and frame.exact.diverges:
@@ -350,9 +350,7 @@ class JointPlot(Canvas):
         if (marginal := s.truth.marginals[axis]) and self.legend.shows("exact"):
             marks.draw_marginal(sketch, marginal, flip=axis == 1)
         if (marginal := s.rough.marginals.get(s.view.pair[axis])) and self.legend.shows("rough"):
-            sketch.line(
-                np.column_stack([marginal.points, marginal.heights])[:, :: -1 if axis else 1], marks.rough_pen()
-            )
+            marks.draw_rough_marginal(sketch, marginal, flip=axis == 1)
 
 
 def _axis_of(step: Step, s: Snapshot) -> int | None:

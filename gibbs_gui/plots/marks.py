@@ -60,6 +60,14 @@ def draw_marginal(sketch: Sketch, marginal: Marginal, flip: bool = False) -> Non
         sketch.segments(pairs(curve), pen(colours().ink, 1.0))
 
 
+def draw_rough_marginal(sketch: Sketch, marginal: Marginal, flip: bool) -> None:
+    curve = np.column_stack([marginal.points, marginal.heights])[:, :: -1 if flip else 1]
+    if marginal.integer:
+        sketch.dots(curve, tint(colours().faint, 1.0), 3)
+    else:
+        sketch.line(curve, rough_pen())
+
+
 def histogram_top(histogram: Histogram, marginal: Marginal | None) -> float:
     """A few early draws make tall bars, and a density may have a pole. Neither flattens the rest."""
     tallest = float(histogram.heights.max(initial=0))
@@ -99,8 +107,8 @@ def point_to_start(sketch: Sketch, point: Array, words: str) -> None:
     """An arrow at the edge of the plot, if the start lies beyond it."""
     middle, ink = np.array(sketch.box.center().toTuple()), colours().faint
     away = sketch.pixels(point) - middle
-    if (np.abs(away) > middle).any():
-        tip, unit = middle + away / (np.abs(away) / np.maximum(middle - 6, 1)).max(), away / np.hypot(*away)
+    if (beyond := np.abs(away) > middle).any():
+        tip, unit = middle + np.clip(away, 8 - middle, middle - 8), np.sign(away) * beyond / np.sqrt(beyond.sum())
         barb = 4 * unit[::-1] * [1, -1]
         sketch.pixel_line(np.array([tip - 7 * unit + barb, tip, tip - 7 * unit - barb]), pen(ink, 1.4))
         sketch.pixel_line(np.array([tip - 18 * unit, tip]), pen(ink, 1.4))

@@ -60,6 +60,11 @@ class TablePlot(QWidget):
             self.resize(size)
 
     @property
+    def least_width(self) -> int:
+        """That shows every column."""
+        return round((_LEAST_SCALE + 0.05) * self._whole.width())
+
+    @property
     def _whole(self) -> QSize:
         rows, columns = self.frame.snapshot.shares.shape if self.frame else (1, 1)
         return QSize(max(self._margin + 38 + _LEAST_CELL[0] * columns, 360), 100 + round(1.25 * _LEAST_CELL[1] * rows))
@@ -69,7 +74,7 @@ class TablePlot(QWidget):
         """The whole table grows with its font, as in a presentation, and shrinks a little to save a page."""
         fits = min(self.width() / self._whole.width(), self.height() / self._whole.height())
         return float(
-            min(self.font().pointSizeF() / QApplication.font().pointSizeF(), fits if fits > _LEAST_SCALE else 0.9)
+            min(self.font().pointSizeF() / QApplication.font().pointSizeF(), fits if fits > _LEAST_SCALE else 0.85)
         )
 
     def cell(self, row: float, column: float) -> QRectF:
@@ -84,13 +89,14 @@ class TablePlot(QWidget):
         )
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self.frame and event.button() == Qt.MouseButton.LeftButton:
-            first = _first(self.frame.snapshot)
+        if self.frame and (levels := self.frame.snapshot.levels) and event.button() == Qt.MouseButton.LeftButton:
             names = [self.frame.setup.model.names[i] for i in self.frame.snapshot.view.pair]
             for row in self._pages[0]:
                 for column in self._pages[1]:
                     if self.cell(row, column).contains(event.position() / self._scale):
-                        self.clicked.emit({names[1]: float(first[1] + column), names[0]: float(first[0] + row)})
+                        self.clicked.emit(
+                            {names[1]: float(levels[1].numbers[column]), names[0]: float(levels[0].numbers[row])}
+                        )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -110,7 +116,7 @@ class TablePlot(QWidget):
         room.adjust(self._margin + 20, 64, -16, -34)
         for axis, length in enumerate((room.height(), room.width())):
             most = max(1, int(length / _LEAST_CELL[1 - axis]) - 1)
-            first = int(np.nan_to_num(s.paths[0, -1] - _first(s)).clip(0)[axis] if s.step else 0) // most * most
+            first = int(np.nan_to_num(_cell_of(s, s.paths[0, -1]))[axis] if s.step else 0) // most * most
             self._pages[axis] = range(first, min(first + most, s.shares.shape[axis] - 1))
         width, height = (
             min(length, most * (len(page) + 1))
@@ -184,21 +190,29 @@ class TablePlot(QWidget):
 
     def _draw_chain(self, painter: QPainter, s: Snapshot) -> None:
         c, step, pair = colours(), s.step, list(s.view.pair)
-        flat: Array = np.array([1, pair[0] != pair[1]])
-        here, phase = (s.paths[0, -1] - _first(s)) * flat, self._phase if s.view.in_flight else 1.0
+        here, phase = _cell_of(s, s.paths[0, -1]), self._phase if s.view.in_flight else 1.0
         painter.setClipRect(self._grid.adjusted(-4, -12, 4, 4))
         chances: list[tuple[QRectF, float]] = []
         if step:
-            before, after = ((state[pair] - _first(s)) * flat for state in (step.before, step.after))
+            before, after = (_cell_of(s, state[pair]) for state in (step.before, step.after))
             here = before + (after - before) * stage(phase, MOVE_BEGINS, 0.95)
-            if (curve := step.view.curve) and step.variables and step.variables[0] in pair:
+            if (
+                s.levels
+                and np.isfinite(before).all()
+                and (curve := step.view.curve)
+                and step.variables
+                and step.variables[0] in pair
+            ):
                 axis = pair.index(step.variables[0])
                 boxes = [self.cell(*np.where(np.arange(2) == axis, k, before)) for k in self._pages[axis]]
                 painter.setPen(pen(tint(c.conditional, stage(phase, 0, 0.25)), 1.5, Qt.PenStyle.DashLine))
                 painter.setBrush(tint(c.conditional, 0.07 * stage(phase, 0, 0.25)))
                 painter.drawRoundedRect(boxes[0].united(boxes[-1]), 6, 6)
-                heights = dict(zip(curve.points - _first(s)[axis], curve.heights, strict=True))
-                chances = [(box, heights.get(k, 0.0)) for box, k in zip(boxes, self._pages[axis], strict=True)]
+                heights = dict(zip(curve.points, curve.heights, strict=True))
+                numbers = s.levels[axis].numbers[self._pages[axis]]
+                chances = [(box, heights.get(k, 0.0)) for box, k in zip(boxes, numbers, strict=True)]
+        if np.isnan(here).any():
+            return
         painter.setPen(pen(c.conditional, 3))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         box = self.cell(*here).adjusted(2, 2, -2, -2)
@@ -242,9 +256,11 @@ class TablePlot(QWidget):
         painter.drawText(box, align | Qt.AlignmentFlag.AlignVCenter, fitted)
 
 
-def _first(s: Snapshot) -> Array:
-    """The values of the first row and the first column."""
-    return np.array([levels.first for levels in s.levels or ()])
+def _cell_of(s: Snapshot, values: Array) -> Array:
+    """The row and the column. It is NaN for a prediction that is undefined."""
+    assert s.levels is not None
+    row, column = (np.interp(x, own.numbers, range(len(own.labels))) for x, own in zip(values, s.levels, strict=True))
+    return np.array([row, column * (s.view.pair[0] != s.view.pair[1])])
 
 
 def _share(value: float) -> str:

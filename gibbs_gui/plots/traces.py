@@ -44,12 +44,12 @@ class TraceRow(QObject):
             return
         edge = float(np.clip(sketch.pixels(np.array([self.burn_in, 0]))[0], 0, sketch.box.width()))
         sketch.painter.fillRect(QRectF(0, 0, edge, sketch.box.height()), tint(c.burn_in, 0.17))
-        if self.captioned and edge > 70:
-            sketch.text(edge - 12, 14, "burn-in", right=True)
         if trace.lines is not None:
             self._draw_lines(sketch, trace, trace.lines)
         elif trace.shades is not None:
             self._draw_shades(sketch, trace, trace.shades)
+        if self.captioned and edge > 70 and trace.sweeps[-1] < 0.8 * self.burn_in:  # the draws would run into it
+            sketch.text(edge - 12, 14, "burn-in", right=True)
 
     def _draw_lines(self, sketch: Sketch, trace: Trace, lines: np.ndarray) -> None:
         c, sparse = colours(), lines.size <= 150

@@ -138,6 +138,7 @@ class PlotTab(Tab):
             picture = self.table if frame.snapshot.levels else self.joint
             self._pictures.setCurrentWidget(picture)
             picture.show_frame(frame)
+            self._pictures.setMinimumWidth(min(self.table.least_width, 410) if picture is self.table else 0)
             self.traces.setVisible(bool(frame.snapshot.traces) and self.show_traces.isChecked())
             self.latest.setVisible(not self.traces.isHidden())
             self.traces.show_frame(frame)

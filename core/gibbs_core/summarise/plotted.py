@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from gibbs_core.model.categories import Levels
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.printing import figure
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import TOP_LEVEL
+from gibbs_core.summarise.bins import Bins
 
-_MOST_NUMERALS, _MOST_LABELS = 6, 200
+_MOST_NUMBERS, _WIDEST = 6, 200
 _MOST_ARRAYS = 20
 
 
@@ -34,13 +38,31 @@ def most_telling(model: Model) -> list[int]:
     return [*pair, int(others[0] if others.size else order[2])]
 
 
-def levels_of(model: Model, variable: int) -> Levels:
-    """Its labels, or else numerals if it has only a few values. Most variables have neither."""
-    ranges, at, levels = model.graph.ranges, model.recorded[variable], model.levels(variable)
-    low, high = ranges.low[at], ranges.high[at]
-    if levels.labels:
-        return levels if model.variables[variable].labels or len(levels.labels) <= _MOST_LABELS else Levels()
-    if ranges.integer[at] and high - low < _MOST_NUMERALS:
-        first = int(np.ceil(low))
-        return Levels(tuple(str(k).replace("-", "−") for k in range(first, int(np.floor(high)) + 1)), first)
-    return Levels()
+@dataclass(frozen=True)
+class Values:
+    """The few whole numbers that a variable can take, in order, and what each is called."""
+
+    numbers: Array
+    labels: tuple[str, ...]
+
+    @property
+    def bins(self) -> Bins:
+        return Bins(float(self.numbers[0]) - 0.5, 1.0, int(np.ptp(self.numbers)) + 1, True)
+
+    @property
+    def places(self) -> Array:
+        """Among the bins."""
+        return self.numbers - self.numbers[0]
+
+
+def few_values(model: Model, variable: int) -> Values | None:
+    """Those with labels, or else at most six numbers. Most variables have neither."""
+    ranges, at, own = model.graph.ranges, model.recorded[variable], model.variables[variable]
+    labels, first = model.levels(variable)
+    if labels and (own.labels or len(labels) <= _WIDEST):
+        return Values(first + np.arange(len(labels)), labels)
+    low, high = np.ceil(ranges.low[at]), np.floor(ranges.high[at])
+    if not (ranges.integer[at] and 0 <= high - low < _WIDEST):
+        return None
+    numbers = np.array(own.domain.values or range(int(low), int(high) + 1))
+    return Values(numbers, tuple(map(figure, numbers.tolist()))) if len(numbers) <= _MOST_NUMBERS else None

@@ -8,13 +8,11 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
-from gibbs_core.model.categories import Levels
-from gibbs_core.model.model import Model
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from gibbs_core.summarise.moments import Moments, PairMoments
 from gibbs_core.summarise.moves import Stored, moves_of
-from gibbs_core.summarise.plotted import levels_of
+from gibbs_core.summarise.plotted import Values, few_values
 from gibbs_core.summarise.step import Step, replay_step
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
 from gibbs_core.summarise.trial import Trial
@@ -54,7 +52,7 @@ class Truth:
     table: Array | None  # laid out as `shares` are, with NaN for what is not known
 
     @classmethod
-    def of(cls, exact: Exact, pair: tuple[int, int], levels: tuple[Levels, Levels] | None) -> Truth:
+    def of(cls, exact: Exact, pair: tuple[int, int], levels: tuple[Values, Values] | None) -> Truth:
         first, second = (exact.marginal(i) for i in pair)
         two = pair[0] != pair[1]
         moments = Moments(
@@ -67,12 +65,11 @@ class Truth:
 
 
 def _exact_table(
-    exact: Exact, pair: tuple[int, int], levels: tuple[Levels, Levels], marginals: tuple[Marginal, Marginal]
+    exact: Exact, pair: tuple[int, int], levels: tuple[Values, Values], marginals: tuple[Marginal, Marginal]
 ) -> Array:
     """The answer may be over fewer values than the table has, and may know the totals alone."""
     rows, columns = (
-        (own.first + np.arange(len(own.labels))[:, None] == marginal.cuts).astype(float)
-        for own, marginal in zip(levels, marginals, strict=True)
+        (own.numbers[:, None] == marginal.cuts).astype(float) for own, marginal in zip(levels, marginals, strict=True)
     )
     down, across = (to @ np.diff(m.cumulative, prepend=0) for to, m in zip((rows, columns), marginals, strict=True))
     if pair[0] == pair[1]:
@@ -103,7 +100,7 @@ class Snapshot:
     count: int
     truth: Truth
     rough: Rough
-    levels: tuple[Levels, Levels] | None  # of a pair that is shown as a table
+    levels: tuple[Values, Values] | None  # of a pair that is shown as a table
     moments: Moments
     bins: tuple[Bins, Bins]
     shading: Array  # from 0 to 1 in each pair of bins
@@ -130,7 +127,8 @@ class Summariser:
         self._tally: Tally | None = None
         self._moments = PairMoments()
         self._truth: tuple[Exact, Truth] | None = None
-        self._levels: tuple[Levels, Levels] | None = None
+        self._values: list[Values | None] = []
+        self._levels: tuple[Values, Values] | None = None
         self._rough: tuple[object, Rough] = None, _NO_TRIAL
         self._tracers: dict[int, Tracer] = {}
         self._step: tuple[object, Step] | None = None
@@ -140,7 +138,9 @@ class Summariser:
         run, pair = self.run, view.pair
         if pair != self._pair:
             self._pair, self._tally, self._moments, self._truth = pair, None, PairMoments(), None
-            self._levels = _table_levels(run.target.model, pair)
+            first, second = self._values = [few_values(run.target.model, i) for i in pair]
+            tabled = pair[0] != pair[1] or run.target.model.is_table  # a lone count keeps its histogram
+            self._levels = (first, second) if first and second and tabled else None
         exact = exact or _UNKNOWN
         if self._truth is None or self._truth[0] is not exact:
             self._truth, self._tally = (exact, Truth.of(exact, pair, self._levels)), None
@@ -170,7 +170,7 @@ class Summariser:
             self._moments.over(x, y, rows),
             tally.bins,
             tally.shading(),
-            with_totals(tally.counts[1:-1, 1:-1] / max(count, 1), pair) if self._levels else np.zeros((1, 1)),
+            self._shares(tally, count, pair),
             (tally.histogram(0), tally.histogram(1)),
             self._points(kept, pair, MOST_DOTS),
             self._points(burn_in, pair, MOST_DOTS // 5),
@@ -203,8 +203,8 @@ class Summariser:
         rows = rows or range(1)
         old, bins = self._tally, []
         for axis, i in enumerate(self._pair):
-            if self._levels:
-                bins.append(Bins(self._levels[axis].first - 0.5, 1.0, len(self._levels[axis].labels), True))
+            if values := self._values[axis]:
+                bins.append(values.bins)
                 continue
             marginal = marginals.get(i)
             sample = spaced(self.run.values[i, :, rows.start : rows.stop], 1000)
@@ -213,6 +213,11 @@ class Summariser:
         if old is None or old.bins != tuple(bins):
             old = self._tally = Tally((bins[0], bins[1]))
         return old
+
+    def _shares(self, tally: Tally, count: int, pair: tuple[int, int]) -> Array:
+        if self._levels is None:
+            return np.zeros((1, 1))
+        return with_totals(tally.counts[np.ix_(*(1 + own.places for own in self._levels))] / max(count, 1), pair)
 
     def _points(self, rows: range, pair: tuple[int, int], most: int) -> Array:
         rows = rows[: max(1, most // self.run.settings.chains)]
@@ -249,12 +254,6 @@ class Summariser:
         if self._step is None or self._step[0] != key:
             self._step = key, replay_step(self.run, *key)
         return self._step[1]
-
-
-def _table_levels(model: Model, pair: tuple[int, int]) -> tuple[Levels, Levels] | None:
-    """A lone count keeps its histogram."""
-    first, second = (levels_of(model, i) for i in pair)
-    return (first, second) if first.labels and second.labels and (pair[0] != pair[1] or model.is_table) else None
 
 
 _UNKNOWN, _NO_TRIAL = Unknown(), Rough({}, [])

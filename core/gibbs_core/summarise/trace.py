@@ -13,7 +13,7 @@ from gibbs_core.run.run import Run
 from gibbs_core.summarise.bins import LARGEST, Bins, plottable
 
 MOST_CHAINS_SHOWN = 8
-_MOST_LINE_POINTS = 6_000
+_MOST_LINE_POINTS = 8_100  # so that an analysis with the usual settings is drawn as lines
 _COLUMNS, _LEVELS, _SAMPLE = 320, 56, 24_000
 
 
@@ -61,7 +61,7 @@ class Tracer:
         if as_lines:
             return Trace(variable, sweeps, low, high, lines=shown)
         levels = int(high - low) if integer and high - low < _LEVELS else _LEVELS
-        columns = max(1, min(int(_COLUMNS * (sweeps[-1] - sweeps[0]) / (span[1] - span[0])), len(sweeps)))
+        columns = max(1, min(int(_COLUMNS * (sweeps[-1] - sweeps[0]) / (span[1] - span[0])), shown.size // _LEVELS))
         cells = Bins(low, (high - low) / levels, levels).index(shown)
         edges = -(-np.arange(columns + 1) * len(sweeps) // columns)
         cells += np.repeat((levels + 2) * np.arange(chains * columns).reshape(chains, -1), np.diff(edges), axis=1)

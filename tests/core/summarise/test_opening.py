@@ -55,6 +55,14 @@ def test_a_trial_stands_in_only_for_a_target_that_is_not_known():
         assert not tried or snapshot.truth.moments.means == (None, None)
 
 
+def test_a_table_has_no_row_for_a_value_that_cannot_occur():
+    run = sample(target_of("var a in {-1, 1}; var b in {-1, 1}; density = 3 + a*b + a"), draws=200)
+    s, (a, b) = Summariser(run).snapshot(View(run.sweeps * 2), solve(run.target)), run.kept()
+    assert s.levels[0].labels == ("−1", "1")
+    np.testing.assert_allclose(s.truth.table[:-1, :-1], np.array([[3, 1], [3, 5]]) / 12)
+    np.testing.assert_allclose(s.shares[:-1, :-1], [[np.mean((a == i) & (b == j)) for j in (-1, 1)] for i in (-1, 1)])
+
+
 def test_a_pair_with_few_values_has_exact_shares():
     run = sample(target_of("var a in {0..1}; var b in {2..4}; var c in {0..1}; density = 1 + a*b + c"), draws=5)
     cells = np.array([[3, 3, 3], [7, 9, 11]]) / 36
