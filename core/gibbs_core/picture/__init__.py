@@ -11,6 +11,7 @@ from gibbs_core.picture.fitted import Fitted
 from gibbs_core.picture.histogram import Histogram
 from gibbs_core.picture.image import Image
 from gibbs_core.picture.observed import pictured
+from gibbs_core.picture.pair import Pair
 from gibbs_core.picture.picture import Moment, Picture
 from gibbs_core.picture.sample import Sample
 from gibbs_core.picture.scene import Choice, Scene
@@ -27,13 +28,18 @@ KINDS: dict[str, type[Picture]] = {
     "groups": Strips,
     "fitted": Fitted,
     "image": Image,
+    "pair": Pair,
 }
 _MOST_HELD = 3
+_MOST_PAIRED = 3
+_LACKING = "The saved draws lack some nodes that the picture needs."
 
 
 def best_kind(structure: Structure) -> str:
     observed, groupings = structure.observed, structure.groupings
     measured = [covariate for covariate in structure.used if len(covariate.distinct) > 2]
+    if Pair.options(structure) and not measured and observed.array.shape[-1] <= _MOST_PAIRED:
+        return "pair"
     if Image.options(structure) and not measured:
         crossed = len(groupings) > 1 or any(c.axis is None for c in groupings) or structure.label
         if observed.lattice or crossed or structure.time or len(np.unique(observed.values)) <= 3:
@@ -73,7 +79,10 @@ class Illustrator:
             moment = self._sample.moment(snapshot, seconds)
             marks = picture.marks(moment)
             x, y = picture.scales(marks)
-        caption = " ".join([*picture.notes, _whence(moment, 0 if snapshot.burning else snapshot.count)]).strip()
+        lacking = [_LACKING] if self._sample.lacking else []
+        caption = " ".join(
+            [*picture.notes, *lacking, _whence(moment, 0 if snapshot.burning else snapshot.count)]
+        ).strip()
         return Scene(
             asked, choice, options, x, y, picture.ground, marks, picture.handles, caption, self._sample.complete
         )
@@ -96,9 +105,8 @@ def _planned(target: Target, asked: Choice) -> tuple[Choice, dict[str, Sequence[
 
 
 def _whence(moment: Moment, kept: int) -> str:
-    if moment.states is None:
-        return "These draws were saved without the nodes that the picture needs."
-    if moment.summary is None:
+    summary = moment.summary
+    if summary is None or not (moment.enough if summary.band.size else summary.average.size):
         return ""
-    used = f"{moment.summary.count:,} of the {kept:,}" if moment.summary.count < kept else f"all {kept:,}"
-    return f"What is summed up comes from {used} kept draws."
+    used = f"{summary.count:,} of the {kept:,}" if summary.count < kept else f"all {kept:,}"
+    return f"Summed up over {used} kept draws."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,7 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.model.categories import Levels
 from gibbs_core.model.cells import CONSTANT, Named
 from gibbs_core.model.model import Model
+from gibbs_core.picture.observed import given_arrays
 from gibbs_core.picture.reading import MOST_TERMS
 from gibbs_core.picture.scene import evenly
 
@@ -41,6 +43,12 @@ class Covariate:
     def integer(self) -> bool:
         return bool((self.distinct == self.distinct.round()).all())
 
+    @property
+    def typical(self) -> float:
+        """Its mean, to no more digits than its spread makes worth saying."""
+        spread = np.nanstd(self.values) or 1.0
+        return round(float(np.nanmean(self.values)), 1 - math.floor(math.log10(spread))) + 0.0
+
     def show(self, value: float) -> str:
         return self.levels.of(value) or figure(value)
 
@@ -53,19 +61,11 @@ def indices_of(model: Model, array: Named, addresses: Array) -> Iterator[Covaria
             yield Covariate(name, index + 1.0, axis=axis, levels=model.categories.along(array.name, axis))
 
 
-def given_arrays(model: Model) -> list[Named]:
-    """Those that the data supplies, at least in part."""
-    graph = model.graph
-    worked_out = {statement.name for statement in graph.statements if not statement.random}
-    arrays = (array for name, array in graph.cells.arrays.items() if array.shape and name not in worked_out)
-    return [array for array in arrays if (graph.kind[array.addresses] == CONSTANT).any()]
-
-
 def aligned_with(model: Model, array: Named, addresses: Array) -> Iterator[Covariate]:
     """The arrays of data that lie along some of this one's axes, and the columns of a matrix that does."""
     cells, axes = model.graph.cells, range(len(array.shape))
     index = np.unravel_index(addresses - array.base, array.shape) if array.shape else ()
-    for other in (other for other in given_arrays(model) if other is not array):
+    for other in (other for other in given_arrays(model.graph) if other is not array):
         table = other.addresses.reshape(other.shape)
         pieces = {other.name: table}
         if table.ndim > 1 and table.shape != array.shape and table.shape[-1] <= MOST_TERMS:

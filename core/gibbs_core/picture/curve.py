@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from gibbs_core.picture.covariates import Covariate, Function, follows
 from gibbs_core.picture.observed import Part
 from gibbs_core.picture.picture import Moment, Picture, Points, bands, value_scale
 from gibbs_core.picture.reading import Reading, alike, varying
-from gibbs_core.picture.scene import NOTHING, Mark, Scale, at, evenly, span
+from gibbs_core.picture.scene import Mark, Scale, at, evenly, span
 from gibbs_core.picture.structure import Structure
 
 _MOST_COLOURED = 6
@@ -54,14 +54,19 @@ class Curve(Picture):
         y, self.centre, self.held = observed.values / structure.sizes, observed.law.centre, ""
         ticks = {float(value): x.show(value) for value in x.distinct} if x.levels.labels else None
         self.x, self.y = Scale(x.name, *span(x.values), x.integer, ticks), value_scale(structure, y)
+        self._extended: list[Line] = []  # over the whole of x, where that can be done
         self.lines, hues = self._curves(x), None
         self.joined, self.spread = True, list[Reading]()
+        self.average: Reading | None = None
         self.coloured = 1 < len(self.lines) <= _MOST_COLOURED and all(line.words for line in self.lines)
         if self.lines:
             self.along = np.array([line.x for line in self.lines])
-            self.mean = self._along_lines([structure.means[line.part] for line in self.lines])
+            means = [structure.means[line.part] for line in self.lines]
+            self.mean = self._along_lines(self.lines, means)
+            if len(self.lines) > _MOST_COLOURED and self._extended and not structure.label:
+                self.common, self.average = self._extended[0].x, self._along_lines(self._extended, means)
             if len(self.lines) == 1 and (middle := self._steady_middle(self.lines[0].part)):
-                self.spread = [self._along_lines([end]) for end in middle]
+                self.spread = [self._along_lines(self.lines, [end]) for end in middle]
         else:
             self._fit_each(x)
         if self.coloured and not structure.label:
@@ -76,6 +81,8 @@ class Curve(Picture):
             self.line_of[line.data] = k
 
     def banded(self, states: Array) -> Array:
+        if self.average:
+            return np.asarray(self.average(states).reshape(*self.along.shape, -1).mean(axis=0))
         return self.mean(states) if len(self.along) <= _MOST_COLOURED else super().banded(states)
 
     def averaged(self, states: Array) -> Array:
@@ -86,16 +93,22 @@ class Curve(Picture):
         if not self.along.size:
             return self.points.marks(moment)
         if not self.joined:
-            band = at(self.along, moment.summary.band).swapaxes(0, 1) if moment.summary else NOTHING
+            band = moment.intervals(self.along[0])
             marks.append(Mark("band", f"95% interval for each {self.centre}", "intervals", "kept", band))
         elif len(self.along) <= _MOST_COLOURED:
             marks += bands(moment, self.along, slice(None), f"95% band for the {self.centre}", self.coloured)
             marks = marks[:1] if self.coloured else marks
+        elif self.average:
+            marks += bands(moment, self.common[None], slice(None), "95% band for the groups' average")[:1]
         if states is None:
             return marks + self.points.marks(moment)
         if self.spread:
             before, after = np.concatenate([self._placed(end, states) for end in self.spread], axis=1)
-            marks.append(Mark("spread", "its middle 95% for data", "dotted", "current", after, before))
+            spread = Mark("spread", "its middle 95% for data", "dotted", "current", after, before)
+            # Dashes would be lost among the jags of a line through time.
+            marks.append(
+                spread if self.lines else replace(spread, form="band", points=after[None], before=before[None])
+            )
         before, after = self._placed(self.mean, states)
         if self.coloured:
             marks.append(Mark("mean", words, "lines", "data"))
@@ -114,12 +127,12 @@ class Curve(Picture):
     def _placed(self, reading: Reading, states: Array) -> Array:
         return at(self.along, reading(states).T.reshape(-1, *self.along.shape))
 
-    def _along_lines(self, exprs: list[Expr]) -> Reading:
+    def _along_lines(self, lines: list[Line], exprs: list[Expr]) -> Reading:
         reading, places = Reading(self.along.size), np.arange(self.along.size).reshape(self.along.shape)
-        for part, e in dict.fromkeys(zip((line.part for line in self.lines), exprs, strict=True)):
-            own = [k for k, line in enumerate(self.lines) if line.part is part]
-            held = {name: np.concatenate([self.lines[k].held[name] for k in own]) for name in self.lines[own[0]].held}
-            reading.put(places[own].ravel(), e, part.columns, np.concatenate([self.lines[k].rows for k in own]), held)
+        for part, e in dict.fromkeys(zip((line.part for line in lines), exprs, strict=True)):
+            own = [k for k, line in enumerate(lines) if line.part is part]
+            held = {name: np.concatenate([lines[k].held[name] for k in own]) for name in lines[own[0]].held}
+            reading.put(places[own].ravel(), e, part.columns, np.concatenate([lines[k].rows for k in own]), held)
         return self.use(reading)
 
     def _steady_middle(self, part: Part) -> tuple[Expr, Expr] | None:
@@ -132,17 +145,19 @@ class Curve(Picture):
         structure, label = self.structure, self.structure.label
         parts = [part for part in structure.means if np.isfinite(self.observed.values[part.rows]).any()]
         parts = parts or list(structure.means)[:1]
-        if x.axis is not None or structure.time:
+        if not parts or x.axis is not None or (structure.time and self._follows(structure.time, x)):
             return []
         others = [c for c in structure.used if c is not x and not self._follows(c, x)]
         split = [c for c in others if len(c.distinct) == 2][: 0 if structure.groupings or label else 2]
-        held = {c: float(np.nanmean(c.values)) for c in others if c not in split}
+        held = {c: c.typical for c in others if c not in split}
         groups = []
         for part in parts:
             functions = self._functions(part, x, held, split)
             known = np.isfinite([c.values[part.rows] for c in (x, *split)]).all(axis=0)
-            if functions is None or not known.any():
+            if functions is None or not (known.any() or groups):
                 return []
+            if not known.any():
+                continue
             keys = (*structure.effects[part].values(), *(c.values[part.rows] for c in split))
             rows = np.flatnonzero(known)
             first, sets = alike((key[rows] for key in keys), len(rows))
@@ -152,9 +167,11 @@ class Curve(Picture):
             if len(first) > _MOST_CURVES:
                 self.notes.append(f"Curves are drawn for {_MOST_CURVES} of the {len(first):,} groups, evenly spaced.")
         if held:
-            values = [f"{c.name} = {figure(value, 3)}" for c, value in held.items()]
+            values = [f"{c.name} = {figure(value, 12)}" for c, value in held.items()]
             self.held = f", at {listing(values)}" if len(held) <= 2 else ", the rest held at their means"
             self.notes.append(f"Other covariates are held at their means: {listing(values)}.")
+        if not all(all(functions.values()) for _, _, functions in groups):
+            self.notes.append(f"The {self.centre} is worked out at the data's own values of {x.name}, and joined up.")
         cases = list(zip(label.values, label.words, strict=True)) if label else [(np.nan, "")]
         count, lines = int(np.clip(_MOST_POINTS // (len(groups) * len(cases)), 16, _POINTS)), []
         for part, rows, functions in groups:
@@ -167,6 +184,10 @@ class Curve(Picture):
                 chosen = rows[ordered[np.linspace(0, len(ordered) - 1, count).round().astype(np.intp)]]
                 along = x.values[part.rows[chosen]]
             values_at = {name: function(along) for name, function in functions.items() if function}
+            if all(all(each.values()) for _, _, each in groups):
+                whole = np.linspace(*span(x.values), count)
+                everywhere = {name: function(whole) for name, function in functions.items() if function}
+                self._extended.append(Line(part, chosen, whole, everywhere, data, ""))
             names = [f"{c.name} = {c.show(c.values[data[0]])}" for c in (*structure.groupings, *split)]
             for value, words in cases if structure.label_symbols(part) else cases[:1]:
                 labels = {name: np.full(count, value) for name in structure.label_symbols(part)}
@@ -218,6 +239,8 @@ class Curve(Picture):
         elif len(np.unique(chosen)) < len(rows):
             self.notes.append(f"The {self.centre} is shown at {len(np.unique(chosen)):,} of the {len(rows):,} data.")
         self.along, self.mean = x.values[chosen], self.use(observed.reading(chosen.ravel(), structure.means.get))
+        if self.joined and len(chosen) > _MOST_COLOURED and (self.along == self.along[0]).all():
+            self.common, self.average = self.along[0], self.mean
         if self.joined and len(chosen) == 1 and observed.law.middle:
             ends = (observed.reading(chosen[0], lambda p, k=k: p.law.middle and p.law.middle[k]) for k in (0, 1))  # type: ignore[misc]
             self.spread = [self.use(end) for end in ends]

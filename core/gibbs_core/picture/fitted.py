@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.picture.picture import MOST_DOTS, Moment, Picture, value_scale
-from gibbs_core.picture.scene import NOTHING, Mark, Scale, at, evenly, span
+from gibbs_core.picture.scene import Mark, Scale, at, evenly, span
 from gibbs_core.picture.structure import Structure
 
 _MOST_INTERVALS = 300
@@ -40,7 +40,7 @@ class Fitted(Picture):
     def marks(self, moment: Moment) -> list[Mark]:
         marks = []
         if len(self.values) <= _MOST_INTERVALS:
-            band = at(moment.summary.band, self.values).swapaxes(0, 1) if moment.summary else NOTHING
+            band = moment.intervals(self.values)[..., ::-1]
             marks.append(Mark("band", f"95% interval for each {self.centre}", "intervals", "kept", band))
         if moment.states is not None:
             before, after = at(self.mean(moment.states).T, self.values)

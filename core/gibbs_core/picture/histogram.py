@@ -20,6 +20,7 @@ _POINTS = 150
 _MOST_READ = 60  # data whose densities are averaged
 _FEWEST_FOR_BARS = 5
 _MOST_BARS = 60
+_MOST_APART = 6  # values whose probabilities are not joined by a line
 
 
 class Histogram(Picture):
@@ -57,7 +58,9 @@ class Histogram(Picture):
         rank = np.zeros(observed.size)
         order = np.flatnonzero(known)[np.lexsort((jitter(observed.size)[known], bins[known]))]
         rank[order] = np.arange(len(order)) - np.searchsorted(bins[order], bins[order])
-        across = values + (0.3 * jitter(observed.size) if self.discrete and self.unit and self.total > 60 else 0)
+        across = values + (
+            0.36 * jitter(observed.size)[rank.astype(np.intp)] if self.discrete and self.unit and self.total > 30 else 0
+        )
         places = at(across, np.where(known, (rank + 0.5) * self.unit, 0))
         self.points = Points(self, places, at(observed.addresses, np.array(-1)), 0, np.ones(observed.size))
         if known.sum() > MOST_DOTS:
@@ -65,7 +68,7 @@ class Histogram(Picture):
         hidden = observed.addresses[counted & ~known]
         self.hidden = hidden[evenly(len(hidden), MOST_DOTS)]
         self.hidden_unit = self.unit * len(hidden) / max(len(self.hidden), 1)
-        self.needs.append(self.hidden)
+        self.extras.append(self.hidden)
         self._read_density(counted)
 
     def banded(self, states: Array) -> Array:
@@ -79,6 +82,8 @@ class Histogram(Picture):
         if states is not None and self.hidden.size:
             more = np.histogram(states[self.hidden, 1], self.edges)[0] * self.hidden_unit
             marks.append(Mark("filled", "", "bars", "current", self._bars(self.heights, self.heights + more)))
+        if self.densities and self.discrete and len(self.along) <= _MOST_APART:
+            return marks + self._apart(moment) + self.points.marks(moment)
         if self.densities:
             marks += bands(moment, self.along[None], slice(None), f"95% band for the {what}")
         if self.densities and states is not None:
@@ -98,6 +103,14 @@ class Histogram(Picture):
         bars = max(self.y.high, tops.get("filled", 0))
         curve = max(tops.get("band", 0), tops.get("mean", 0))
         return self.x, replace(self.y, high=max(bars, min(curve, 1.7 * bars or np.inf)) or 1.0)
+
+    def _apart(self, moment: Moment) -> list[Mark]:
+        band = moment.intervals(self.along + 0.42)
+        marks = [Mark("band", "95% interval for each", "intervals", "kept", band)]
+        if moment.states is not None:
+            before, after = at(self.along[:, None] + [-0.47, 0.47], self.banded(moment.states).T[..., None])
+            marks.append(Mark("mean", "this draw's probabilities", "lines", "current", after, before))
+        return marks
 
     def _bars(self, low: Array, high: Array) -> Array:
         gap = 0.03 * (self.edges[1] - self.edges[0])

@@ -6,7 +6,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
-from gibbs_core.picture.covariates import given_arrays
+from gibbs_core.picture.observed import given_arrays
 from gibbs_core.picture.picture import Moment, Picture
 from gibbs_core.picture.scene import Mark, Role, Scale, at, evenly, span
 from gibbs_core.picture.structure import Structure
@@ -37,7 +37,7 @@ class Image(Picture):
         if observed.lattice:
             self.needs.append(self.cells.ravel())
             self.cost += self.cells.size
-            twin = next((each for each in given_arrays(structure.model) if each.shape == array.shape), None)
+            twin = next((each for each in given_arrays(graph) if each.shape == array.shape), None)
             data = structure.known[self.cells - array.base + twin.base] if twin else None
             self.titles = {"data": twin.name} if twin else {}
             self.titles |= {"current": f"{array.name}, this draw", "kept": "its running mean"}

@@ -63,7 +63,7 @@ def scalar_law(name: str, args: tuple[Expr, ...], limits: tuple[Expr, Expr], ren
         law.integer,
         args[1] if name == "dbin" else None,
         name in ("dpois", "dnegbin"),
-        "mean before truncation" if limited and renormalised else "centre" if name == "dt" else "mean",
+        centre="mean before truncation" if limited and renormalised else "centre" if name == "dt" else "mean",
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,9 +33,9 @@ class Part:
 class Observed:
     """`values` is NaN for what is missing, censored or to be predicted. In a lattice, all of it is unknown."""
 
-    def __init__(self, graph: Graph, array: Named, lattice: bool) -> None:
+    def __init__(self, graph: Graph, array: Named, addresses: Array, lattice: bool = False) -> None:
         self.graph, self.array, self.name, self.lattice = graph, array, array.name, lattice
-        self.addresses = array.addresses if lattice else array.addresses[_modelled(graph)[array.addresses]]
+        self.addresses = addresses
         known = graph.kind[self.addresses] == CONSTANT
         self.values = np.where(known, graph.cells.value[self.addresses], np.nan)
         self.size = len(self.addresses)
@@ -42,13 +43,15 @@ class Observed:
     @cached_property
     def parts(self) -> list[Part]:
         """The one with the most data comes first."""
-        graph, found = self.graph, []
+        graph = self.graph
+        plates = [plate for plate in graph.random if plate.law in DISTRIBUTIONS and self._holds(plate)]
+        categorical = dict.fromkeys(plate.statement for plate in plates if plate.law == "dcat")
         pieces = [
-            *(_of_plate(graph, plate) for plate in graph.random if self._holds(plate) and plate.law in DISTRIBUTIONS),
+            *(_of_plate(graph, plate) for plate in plates if plate.law != "dcat"),
+            *(_of_categories(graph, [plate for plate in plates if plate.statement is s]) for s in categorical),
             *(piece for vector in graph.vectors if self._holds(vector) for piece in _of_vector(graph, vector)),
         ]
-        for targets, columns, law in pieces:
-            found.append(Part(np.searchsorted(self.addresses, targets), columns, law))
+        found = [Part(np.searchsorted(self.addresses, targets), columns, law) for targets, columns, law in pieces]
         return sorted(found, key=lambda part: (-np.isfinite(self.values[part.rows]).sum(), -len(part.rows)))
 
     @property
@@ -83,13 +86,26 @@ def pictured(graph: Graph) -> list[Observed]:
         own = array.addresses[modelled[array.addresses]]
         unknown = graph.kind[own] == UNKNOWN
         if (graph.kind[own] == CONSTANT).any() or (len(own) > 1 and censored[own].all()):
-            data.append(Observed(graph, array, False))
+            data.append(Observed(graph, array, own))
         elif len(array.shape) == 2 and min(array.shape) >= _LEAST_LATTICE and unknown.sum() > max(array.shape):
-            lattices.append(Observed(graph, array, True))
+            lattices.append(Observed(graph, array, array.addresses, lattice=True))
     # An array that others depend on is a covariate with a model of its own.
     used = {name for s in graph.statements if s.value.value != "dinterval" for name in s.reads - {s.name}}
     data.sort(key=lambda each: (each.name in used, -np.isfinite(each.values).sum()))
-    return [each for each in data if not _is_trick(each)] + sorted(lattices, key=lambda each: -each.size)
+    real = [each for each in data if not _is_trick(each)]
+    lattices.sort(key=lambda each: -each.size)
+    if real or (graph.directed and not data):
+        return real + lattices
+    # The likelihood is written out by hand, so any array may be the data.
+    given = ((array, graph.kind[array.addresses] == CONSTANT) for array in given_arrays(graph))
+    return lattices + [Observed(graph, array, array.addresses[known]) for array, known in given if known.sum() > 1]
+
+
+def given_arrays(graph: Graph) -> list[Named]:
+    """Those that the data supplies, at least in part."""
+    worked_out = {statement.name for statement in graph.statements if not statement.random}
+    arrays = (array for name, array in graph.cells.arrays.items() if array.shape and name not in worked_out)
+    return [array for array in arrays if (graph.kind[array.addresses] == CONSTANT).any()]
 
 
 def _modelled(graph: Graph) -> Array:
@@ -108,29 +124,30 @@ def _is_trick(observed: Observed) -> bool:
 
 def _of_plate(graph: Graph, plate: Plate) -> tuple[Array, Columns, Law]:
     columns = plate.columns.take(slice(None))
-    if plate.law == "dcat":
-        weights = written_out(graph, columns, _weights(graph, plate, columns))
-        law = categorical_law(list(weights)) if weights else Law(support=(ONE, plate.exprs[3]), integer=True)
-        return plate.targets, columns, law
     *args, low, high = written_out(graph, columns, plate.exprs[1:])
     return plate.targets, columns, scalar_law(plate.law, tuple(args), (low, high), plate.statement.renormalised)
 
 
-def _weights(graph: Graph, plate: Plate, columns: Columns) -> list[Expr]:
+def _of_categories(graph: Graph, plates: list[Plate]) -> tuple[Array, Columns, Law]:
     """An observed category's factor reads only its own weight. The others lie beside that one in its array."""
-    term, cells, links = plate.statement.value.args[0], graph.cells, graph.written
-    array, count = cells.arrays.get(term.value) if term.op in ("name", "element") else None, plate.exprs[3]
-    if array is None or count.op != "num" or count.value > MOST_TERMS or cells.kind[plate.targets[0]] != CONSTANT:
-        return []
+    targets, count = np.concatenate([plate.targets for plate in plates]), plates[0].exprs[3]
+    term, cells, links = plates[0].statement.value.args[0], graph.cells, graph.written
+    columns, array = Columns(len(targets), graph.names), cells.arrays.get(term.value)
     axes = [k for k, index in enumerate(term.args) if index.op == "all" or index.value == ":"] if term.args else [0]
-    inside = (links.parents >= array.base) & (links.parents <= array.addresses[-1])
-    chosen = np.full(cells.size, -1)
-    chosen[links.children[inside]] = links.parents[inside]
-    if len(axes) != 1 or (np.bincount(links.children[inside], minlength=cells.size)[plate.targets] != 1).any():
-        return []
-    stride = int(np.prod(array.shape[axes[0] + 1 :]))
-    first = chosen[plate.targets] - stride * (cells.value[plate.targets].astype(np.intp) - 1)
-    return [column(graph, columns, first + stride * k) for k in range(int(count.value))]
+    if count.op != "num" or any(plate.exprs[3] != count for plate in plates):
+        return targets, columns, Law(support=(ONE, ONE), integer=True)
+    bare = targets, columns, Law(support=(ONE, count), integer=True)
+    if array is None or term.op == "call" or count.value > MOST_TERMS or len(axes) != 1:
+        return bare
+    inside, known = np.isin(links.parents, array.addresses, kind="table"), cells.kind[targets] == CONSTANT
+    read = np.bincount(links.children[inside], minlength=cells.size)[targets]
+    if (read != np.where(known, 1, int(count.value))).any():
+        return bare
+    least, stride = np.full(cells.size, cells.size), math.prod(array.shape[axes[0] + 1 :])
+    np.minimum.at(least, links.children[inside], links.parents[inside])
+    first = least[targets] - stride * np.where(known, cells.value[targets] - 1, 0).astype(np.intp)
+    weights = [column(graph, columns, first + stride * k) for k in range(int(count.value))]
+    return targets, columns, categorical_law(list(written_out(graph, columns, weights)))
 
 
 def _of_vector(graph: Graph, vector: Vector) -> Iterator[tuple[Array, Columns, Law]]:

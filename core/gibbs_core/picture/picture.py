@@ -15,7 +15,7 @@ from gibbs_core.picture.structure import Structure
 MOST_DOTS = 2_000  # more data than this are shaded by their density
 _MOST_MOVING = 600
 _MOST_LIT = 150
-_SURE_FROM = 20  # draws, after which a point is coloured by its label's probability
+ENOUGH = 20  # draws for a band, and for the probability of a label
 _SHADING = (200, 140)
 
 
@@ -42,6 +42,14 @@ class Moment:
     kept: Array
     summary: Summary | None
 
+    @property
+    def enough(self) -> Summary | None:
+        return self.summary if self.summary and self.summary.count >= ENOUGH else None
+
+    def intervals(self, places: Array) -> Array:
+        """The band of each value, as an upright line at its place."""
+        return at(places, self.enough.band).swapaxes(0, 1) if self.enough else NOTHING
+
 
 class Picture:
     """A new kind is a subclass, listed in `KINDS`. `cost` is about how many numbers it works out for one state."""
@@ -55,7 +63,8 @@ class Picture:
         self.ground: list[Mark] = []
         self.handles: Handles | None = None
         self.notes: list[str] = []
-        self.needs: list[Array] = []  # every address that it reads
+        self.needs: list[Array] = []  # every address that it reads, besides the `extras` that it can do without
+        self.extras: list[Array] = []
         self.cost = 1
 
     @staticmethod
@@ -94,8 +103,8 @@ def _widened(scale: Scale, values: Array) -> Scale:
 def bands(moment: Moment, x: Array, values: slice, words: str, hues: bool = False) -> list[Mark]:
     """The band and the earlier draws of some curves. `x` is shaped (curve, point)."""
     band, earlier = NOTHING, at(x, moment.earlier[:, values].reshape(-1, *x.shape))
-    if moment.summary and moment.summary.count > 1:
-        band = at(x, moment.summary.band[:, values].reshape(2, *x.shape)).swapaxes(0, 1)
+    if moment.enough:
+        band = at(x, moment.enough.band[:, values].reshape(2, *x.shape)).swapaxes(0, 1)
     faint = [earlier[rows].reshape(-1, x.shape[1], 2) for rows in (~moment.kept, moment.kept)]
     return [
         Mark("band", words, "band", "kept", band, labels=np.arange(len(x)) if hues else None),
@@ -116,16 +125,16 @@ class Points:
         structure, observed = picture.structure, picture.observed
         self.places, self.sources, self.axis, self.sizes, self.label = places, sources, axis, sizes, structure.label
         fixed = np.flatnonzero(np.isfinite(places).all(axis=1))
-        self.placed = (np.isfinite(places) | (sources >= 0)).all(axis=1)
+        self.placed = (np.isfinite(places) | (sources >= 0)).all(axis=1) & (sizes > 0)
         loose = np.setdiff1d(np.flatnonzero(self.placed), fixed, assume_unique=True)
         self.loose = loose[evenly(len(loose), _MOST_MOVING)]
         self.coloured = fixed[:0]
         if self.label:
             labelled = fixed[self.label.addresses[fixed] >= 0]
             self.coloured = labelled[evenly(len(labelled), MOST_DOTS if len(fixed) <= MOST_DOTS else _MOST_MOVING)]
-            picture.needs.append(self.label.addresses[self.coloured])
+            picture.extras.append(self.label.addresses[self.coloured])
             picture.cost += len(self.coloured) * len(self.label.values)
-        picture.needs.append(sources[self.loose][np.isnan(places[self.loose])])
+        picture.extras.append(sources[self.loose][np.isnan(places[self.loose])])
         if len(fixed) > MOST_DOTS:
             picture.ground.append(_shading(places[fixed]))
             picture.notes.append(f"The {len(fixed):,} data are shaded by their density.")
@@ -157,7 +166,9 @@ class Points:
         if not self.label:
             return np.zeros((0, states.shape[1]))
         labels = states[self.label.addresses[self.coloured]]
-        return (labels == self.label.values[:, None, None]).reshape(-1, states.shape[1])
+        return np.where(np.isnan(labels), np.nan, labels == self.label.values[:, None, None]).reshape(
+            -1, states.shape[1]
+        )
 
     def lit(self, moved: Array | None) -> Array:
         """The data that this step is about, if it is about only some of them."""
@@ -189,13 +200,13 @@ class Points:
 
     def _labelled(self, moment: Moment) -> list[Mark]:
         assert self.label is not None
-        label, places, summary, count = self.label, self.places[self.coloured], moment.summary, len(self.label.values)
+        label, places, summary, count = self.label, self.places[self.coloured], moment.enough, len(self.label.values)
         marks = [Mark("data", words, "dots", k) for k, words in enumerate(label.words)]
         now = None
-        if moment.states is not None:
+        if moment.states is not None and not np.isnan(moment.states[label.addresses[self.coloured]]).any():
             before, after = (moment.states[label.addresses[self.coloured]].T - label.values[0]).astype(np.intp)
             now = Mark("data", "", "dots", "data", places, labels=after, labels_before=before)
-        if summary is None or summary.count < _SURE_FROM:
+        if summary is None or np.isnan(summary.average).any():
             return [*marks, now or Mark("data", "", "dots", "data", places)]
         shares = summary.average.reshape(count, -1)
         sure = (shares.max(axis=0) * count - 1) / (count - 1)

@@ -7,8 +7,9 @@ import time
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.cells import DERIVED, UNKNOWN
-from gibbs_core.model.graph import Graph, run_schedule
+from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.graph import run_schedule
+from gibbs_core.model.states import States
 from gibbs_core.picture.picture import Moment, Picture, Summary
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.snapshot import Snapshot
@@ -20,17 +21,6 @@ _BATCH = 200_000  # and at one time
 Key = tuple[int, int]  # a chain and a stored row
 
 
-class Recipe:
-    """How to work out the cells that are `needed` from those that are `at_hand`. It is `possible` if they suffice."""
-
-    def __init__(self, graph: Graph, needed: Array, at_hand: Array) -> None:
-        reached = graph.feeds.reversed().reach(needed[~at_hand[needed]], ~at_hand)
-        reached[needed] = True
-        self.given = np.flatnonzero(reached & at_hand)
-        self.possible = not (reached & ~at_hand & (graph.kind == UNKNOWN)).any()
-        self.schedule = graph.schedule(np.flatnonzero(reached & ~at_hand & (graph.kind == DERIVED)))
-
-
 class Sample:
     """It reads the stored draws where they hold what the picture needs, and otherwise replays the run.
 
@@ -38,14 +28,14 @@ class Sample:
     """
 
     def __init__(self, run: Run, picture: Picture) -> None:
-        graph, recorded = run.target.model.graph, run.target.model.recorded
+        model, graph = run.target.model, run.target.model.graph
         self.run, self.picture = run, picture
-        needed = np.unique(np.concatenate([np.zeros(0, np.intp), *picture.needs]))
-        column = np.full(graph.cells.size, -1)
-        column[recorded] = np.arange(len(recorded))
-        self._stored = Recipe(graph, needed, column >= 0)
-        self._variables = column[self._stored.given]
-        self._replayed = Recipe(graph, needed, graph.live | (graph.kind == UNKNOWN))
+        needs, extras = (np.concatenate([np.zeros(0, np.intp), *each]) for each in (picture.needs, picture.extras))
+        both = np.concatenate([needs, extras])
+        current = np.flatnonzero(graph.live | (graph.kind == UNKNOWN))  # what a kernel keeps up to date
+        self._stored, self._replayed = States(model, both), States(model, both, current)
+        self._rows_serve = not self._stored.lacking.size
+        self._rows_help = self._rows_serve or not States(model, needs).lacking.size
         width = int(np.clip(min(_BATCH // picture.cost, _MOST_NUMBERS // graph.cells.size), 2, 250))
         self._states, self._step = (np.repeat(picture.structure.known[:, None], k, axis=1) for k in (width, 2))
         self._most = int(np.clip(_MOST_NUMBERS // picture.cost, _FEWEST_DRAWS, MOST_DRAWS))
@@ -53,6 +43,11 @@ class Sample:
         self._summed: tuple[range, Summary | None] = range(0), None
         self._stepped: tuple[int, bool] | None = None
         self.complete = True
+
+    @property
+    def lacking(self) -> bool:
+        """Whether some kept draws cannot be replayed, and were stored without all that the picture shows."""
+        return not self._rows_serve and self.run.stored_until > self.run.settings.burn_in
 
     def moment(self, snapshot: Snapshot, seconds: float) -> Moment:
         """What cannot be replayed in about this long is left for the next call."""
@@ -92,39 +87,45 @@ class Sample:
                 if run.replays_from(sweep := made // run.sampler.updates):
                     walker = run.rewound(0, sweep)
                     walker.skip(made)
-                    recipe, values = self._replayed, walker.state[self._replayed.given]
-                elif self._stored.possible:
-                    recipe, values = self._stored, run.values[self._variables, 0, run.rows.upto(sweep) - 1]
+                    recipe, values = self._replayed, walker.state[self._replayed.drawn]
+                elif self._rows_help:
+                    self._step[self._stored.lacking] = np.nan
+                    recipe, values = self._stored, run.values[self._stored.variables, 0, run.rows.upto(sweep) - 1]
                 else:
                     return None
-                self._step[recipe.given, k:] = values[:, None]
+                self._step[recipe.drawn, k:] = values[:, None]
             run_schedule(recipe.schedule, self._step)
             self._stepped = steps, stepping
         return self._step
 
     def _measure(self, keys: list[Key], deadline: float) -> bool:
-        """Returns whether it had time for them all."""
-        run, recipe = self.run, self._stored if self._stored.possible else self._replayed
+        """Returns whether it had time for them all. It passes over the draws that it has no way to work out."""
+        run = self.run
         waiting = np.array([key for key in dict.fromkeys(keys) if key not in self._measured], np.intp).reshape(-1, 2)
-        if recipe is self._replayed:
-            waiting = waiting[[run.replays_from(sweep) for sweep in run.rows.sweeps(waiting[:, 1]).tolist()]]
-        while len(waiting):
-            batch = waiting[: self._states.shape[1]]
-            if recipe is self._stored:
-                self._states[recipe.given, : len(batch)] = run.values[self._variables[:, None], *batch.T]
-            else:
-                for k, (chain, sweep) in enumerate(zip(batch[:, 0], run.rows.sweeps(batch[:, 1]), strict=True)):
-                    self._states[recipe.given, k] = run.rewound(int(chain), int(sweep)).state[recipe.given]
-                    if time.perf_counter() > deadline:
-                        batch = batch[: k + 1]
-                        break
-            states, waiting = self._states[:, : len(batch)], waiting[len(batch) :]
-            run_schedule(recipe.schedule, states)
-            measures = zip(self.picture.banded(states).T.copy(), self.picture.averaged(states).T.copy(), strict=True)
-            self._measured.update(zip(map(tuple, batch.tolist()), measures, strict=True))
+        replayed = (run.rows.sweeps(waiting[:, 1]) >= run.stored_until) & (not self._rows_serve and not run.warm_up)
+        for recipe, left in ((self._stored, waiting[~replayed & self._rows_help]), (self._replayed, waiting[replayed])):
+            while len(left):
+                count = self._load(recipe, left[: self._states.shape[1]], deadline)
+                states, (done, left) = self._states[:, :count], np.split(left, [count])
+                run_schedule(recipe.schedule, states)
+                both = zip(self.picture.banded(states).T.copy(), self.picture.averaged(states).T.copy(), strict=True)
+                self._measured.update(zip(map(tuple, done.tolist()), both, strict=True))
+                if len(left) and time.perf_counter() > deadline:
+                    return False
+        return True
+
+    def _load(self, recipe: States, keys: Array, deadline: float) -> int:
+        """Returns how many of these draws it had time to put in the states."""
+        run = self.run
+        if recipe is self._stored:
+            self._states[recipe.lacking] = np.nan
+            self._states[recipe.drawn, : len(keys)] = run.values[recipe.variables[:, None], keys[:, 0], keys[:, 1]]
+            return len(keys)
+        for k, (chain, sweep) in enumerate(zip(keys[:, 0].tolist(), run.rows.sweeps(keys[:, 1]).tolist(), strict=True)):
+            self._states[recipe.drawn, k] = run.rewound(chain, sweep).state[recipe.drawn]
             if time.perf_counter() > deadline:
-                break
-        return not len(waiting)
+                return k + 1
+        return len(keys)
 
     def _summary(self, keys: list[Key]) -> Summary | None:
         measures = [self._measured[key] for key in keys if key in self._measured]

@@ -110,7 +110,7 @@ def evenly(count: int, most: int) -> Array:
 def span(*parts: Array) -> tuple[float, float]:
     values = np.concatenate([np.ravel(part) for part in parts])
     values = values[np.abs(values) < 1e300]
-    return (float(values.min()), float(values.max())) if values.size else (0.0, 1.0)
+    return (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
 
 
 def at(x: Array, y: Array) -> Array:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
@@ -49,11 +47,13 @@ class Strips(Picture):
         if seen.any():
             with np.errstate(invalid="ignore"):
                 raw = np.divide(*(np.bincount(group[seen], v[seen], len(levels)) for v in (observed.values, sizes)))
-            pooled = observed.values[seen].sum() / sizes[seen].sum()
-            across_all = at(np.array([-0.5, len(levels) - 0.5]), np.array(pooled))[None]
-            self.ground.append(Mark("pooled", "all data pooled", "dotted", "data", across_all))
+            ends, pooled = np.array([-0.5, len(levels) - 0.5]), observed.values[seen].sum() / sizes[seen].sum()
+            if structure.pools:
+                self.ground.append(Mark("pooled", "all data pooled", "dotted", "data", at(ends, pooled)[None]))
             if counts.max() > 1:
-                self.ground.append(Mark("raw", "raw mean", "lines", "data", self._across(raw)))
+                words = "raw mean" if seen[group >= 0].all() else "raw mean of the observed"
+                self.ground.append(Mark("raw", words, "lines", "data", self._across(raw)))
+        self.words = f"{'shrunken' if structure.pools else 'posterior'} {self.centre}, with 95% interval"
         self.points = Points(self, at(across, y), at(np.array(-1), observed.addresses), 1, sizes)
         # A group with no data is still shown, by the mean of what is predicted for it.
         self._read_means(group, seen | ((group >= 0) & (counts[group] == 0)))
@@ -68,14 +68,12 @@ class Strips(Picture):
         return self.points.shares(states)
 
     def marks(self, moment: Moment) -> list[Mark]:
-        marks, summary = [], moment.summary
+        marks, summary = [], moment.enough
         if self.structure.means:
             beside = self.places + 0.3
-            band = at(beside, summary.band).swapaxes(0, 1) if summary else NOTHING
-            marks.append(Mark("band", f"shrunken {self.centre}, with 95% interval", "intervals", "kept", band))
+            band = moment.intervals(beside)
+            marks.append(Mark("band", self.words, "intervals", "kept", band))
             marks.append(Mark("band", "", "dots", "kept", at(beside, summary.mean) if summary else NOTHING))
-            if not self.structure.groupings:
-                marks[0] = replace(marks[0], words=f"posterior {self.centre}, with 95% interval")
             if moment.states is not None:
                 before, after = map(self._across, self.banded(moment.states).T)
                 marks.append(Mark("mean", f"this draw's {self.centre}", "lines", "current", after, before))

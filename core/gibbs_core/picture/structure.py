@@ -85,6 +85,14 @@ class Structure:
         return None
 
     @property
+    def pools(self) -> bool:
+        """Whether the groups' effects are drawn from a distribution that is itself unknown."""
+        graph, effects = self.graph, next(iter(self.effects.values()), {}).values()
+        own = np.unique(np.concatenate([np.zeros(0, np.intp), *effects]))
+        above = graph.written_up.reach(graph.written_up.children_of(graph.node_of[own[graph.kind[own] == UNKNOWN]]))
+        return bool((graph.kind[above] == UNKNOWN).any())
+
+    @property
     def opaque(self) -> bool:
         """Whether each datum's mean is a stored node of its own, whose covariates cannot be seen."""
         effects = next(iter(self.effects.values()), {}).values()
@@ -107,7 +115,7 @@ class Structure:
             sizes[main.rows] = own
         else:
             return
-        if not (np.isfinite(sizes) & (sizes > 0)).all() or not np.ptp(sizes):
+        if not (np.isfinite(sizes) & (sizes >= 0 if law.trials else sizes > 0)).all() or not np.ptp(sizes):
             return
         name = next((c.name for c in self.covariates if np.allclose(c.values, sizes, 1e-9, 0)), None)
         self.title, self.sizes = f"{observed.name} / {name or ('trials' if law.trials else 'exposure')}", sizes

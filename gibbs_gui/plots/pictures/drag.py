@@ -62,13 +62,13 @@ class Drag:
         before = handles.values[k] if self._value is None else self._value
         self._value = handles.value_at(k, handles.values[k] / handles.sizes[k] + gone, unit)
         if self._value != before:
-            self._session.edit_data({int(handles.addresses[k]): self._value})
+            self._edit(self._value)
         return True
 
     def release(self, keep: bool) -> None:
         if self._held and self._value is not None and not keep:
             handles, _, k = self._held
-            self._session.edit_data({int(handles.addresses[k]): float(handles.values[k])})
+            self._edit(float(handles.values[k]))
         self._held = self._origin = self._value = None
 
     def draw(self, sketch: Sketch) -> None:
@@ -86,6 +86,15 @@ class Drag:
         x, y = sketch.pixels(point)
         shown = setup.model.categories.values(name).of(value) or figure(value, 7)
         sketch.text(x + 11, y - 11, f"{setup.model.categories.title(name)} = {shown}{hint}", c.ink, backed=True)
+
+    def _edit(self, value: float) -> None:
+        """The model that was built from the last value may keep its arrays at other addresses."""
+        assert self._held is not None and self._session.setup is not None
+        handles, setup, k = self._held
+        then = setup.model.graph.cells.array_at(address := int(handles.addresses[k]))
+        now = self._session.setup.model.graph.cells.arrays.get(then.name)
+        if now and now.shape == then.shape:
+            self._session.edit_data({now.base + address - then.base: value})
 
     def _movable(self) -> bool:
         assert self._held is not None

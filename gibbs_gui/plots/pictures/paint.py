@@ -66,8 +66,7 @@ def draw_mark(sketch: Sketch, mark: Mark, phase: float, size: float) -> None:
         case "dots" if labels is not None:
             _draw_labelled(sketch, points, labels, mark.values, size)
         case "dots":
-            small = mark.colour != "data" and size > 5
-            sketch.dots(points, tint(colour, 0.72 if mark.colour == "data" else 0.9), size - 2 * small)
+            sketch.dots(points, tint(colour, 0.72 if mark.colour == "data" else 1.0), size)
         case "rings" if labels is not None:
             for label in np.unique(labels).tolist():
                 sketch.dots(points[labels == label], QColor(colour_of(label)), size + 3)
@@ -87,12 +86,13 @@ def draw_mark(sketch: Sketch, mark: Mark, phase: float, size: float) -> None:
             for line in points:
                 sketch.line(line, pen(tint(colour, 0.65), 1.0, Qt.PenStyle.DashLine))
         case "band":
+            strength = 0.1 if mark.colour == "current" else 0.22
             for k, (low, high) in enumerate(points):
-                fill = tint(colour if labels is None else colour_of(int(labels[k])), 0.22)
+                fill = tint(colour if labels is None else colour_of(int(labels[k])), strength)
                 sketch.pixel_line(sketch.pixels(np.vstack([low, high[::-1]])), None, fill)
         case "intervals":
             ends = points.reshape(-1, 2, 2)
-            sketch.segments(ends, pen(tint(colour, 0.5), 3.0 if len(ends) <= 60 else 1.0))
+            sketch.segments(ends, pen(tint(colour, 0.5), 2.5 if len(ends) <= 25 else 1.0))
         case "bars":
             sketch.bars(points, tint(colour, 0.13 if mark.colour == "data" else 0.22))
         case "image" if mark.values is not None:

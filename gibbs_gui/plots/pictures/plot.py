@@ -20,7 +20,7 @@ from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.labels import shortened
 
-_BENEATH = ("band", "earlier", "filled")  # the layers that lie under the data
+_BENEATH = ("band", "earlier", "filled", "spread")  # the layers that lie under the data
 
 
 class PicturePlot(Canvas):
@@ -109,12 +109,14 @@ class PicturePlot(Canvas):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         """Only a plot that is zoomed in can be dragged about, so a drag is seldom meant for anything but a point."""
         left = event.button() == Qt.MouseButton.LeftButton
-        if left and self.drag.press(*self._under(event)):
+        if left and self.legend.shows("data") and self.drag.press(*self._under(event)):
             self.setFocus()
         elif not left or self.zoomed or not self.main.vb.sceneBoundingRect().contains(event.position()):
             super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.drag.pressed and not event.buttons():  # a question has taken the release
+            self._end_drag(keep=True)
         if not self.drag.pressed:
             super().mouseMoveEvent(event)
         if self._layers and self.legend.shows("data") and (self.drag.pressed or not event.buttons()):
