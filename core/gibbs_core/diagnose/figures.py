@@ -62,10 +62,17 @@ def figures_of_each(draws: Array) -> list[Figures]:
     if chains * length > 1:
         table[1] = unit * standard.std(axis=(1, 2), ddof=1)
     frozen = (draws == draws[:, :, :1]).all(axis=(1, 2))
-    if length >= FEWEST_DRAWS and not frozen.all():
-        moved = ~frozen if frozen.any() else slice(None)
-        table[2, moved] = table[1, moved] / np.sqrt(_ess(_halves(standard[moved])))
-        table[3:, moved] = _by_ranks(_halves(draws[moved]), ordered[moved])
+    two = ((ordered == ordered[:, :1]) | (ordered == ordered[:, -1:])).all(axis=1)
+    for marked, binary in ((~frozen & ~two, False), (~frozen & two, True)):
+        if length >= FEWEST_DRAWS and marked.any():
+            some = slice(None) if marked.all() else marked
+            ess = _ess(halves := _halves(standard[some]))
+            table[2, some] = table[1, some] / np.sqrt(ess)
+            # Of two values, the ranks and the tails' indicators are the draws again, in other units.
+            table[3:, some] = (ess, ess, _rhat(halves)) if binary else _by_ranks(_halves(draws[some]), ordered[some])
+    table[4, _quantiles(ordered, (0.95,))[:, 0] >= ordered[:, -1]] = np.nan
+    if chains == 1:
+        table[5] = np.nan
     rows = np.where(np.isfinite(table), table, np.array(None)).T.tolist()
     return [
         Figures(*row, tuple(quantiles), still and length > 1)  # type: ignore[call-arg]
@@ -101,7 +108,6 @@ def _by_ranks(halves: Array, ordered: Array) -> tuple[Array, Array, Array]:
     scores = _scores(rising, order).reshape(halves.shape)
     low, high = _quantiles(ordered, (0.05, 0.95)).T[..., None, None]
     tails = np.minimum(_ess(1.0 * (halves <= low)), _ess(1.0 * (halves <= high)))
-    tails[high.ravel() >= ordered[:, -1]] = np.nan
     if halves.shape[1] == 2:
         return _ess(scores), tails, np.full(len(flat), np.nan)
     distances = np.abs(rising - _quantiles(rising, (0.5,)))

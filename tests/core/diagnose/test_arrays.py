@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.core.diagnose.judging import assert_names, assert_no_cause, verdict
-from tests.support import SEED, target_of
+from tests.core.diagnose.judging import assert_names, assert_no_cause, judged, verdict
+from tests.support import SEED, sample, target_of
 
 NOISE = np.random.default_rng(SEED).normal(size=60)
 
@@ -57,3 +57,12 @@ def test_spins_with_a_fixed_sum_are_in_pieces():
     found = verdict(target_of("var s[1..30] in {-1, 1}; var x; density = (sum(s) == 0) * exp(-x^2)"))
     assert_names(found, "pieces")
     assert "`let`" in found.text
+
+
+@pytest.mark.parametrize("chain", [2, 3])
+def test_one_chain_of_eight_that_has_switched_is_found(chain):
+    text = "var m[1..2]; var z[1..60] in {1..2}; density = prod(normal(y[i], mean = m[z[i]], sd = 1) for i in 1..60)"
+    target = given(NOISE + np.repeat([0, 10], 30), text + " * prod(normal(m, mean = 5, sd = 10))")
+    run = sample(target, chains=8, draws=300, inits={"m[1]": 0, "m[2]": 10})
+    run.kept()[:2, chain], run.kept()[2:, chain] = run.kept()[1::-1, chain].copy(), 3 - run.kept()[2:, chain]
+    assert_names(judged(run).verdict, "label switching")

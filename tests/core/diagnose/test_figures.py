@@ -43,6 +43,15 @@ def test_figures_of_many_agree_with_arviz(shape):
             assert found.rhat == pytest.approx(array_stats.rhat(x, method="rank"), rel=0.5 / x.size)
 
 
+@pytest.mark.parametrize("cut", [-3.0, 0.8, 3.0])
+def test_figures_of_two_values_agree_with_arviz(cut):
+    x = 7.0 * (lfilter([1], [1, -0.7], np.random.default_rng(SEED).normal(size=(4, 2001))) > cut) - 2
+    found = figures_of(x)
+    assert found.ess_bulk == pytest.approx(array_stats.ess(x, method="bulk"))
+    assert found.rhat == pytest.approx(array_stats.rhat(x, method="rank"))
+    assert found.ess_tail == (pytest.approx(array_stats.ess(x, method="tail", prob=(0.05, 0.95))) if cut > 2 else None)
+
+
 def test_the_figures_are_those_of_the_defined_draws():
     draws = np.random.default_rng(SEED).normal(size=(4, 1000))
     found = figures_of(np.where(draws > 0, draws, np.where(draws > -1, np.nan, np.inf)))

@@ -9,7 +9,8 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 
-_MOST_NODES, _APART, _ALIKE = 2000, 3.0, 1.5  # the last two in standard deviations
+_MOST_NODES, _MOST_PARTS = 2000, 20
+_APART, _ALIKE = 3.0, 1.5  # in standard deviations
 # For nodes with distributions, and for declared variables.
 _ORDERING = "with sort() or with limits such as T(mu[1], )", "with a factor such as (mu[1] < mu[2])"
 _POSITIVE = "as with T(0, )", "with a range such as (0, inf)"
@@ -29,7 +30,7 @@ def label_switching(e: Evidence) -> Finding | None:
     # Components may also be scalars with the same prior, such as mu1 and mu2.
     kinds = np.array([array.name if array.shape else e.prior(array.base)[0] for array in arrays])
     votes: dict[bool, list[Array]] = {True: [], False: []}
-    pairs = list(combinations(range(0, parts.shape[1], 1 + parts.shape[1] // 20), 2))
+    pairs = list(combinations(spaced(np.arange(parts.shape[1]), _MOST_PARTS).tolist(), 2))
     for a, b in pairs:
         sd = np.maximum(spread[:, a], spread[:, b])
         split = np.abs(middle[:, a] - middle[:, b]) > _APART * sd
