@@ -115,19 +115,20 @@ class Blankets:
 
     def together(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """For each column of candidates, the total over all the factors that it bears on."""
-        factors, totals = self.factors_in(addresses), []
-        for states in self.tried(state, addresses, candidates):
-            parts = np.array_split(factors, 1 + len(factors) * states.shape[1] // _CACHED)
-            totals.append(sum(self.logs(states, measure, part).sum(axis=0) for part in parts))
-        return np.hstack(totals)
+        factors, tried = self.factors_in(addresses), self.tried(state, addresses, candidates)
+        return np.hstack([sum(logs.sum(axis=0) for logs in self._pieces(states, measure, factors)) for states in tried])
 
     def each(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """The same for each address, of which no two may share a factor."""
         which, factors = self.factors_of(addresses)
         factors, back = np.unique(factors, return_inverse=True)
         firsts = np.searchsorted(which, np.arange(len(addresses)))
-        tried = self.tried(state, addresses, candidates)
-        return np.hstack([np.add.reduceat(self.logs(states, measure, factors)[back], firsts) for states in tried])
+        logs = (np.vstack([*self._pieces(s, measure, factors)]) for s in self.tried(state, addresses, candidates))
+        return np.hstack([np.add.reduceat(part[back], firsts) for part in logs])
+
+    def _pieces(self, states: Array, measure: Measure, factors: Array) -> Iterator[Array]:
+        parts = np.array_split(factors, 1 + len(factors) * states.shape[1] // _CACHED)
+        return (self.logs(states, measure, part) for part in parts)
 
     def unlinked(self, addresses: Array, urge: Array) -> Array:
         """Marks those that can move together: in each of its factors, each has the strongest urge.
