@@ -154,6 +154,7 @@ def prepare(
     sampler = settled.sampler(progress)
     sampler.steps_of(0)  # the first call is slow, and would otherwise fall to the GUI thread
     model = target.model
+    _ = model.titles  # likewise
     prepared = Prepared(
         source,
         exhibit,

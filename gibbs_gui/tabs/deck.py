@@ -77,8 +77,7 @@ class Deck(QTabWidget, ViewPart):
     @property
     def offered(self) -> list[Tab]:
         """The views that this model has."""
-        groups = (group for index, group in enumerate(self.groups) if self.isTabVisible(index))
-        return [view for group in groups for view in group.views if group.offers(view)]
+        return [view for group in self.groups for view in group.offered]
 
     def show_tab(self, key: str) -> None:
         if (view := self.by_key.get(key)) and view in self.offered:

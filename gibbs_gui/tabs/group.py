@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from gibbs_gui.state.setup import Setup
@@ -23,7 +23,7 @@ class Group(QWidget):
 
     def __init__(self, title: str, views: Sequence[Tab]) -> None:
         super().__init__()
-        self.views = views
+        self.views = self.offered = list(views)
         self.switch = QTabBar(drawBase=False, expanding=False)
         self.switch.setAccessibleName(f"Views of the {title} tab")
         self.switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -36,25 +36,31 @@ class Group(QWidget):
         self._bar.setContentsMargins(6, 6, 6, 0)
         self._bar.setVisible(len(views) > 1)
         self.setLayout(column(self._bar, self._stack, spacing=0))
-        self.switch.currentChanged.connect(self._stack.setCurrentIndex)
+        self.switch.currentChanged.connect(self._show)
 
     @property
     def current(self) -> Tab:
         return self.views[self._stack.currentIndex()]
 
-    def offers(self, view: Tab) -> bool:
-        return self.switch.isTabVisible(self.views.index(view))
-
     def choose(self, view: Tab) -> None:
-        self.switch.setCurrentIndex(self.views.index(view))
+        self.switch.setCurrentIndex(self.offered.index(view))
 
     def offer(self, setup: Setup) -> bool:
         """Keeps the views that suit this model, and returns whether there are any."""
-        suited = [view for view in self.views if view.suits(setup)]
-        if suited:
-            wanted = self.current if self.current in suited and self.offers(suited[0]) else suited[0]
-            for view in sorted(self.views, key=lambda view: view not in suited):
-                self.switch.setTabVisible(self.views.index(view), view in suited)
-            self.choose(wanted)
-        self._bar.setVisible(len(suited) > 1)
+        suited, current = [view for view in self.views if view.suits(setup)], self.current
+        if suited != self.offered:
+            stays = current in suited and (self.isVisible() or suited[0] in self.offered)
+            self.offered = suited
+            with QSignalBlocker(self.switch):  # a tab that was merely hidden would leave a gap
+                while self.switch.count():
+                    self.switch.removeTab(0)
+                for view in suited:
+                    self.switch.addTab(view.title)
+                self.switch.setCurrentIndex(suited.index(current) if stays else 0)
+            self._show()
+            self._bar.setVisible(len(suited) > 1)
         return bool(suited)
+
+    def _show(self) -> None:
+        if self.offered:
+            self._stack.setCurrentWidget(self.offered[self.switch.currentIndex()])
