@@ -17,11 +17,12 @@ from gibbs_core.errors import InputError, Place, listing, suggestion
 from gibbs_core.model.assembly import Assembly
 from gibbs_core.model.factors import Ranges
 from gibbs_core.model.graph import Graph, ranges_of
+from gibbs_core.model.guesses import PlatedGuess
 from gibbs_core.model.model import Model
 from gibbs_core.model.plates import exactly
 from gibbs_core.model.statements import Script, Statement
 from gibbs_core.model.undirected import declare, statement_for
-from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
+from gibbs_core.model.variables import Domain, Parameter, Variable
 from gibbs_core.read.arrays import Arrays, Fold, Value
 from gibbs_core.read.bugs.codes import as_used, check_codes
 from gibbs_core.read.categories import categories_in
@@ -112,7 +113,7 @@ class _Reader:
                 self.cells.allocate(plain_name(line.name), (), hidden=False)
         self.variables: dict[str, Variable] = {}
         self.definitions: dict[str, Expr] = {}
-        self.guesses: dict[str, Guess] = {}
+        self.guesses: list[PlatedGuess] = []
         self.cuts: list[Expr] = []  # limits that other variables, or arrays, put on a variable
         self.joint: Expr | None = None
         self.place = Place(1)
@@ -202,9 +203,10 @@ class _Reader:
         self.joint = self.joint and call("exp", self.joint)
 
     def guess(self, line: Line) -> None:
-        for guess in read_guess(self.builder, self.variables.keys()):
-            if self.guesses.setdefault(guess.variable, guess) is not guess:
-                raise InputError(f"There is already a guess for {guess.variable}.")
+        guess = read_guess(self.builder, self.plating, self.variables.keys())
+        for twice in (at for other in self.guesses for at in np.intersect1d(other.addresses, guess.addresses)[:1]):
+            raise InputError(f"There is already a guess for {self.cells.label(twice)}.")
+        self.guesses.append(guess)
 
     def model(self, name: str, text: str) -> Model:
         end = Place(text.rstrip().count("\n") + 1)
@@ -218,7 +220,7 @@ class _Reader:
             self.plating.add_density(mul(self.joint, *self.cuts), self.place)
         except InputError as error:
             raise InputError(error.cause, error.place or self.place) from None
-        graph, guesses = Graph(self.assembly), tuple(self.guesses.values())
+        graph, guesses = Graph(self.assembly), tuple(self.guesses)
         return Model(name, text, graph, guesses=guesses, definitions=self.definitions, place=self.place)
 
     def _ranges(self) -> Ranges:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,16 @@ from lark import Tree
 from gibbs_core.algebra.conditions import plain
 from gibbs_core.algebra.expr import ONE
 from gibbs_core.errors import InputError
-from gibbs_core.model.variables import Guess
+from gibbs_core.model.guesses import PlatedGuess
+from gibbs_core.model.undirected import statement_for
 from gibbs_core.read.arrays import Value
 from gibbs_core.read.expression import Builder
 from gibbs_core.read.indexing import Loops, common_shape
+from gibbs_core.read.plating import Plating
 
-MOST_ELEMENTS = 200
 
-
-def read_guess(builder: Builder, variables: Set[str]) -> Iterator[Guess]:
-    """One for each element. In `guess s[i] ~ ...`, i runs over them all, unless a `for` follows."""
+def read_guess(builder: Builder, plating: Plating, variables: Set[str]) -> PlatedGuess:
+    """In `guess s[i] ~ ...`, i runs over all the elements, unless a `for` follows."""
     passage, arrays = builder.passage, builder.arrays
     tree: Any = passage.parse("guess")
     token, indices, *rest, ranges = tree.children
@@ -41,13 +41,16 @@ def read_guess(builder: Builder, variables: Set[str]) -> Iterator[Guess]:
         raise InputError(f"Each argument must be one number. For an array, write guess {token}[i] ~ ...")
     own, *flat = (arrays.flat(Value(v.e, target.shape), loops.size) for v in (target, *arguments.values()))
     count, words = loops.size * target.size, rest[at].children
-    for row in np.unique(np.linspace(0, count - 1, min(count, MOST_ELEMENTS)).astype(int))[:, None]:
-        x, *written = (arrays.written(arrays.taken(e, row)) for e in (own, *flat))
-        if x is None or x.op != "sym" or None in written:
-            raise InputError("With its sums written out, this guess is too long to check.")
-        values = dict(zip(arguments, (plain(e) for e in written if e), strict=True))
-        for value, argument in zip(values.values(), rest[at + 1 :], strict=False):
-            if x.value in value.names:
-                cause = f"The conditional of {x.value} cannot depend on {x.value} itself."
-                raise InputError(cause, passage.place_of(argument))
-        yield Guess(x.value, " ".join(words), values, passage.place_of(words[0]))
+    if own.op != "sym":
+        raise InputError("The element of a guess cannot be chosen by a variable.")
+    addresses, place = np.broadcast_to(arrays.leaves[own.value].table[:, 0], count).copy(), passage.place_of(words[0])
+    if np.bincount(addresses).max() > 1:
+        raise InputError(f"This gives an element of {token} more than one guess.")
+    exprs, scope = plating.lowered([plain(e) for e in flat], count, statement_for(f"the guess for {token}", place))
+    for e, argument in zip(exprs, rest[at + 1 :], strict=False):
+        if count == 1 and own.value in plain(e).names and plain(e).names <= arrays.leaves.keys():
+            raise InputError(
+                f"The conditional of {own.value} cannot depend on {own.value} itself.", passage.place_of(argument)
+            )
+    name, values = arrays.cells.label_many(addresses), dict(zip(arguments, map(plain, exprs), strict=True))
+    return PlatedGuess(name, " ".join(words), values, place, addresses, scope.columns)

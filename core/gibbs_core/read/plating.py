@@ -60,7 +60,7 @@ class Plating:
 
     def define(self, name: str, value: Value, place: Place) -> None:
         """As a derived node, which can be recorded and indexed."""
-        (e,), scope = self._lowered([self.arrays.flat(value, 1)], value.size, statement_for(name, place))
+        (e,), scope = self.lowered([self.arrays.flat(value, 1)], value.size, statement_for(name, place))
         scope.define(self.cells.allocate(name, value.shape, hidden=False).addresses, e)
 
     def _split(self, e: Expr, rows: int, statement: Statement) -> Iterator[_Piece]:
@@ -119,7 +119,7 @@ class Plating:
         """Of data, it is their distribution, as in BUGS. Of variables, it is a factor that is known as their prior."""
         assembly, (exprs, rows, statement, law) = self.assembly, piece
         hidden, own = self.cells.constants(np.ones(rows)), self._addresses(exprs[0], rows)
-        lowered, scope = self._lowered(exprs, rows, statement)
+        lowered, scope = self.lowered(exprs, rows, statement)
         plate = with_factors(Plate(statement, hidden, tuple(lowered), scope.columns, law), self.arrays.ranges())
         if own is not None and np.bincount(np.hstack([own, *self._claimed])).max() == 1:
             self._claimed.append(own)
@@ -154,7 +154,7 @@ class Plating:
 
     def _add_written(self, piece: _Piece) -> None:
         (written,), rows, statement, _ = piece
-        assembly, ((e,), scope) = self.assembly, self._lowered([written], rows, statement)
+        assembly, ((e,), scope) = self.assembly, self.lowered([written], rows, statement)
         scalars = {item.name: item for item in (*assembly.parameters.values(), *assembly.declared.scalars)}
         varying = e.names - {p.name for p in assembly.parameters.values()} - scope.columns.data.keys()
         if rows == 1 and e.names <= scalars.keys():
@@ -181,7 +181,7 @@ class Plating:
             statement = statement_for(name, statement.value.place, text=statement.text)
             self.assembly.factorised.append(replace(plate, statement=statement, exprs=exprs, law="term"))
 
-    def _lowered(self, exprs: Sequence[Expr], rows: int, statement: Statement) -> tuple[list[Expr], Scope]:
+    def lowered(self, exprs: Sequence[Expr], rows: int, statement: Statement) -> tuple[list[Expr], Scope]:
         """Over the columns of a plate."""
         scope = Scope(self.assembly, statement, Columns(rows, self.assembly.names))
         exprs, changes = [self.arrays.unrolled(e, UNROLLED) for e in exprs], {}
@@ -208,7 +208,7 @@ class Plating:
     def _store(self, fold: Fold) -> list[Array]:
         """The addresses of its instances. A product is held as the log of its size, and its sign."""
         if fold not in self._stored:
-            (e,), scope = self._lowered(fold.exprs, int(fold.starts[-1]), fold.statement)
+            (e,), scope = self.lowered(fold.exprs, int(fold.starts[-1]), fold.statement)
             lengths, each = np.diff(fold.starts), scope.fresh(len(fold.starts) - 1)
             slots = (f for f in factors_of(e) if f.op == "sym" and f.value in scope.columns.slots)
             term = next((f for f in slots if np.ptp(scope.columns.slots[f.value])), None)

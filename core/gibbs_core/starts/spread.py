@@ -40,9 +40,10 @@ _MOST_LABELS, _LABEL_ROUNDS = 50, 8
 
 
 def _on_data(graph: Graph, plate: Plate) -> Array:
-    """Marks the factors of the likelihood. One that is no node's distribution counts if it reads data."""
+    """Marks the factors of the likelihood. One that is no node's distribution counts unless it may be a prior."""
     observed: Array = graph.observed[plate.targets]
-    return observed & (graph.directed or plate.law != "term" or bool(plate.columns.data))
+    effects = np.count_nonzero(~graph.ranges.integer[graph.unknowns]) > _FEW
+    return observed & (graph.directed or plate.law != "term" or bool(plate.columns.data) or not effects)
 
 
 class Spreader:

@@ -7,12 +7,13 @@ import pytest
 from scipy import stats
 
 import gibbs_gui as gibbs
+from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.exact.solve import solve
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.density import read_density
 from gibbs_core.run.walker import Sampler
 from gibbs_core.summarise.diagram import diagram_of
-from gibbs_core.target.guesses import check_guesses
+from gibbs_core.target.guesses import check_guesses, with_guesses
 from gibbs_core.target.target import Target
 from tests.support import SEED, assert_mean, assert_moments, sample, target_of
 
@@ -54,7 +55,7 @@ def test_the_normal_model_is_conjugate_however_it_is_written(form):
     assert_mean(draws["v"], means[1])
 
 
-@pytest.mark.parametrize("scheme", ["systematic", "random", "direct"])
+@pytest.mark.parametrize("scheme", ["systematic", "random", "metropolis", "direct"])
 def test_a_small_lattice_matches_its_enumeration(scheme):
     target = target_of(lattice(2, 3, " + 0.3*s[1, 1] - 0.02*sum(s)^2"), J=0.3)
     s = np.reshape(list(itertools.product([-1, 1], repeat=6)), (-1, 2, 3))
@@ -174,3 +175,34 @@ def test_the_graph_has_a_node_for_each_array():
         ("y[i]", "observed"),
     ]
     assert set(diagram.edges) == {(0, 1), (0, 2), (1, 2)}
+
+
+def test_a_guess_for_a_long_array_is_checked_and_run_as_one():
+    text = (
+        "param J = 0.3; var s[1..300] in {0, 1}; log_density = J*sum(s[1..299]*s[2..300]) - sum(s)^2/600"
+        "; guess s[i] ~ bernoulli(p = ilogit(J*(s[i - 1] + s[i + 1]) - (2*(sum(s) - s[i]) + @)/600)) for i in 2..299"
+    )
+    right, wrong = (target_of(text.replace("@", last)) for last in ("1", "301"))
+    assert [check.right for target in (right, wrong) for check in check_guesses(target)] == [True, False]
+    derived = figures_of(sample(right, draws=2000).kept().mean(axis=0))
+    assert_mean(sample(with_guesses(right), draws=2000).kept().mean(axis=0), derived.mean, derived.mcse)
+    assert sample(with_guesses(wrong), draws=200).kept().mean() < derived.mean - 0.05
+
+
+@pytest.mark.parametrize(("centre", "scale"), [(1e6, 1), (1e9, 1e7), (0, 1e-9)])
+def test_data_of_any_size_give_a_start_and_a_fair_verdict(centre, scale):
+    y = np.random.default_rng(0).normal(centre, scale, 2000)
+    text = "data y\nvar m\nvar s in (0, inf)\nlog_density = -(length(y) + 1)*log(s) - sum(abs(y - m)^2)/(2*s^2)"
+    fit = gibbs.sample(text, data={"y": y}, seed=SEED, draws=3000)
+    assert_mean((fit["m"] - y.mean()) / scale, 0)
+    assert fit.verdict.ok
+
+
+def test_a_named_density_gives_its_variable_a_range():
+    target = target_of("data k = c(2, 4); var r; density = gamma(r, shape = 2, rate = 1)*prod(poisson(k, mean = r))")
+    assert target.nodes[0].conditional.family({}) == "gamma"
+    assert solve(target).marginal(0).mean == pytest.approx(8 / 3)
+    (prior,) = target_of("var x in (1, 2); density = exponential(x, rate = 1)").model.graph.priors
+    assert [end.value for end in prior.exprs[-2:]] == [1, 2]
+    with pytest.raises(gibbs.InputError, match="k is a count here"):
+        target_of("var k; density = poisson(k, mean = 2)")
