@@ -55,8 +55,11 @@ class Covariate:
 
 def indices_of(model: Model, array: Named, addresses: Array) -> Iterator[Covariate]:
     letters = [*model.graph.cells.letters.get(array.name, ()), *[""] * len(array.shape)]
+    plain = {1: ["index"], 2: ["row", "column"]}.get(len(array.shape)) or [
+        f"index {k + 1}" for k in range(len(letters))
+    ]
     for axis, index in enumerate(np.unravel_index(addresses - array.base, array.shape) if array.shape else ()):
-        name = letters[axis] or ("index" if len(array.shape) == 1 else f"index {axis + 1}")
+        name = letters[axis] or plain[axis]
         if np.ptp(index):
             yield Covariate(name, index + 1.0, axis=axis, levels=model.categories.along(array.name, axis))
 

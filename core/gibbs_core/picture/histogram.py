@@ -10,6 +10,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import add, call
 from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.picture.laws import DATUM
 from gibbs_core.picture.picture import MOST_DOTS, Moment, Picture, Points, bands, jitter, value_scale
 from gibbs_core.picture.reading import Reading, alike, varying
@@ -148,7 +149,8 @@ class Histogram(Picture):
         wanted = (high - low) / min(max(2.8 * self.total ** (1 / 3), 6), _MOST_BARS) or 1.0
         unit = 10.0 ** math.floor(math.log10(wanted))
         step = unit * next(k for k in (1, 2, 2.5, 3, 5, 10) if k * unit >= 0.85 * wanted)
-        return step * np.arange(math.floor(low / step), math.floor(high / step) + 2)
+        edges = step * np.arange(math.floor(low / step), math.floor(high / step + 1e-9) + 2)
+        return np.asarray(edges.round(1 - math.floor(math.log10(unit))))  # so that 1.7 is in the bar that begins at 1.7
 
     def _read_density(self, counted: Array) -> None:
         """For a mixture, one density for each label."""
@@ -181,6 +183,8 @@ class Histogram(Picture):
             self.notes.append("The curve is the average over the data, each with its own distribution.")
         if mixed and label and not self.prior:
             self.notes.append(f"Each part weighs as much as the share of the data that has its value of {label.name}.")
+        if self.observed.law.unscaled:
+            self.notes.append("The curve is a datum's factor as it is written, scaled to an area of 1 over this range.")
         self.weights = np.concatenate([weights for _, weights in sets]) / self.total
         size = len(self.along)
         for value in label.values if mixed and label else [None]:
@@ -201,7 +205,7 @@ class Histogram(Picture):
         if label is None:
             return None
         unknown = label.addresses[(label.addresses >= 0) & (graph.kind[label.addresses] == UNKNOWN)]
-        plate = next((p for p in graph.random if p.law != "term" and np.isin(unknown, p.targets).all()), None)
+        plate = next((p for p in graph.random if p.law in DISTRIBUTIONS and np.isin(unknown, p.targets).all()), None)
         if plate is None or not plate.factors:
             return None
         weight, own = call("exp", add(*(factor.log for factor in plate.factors))), plate.exprs[0].value
@@ -214,7 +218,11 @@ class Histogram(Picture):
     def _parts(self, states: Array) -> Array:
         """Shaped (part, point, state)."""
         shape = len(self.weights), len(self.along), states.shape[1]
-        parts = np.array([np.tensordot(self.weights, density(states).reshape(shape), 1) for density in self.densities])
+        each = np.array([density(states).reshape(shape) for density in self.densities])
+        if self.observed.law.unscaled:
+            each = np.nan_to_num(np.exp(each - np.fmax.reduce(each, axis=2, keepdims=True)))
+            each /= np.tensordot(np.gradient(self.along), each, (0, 2))[:, :, None]
+        parts = np.tensordot(self.weights, each, (0, 1))
         if len(parts) == 1:
             return parts
         weights = (

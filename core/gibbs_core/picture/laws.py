@@ -43,6 +43,7 @@ class Law:
     integer: bool = False
     trials: Expr | None = None
     counted: bool = False
+    unscaled: bool = False  # `density` is then the log of a factor, whose area need not be 1
     tied: bool = False  # to the other data, as counts with a given total are
     centre: str = "mean"  # what `mean` is called
 

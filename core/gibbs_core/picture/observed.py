@@ -17,6 +17,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Columns, Plate, Vector
 from gibbs_core.picture.laws import Law, categorical_law, scalar_law
 from gibbs_core.picture.reading import MOST_TERMS, Reading, column, written_out
+from gibbs_core.picture.written import is_trick, written_laws
 
 _LEAST_LATTICE = 3  # along each side
 
@@ -51,6 +52,7 @@ class Observed:
             *(_of_categories(graph, [plate for plate in plates if plate.statement is s]) for s in categorical),
             *(piece for vector in graph.vectors if self._holds(vector) for piece in _of_vector(graph, vector)),
         ]
+        pieces = pieces or ([] if self.lattice else list(written_laws(graph, self.array)))
         found = [Part(np.searchsorted(self.addresses, targets), columns, law) for targets, columns, law in pieces]
         return sorted(found, key=lambda part: (-np.isfinite(self.values[part.rows]).sum(), -len(part.rows)))
 
@@ -82,7 +84,8 @@ def pictured(graph: Graph) -> list[Observed]:
     censored = np.zeros(len(modelled), bool)
     for vector in (vector for vector in graph.vectors if vector.law == "dinterval"):
         censored[vector.parents[0]] = True
-    for array in graph.cells.arrays.values():
+    tricks = {plate.statement.name for plate in graph.random if is_trick(graph, plate)}
+    for array in (array for name, array in graph.cells.arrays.items() if name not in tricks):
         own = array.addresses[modelled[array.addresses]]
         unknown = graph.kind[own] == UNKNOWN
         if (graph.kind[own] == CONSTANT).any() or (len(own) > 1 and censored[own].all()):
@@ -92,13 +95,14 @@ def pictured(graph: Graph) -> list[Observed]:
     # An array that others depend on is a covariate with a model of its own.
     used = {name for s in graph.statements if s.value.value != "dinterval" for name in s.reads - {s.name}}
     data.sort(key=lambda each: (each.name in used, -np.isfinite(each.values).sum()))
-    real = [each for each in data if not _is_trick(each)]
     lattices.sort(key=lambda each: -each.size)
-    if real or (graph.directed and not data):
-        return real + lattices
-    # The likelihood is written out by hand, so any array may be the data.
-    given = ((array, graph.kind[array.addresses] == CONSTANT) for array in given_arrays(graph))
-    return lattices + [Observed(graph, array, array.addresses[known]) for array, known in given if known.sum() > 1]
+    if graph.directed and not tricks:
+        return data + lattices
+    # A likelihood may be written out by hand, so any other array may be data too.
+    given = [array for array in given_arrays(graph) if not modelled[array.addresses].any() and array.addresses.size > 1]
+    others = [Observed(graph, array, array.addresses[graph.kind[array.addresses] == CONSTANT]) for array in given]
+    data += [each for each in others if each.parts]
+    return data + lattices if data else lattices + others
 
 
 def given_arrays(graph: Graph) -> list[Named]:
@@ -114,12 +118,6 @@ def _modelled(graph: Graph) -> Array:
     for vector in (vector for vector in graph.vectors if vector.law == "dinterval"):
         marked[vector.elements] = False
     return marked
-
-
-def _is_trick(observed: Observed) -> bool:
-    """Zeros or ones that the model makes for itself carry a likelihood, and are no data."""
-    made = any(s.name == observed.name and not s.random for s in observed.graph.statements)
-    return made and observed.values[0] in (0, 1) and not np.ptp(observed.values)
 
 
 def _of_plate(graph: Graph, plate: Plate) -> tuple[Array, Columns, Law]:

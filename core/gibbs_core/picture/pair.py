@@ -92,7 +92,7 @@ class Pair(Picture):
 
 def _roomy(values: Array) -> tuple[float, float]:
     low, high = span(values)
-    return low - 0.1 * (high - low), high + 0.1 * (high - low)
+    return low - 0.18 * (high - low), high + 0.18 * (high - low)
 
 
 def _vector(structure: Structure) -> Vector | None:

@@ -148,7 +148,8 @@ class Points:
             low, high = (end(structure.known[:, None])[:, 0] for end in ends)
             if observed.law.tied:
                 low = high = observed.values[fixed]
-            low, high = np.fmax(low, -np.inf), np.fmin(high, np.inf)
+            counts = not observed.parts and observed.integer and np.nanmin(observed.values) >= 0
+            low, high = np.fmax(low, 0 if counts else -np.inf), np.fmin(high, np.inf)
             picture.handles = Handles(
                 places[fixed],
                 observed.addresses[fixed],

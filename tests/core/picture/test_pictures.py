@@ -330,3 +330,35 @@ def test_a_model_with_no_data_has_no_picture():
 def test_a_dragged_value_stays_in_the_support(law, y, pulled, allowed):
     handles = Drawn(short(bugs(f"p ~ dbeta(2, 2); y ~ {law}", y=y))).scene.handles
     assert [handles.value_at(0, position, 0.03) for position in pulled] == allowed
+
+
+COUNTS = "data y = c(4, 5, 1, 0, 2, 1); data x = c(1, 2, 3, 5, 8, 9); var a; var b; "
+BY_HAND = {
+    "named": ("density = prod(normal(y, mean = a + b*x, sd = 2))", lambda a, b, x: a + b * x),
+    "squares": ("log_density = -sum((a + b*x - y)^2) / 8", lambda a, b, x: a + b * x),
+    "Poisson": ("log_density = sum(y*(a + b*x) - exp(a + b*x))", lambda a, b, x: np.exp(a + b * x)),
+    "change": (
+        "var k in {1..5}; density = prod(poisson(y[i], mean = exp(a)) for i in 1..k)"
+        " * prod(poisson(y[i], mean = exp(b)) for i in k + 1..6) * exp(-a^2 - b^2)",
+        lambda a, b, x, k: np.exp(np.where(x <= k, a, b)),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BY_HAND)
+def test_a_density_has_its_mean_however_its_likelihood_is_written(name):
+    text, mean = BY_HAND[name]
+    drawn = Drawn(short(target_of(COUNTS + text)))
+    x, line = drawn.one("mean").points[0].T
+    assert drawn.scene.choice.array == "y"
+    np.testing.assert_allclose(line, mean(x=x, **drawn.now))
+
+
+def test_a_factor_of_no_family_is_scaled_to_an_area_of_1():
+    body = """data { for (i in 1:5) { zero[i] <- 0 } }
+    model { m ~ dnorm(0, 1); for (i in 1:5) { zero[i] ~ dpois(900 + abs(y[i] - m)) } }"""
+    drawn = Drawn(short(bugs(body, y=[-1.5, 0.2, 0.3, 1.1, 2.5])))
+    x, curve = drawn.one("mean").points[0].T
+    shape = np.exp(-abs(x - drawn.now["m"]))
+    np.testing.assert_allclose(curve, shape / shape.sum() / (x[1] - x[0]))
+    assert drawn.scene.options["array"] == ["y"] and "scaled" in drawn.scene.caption
