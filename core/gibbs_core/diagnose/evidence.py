@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.blankets import Blankets
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
 from gibbs_core.diagnose.quantities import Quantity
@@ -18,7 +19,6 @@ from gibbs_core.errors import Progress, listing
 from gibbs_core.exact.answer import Exact
 from gibbs_core.model.graph import Graph
 from gibbs_core.run.settings import Settings
-from gibbs_core.starts.blankets import Blankets
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import SCHEMES
 
@@ -97,8 +97,7 @@ class Evidence:
 
     def state(self, chain: int, draw: int) -> Array:
         graph, trail = self.graph, self.trail
-        state = graph.cells.value[: graph.cells.size].copy()
-        state[list(graph.parameters)] = list(self.target.values.values())
+        state = graph.blank_state(self.target.values)
         self.blankets.move(state, graph.unknowns, trail.draws[trail.row[graph.unknowns], chain, draw])
         return state
 

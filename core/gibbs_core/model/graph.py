@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array, sum_of_logs
+from gibbs_core.algebra.evaluate import Array, Values, sum_of_logs
 from gibbs_core.algebra.expr import ZERO, Expr, is_truth, walk
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, listing
@@ -170,6 +170,12 @@ class Graph:
     @cached_property
     def ancestry(self) -> Ancestry:
         return Ancestry(self.units, self.live, self.kind == UNKNOWN, self.level)
+
+    def blank_state(self, parameters: Values) -> Array:
+        """It holds only the data and the parameters."""
+        state = self.cells.value[: self.cells.size].copy()
+        state[list(self.parameters)] = [parameters[parameter.name] for parameter in self.parameters.values()]
+        return state
 
     def needed_for(self, addresses: Array) -> Array:
         """Marks the derived nodes among these and above them."""

@@ -24,6 +24,14 @@ def unknown_arrays(graph: Graph) -> dict[str, Array]:
     return dict(sorted(found.items(), key=lambda item: (len(item[1]) > 8, graph.level[item[1]].min())))
 
 
+def labelled_unknowns(graph: Graph) -> dict[str, int]:
+    """The same nodes one by one, with their addresses."""
+    found: dict[str, int] = {}
+    for name, addresses in unknown_arrays(graph).items():
+        found.update(zip(graph.cells.arrays[name].labels(addresses), addresses.tolist(), strict=True))
+    return found
+
+
 def derived_arrays(graph: Graph) -> list[str]:
     """Those that can be recorded, though they are not by default."""
     unknown = unknown_arrays(graph)

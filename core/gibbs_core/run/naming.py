@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.recorded import unknown_arrays
+from gibbs_core.model.recorded import labelled_unknowns, unknown_arrays
 from gibbs_core.target.target import Target
 
 
@@ -17,12 +17,11 @@ class Naming:
     def __init__(self, target: Target) -> None:
         graph = self._graph = target.model.graph
         self.unknowns = graph.unknowns
-        self._arrays = {graph.cells.arrays[name]: at for name, at in unknown_arrays(graph).items()}
-        self.named = np.concatenate(list(self._arrays.values()))
+        self.named = np.concatenate(list(unknown_arrays(graph).values()))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
-        return tuple(label for array, addresses in self._arrays.items() for label in array.labels(addresses))
+        return tuple(labelled_unknowns(self._graph))
 
     def are_safe(self, addresses: Array, values: Array) -> bool:
         """Whether a kernel, which checks no bounds, may be given these. Their first axis runs along `addresses`."""

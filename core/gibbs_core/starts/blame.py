@@ -7,11 +7,11 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import is_truth
 from gibbs_core.algebra.printing import figure
+from gibbs_core.derive.blankets import Blankets
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.starts.blankets import Blankets
 
 
 def culprits(blankets: Blankets, state: Array, number: int, free: Array) -> Array | None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.expr import INFINITY
+from gibbs_core.model.batches import DEEP, briefly, computations, copies, formulas
 from gibbs_core.model.cells import UNKNOWN, items_of
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.factors import Ranges
@@ -18,7 +19,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
 from gibbs_core.model.plates import DECLARED, Plate, Vector
 from gibbs_core.model.variables import Domain
-from gibbs_core.starts.batches import DEEP, briefly, computations, copies, formulas
 
 Fill = Callable[[Array, Any, Array, Array], None]  # of the states, the rows, the noise and which nodes are free
 
@@ -27,8 +27,7 @@ class Descent:
     """The unknowns, and the stored nodes that they read, in an order in which parents come first."""
 
     def __init__(self, graph: Graph, parameters: Values) -> None:
-        self.graph, self._fixed = graph, graph.cells.value[: graph.cells.size].copy()
-        self._fixed[list(graph.parameters)] = [parameters[p.name] for p in graph.parameters.values()]
+        self.graph, self._fixed = graph, graph.blank_state(parameters)
         scalars = [plate for plate in graph.random if plate.law != "term" and graph.kind[plate.targets[0]] == UNKNOWN]
         read = [at.ravel() for plate in scalars for _, at in plate.columns.leaves(plate.exprs)]
         read += [argument.ravel() for vector in graph.vectors for argument in vector.arguments]

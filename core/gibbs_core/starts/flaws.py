@@ -10,10 +10,10 @@ from gibbs_core.algebra.evaluate import Array, sum_of_logs
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, Place, listing
+from gibbs_core.model.batches import batches
 from gibbs_core.model.cells import CONSTANT, PARAMETER
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import DECLARED, STATE, Plate
-from gibbs_core.starts.batches import batches
 from gibbs_core.starts.blame import described
 from gibbs_core.starts.descent import Descent
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.printing import figure
+from gibbs_core.derive.blankets import Blankets
 from gibbs_core.errors import InputError
 from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.distributions import ALIASES
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.inits import WHY_NO_START, startable
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import addresses_named, unknown_arrays
+from gibbs_core.model.recorded import addresses_named, labelled_unknowns
 from gibbs_core.model.statements import Statement
-from gibbs_core.starts.blankets import Blankets
 
 Given = Mapping[str, float | Array]  # by the names of elements or of arrays
 
@@ -31,11 +31,7 @@ def placed(model: Model, given: Given, chain: int) -> Array:
     for name, numbers in sets[chain % len(sets)].items() if sets else ():
         if (array := arrays.get(name)) and startable(graph, array.addresses).any():
             values[array.addresses] = _shaped(name, numbers, array.shape)
-    elements = {
-        label: address
-        for name, at in (unknown_arrays(graph).items() if len(given) > _MANY else ())
-        for label, address in zip(arrays[name].labels(at), at.tolist(), strict=True)
-    }
+    elements = labelled_unknowns(graph) if len(given) > _MANY else {}
     for name, value in given.items():
         if name in elements:
             values[elements[name]] = value

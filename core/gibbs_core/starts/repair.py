@@ -9,10 +9,10 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import COMPARISONS, ZERO, Expr, call
+from gibbs_core.derive.blankets import Blankets, Measure
 from gibbs_core.errors import InputError
 from gibbs_core.model.plates import Plate
 from gibbs_core.starts.blame import described, hopeless
-from gibbs_core.starts.blankets import Blankets, Measure
 
 ROUNDS, _RETREATS = 400, 8
 _WORK = 2e7  # in `Blankets.cost`, after which the search gives up

@@ -11,13 +11,13 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values, evaluate
+from gibbs_core.derive.blankets import Blankets
 from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.errors import InputError, listing
+from gibbs_core.model.batches import batches
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.model import Model
-from gibbs_core.starts.batches import batches
 from gibbs_core.starts.blame import culprits, never_valid
-from gibbs_core.starts.blankets import Blankets
 from gibbs_core.starts.descent import Descent
 from gibbs_core.starts.inits import Given, Inits
 from gibbs_core.starts.repair import ROUNDS, Repairer

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.blankets import Blankets, Measure
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import DECLARED, Plate, Vector
-from gibbs_core.starts.blankets import Blankets, Measure
 
 # Roughly the value that lies z standard deviations into each prior, however vague.
 _FAR: dict[str, Callable[..., Any]] = {

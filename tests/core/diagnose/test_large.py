@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from gibbs_core.derive.blankets import Blankets
 from gibbs_core.model.graph import run_schedule
-from gibbs_core.starts.blankets import Blankets
 from tests.bugs_support import bugs
 from tests.core.diagnose.judging import assert_names, verdict
 from tests.support import SEED

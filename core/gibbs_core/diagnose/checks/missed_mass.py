@@ -14,7 +14,7 @@ from gibbs_core.diagnose.checks.conflict import has_tails, prior_tails
 from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.diagnose.figures import figures_of
-from gibbs_core.starts.batches import copies
+from gibbs_core.model.batches import copies
 from gibbs_core.survey.line import corners_of
 
 _MOST_NODES = 12

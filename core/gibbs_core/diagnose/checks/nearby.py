@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.blankets import Measure
 from gibbs_core.diagnose.evidence import Evidence
 from gibbs_core.model.plates import Plate
-from gibbs_core.starts.blankets import Measure
 
 LOG_ZERO = -1e100  # stands for the log of a factor that is zero, so that such factors can be counted
 _WORK, _WORK_FOR_EACH_FACTOR, _CALL = 3_000_000, 300, 10_000

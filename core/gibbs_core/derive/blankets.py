@@ -11,10 +11,10 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import is_whole
+from gibbs_core.model.batches import batches, computations
 from gibbs_core.model.cells import UNKNOWN, items_of, ragged, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.starts.batches import batches, computations
 
 Measure = Callable[[Plate, Array, Array], Array]  # of a plate, the states and some rows; shaped (row, state)
 _CACHED = 60_000  # numbers that are worked on at a time, so that they stay in the processor's cache
