@@ -17,8 +17,8 @@ _FIELDS = (
         1000,
     ),
     ("burn_in", "Burn-in", "Sweeps dropped from the front. You can also drag the line on a trace", 10),
-    ("thin", "Thin", "Keep only every so-many-th sweep, to save memory", 1),
     ("chains", "Chains", "The first chain begins at the start above, and the others are spread out", 1),
+    ("thin", "Thin", "Keep only every so-many-th sweep, to save memory", 1),
     ("seed", "Seed", "The same seed gives the same draws", 1),
 )
 
@@ -29,15 +29,15 @@ class SettingsPanel(QWidget):
         self.session = session
         self.boxes: dict[str, NumberBox] = {}
         form = QFormLayout(verticalSpacing=3)
+        self.scheme = SchemeChoice("Scheme")
+        self.scheme.activated.connect(self._choose_scheme)
+        form.addRow("Scheme", self.scheme)
         for key, title, tip, step in _FIELDS:
             box = self.boxes[key] = NumberBox(title, tip, integer=True)
             box.setObjectName(key)
             box.setSingleStep(step)
             box.edited.connect(self._edit)
             form.addRow(title, box)
-        self.scheme = SchemeChoice("Scheme")
-        self.scheme.activated.connect(self._choose_scheme)
-        form.addRow("Scheme", self.scheme)
         self.setLayout(column(Label("Run", "heading"), form, spacing=4))
         session.changed.connect(self._refresh)
         session.loader.busy_changed.connect(self._refresh)
