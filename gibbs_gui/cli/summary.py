@@ -8,7 +8,7 @@ from html import escape
 from typing import Any
 
 from gibbs_core.diagnose.figures import LEVELS
-from gibbs_core.diagnose.table import HEADINGS, cells
+from gibbs_core.diagnose.table import HEADINGS
 from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.job import Job
 from gibbs_gui.cli.output import plain, progress_line, table
@@ -40,7 +40,7 @@ class Summary:
             }
             for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
-        return cls(title, list(map(cells, found.quantities, found.figures)), figures, found.verdict, job.run.seconds)
+        return cls(title, found.rows(), figures, found.verdict, job.run.seconds)
 
     def as_json(self) -> dict[str, object]:
         verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}

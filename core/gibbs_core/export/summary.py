@@ -8,7 +8,7 @@ from pathlib import Path
 from gibbs_core.atomic import replacing
 from gibbs_core.diagnose.figures import LEVELS
 from gibbs_core.diagnose.report import Report
-from gibbs_core.diagnose.table import HEADINGS, cells
+from gibbs_core.diagnose.table import HEADINGS
 from gibbs_core.errors import InputError
 from gibbs_core.read.cells import as_text, join_cells
 
@@ -60,5 +60,5 @@ def as_latex(report: Report) -> str:
 
 
 def _rows(report: Report) -> list[list[str]]:
-    rows = [HEADINGS, *map(cells, report.quantities, report.figures)]
+    rows = [HEADINGS, *report.rows()]
     return [[" ".join(cell.split()) for cell in row] for row in rows]
