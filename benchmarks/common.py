@@ -12,6 +12,7 @@ from typing import TypeVar
 
 ROOT = Path(__file__).parents[1]
 MODELS, FIELD_MODELS = ROOT / "benchmarks" / "models", ROOT / "benchmarks" / "field_models"
+HARD_MODELS = ROOT / "benchmarks" / "hard_models"
 T = TypeVar("T")
 
 _EMPTY_WINDOW = """
