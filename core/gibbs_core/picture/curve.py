@@ -32,7 +32,8 @@ class Line:
     x: Array
     held: dict[str, Array]
     data: Array  # the data that it is the mean of
-    words: str
+    words: str = ""
+    hue: int = 0
 
 
 class Curve(Picture):
@@ -96,7 +97,8 @@ class Curve(Picture):
             band = moment.intervals(self.along[0])
             marks.append(Mark("band", f"95% interval for each {self.centre}", "intervals", "kept", band))
         elif len(self.along) <= _MOST_COLOURED:
-            marks += bands(moment, self.along, slice(None), f"95% band for the {self.centre}", self.coloured)
+            hues = np.array([line.hue for line in self.lines]) if self.coloured else None
+            marks += bands(moment, self.along, slice(None), f"95% band for the {self.centre}", hues)
             marks = marks[:1] if self.coloured else marks
         elif self.average:
             marks += bands(moment, self.common[None], slice(None), "95% band for the groups' average")[:1]
@@ -104,7 +106,7 @@ class Curve(Picture):
             return marks + self.points.marks(moment)
         if self.spread:
             before, after = np.concatenate([self._placed(end, states) for end in self.spread], axis=1)
-            spread = Mark("spread", "its middle 95% for data", "dotted", "current", after, before)
+            spread = Mark("spread", "its 95% range for data", "dotted", "current", after, before)
             # Dashes would be lost among the jags of a line through time.
             marks.append(
                 spread if self.lines else replace(spread, form="band", points=after[None], before=before[None])
@@ -113,7 +115,7 @@ class Curve(Picture):
         if self.coloured:
             marks.append(Mark("mean", words, "lines", "data"))
             marks += [
-                Mark("mean", "" if self.structure.label else line.words, "lines", k, after[[k]], before[[k]])
+                Mark("mean", "" if self.structure.label else line.words, "lines", line.hue, after[[k]], before[[k]])
                 for k, line in enumerate(self.lines)
             ]
         else:
@@ -170,8 +172,10 @@ class Curve(Picture):
             values = [f"{c.name} = {figure(value, 12)}" for c, value in held.items()]
             self.held = f", at {listing(values)}" if len(held) <= 2 else ", the rest held at their means"
             self.notes.append(f"Other covariates are held at their means: {listing(values)}.")
-        if not all(all(functions.values()) for _, _, functions in groups):
+        extensible = all(all(functions.values()) for _, _, functions in groups)
+        if not extensible:
             self.notes.append(f"The {self.centre} is worked out at the data's own values of {x.name}, and joined up.")
+        extensible &= all(functions for _, _, functions in groups)
         cases = list(zip(label.values, label.words, strict=True)) if label else [(np.nan, "")]
         count, lines = int(np.clip(_MOST_POINTS // (len(groups) * len(cases)), 16, _POINTS)), []
         for part, rows, functions in groups:
@@ -184,16 +188,15 @@ class Curve(Picture):
                 chosen = rows[ordered[np.linspace(0, len(ordered) - 1, count).round().astype(np.intp)]]
                 along = x.values[part.rows[chosen]]
             values_at = {name: function(along) for name, function in functions.items() if function}
-            if all(all(each.values()) for _, _, each in groups):
+            if extensible:
                 whole = np.linspace(*span(x.values), count)
                 everywhere = {name: function(whole) for name, function in functions.items() if function}
-                self._extended.append(Line(part, chosen, whole, everywhere, data, ""))
+                self._extended.append(Line(part, chosen, whole, everywhere, data))
             names = [f"{c.name} = {c.show(c.values[data[0]])}" for c in (*structure.groupings, *split)]
-            for value, words in cases if structure.label_symbols(part) else cases[:1]:
+            for k, (value, case) in enumerate(cases if structure.label_symbols(part) else cases[:1]):
                 labels = {name: np.full(count, value) for name in structure.label_symbols(part)}
-                lines.append(
-                    Line(part, chosen, along, values_at | labels, data, ", ".join(filter(None, [*names, words])))
-                )
+                words = ", ".join(filter(None, [*names, case]))
+                lines.append(Line(part, chosen, along, values_at | labels, data, words, k if label else len(lines)))
         return lines
 
     def _follows(self, other: Covariate, x: Covariate) -> bool:

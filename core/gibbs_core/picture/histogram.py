@@ -147,6 +147,13 @@ class Histogram(Picture):
             width = math.ceil((high - low + 1) / (_MOST_BARS if self.total >= _FEWEST_FOR_BARS else 2 * _MOST_BARS))
             return np.asarray(math.ceil(low) - 0.5 + width * np.arange((high - math.ceil(low)) // width + 2))
         wanted = (high - low) / min(max(2.8 * self.total ** (1 / 3), 6), _MOST_BARS) or 1.0
+        known = self.observed.values[np.isfinite(self.observed.values)]
+        if (
+            wanted >= 1 and known.size and np.mean(known == known.round()) > 0.8
+        ):  # each bar must hold as many whole numbers
+            return np.asarray(
+                math.floor(low + 0.5) - 0.5 + round(wanted) * np.arange((high - low + 1) // round(wanted) + 2)
+            )
         unit = 10.0 ** math.floor(math.log10(wanted))
         step = unit * next(k for k in (1, 2, 2.5, 3, 5, 10) if k * unit >= 0.85 * wanted)
         edges = step * np.arange(math.floor(low / step), math.floor(high / step + 1e-9) + 2)

@@ -100,14 +100,14 @@ def _widened(scale: Scale, values: Array) -> Scale:
     return replace(scale, low=low, high=high)
 
 
-def bands(moment: Moment, x: Array, values: slice, words: str, hues: bool = False) -> list[Mark]:
+def bands(moment: Moment, x: Array, values: slice, words: str, hues: Array | None = None) -> list[Mark]:
     """The band and the earlier draws of some curves. `x` is shaped (curve, point)."""
     band, earlier = NOTHING, at(x, moment.earlier[:, values].reshape(-1, *x.shape))
     if moment.enough:
         band = at(x, moment.enough.band[:, values].reshape(2, *x.shape)).swapaxes(0, 1)
     faint = [earlier[rows].reshape(-1, x.shape[1], 2) for rows in (~moment.kept, moment.kept)]
     return [
-        Mark("band", words, "band", "kept", band, labels=np.arange(len(x)) if hues else None),
+        Mark("band", words, "band", "kept", band, labels=hues),
         Mark("earlier", "", "faint", "burn_in", faint[0]),
         Mark("earlier", "earlier draws", "faint", "kept" if moment.kept.any() else "burn_in", faint[1]),
     ]
@@ -139,11 +139,11 @@ class Points:
             picture.ground.append(_shading(places[fixed]))
             picture.notes.append(f"The {len(fixed):,} data are shaded by their density.")
             if self.label:
-                picture.notes.append(f"{len(self.coloured):,} of them, evenly spaced, show their label.")
+                picture.notes.append(f"{len(self.coloured):,} data, evenly spaced, show their label.")
         else:
             plain = np.setdiff1d(fixed, self.coloured, assume_unique=True)
             own = None if hues is None else hues[plain]
-            picture.ground.append(Mark("data", "data", "dots", "data", places[plain], labels=own))
+            picture.ground.append(Mark("data", "data" if len(plain) else "", "dots", "data", places[plain], labels=own))
             ends = (observed.reading(fixed, lambda p, k=k: p.law.support[k]) for k in (0, 1))  # type: ignore[misc]
             low, high = (end(structure.known[:, None])[:, 0] for end in ends)
             if observed.law.tied:
@@ -211,7 +211,7 @@ class Points:
             return [*marks, now or Mark("data", "", "dots", "data", places)]
         shares = summary.average.reshape(count, -1)
         sure = (shares.max(axis=0) * count - 1) / (count - 1)
-        marks.append(Mark("data", "greyer: less sure", "dots", "burn_in", places, None, shares.argmax(0), None, sure))
+        marks.append(Mark("data", "grey: in doubt", "dots", "burn_in", places, None, shares.argmax(0), None, sure))
         if now and moment.moved is not None:
             marks.insert(0, replace(now, form="rings"))
         return marks

@@ -18,6 +18,7 @@ EARLIER = 12
 MOST_DRAWS, _FEWEST_DRAWS = 1_000, 50
 _MOST_NUMBERS = 2_000_000  # worked out for all the draws of a summary
 _BATCH = 200_000  # and at one time
+_MOST_LEVELS = 50  # of derived nodes. A kernel goes through a longer recursion far sooner than NumPy does
 Key = tuple[int, int]  # a chain and a stored row
 
 
@@ -102,7 +103,8 @@ class Sample:
         """Returns whether it had time for them all. It passes over the draws that it has no way to work out."""
         run = self.run
         waiting = np.array([key for key in dict.fromkeys(keys) if key not in self._measured], np.intp).reshape(-1, 2)
-        replayed = (run.rows.sweeps(waiting[:, 1]) >= run.stored_until) & (not self._rows_serve and not run.warm_up)
+        better = not self._rows_serve or len(self._stored.schedule) > _MOST_LEVELS
+        replayed = (run.rows.sweeps(waiting[:, 1]) >= run.stored_until) & (better and not run.warm_up)
         for recipe, left in ((self._stored, waiting[~replayed & self._rows_help]), (self._replayed, waiting[replayed])):
             while len(left):
                 count = self._load(recipe, left[: self._states.shape[1]], deadline)

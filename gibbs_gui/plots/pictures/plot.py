@@ -37,10 +37,10 @@ class PicturePlot(Canvas):
         self._phase, self._in_flight = 1.0, False
         self._layers: list[Layer] = []
         self._ticked: object = None
+        self._drawn_for: object = None
         self.main: pg.PlotItem
         self.player.framed.connect(self.show_frame)
         self.player.animated.connect(self.animate)
-        context.session.discarded.connect(self._clear)
 
     def add_plots(self) -> None:
         self.main = self.add_plot(0, 0)
@@ -67,8 +67,11 @@ class PicturePlot(Canvas):
         self._fit(afresh=True)
 
     def show_frame(self, frame: Frame) -> None:
-        if not self.isVisible() or (picture := frame.picture) is None:
+        if (picture := frame.picture) is None and self.picture and self._drawn_for is not frame.setup.prepared:
+            self._clear()
+        if picture is None or not self.isVisible():
             return
+        self._drawn_for = frame.setup.prepared
         old, self.picture, self._in_flight = self.picture, picture, frame.snapshot.view.in_flight
         other = old is None or old.choice != picture.choice
         if other or old is None or old.ground is not picture.ground:
@@ -84,6 +87,7 @@ class PicturePlot(Canvas):
         order = {"data": 0, "mean": 1, "spread": 2}
         self.legend.name(entries(sorted(marks, key=lambda m: order.get(m.layer, 3))), {m.layer for m in marks} - drawn)
         self.setAccessibleDescription(picture.caption)
+        self.setStatusTip(picture.caption)
         self._layers[2].update()
 
     def animate(self, phase: float) -> None:
@@ -159,7 +163,7 @@ class PicturePlot(Canvas):
             self._layers[2].update()
 
     def _clear(self) -> None:
-        self.picture = None
+        self.picture = self._drawn_for = None
         self.drag.offer(None, None)
         self.legend.name([])
 
