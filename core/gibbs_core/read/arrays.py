@@ -30,8 +30,11 @@ MOST_WRITTEN = 2_000  # parts of a formula that is written out over single eleme
 
 @dataclass(frozen=True)
 class Value:
+    """`y[z == 1]` and `y[1..k]` are all of y, with a `mask` that is 1 for the elements that count."""
+
     e: Expr
     shape: tuple[int, ...] = ()
+    mask: Expr = ONE
 
     @property
     def size(self) -> int:

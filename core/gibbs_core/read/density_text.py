@@ -24,7 +24,7 @@ _WORDS = re.compile(
     r"\"[^\"\n]*+\"|'[^'\n]*+'|\b(?:NA|TRUE|FALSE|byrow\s*+=\s*+[TF])\b|(?<=[\d.])(?:[eE][-+]?\d++|L)"
     r"|\b(?:c|matrix|array|structure|rep|seq)\s*+(?=\()|(?<![\w.])[\w.]++\s*+=(?!=)"
 )
-_FORMULA = re.compile(r"[^-+0-9.,:()\s]|[0-9.)]\s*+[-+]")
+_FORMULA = re.compile(r"[^-+0-9.,:()\s]|[0-9.)]\s*+[-+]|\.\.")
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,15 +12,25 @@ import numpy as np
 from lark import Token, Tree
 
 from gibbs_core.algebra.conditions import faithful, plain
-from gibbs_core.algebra.expr import INFINITY, ONE, PI, Expr, call, number, truth
+from gibbs_core.algebra.expr import INFINITY, ONE, PI, Expr, call, mul, number, truth
 from gibbs_core.algebra.functions import CALLABLE
 from gibbs_core.errors import InputError, Place, suggestion
 from gibbs_core.model.plates import REDUCTIONS, exactly
 from gibbs_core.model.spellings import family_named
 from gibbs_core.model.statements import Statement
 from gibbs_core.read.arrays import Arrays, Fold, Value
-from gibbs_core.read.grammar import Passage
-from gibbs_core.read.indexing import Loops, common_shape, element, extents, joined, whole_numbers
+from gibbs_core.read.grammar import CONDITIONS, Passage
+from gibbs_core.read.indexing import (
+    Loops,
+    common_mask,
+    common_shape,
+    element,
+    extents,
+    joined,
+    run,
+    where_true,
+    whole_numbers,
+)
 from gibbs_core.read.laws import density_of, usage
 from gibbs_core.read.operators import OPERATORS, remainder
 
@@ -48,13 +59,15 @@ class Builder:
         self.places: dict[Expr, Place] = {}
         self.passage, self._depth = Passage(""), 0
 
-    def value(self, tree: Tree[Any], loops: Loops = _ONCE) -> Value:
+    def value(self, tree: Tree[Any], loops: Loops = _ONCE, masked: bool = False) -> Value:
         """Of a part of `passage`, with the conditions that simplifying would lose. See `algebra.conditions`."""
         self._depth += 1
         try:
             if self._depth > 3 * MOST_DEPTH:
                 raise InputError(_TOO_DEEP)
             built: Value = getattr(self, f"_{tree.data}", self._operation)(tree, loops)
+            if built.mask != ONE and not masked:
+                raise InputError("The length of this is not fixed, so it must be inside sum, prod, mean or length.")
             if built.e.depth > MOST_DEPTH:
                 raise InputError(_TOO_DEEP)
         except InputError as error:
@@ -80,7 +93,7 @@ class Builder:
         if (known := self.arrays.constant(self.single(tree, loops))) is None:
             raise InputError(
                 f"{self.passage.text_of(tree)} sets a size, so it must come from numbers or `data`, and not from a "
-                "`param` or a `var`. A sum may have a limit that changes, as in sum(y[i] for i in 1..k).",
+                "`param` or a `var`.",
                 self.passage.place_of(tree),
             )
         return np.broadcast_to(whole_numbers(known[:, 0], self.passage.term_of(tree)), loops.size)
@@ -107,7 +120,7 @@ class Builder:
         facts, text = self.arrays.facts(e), self.passage.text_of(tree)
         if not (facts.integer(e) and abs(end := facts.range(e)[side]) < 1e15):
             raise InputError(
-                f"{text} limits a loop, so it must come from numbers or `data`, or have a range such as {{1..10}}.",
+                f"{text} limits a range, so it must come from numbers or `data`, or have a range such as {{1..10}}.",
                 self.passage.place_of(tree),
             )
         return np.full(loops.size, int(end)), plain(e)
@@ -116,7 +129,7 @@ class Builder:
         return name in self.scope or (name in self.arrays.cells.arrays and name not in self.later)
 
     def _operation(self, tree: Tree[Any], loops: Loops) -> Value:
-        parts = [c if isinstance(c, Token) else self.value(c, loops) for c in tree.children]
+        parts = [c if isinstance(c, Token) else self.value(c, loops, "%*%" not in tree.children) for c in tree.children]
         while "%*%" in parts:
             if (k := parts.index("%*%")) > 1:
                 raise InputError("Put brackets round this product of matrices.")
@@ -159,26 +172,35 @@ class Builder:
         if len(written) != len(shape):
             given = "1 index" if len(written) == 1 else f"{len(written)} indices"
             raise InputError(f"{term.text} has {given}, but {name} {extents(shape)}.")
-        indices = [
-            self._run(np.ones(1), extent) if index.data == "all" else self.value(index, loops)
-            for index, extent in zip(written, shape, strict=True)
-        ]
+        indices = [self._index(index, extent, loops) for index, extent in zip(written, shape, strict=True)]
         if not array.shape and any(plain(index.e) != ONE for index in indices if not loops.counters):
             raise InputError(f"'{name}' is one number, and has no index. To multiply, write '{name}*(...)'.")
         found = element(self.arrays, Value(array.e, shape), indices, term, loops)
         self._present(array if found.e.op == "pick" else found)
         return found
 
-    def _run(self, first: np.ndarray, length: int) -> Value:
-        return Value(self.arrays.numbers(first[:, None] + np.arange(length)), (length,))
+    def _index(self, tree: Tree[Any], extent: int, loops: Loops) -> Value:
+        arrays, every = self.arrays, partial(run, self.arrays, np.ones(1), extent)
+        if tree.data == "all":
+            return every()
+        if tree.data != "span":
+            index = self.value(tree, loops)
+            return where_true(arrays, index, extent) if tree.data in CONDITIONS and index.shape else index
+        (low, above), (high, below) = (self._limit(tree.children[side], side, loops) for side in (0, 1))
+        filled = high >= low
+        if above is None and below is None and not np.ptp(high - low) and filled.all():
+            return run(arrays, low if np.ptp(low) else low[:1], int(high[0] - low[0] + 1))
+        if (filled & ((low < 1) | (high > extent))).any():
+            raise InputError(f"This range may go outside 1..{extent}.", self.passage.place_of(tree))
+        at, first, last = every(), above or arrays.numbers(low[:, None]), below or arrays.numbers(high[:, None])
+        ends = ((">=", first, ONE), ("<=", last, number(extent)))
+        return replace(at, mask=mul(*(call(sign, at.e, end) for sign, end, furthest in ends if end != furthest)))
 
-    def _span(self, tree: Tree[Any], loops: Loops) -> Value:
-        low, high = (self.whole(end, loops) for end in tree.children)
-        if np.ptp(high - low):
-            raise InputError("This range must be as long in every pass of the loop. Use a loop over it instead.")
-        if not 0 < (length := int(high[0] - low[0] + 1)) <= self.arrays.cells.size:
-            raise InputError(f"The range from {low[0]} to {high[0]} is {'empty' if length < 1 else 'too long'}.")
-        return self._run(low if np.ptp(low) else low[:1], length)
+    def _span(self, tree: Tree[Any], _: Loops) -> Value:
+        low, high = (self.whole(end) for end in tree.children)
+        if high < low:
+            raise InputError("This range is empty.")
+        return run(self.arrays, low, int(high[0] - low[0] + 1))
 
     def _all(self, *_: Any) -> Value:
         raise InputError("A number is missing between these brackets.")
@@ -199,7 +221,7 @@ class Builder:
             raise InputError(f"Unknown function '{name}'.{suggestion(name, FUNCTIONS)}")
         if named:
             raise InputError(f"The arguments of {name} have no names. To compare two values, write '=='.")
-        args = [self.value(arg, loops) for arg in written]
+        args = [self.value(arg, loops, name not in (*_JOINING, "nrow", "ncol")) for arg in written]
         if name in _JOINING:
             return joined(self.arrays, name, args, loops.size)
         if name in _SIZES or name in ("var", "sd") or (name in _REDUCING and any(arg.shape for arg in args)):
@@ -215,6 +237,8 @@ class Builder:
         if len(args) > 1:
             each = f", or p{name}(a, b) for element by element" if name in ("max", "min") else ""
             raise InputError(f"{name} takes one array. Write {name}(c(a, b)) for all their elements together{each}.")
+        if name == "length" and args[0].mask != ONE:
+            return self._reduced("sum", replace(args[0], e=ONE), loops.entered(), tree, loops)
         if name in _SIZES:
             return Value(number((args[0].size, *args[0].shape, 1, 1)[_SIZES.index(name)]))
         return self._reduced(name, args[0], loops.entered(), tree, loops)
@@ -224,14 +248,22 @@ class Builder:
         if name not in _REDUCING:
             raise InputError(f"A loop goes inside sum, prod, mean, min or max, and not inside {name}.")
         inner = self.passes(ranges, loops)
-        return self._reduced(str(name), self.value(body, inner) if inner.size else Value(ONE), inner, tree, loops)
+        return self._reduced(
+            str(name), self.value(body, inner, masked=True) if inner.size else Value(ONE), inner, tree, loops
+        )
 
     def _reduced(self, op: str, value: Value, inner: Loops, tree: Tree[Any], outer: Loops) -> Value:
         """Over the elements of the value, and over those passes of `inner` that belong to each pass of `outer`."""
-        arrays, lengths = self.arrays, np.bincount(inner.owner, minlength=outer.size) * value.size
+        arrays, rows = self.arrays, inner.size
+        body, guard, mask = (arrays.flat(Value(e, value.shape), rows) for e in (value.e, inner.guard, value.mask))
+        owner = np.repeat(inner.owner, value.size)
+        if mask != ONE and (known := arrays.constant(mask)) is not None:
+            kept = np.flatnonzero(np.broadcast_to(known[:, 0], len(owner)))
+            body, guard = (arrays.taken(e, kept) if kept.size else ONE for e in (body, guard))
+            owner, mask = owner[kept], ONE
+        guard, lengths = guard * mask, np.bincount(owner, minlength=outer.size)
         if op not in ("sum", "prod") and (lengths < 1 + (op in ("var", "sd"))).any():
             raise InputError(f"This {op} is of too few numbers.")
-        body, guard = (arrays.flat(Value(e, value.shape), inner.size) for e in (value.e, inner.guard))
         starts, term = np.append(0, lengths.cumsum()), self.passage.term_of(tree)
 
         def fold(op: str, e: Expr) -> Expr:
@@ -247,7 +279,7 @@ class Builder:
         mean = fold("sum", body) / count
         if op == "mean":
             return Value(mean)
-        variance = fold("sum", (body - arrays.taken(mean, np.repeat(inner.owner, value.size))) ** 2) / (count - 1)
+        variance = fold("sum", (body - arrays.taken(mean, owner)) ** 2) / (count - 1)
         return Value(variance if op == "var" else variance**0.5)
 
     def _matrix_product(self, left: Value, right: Value, tree: Tree[Any], loops: Loops) -> Value:
@@ -261,7 +293,7 @@ class Builder:
         fold = Fold("sum", (body,), starts, Statement(term, term, False, (), term.text))
         return Value(self.arrays.folded(fold, (loops.size, math.prod(shape))), shape)
 
-    def named(self, written: Sequence[Tree[Any]], loops: Loops) -> dict[str, Value]:
+    def named(self, written: Sequence[Tree[Any]], loops: Loops, masked: bool = False) -> dict[str, Value]:
         """A family's arguments."""
         arguments: dict[str, Value] = {}
         for argument in written:
@@ -270,19 +302,19 @@ class Builder:
                 raise InputError(cause, self.passage.place_of(argument))
             if (key := argument.children[0].lower()) in arguments:
                 raise InputError(f"'{key}' is given twice.", self.passage.place_of(argument))
-            arguments[key] = self.value(argument.children[1], loops)
+            arguments[key] = self.value(argument.children[1], loops, masked)
         return arguments
 
     def _density(self, tree: Tree[Any], loops: Loops) -> Value:
         name, first, *rest = tree.children
         if first.data == "named":
             raise InputError(usage(name))
-        x, arguments = self.value(first, loops), self.named(rest, loops)
-        shape = common_shape([x, *arguments.values()])
+        x, arguments = self.value(first, loops, masked=True), self.named(rest, loops, masked=True)
+        shape, mask = common_shape([x, *arguments.values()]), common_mask([x, *arguments.values()])
         size = loops.size * math.prod(shape)
         flat = partial(self._flat, shape, loops)
         fold = density_of(self.passage.term_of(tree), flat(x), {k: flat(v) for k, v in arguments.items()}, size)
-        return Value(self.arrays.folded(fold, (loops.size, math.prod(shape))), shape)
+        return Value(self.arrays.folded(fold, (loops.size, math.prod(shape))), shape, mask)
 
     def _flat(self, shape: tuple[int, ...], loops: Loops, value: Value) -> Expr:
         return self.arrays.flat(Value(value.e, shape), loops.size)
@@ -293,4 +325,8 @@ def _applied(build: Callable[..., Expr], parts: Sequence[Value | Token]) -> Valu
     values = [part for part in parts if isinstance(part, Value)]
     if sum(value.e.size for value in values) > MOST_PARTS:
         raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
-    return Value(build(*(part.e if isinstance(part, Value) else part for part in parts)), common_shape(values))
+    return Value(
+        build(*(part.e if isinstance(part, Value) else part for part in parts)),
+        common_shape(values),
+        common_mask(values),
+    )

@@ -21,8 +21,8 @@ _GRAMMAR = rf"""
 param: NAME "=" expr [("in" | "∈") domain]
 var: NAME [extents] [("in" | "∈") domain] ["start" "="? expr]
 extents: "[" index ("," index)* "]"
-data: NAME "=" expr
-let: NAME "=" expr
+data: NAME "=" (expr | span)
+let: NAME "=" (expr | span)
 joint: "=" expr
 guess: NAME [extents] ["|" given ("," given)*] "~" family "(" [argument ("," argument)*] ")" [loops]
 given: NAME [extents]
@@ -71,6 +71,7 @@ NUMBER.1: /[½⅓⅔¼¾]|([0-9]+(\.(?!\.)[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
 NAME: /{NAME}/
 %ignore /\s+/
 """
+CONDITIONS = ("comparison", "both", "either", "negate")  # the rules whose value is 1 or 0
 _OPERANDS = ("NAME", "NUMBER", "LPAR", "LSQB", "LBRACE")
 _STARTS = ("param", "var", "data", "let", "joint", "guess", "formula")
 

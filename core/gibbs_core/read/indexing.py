@@ -13,7 +13,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError
-from gibbs_core.model.cells import ragged
+from gibbs_core.model.cells import check_size, ragged
 from gibbs_core.model.plates import STATE
 from gibbs_core.model.statements import Term
 from gibbs_core.read.arrays import Arrays, Value
@@ -78,6 +78,13 @@ def common_shape(values: Sequence[Value]) -> tuple[int, ...]:
     return first
 
 
+def common_mask(values: Sequence[Value]) -> Expr:
+    first, *others = {value.mask for value in values if value.size > 1 or value.mask != ONE} or {ONE}
+    if others:
+        raise InputError("The arrays here must all choose the same elements, as in x[z == 1]*y[z == 1].")
+    return first
+
+
 def whole_numbers(values: Array, term: Term) -> Array:
     with np.errstate(invalid="ignore"):
         wrong = ~(np.abs(values - np.round(values)) < 1e-7) | (np.abs(values) > 1e15)
@@ -86,12 +93,31 @@ def whole_numbers(values: Array, term: Term) -> Array:
     return np.round(values).astype(np.int64)
 
 
+def run(arrays: Arrays, first: Array, length: int) -> Value:
+    """Consecutive whole numbers, from `first` in each pass of the loops."""
+    check_size(len(first) * length)
+    return Value(arrays.numbers(first[:, None] + np.arange(length)), (length,))
+
+
+def where_true(arrays: Arrays, condition: Value, extent: int) -> Value:
+    """The index that a condition stands for."""
+    if condition.size != extent:
+        raise InputError(f"This condition {extents(condition.shape)}, but it must choose among {extent:,}.")
+    known = arrays.constant(mask := plain(condition.e))
+    if known is None or len(known) > 1 or not known.any():
+        return replace(run(arrays, np.ones(1), extent), mask=mask)
+    chosen = np.flatnonzero(np.broadcast_to(known[0], extent)) + 1
+    return Value(arrays.numbers(chosen[None]), chosen.shape)
+
+
 def element(arrays: Arrays, array: Value, indices: Sequence[Value], term: Term, loops: Loops) -> Value:
     """Each index may be an array, as in R, and may depend on a discrete variable."""
     shape = sum((index.shape for index in indices), ())
     offset, random, layout = np.zeros((1, 1), np.int64), [], []
+    mask = ONE
     for axis, (index, along) in enumerate(zip(indices, arrays.grid(*(i.size for i in indices)), strict=True)):
         e, stride, extent = arrays.chosen(index.e, along), math.prod(array.shape[axis + 1 :]), array.shape[axis]
+        mask *= arrays.chosen(index.mask, along)
         if (known := arrays.constant(e)) is None:
             random.append(_checked(arrays, e, extent, term.args[axis], term))
             layout.append((stride, extent))
@@ -105,9 +131,9 @@ def element(arrays: Arrays, array: Value, indices: Sequence[Value], term: Term, 
         offset = offset + stride * (values - 1)
     if random:
         base = arrays.numbers(arrays.cells.arrays[term.value].base + offset, "base")
-        return Value(Expr("pick", (STATE, base, *random), (term.value, tuple(layout))), shape)
+        return Value(Expr("pick", (STATE, base, *random), (term.value, tuple(layout))), shape, mask)
     plain_array = array.e.op == "sym" and not shape
-    return Value(arrays.moved(array.e, lambda table: table[0, offset], term.text if plain_array else ""), shape)
+    return Value(arrays.moved(array.e, lambda table: table[0, offset], term.text if plain_array else ""), shape, mask)
 
 
 def _checked(arrays: Arrays, index: Expr, extent: int, written: Term, term: Term) -> Expr:

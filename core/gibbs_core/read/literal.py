@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.functions import CALLABLE
 from gibbs_core.model.literal import FOLDS, LOST, Audit, apply, below, drawn, fold
 from gibbs_core.model.spellings import family_named
 from gibbs_core.read.density_text import Line
-from gibbs_core.read.grammar import number_of
+from gibbs_core.read.grammar import CONDITIONS, number_of
 
 _CONSTANTS = {"pi": math.pi, "π": math.pi, "e": math.e}
 _CALLS = {"either": "||", "both": "&&", "negate": "unary !", "root": "sqrt", "power": "^", "factorial": "factorial"}
@@ -83,6 +84,8 @@ def _worked_out(tree: Any, values: Mapping[str, Array], counters: Mapping[str, A
     if kind == "comprehension":
         return _over(signs[0], *parts, values, counters)
     if kind == "element" and values.get(signs[0], np.zeros(0)).ndim > 1:
+        if any(part.data in CONDITIONS for part in parts):
+            raise _Doubt
         return _element(values[signs[0]][0], [_value(part, values, counters) for part in parts])
     if kind in ("all", "span") or any(sign[0] == "%" for sign in signs):
         raise _Doubt
@@ -94,7 +97,10 @@ def _worked_out(tree: Any, values: Mapping[str, Array], counters: Mapping[str, A
         return np.array([float(len(elements))]) if signs[0] == "length" else fold(signs[0], elements)
     args = _aligned(args)
     if parts[-1].data == "named":  # only whether it is zero is worked out
-        return np.where(np.isfinite(args[0]) & (args[0] < 0) & (family_named(signs[0]) not in _SIGNED), 0, LOST)
+        named = {part.children[0].lower(): arg for part, arg in zip(parts[1:], args[1:], strict=True)}
+        return np.where(_outside(family_named(signs[0]), args[0], named), 0, LOST)
+    if kind in ("call", "element") and signs[0] not in CALLABLE:  # not even its shape is known
+        raise _Doubt
     if kind == "comparison":
         return apply("*", *(apply(_SIGNS.get(s, s), a, b) for s, a, b in zip(signs, args, args[1:], strict=False)))
     if kind in ("sum", "product", "signed"):
@@ -102,6 +108,12 @@ def _worked_out(tree: Any, values: Mapping[str, Array], counters: Mapping[str, A
         args = [apply(_INVERSES[s], arg) if s in _INVERSES else arg for s, arg in zip(signs, args, strict=True)]
         return apply("*" if kind == "product" else "+", *args)
     return apply(signs[0] if kind in ("call", "element") else _CALLS.get(kind, ""), *args)
+
+
+def _outside(family: str | None, x: Array, named: Mapping[str, Array]) -> Array:
+    lows = [named[key] for key in ("lower", "min", "low") if key in named] + ([] if family in _SIGNED else [0 * x])
+    highs = [named[key] for key in ("upper", "max", "high") if key in named] + ([1 + 0 * x] if family == "beta" else [])
+    return np.any([np.zeros(x.shape), *(below(x, low) for low in lows), *(below(high, x) for high in highs)], axis=0)
 
 
 def _element(array: Array, indices: Sequence[Array]) -> Array:

@@ -14,6 +14,7 @@ from gibbs_core.model.batches import batches
 from gibbs_core.model.cells import CONSTANT, PARAMETER
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import DECLARED, STATE, Plate
+from gibbs_core.model.variables import Flaw
 from gibbs_core.starts.blame import described
 from gibbs_core.starts.descent import Descent
 
@@ -40,7 +41,7 @@ def check_plates(graph: Graph, descent: Descent, error: Complaint) -> None:
 
 def check_flaws(graph: Graph, states: Array, error: Complaint) -> None:
     """A flaw counts only at a state where no factor is zero."""
-    flaws = [(plate, flaw) for plate in graph.random for flaw in plate.flaws]
+    flaws: list[tuple[Plate | None, Flaw]] = [(plate, flaw) for plate in graph.random for flaw in plate.flaws]
     flaws += [(None, flaw) for flaw in graph.flaws]
     if not flaws:
         return

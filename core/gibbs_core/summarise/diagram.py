@@ -75,7 +75,9 @@ def _of_plates(graph: Graph) -> Diagram:
     data = (a for a in cells.arrays.values() if graph.kind[a.base] == CONSTANT and any(a in c for c in cliques))
     arrays = [*graph.declared.arrays, *(array for array in data if array.shape or graph.drawn[array.base])]
     _check_size(len(arrays))
-    nests = [tuple(f"{i} in 1..{n}" for i, n in zip("ijklmnopqrstuvwx", a.shape, strict=False)) for a in arrays]
+    nests: list[Nest] = [
+        tuple(f"{i} in 1..{n}" for i, n in zip("ijklmnopqrstuvwx", a.shape, strict=False)) for a in arrays
+    ]
     nodes = tuple(
         Node(a.name, cells.label_many(a.addresses), _kind(graph, a.addresses), _unknowns(graph, a.addresses))
         for a in arrays

@@ -52,6 +52,15 @@ LOGS = {
         lambda s: (K[: s.t] * np.log(s.v) - s.v).sum() + K[s.t :].sum() * s.m
     ),
     "log(prod(poisson(k[i], mean = v) for i in 1..t))": lambda s: stats.poisson.logpmf(K[: s.t], s.v).sum(),
+    "log(prod(poisson(k[1..t], mean = v))) + m*sum(k[t + 1..n]) + length(w[2..t])": (
+        lambda s: stats.poisson.logpmf(K[: s.t], s.v).sum() + s.m * K[s.t :].sum() + s.t - 1
+    ),
+    "-sum((y[z == 1] - w[z == 1])^2) + mean(w[g == 2]) + m*sum(X[z > 1, ]) + sum(w[g > 5])": (
+        lambda s: -((Y - s.w)[s.z == 1] ** 2).sum() + s.w[G == 2].mean() + s.m * X[s.z > 1].sum()
+    ),
+    "-sum(sum(w[1..i])^2 for i in 1..n) - sum(mean(w[g == j])^2 for j in 1..3)": (
+        lambda s: -(s.w.cumsum() ** 2).sum() - sum(s.w[j == G].mean() ** 2 for j in (1, 2, 3))
+    ),
     "sum(w[i]*w[j] for i in 1..n, j in 1..i - 1)": lambda s: np.tril(np.outer(s.w, s.w), -1).sum(),
     "sum(w[i] for i in 1..n if g[i] == 2) + sum(y[i] for i in 1..n if z[i] == 2)": (
         lambda s: s.w[G == 2].sum() + Y[s.z == 2].sum()
@@ -130,8 +139,11 @@ def test_the_plates_add_up_to_the_density(log):
         ("log_density = w[m]", "m]", "whole number"),
         ("log_density = b[t]", "t]", "may go from 1 to 10"),
         ("log_density = m[2]", "m[2]", "one number"),
-        ("log_density = sum(w[1..t])", "t]", "for i in 1..k"),
-        ("log_density = sum(w[i] for i in 1..a)", "a)", "limits a loop"),
+        ("log_density = sum(b[1..t])", "1..t", "may go outside 1..3"),
+        ("log_density = sum(w[1..t]*y)", "w[1..t]*y", "same elements"),
+        ("let u = w[z == 1]\ndensity = 1", "w[z", "not fixed"),
+        ("log_density = sum(b[g == 1])", "b[g", "must choose among 3"),
+        ("log_density = sum(w[i] for i in 1..a)", "a)", "limits a range"),
         ("log_density = sum(w[1:n - 1])", "- 1", "1..n - 1"),
         ("log_density = max(w, 0)", "max", "pmax"),
         ("log_density = mean(w[i] for i in 2..1)", "mean", "too few"),
@@ -185,13 +197,21 @@ def test_data_are_written_as_in_r_or_as_formulas():
     data h = c(1/2, T - 1)
     data B = rbind(h, c(7, 8))
     data μ = -2.5
+    data t = 2..T
     var x
     density = exp(-x^2)"""
     cells = read_density(text).graph.cells
     values = {
         name: cells.value[a.addresses].reshape(a.shape).tolist() for name, a in cells.arrays.items() if name != "x"
     }
-    assert values == {"A": [[1, 2, 3], [4, 5, -0.6]], "T": 4, "h": [0.5, 3], "B": [[0.5, 3], [7, 8]], "μ": -2.5}
+    assert values == {
+        "A": [[1, 2, 3], [4, 5, -0.6]],
+        "T": 4,
+        "h": [0.5, 3],
+        "B": [[0.5, 3], [7, 8]],
+        "μ": -2.5,
+        "t": [2, 3, 4],
+    }
     assert [name for file in own_data(text) for name in file.arrays] == ["A", "T", "μ"]
 
 

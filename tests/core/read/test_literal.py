@@ -12,8 +12,8 @@ from gibbs_core.read.attachments import data_from
 from gibbs_core.read.bugs.grammar import read_script
 from gibbs_core.read.bugs.literal import bugs_audit
 from gibbs_core.read.data import merge
+from gibbs_core.read.density_text import lines_of
 from gibbs_core.read.gallery import gallery
-from gibbs_core.read.grammar import Passage
 from gibbs_core.read.literal import density_audit
 from gibbs_core.read.models import Source, open_source
 from gibbs_core.target.opening import open_target
@@ -38,14 +38,7 @@ def audited(body, **data):
 
 def density(text):
     """From one statement to a line, or several with '; ' between them."""
-    statements = []
-    for number, line in enumerate(text.replace("; ", "\n").splitlines(), 1):
-        keyword, _, rest = line.partition("#")[0].partition(" ")
-        if keyword:
-            statements.append([keyword, rest, number])
-        elif statements:
-            statements[-1][1] += rest
-    return density_audit([(keyword, Passage(rest, number)) for keyword, rest, number in statements])
+    return density_audit(lines_of(text.replace("; ", "\n")), {})
 
 
 @pytest.mark.parametrize(
@@ -164,6 +157,23 @@ def test_a_density(text, possible, impossible, words):
     audit = pickle.loads(pickle.dumps(density(text)))
     assert audit({"x": np.array(possible)}, {"n": 4}) is None
     assert words in audit({"x": np.array(impossible)}, {"n": 4})
+
+
+@pytest.mark.parametrize(
+    ("text", "impossible", "words"),
+    [
+        ("var x[1..3] in {1, 2, 5}; density = 1", [1, 3, 5], "outside its range"),
+        ("var x[1..3]; density = prod(x[i] < x[i + 1] for i in 1..2)", [1.5, 5.5, 2.5], "line 2"),
+        ("var x[1..3]; let r = x - 0.7; log_density = sum(sqrt(r)) - sd(x)", [1.5, 0.5, 2.5], None),
+        ("var x[1..3]; let r = x - 0.7; log_density = sum(sqrt(r))", [1.5, 0.5, 2.5], "line 3"),
+        ("var x[1..3]; density = prod(gamma(x, shape = 1, rate = 1, upper = 7))", [1.5, 7.5, 2.5], "line 2"),
+    ],
+)
+def test_a_density_of_an_array(text, impossible, words):
+    possible = [1, 2, 5] if "{" in text else [1.5, 2.5, 5.5]
+    assert density(text)({"x": np.array(possible, float)}, {}) is None
+    fault = density(text)({"x": np.array(impossible, float)}, {})
+    assert words in fault if words else fault is None
 
 
 def test_a_table():
