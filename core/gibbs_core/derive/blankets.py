@@ -142,24 +142,41 @@ class Blankets:
         return (lost == 0) & (self.degrees(addresses) > 0)
 
     def _steps_below(self, addresses: Array) -> list[int]:
-        steps = np.unique(self._step_of[self.graph.ancestry.below(addresses)[1]]).tolist() if self._steps else []
-        return [k for k in steps if k >= 0]
+        steps = self._step_of[self.graph.ancestry.below(addresses)[1]] if self._steps else self._step_of[:0]
+        return list(np.flatnonzero(np.bincount(steps[steps >= 0])).tolist())
 
     def tried(self, state: Array, addresses: Array, candidates: Array) -> Iterator[Array]:
-        """Batches of states, with a column for each column of candidates. They hold only what the factors read."""
-        for batch in batches(candidates.shape[1], len(self._read) + len(state) // 8):
-            states = np.zeros((len(state), candidates[:, batch].shape[1]))
-            states[self._read] = state[self._read, None]
-            self.move(states, addresses, candidates[:, batch])
+        """Batches of states, with a column for each column of candidates. They hold only what the factors read.
+
+        A stored sum that is linear in the nodes is moved by their changes, as in a kernel, and not added up again.
+        """
+        which, sums, weights = self.graph.ancestry.below(addresses)
+        linear = (weights >= 0).all() and np.bincount(sums).max(initial=0) < 2
+        linear = linear and np.isfinite(state[sums]).all() and np.isfinite(candidates).all()
+        read = self._read if linear else self._read_or_stored
+        for batch in batches(candidates.shape[1], len(read) + len(state) // 8):
+            values = candidates[:, batch]
+            states = np.zeros((len(state), values.shape[1]))
+            states[read] = state[read, None]
+            if linear:
+                states[addresses] = values
+                states[sums] += state[weights, None] * (values - state[addresses, None])[which]
+            else:
+                self.move(states, addresses, values)
             yield states
 
     @cached_property
     def _read(self) -> Array:
         """Most cells of a model with much data are never read, since plates keep their own copy of the data."""
-        graph = self.graph
-        marked = graph.live.copy()
-        marked[graph.feeds.parents[graph.live[graph.feeds.children]]] = True
-        for plate in graph.random:
+        marked = np.zeros(self.graph.cells.size, bool)
+        for plate in self.graph.random:
             for _, at in plate.columns.leaves([*plate.exprs, *(factor.log for factor in plate.factors)]):
                 marked[at] = True
+        return np.flatnonzero(marked)
+
+    @cached_property
+    def _read_or_stored(self) -> Array:
+        """With the stored nodes, and all that they are worked out from."""
+        marked, feeds = self.graph.live.copy(), self.graph.feeds
+        marked[self._read] = marked[feeds.parents[self.graph.live[feeds.children]]] = True
         return np.flatnonzero(marked)

@@ -125,13 +125,16 @@ class _Rays:
     def _collapsed(self, at: int, x: Array, widths: Array) -> list[int]:
         """The effects whose spread vanishes along the ray, if that makes it diverge. Their factors integrate to 1."""
         e, effects, means = self.e, [], []
-        there, factors = self.near.moved(self.state, [at], x[2:3]), e.blankets.factors_in([at])
-        children = np.zeros(len(there), bool)
-        children[e.blankets.subject[factors]] = True
+        children = np.zeros(len(self.state), bool)
+        children[e.blankets.subject[e.blankets.factors_in([at])]] = True
+        children[at] = False
+        if not (children := children & self.scalar).any():
+            return []
+        there = self.near.moved(self.state, [at], x[2:3])
         for plate in (*e.graph.random, *e.graph.priors):
             law = DISTRIBUTIONS.get(plate.law)
             if law and law.arguments[1:2] and law.arguments[1] in _SPREADS:
-                rows = np.flatnonzero((children & self.scalar)[plate.targets] & (plate.targets != at))
+                rows = np.flatnonzero(children[plate.targets])
                 (mean, before), (after,) = (
                     plate.columns.evaluate(plate.exprs[k:3], s, rows) for k, s in ((1, self.state), (2, there))
                 )
