@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -32,7 +33,7 @@ class Undo(QObject):
         super().__init__(player)
         self.player, self.session = player, player.session
         self._replaced: _Replaced | None = None
-        self._changed_at = -_GESTURE
+        self._changed_at, self._gesture = -_GESTURE, _GESTURE
         self.session.replacing.connect(self._hold)
         self.session.discarded.connect(self._forget)
         self.session.changed.connect(self.changed)
@@ -50,9 +51,14 @@ class Undo(QObject):
             self._changed_at = -_GESTURE
             self.changed.emit()
 
+    def drag(self, dragging: bool) -> None:
+        """All that changes while the mouse is down is one gesture, however long it rests."""
+        self._changed_at = -math.inf if dragging or self._changed_at == -math.inf else time.monotonic()
+        self._gesture = math.inf if dragging else _GESTURE
+
     def _hold(self, setup: Setup) -> None:
         frame, now = self.player.frame, time.monotonic()
-        same_gesture, self._changed_at = now - self._changed_at < _GESTURE, now
+        same_gesture, self._changed_at = now - self._changed_at < self._gesture, now
         if frame is None or not setup.shares_run(frame.setup) or (self._replaced and same_gesture):
             return
         draws = frame.sampled.length
