@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -84,6 +85,10 @@ def _svg(picture: Picture, buffer: QBuffer) -> None:
     drawing.setTitle(picture.title)
     drawing.setDescription("Made with Gibbs GUI")
     _play(picture, drawing)
+    # Qt names the desktop's font alone, and a reader that lacks it shows another face, or no text at all.
+    text = re.sub(rb'(font-family="[^"]*)"', rb'\1, DejaVu Sans, Arial, sans-serif"', buffer.data().data())
+    buffer.close()
+    buffer.setData(text)
 
 
 def _pdf(picture: Picture, buffer: QBuffer) -> None:

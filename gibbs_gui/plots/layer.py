@@ -16,6 +16,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_gui.theme import colours, tint
 
 Colour = QColor | str
+_MANY = 400  # thin segments, past which they are one device pixel wide. Wider ones take ten times as long
 
 
 def pen(colour: Colour, width: float = 1.0, style: Qt.PenStyle = Qt.PenStyle.SolidLine) -> QPen:
@@ -55,6 +56,9 @@ class Sketch:
     def segments(self, ends: Array, stroke: QPen, smooth: bool = True) -> None:
         """`ends` is shaped (segment, 2, 2). Far quicker than one line that crosses itself."""
         ends = _defined(ends)
+        if len(ends) > _MANY and stroke.widthF() <= 1 and not self.vectors:
+            stroke = QPen(stroke)
+            stroke.setCosmetic(True)
         lines = pg.Qt.internals.PrimitiveArray(pg.QtCore.QLineF, 4)
         lines.resize(len(ends))
         lines.ndarray()[:] = self.pixels(ends).reshape(-1, 4)

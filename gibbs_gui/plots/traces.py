@@ -57,7 +57,7 @@ class TraceRow(QObject):
         for chain, values in enumerate(lines):
             points = np.column_stack([trace.sweeps, values])
             moves = pairs(points)
-            kept = tint(c.chain(chain), 1.0 if sparse else 0.7)
+            kept = tint(c.chain(chain), 1.0 if sparse else 0.7 if len(lines) == 1 else 0.5)
             sketch.segments(
                 moves[:dropped],
                 pen(c.burn_in if not sparse else c.faint, 1.4 if sparse else 1.0),
