@@ -26,7 +26,7 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _SHADED_FROM = 3_000
-_LEGIBLE, _ROOMY = 0.15, 0.4  # shares of an axis for the target, as the chain walks in and afterwards
+_LEGIBLE, _ROOMY = 0.15, 0.6  # shares of an axis for the target, as the chain walks in and afterwards
 _WALK_SWEEPS = 2 * PATH_SWEEPS  # up to which the walk in is the subject of a picture
 
 
@@ -331,10 +331,8 @@ class JointPlot(Canvas):
             marks.point_to_start(sketch, self._on_plot(s.starts[0]), f"start ({where})" if s.count < 200 else "start")
         if frame.setup.prepared.guessed:
             marks.draw_guessed(sketch)
-        elif frame.exact and frame.exact.diverges:
-            sketch.text(8, 16, "No target to draw: its integral is not finite", backed=True)
         elif not (s.view.steps or s.step or marks.marginal_of(s, 0) or marks.marginal_of(s, 1)):
-            sketch.text(8, 16, "The draws will show the target" if frame.exact else "Working out the target…")
+            sketch.text(8, 16, _why_blank(frame))
 
     def _draw_top(self, sketch: Sketch) -> None:
         if self.frame:
@@ -351,6 +349,12 @@ class JointPlot(Canvas):
             marks.draw_marginal(sketch, marginal, flip=axis == 1)
         if (marginal := s.rough.marginals.get(s.view.pair[axis])) and self.legend.shows("rough"):
             marks.draw_rough_marginal(sketch, marginal, flip=axis == 1)
+
+
+def _why_blank(frame: Frame) -> str:
+    if frame.exact is None:
+        return "Working out the target…"
+    return "No target: the integral is not finite" if frame.exact.diverges else "The draws will show the target"
 
 
 def _axis_of(step: Step, s: Snapshot) -> int | None:

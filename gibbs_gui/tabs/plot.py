@@ -141,7 +141,8 @@ class PlotTab(Tab):
             self._pictures.setMinimumWidth(min(self.table.least_width, 410) if picture is self.table else 0)
             self.traces.setVisible(bool(frame.snapshot.traces) and self.show_traces.isChecked())
             self.latest.setVisible(not self.traces.isHidden())
-            self.traces.show_frame(frame)
+            if not self.traces.isHidden():
+                self.traces.show_frame(frame)
             self.zoom_button.setEnabled(picture is self.joint)
 
     def _offer_picture(self) -> None:

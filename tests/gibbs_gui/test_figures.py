@@ -1,12 +1,14 @@
 from itertools import pairwise
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from PIL import Image
 from PySide6.QtCore import QPoint, QPointF, Qt
-from PySide6.QtGui import QContextMenuEvent, QImage
+from PySide6.QtGui import QColor, QContextMenuEvent, QImage
 from PySide6.QtWidgets import QApplication
 
-from gibbs_gui.export.picture import as_image, record
+from gibbs_gui.export.picture import as_image, record, save_picture
 from gibbs_gui.export.stage import Stage
 from gibbs_gui.theme import LIGHT
 
@@ -91,8 +93,11 @@ def test_a_picture_frames_the_target_once_the_walk_is_over(app, joint):
     app.player.seek(6)
     app.settle()
     assert (exported() > 13).all()
-    app.finish()
+    app.player.seek(200)
+    app.settle()
     assert (spans(joint) > 13).all() and (exported() < 9).all()
+    app.finish()
+    assert (spans(joint) < 11).all()
     menu_of(app, joint)["Fit everything"].trigger()
     assert (exported() > 13).all()
 
@@ -186,3 +191,24 @@ def test_the_data_can_be_put_away_and_that_is_saved(app, joint, tmp_path):
     assert tab.picture.isVisible()
     app.open(tmp_path / "work.gibbs")
     assert not tab.picture.isVisible() and not tab.data_box.isChecked()
+
+
+def test_an_animation_has_the_picture_of_the_data(app, tmp_path):
+    app.open("linear-regression")
+    animator, path = app.window.exports.animator, tmp_path / "steps.webp"
+    animator.task.start(animator.set_stage(app.player.frame, path, 1, app.window.tabs.plot))
+    app.until(lambda: not animator.task.busy)
+    with Image.open(path) as film:
+        middle = (film.width - 760, 60, film.width - 340, film.height)
+        first = np.array(film.convert("RGB").crop(middle))
+        film.seek(film.n_frames - 1)
+        last = np.array(film.convert("RGB").crop(middle))
+    lines = [np.nonzero((image == QColor(LIGHT.conditional).getRgb()[:3]).all(axis=2))[0] for image in (first, last)]
+    assert min(map(len, lines)) > 100 and lines[1].mean() < lines[0].mean() - 30  # the line has risen to the data
+
+
+def test_svg_text_names_a_font_that_any_reader_has(app, joint, tmp_path):
+    save_picture(record(joint), tmp_path / "plot.svg")
+    texts = list(ElementTree.parse(tmp_path / "plot.svg").iterfind(".//{*}text"))
+    assert "exact contours" in [text.text.strip() for text in texts]
+    assert all(text.get("font-family").endswith("sans-serif") for text in texts)
