@@ -50,7 +50,7 @@ class PlotMenu(QObject):
         super().__init__(view_menu)
         self.tabs, self.exports = tabs, exports
         self.popup = QMenu(tabs)
-        self.listing = view_menu.addMenu("P&lot")
+        self.listing = view_menu.addMenu("Pl&ot")
         self.listing.aboutToShow.connect(self._list)
         actions.add(view_menu, "plot menu", "Plot's &menu", self._open_at_focus, "M", "Layers, key, copy and save")
         tabs.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)

@@ -26,7 +26,8 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _SHADED_FROM = 3_000
-_LEGIBLE, _ROOMY = 0.15, 0.6  # shares of an axis for the target, as the chain walks in and afterwards
+# The least share of an axis for the target: as the chain walks in, and later with a start that was set or drawn.
+_LEGIBLE, _BESIDE_SET, _BESIDE_DRAWN = 0.15, 0.4, 0.6
 _WALK_SWEEPS = 2 * PATH_SWEEPS  # up to which the walk in is the subject of a picture
 
 
@@ -232,9 +233,12 @@ class JointPlot(Canvas):
             return True
         if self.fit == "walk" or not self._shows_start(s):
             return False
+        assert self.frame is not None
+        chosen, model = bool(self.frame.setup.settings.first_start), self.frame.setup.model
         if s.count >= 200:
-            return share > _ROOMY
-        chosen = self.frame is not None and bool(self.frame.setup.settings.first_start)
+            return share > (
+                _BESIDE_SET if chosen or model.variables[s.view.pair[0]].start is not None else _BESIDE_DRAWN
+            )
         return share > _LEGIBLE or chosen or not all(marks.marginal_of(s, axis) for axis in (0, 1))
 
     def _shows_start(self, s: Snapshot) -> bool:

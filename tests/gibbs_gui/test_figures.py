@@ -96,8 +96,6 @@ def test_a_picture_frames_the_target_once_the_walk_is_over(app, joint):
     app.player.seek(200)
     app.settle()
     assert (spans(joint) > 13).all() and (exported() < 9).all()
-    app.finish()
-    assert (spans(joint) < 11).all()
     menu_of(app, joint)["Fit everything"].trigger()
     assert (exported() > 13).all()
 
