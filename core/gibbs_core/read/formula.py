@@ -40,12 +40,6 @@ class Formula:
         return self.arrays.evaluate(self.e, states)[0, 0]
 
 
-def read_formula(text: str, model: Model) -> Expr:
-    if (written := formula_of(text, model).written) is None:
-        raise InputError("With its sums written out, this expression is too long.")
-    return written
-
-
 def formula_of(text: str, model: Model) -> Formula:
     """It may use any name in the model. `sex == male` and `sex[male]` both test a label."""
     if len(text) > 10_000:

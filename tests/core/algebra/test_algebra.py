@@ -13,7 +13,7 @@ from gibbs_core.algebra.printing import figure, latex_name, to_latex, to_text
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError
 from gibbs_core.read.density import read_density
-from gibbs_core.read.formula import read_formula
+from gibbs_core.read.formula import formula_of
 from tests.support import target_of
 
 MODEL = read_density("var x\nvar y\ndensity = exp(-x^2 - y^2)")
@@ -43,28 +43,28 @@ def assert_same(e, expected):
 
 @given(texts)
 def test_normal_form_printing_and_tidying_keep_the_value(text):
-    e = read_formula(text, MODEL)
-    for form in (e, tidy(e), read_formula(to_text(e), MODEL)):
+    e = formula_of(text, MODEL).written
+    for form in (e, tidy(e), formula_of(to_text(e), MODEL).written):
         assert_same(form, by_numpy(text))
 
 
 @given(texts)
 def test_statistics_add_up_to_the_expression(text):
-    statistics = collect(read_formula(text, MODEL), "x")
+    statistics = collect(formula_of(text, MODEL).written, "x")
     assert all("x" not in coefficient.names for coefficient in statistics.values())
     assert_same(add(*(s * c for s, c in statistics.items())), by_numpy(text))
 
 
 @given(texts)
 def test_sign_and_log_size_make_up_the_value(text):
-    e, facts = read_formula(text, MODEL), Facts({}, set())
+    e, facts = formula_of(text, MODEL).written, Facts({}, set())
     value = evaluate(sign(e, facts), POINTS) * np.exp(evaluate(log_size(e, facts), POINTS))
     np.testing.assert_allclose(value + 0 * POINTS["x"], by_numpy(text) + 0 * POINTS["x"], rtol=1e-6, atol=1e-7)
 
 
 @given(texts)
 def test_proved_ranges_hold(text):
-    low, high = Facts({"x": (-3, 3), "y": (-3, 3)}, set()).range(read_formula(text, MODEL))
+    low, high = Facts({"x": (-3, 3), "y": (-3, 3)}, set()).range(formula_of(text, MODEL).written)
     values = by_numpy(text)
     assert np.all((values >= low - 1e-6 * (1 + abs(low))) & (values <= high + 1e-6 * (1 + abs(high))))
 
@@ -95,11 +95,11 @@ def test_substitution_does_not_search_what_it_puts_in():
     ],
 )
 def test_arithmetic(text, value):
-    assert evaluate(read_formula(text, MODEL), {"x": 1, "y": 2}) == pytest.approx(value)
+    assert evaluate(formula_of(text, MODEL).written, {"x": 1, "y": 2}) == pytest.approx(value)
 
 
 def test_typesetting():
-    assert to_latex(read_formula("x^2/(2*(1 + y))", MODEL)) == r"\frac{x^{2}}{2\, (y + 1)}"
+    assert to_latex(formula_of("x^2/(2*(1 + y))", MODEL).written) == r"\frac{x^{2}}{2\, (y + 1)}"
     assert latex_name("sigma_x") == r"\sigma_{x}"
     assert "\\input" not in latex_name(r"\input{secret}")
     assert [figure(v) for v in (-1.23456, 12345.0, 1e-7, -0.0)] == ["−1.235", "12345", "1e−7", "0"]

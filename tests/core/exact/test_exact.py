@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from gibbs_core.exact.solve import MODEST, solve
-from gibbs_core.read.formula import read_formula
+from gibbs_core.read.formula import formula_of
 from tests.bugs_support import bugs
 from tests.support import target_of
 
@@ -78,7 +78,7 @@ def test_contours_hold_their_stated_mass():
 )
 def test_expectations(model, f, mean):
     target = target_of(model)
-    assert solve(target).expectation(read_formula(f, target.model)) == pytest.approx(mean, abs=1e-6)
+    assert solve(target).expectation(formula_of(f, target.model).written) == pytest.approx(mean, abs=1e-6)
 
 
 @pytest.mark.parametrize(

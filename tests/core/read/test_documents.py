@@ -10,7 +10,7 @@ from gibbs_core.errors import InputError, Place
 from gibbs_core.read import parsers
 from gibbs_core.read.attachments import Attachment, data_from, inits_from
 from gibbs_core.read.data import from_python
-from gibbs_core.read.formula import read_formula
+from gibbs_core.read.formula import formula_of
 from gibbs_core.read.models import Source, open_source
 
 Y = {"old": 4, "new": 2, "y": [10, 10, 1, 1, 1, 1]}
@@ -189,7 +189,7 @@ def test_a_pasted_density():
     pasted = "\u200bpa\xadram oﬀset = –2\vvar\xa0x\nden\u200bsity = exp(—(x ‐ offset)ˆ2 ∕ 2)"
     model = Source("d", "density", pasted).read()
     assert [(p.name, p.default) for p in model.parameters] == [("offset", -2)]
-    assert read_formula("—(x ‐ oﬀset)ˆ2 ∕ 2", model) == read_formula("-(x - offset)^2 / 2", model)
+    assert formula_of("—(x ‐ oﬀset)ˆ2 ∕ 2", model).written == formula_of("-(x - offset)^2 / 2", model).written
 
 
 @pytest.mark.parametrize(

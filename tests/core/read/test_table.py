@@ -5,7 +5,7 @@ import pytest
 from gibbs_core.errors import InputError
 from gibbs_core.exact.solve import solve
 from gibbs_core.read.cells import read_cells, split_cells
-from gibbs_core.read.formula import read_formula
+from gibbs_core.read.formula import formula_of
 from gibbs_core.read.models import Source, open_source, save_source
 from gibbs_core.read.table import read_table
 from gibbs_core.target.target import Target
@@ -110,6 +110,6 @@ def test_probabilities_that_do_not_add_up_are_pointed_out():
 
 def test_labels_that_are_numbers_can_be_averaged():
     target = Target(Source("t", "table", "x/y\t1\t2\n10\t0.1\t0.2\n20\t0.3\t0.4").read())
-    assert [solve(target).expectation(read_formula(f, target.model)) for f in ("x*y", "x == 10")] == pytest.approx(
-        [27, 0.3]
-    )
+    assert [
+        solve(target).expectation(formula_of(f, target.model).written) for f in ("x*y", "x == 10")
+    ] == pytest.approx([27, 0.3])
