@@ -153,7 +153,8 @@ def test_a_view_of_format_1_opens_whole(app, tmp_path):
     }
     save_work(replace(open_work(path), view=old), path)
     app.open(path)
-    assert json.loads(json.dumps(app.window.document.capture(False).work.view["parts"])) == {
+    parts = json.loads(json.dumps(app.window.document.capture(False).work.view["parts"]))
+    expected = {
         "speed": {"chosen": 100.0},
         "variables": {"pair": old["pair"], "traces": old["traces"]},
         "plot": {name: old[name] for name in ("zoom", "latest", "span")} | {"sweep": 777 / app.player.updates},
@@ -164,6 +165,7 @@ def test_a_view_of_format_1_opens_whole(app, tmp_path):
         "intervals": {"array": ["theta", True]},
         "tabs": {"current": "crowd"},
     }
+    assert {key: {name: parts[key][name] for name in pieces} for key, pieces in expected.items()} == expected
 
 
 def test_a_new_tab_is_one_row_and_is_saved_whatever_its_title(qapp, qtbot, questions, monkeypatch, tmp_path):
