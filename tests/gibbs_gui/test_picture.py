@@ -1,5 +1,7 @@
 """The picture of the data, in the real window."""
 
+import time
+
 import numpy as np
 from PySide6.QtCore import QPoint, QPointF, Qt
 
@@ -108,7 +110,7 @@ def test_the_choice_is_shared_and_saved(app, tmp_path):
     assert shown(app, app.window.tabs.plot.picture).choice.against == "i"
 
 
-def test_a_dragged_count_stays_whole_and_the_run_follows(app):
+def test_a_dragged_count_stays_whole_and_the_run_follows(app, monkeypatch):
     app.open("pumps")
     app.finish()
     plot, before, setup = large(app), values(app, "y").copy(), app.session.setup
@@ -129,7 +131,27 @@ def test_a_dragged_count_stays_whole_and_the_run_follows(app):
     shown(app, plot)
     np.testing.assert_array_equal(values(app, "y"), before)
 
-    drag(app, plot, pixel(plot, *plot.picture.handles.points[9]), QPoint(0, 30), QPoint(0, 900))
+    start = pixel(plot, *plot.picture.handles.points[9])
+    drag(app, plot, start, QPoint(0, 30), release=False)
     app.settle()
+    monkeypatch.setattr("gibbs_gui.state.undo.time.monotonic", lambda now=time.monotonic: now() + 60)
+    app.qtbot.mouseMove(plot.viewport(), start + QPoint(0, 900))
+    app.settle()
+    app.qtbot.mouseRelease(plot.viewport(), LEFT, pos=start + QPoint(0, 900))
     np.testing.assert_array_equal(values(app, "y"), [*before[:9], 0])
     assert values(app, "t")[9] == 10.5
+    app.window.commands["undo"].trigger()
+    app.settle()
+    np.testing.assert_array_equal(values(app, "y"), before)
+
+
+def test_groups_from_a_spreadsheet_have_their_labels(app, tmp_path):
+    (tmp_path / "m.bug").write_text(
+        "model { for (k in 1:2) { a[k] ~ dnorm(0, 0.01) }; for (i in 1:4) { y[i] ~ dnorm(a[site[i]], 1) } }"
+    )
+    (tmp_path / "d.csv").write_text("site,y\nBern,1\n<b>Zug,7\nBern,2\n<b>Zug,9\n")
+    app.drop(tmp_path / "m.bug", tmp_path / "d.csv")
+    app.settle()
+    picture = large(app).picture
+    raw = next(mark for mark in picture.ground if mark.layer == "raw").points
+    assert {picture.x.ticks[round(line[:, 0].mean())]: line[0, 1] for line in raw} == {"Bern": 1.5, "<b>Zug": 8}

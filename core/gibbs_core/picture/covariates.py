@@ -53,13 +53,15 @@ class Covariate:
         return self.levels.of(value) or figure(value)
 
 
+def _index_names(model: Model, array: Named) -> list[str]:
+    count, letters = len(array.shape), dict(enumerate(model.graph.cells.letters.get(array.name, ())))
+    plain = {1: ["index"], 2: ["row", "column"]}.get(count) or [f"index {k + 1}" for k in range(count)]
+    return [letters.get(axis) or name for axis, name in enumerate(plain)]
+
+
 def indices_of(model: Model, array: Named, addresses: Array) -> Iterator[Covariate]:
-    letters = [*model.graph.cells.letters.get(array.name, ()), *[""] * len(array.shape)]
-    plain = {1: ["index"], 2: ["row", "column"]}.get(len(array.shape)) or [
-        f"index {k + 1}" for k in range(len(letters))
-    ]
-    for axis, index in enumerate(np.unravel_index(addresses - array.base, array.shape) if array.shape else ()):
-        name = letters[axis] or plain[axis]
+    indices = np.unravel_index(addresses - array.base, array.shape) if array.shape else ()
+    for axis, (name, index) in enumerate(zip(_index_names(model, array), indices, strict=True)):
         if np.ptp(index):
             yield Covariate(name, index + 1.0, axis=axis, levels=model.categories.along(array.name, axis))
 
@@ -68,6 +70,7 @@ def aligned_with(model: Model, array: Named, addresses: Array) -> Iterator[Covar
     """The arrays of data that lie along some of this one's axes, and the columns of a matrix that does."""
     cells, axes = model.graph.cells, range(len(array.shape))
     index = np.unravel_index(addresses - array.base, array.shape) if array.shape else ()
+    names = _index_names(model, array)
     for other in (other for other in given_arrays(model.graph) if other is not array):
         table = other.addresses.reshape(other.shape)
         pieces = {other.name: table}
@@ -80,7 +83,7 @@ def aligned_with(model: Model, array: Named, addresses: Array) -> Iterator[Covar
             for way in ways:
                 own = piece[tuple(index[k] for k in way)]
                 values = np.where(cells.kind[own] == CONSTANT, cells.value[own], np.nan)
-                title = name if len(ways) == 1 else f"{name}, along index {way[0] + 1}"
+                title = name if len(ways) == 1 else f"{name}[{','.join(names[k] for k in way)}]"
                 covariate = Covariate(title, values, other.name, own, levels=model.categories.values(other.name))
                 if len(covariate.distinct) > 1:
                     yield covariate

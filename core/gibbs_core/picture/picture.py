@@ -15,6 +15,7 @@ from gibbs_core.picture.structure import Structure
 MOST_DOTS = 2_000  # more data than this are shaded by their density
 _MOST_MOVING = 600
 _MOST_LIT = 150
+_MOST_NAMED = 8
 ENOUGH = 20  # draws for a band, and for the probability of a label
 _SHADING = (200, 140)
 
@@ -202,7 +203,8 @@ class Points:
     def _labelled(self, moment: Moment) -> list[Mark]:
         assert self.label is not None
         label, places, summary, count = self.label, self.places[self.coloured], moment.enough, len(self.label.values)
-        marks = [Mark("data", words, "dots", k) for k, words in enumerate(label.words)]
+        named = label.words if count <= _MOST_NAMED else [f"coloured by {label.name}"]
+        marks = [Mark("data", words, "dots", k) for k, words in enumerate(named)]
         now = None
         if moment.states is not None and not np.isnan(moment.states[label.addresses[self.coloured]]).any():
             before, after = (moment.states[label.addresses[self.coloured]].T - label.values[0]).astype(np.intp)

@@ -16,7 +16,7 @@ from gibbs_core.picture.covariates import Covariate, Function, aligned_with, fol
 from gibbs_core.picture.observed import Observed, Part
 from gibbs_core.picture.reading import varying
 
-MOST_LABELS = 12
+_MOST_LABELS, _MOST_PICKED = 12, 40  # values of a latent count, and of one that serves as an index
 _MOST_CURVED = 12  # covariates, among which to look for squares and logs of each other
 
 
@@ -129,11 +129,14 @@ class Structure:
     def _label(self) -> Label | None:
         graph, observed, ranges = self.graph, self.observed, self.graph.ranges
         exprs = [e for e in (observed.law.mean, observed.law.density) if e]
+        picks = (node for e in exprs for node in walk(e) if node.op == "pick")
+        picking = {name for pick in picks for index in pick.args[2:] for name in index.names}
         for name, own in varying(observed.parts[0].columns, exprs).items() if exprs else ():
             if name not in observed.parts[0].columns.slots or not (graph.kind[own] == UNKNOWN).any():
                 continue
             array, low, high = graph.cells.array_at(int(own[0])), ranges.low[own].min(), ranges.high[own].max()
-            if array is observed.array or not ranges.integer[own].all() or not 0 < high - low < MOST_LABELS:
+            most = _MOST_PICKED if name in picking else _MOST_LABELS
+            if array is observed.array or not ranges.integer[own].all() or not 0 < high - low < most:
                 continue
             addresses, values = np.full(observed.size, -1), np.arange(low, high + 1)
             for part in observed.parts:

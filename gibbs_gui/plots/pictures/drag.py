@@ -10,7 +10,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
 from gibbs_core.picture.scene import Handles
 from gibbs_gui.plots.layer import Sketch
-from gibbs_gui.state.session import Session
+from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Setup
 from gibbs_gui.theme import colours, tint
 
@@ -23,8 +23,8 @@ class Drag:
     A drag keeps the handles that it began with, while each new value builds the model afresh.
     """
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, context: Context) -> None:
+        self._session, self._undo = context.session, context.undo
         self._offered: tuple[Handles, Setup] | None = None
         self._held: tuple[Handles, Setup, int] | None = None  # the datum under the mouse
         self._origin: Array | None = None
@@ -59,6 +59,8 @@ class Drag:
         gone, unit = (point - self._origin)[handles.axis], pixel[handles.axis]
         if self._value is None and abs(gone) < QApplication.startDragDistance() * unit:
             return False
+        if self._value is None:
+            self._undo.drag(True)
         before = handles.values[k] if self._value is None else self._value
         self._value = handles.value_at(k, handles.values[k] / handles.sizes[k] + gone, unit)
         if self._value != before:
@@ -69,6 +71,8 @@ class Drag:
         if self._held and self._value is not None and not keep:
             handles, _, k = self._held
             self._edit(float(handles.values[k]))
+        if self._value is not None:
+            self._undo.drag(False)
         self._held = self._origin = self._value = None
 
     def draw(self, sketch: Sketch) -> None:

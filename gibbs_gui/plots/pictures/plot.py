@@ -32,7 +32,7 @@ class PicturePlot(Canvas):
         super().__init__("Picture of the data, with the current draw")
         self.player, self.depiction = context.player, context.depiction
         self.picture: Scene | None = None
-        self.drag = Drag(context.session)
+        self.drag = Drag(context)
         self.zoomed = False
         self._phase, self._in_flight = 1.0, False
         self._layers: list[Layer] = []
