@@ -14,6 +14,7 @@ from gibbs_core.derive.vectors import is_whole
 from gibbs_core.model.batches import batches, computations
 from gibbs_core.model.cells import UNKNOWN, items_of, ragged, starts_of
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Plate
 
 Measure = Callable[[Plate, Array, Array], Array]  # of a plate, the states and some rows; shaped (row, state)
@@ -64,8 +65,7 @@ class Blankets:
 
     def factors_in(self, addresses: Array | list[int]) -> Array:
         """The factors that any of them is in, sorted."""
-        factors = np.sort(self.factors_of(np.asarray(addresses))[1])
-        return factors[np.diff(factors, prepend=-1) > 0]
+        return distinct(self.factors_of(np.asarray(addresses))[1])
 
     def degrees(self, addresses: Array) -> Array:
         """How many factors each is in."""
@@ -80,7 +80,7 @@ class Blankets:
         """The unknowns that these expressions depend on, perhaps more than once."""
         columns = plate.columns.take(rows)
         read = np.concatenate([np.zeros(0, np.int64), *(at.ravel() for _, at in columns.leaves(exprs))])
-        return np.concatenate([read[self.graph.kind[read] == UNKNOWN], self.graph.ancestry.above(np.unique(read))[1]])
+        return np.concatenate([read[self.graph.kind[read] == UNKNOWN], self.graph.ancestry.above(distinct(read))[1]])
 
     def inside(self, addresses: Array, values: Array) -> Array:
         """Whether each value, in a row for each address, is in its range. Only a count may be at an end."""
@@ -143,7 +143,7 @@ class Blankets:
 
     def _steps_below(self, addresses: Array) -> list[int]:
         steps = self._step_of[self.graph.ancestry.below(addresses)[1]] if self._steps else self._step_of[:0]
-        return list(np.flatnonzero(np.bincount(steps[steps >= 0])).tolist())
+        return list(distinct(steps[steps >= 0]).tolist())
 
     def tried(self, state: Array, addresses: Array, candidates: Array) -> Iterator[Array]:
         """Batches of states, with a column for each column of candidates. They hold only what the factors read.

@@ -11,6 +11,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE, Expr, call, is_truth, mul, substitute, symbol
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Columns, Plate
 
 V = symbol(" v")  # the unknown being drawn
@@ -40,7 +41,7 @@ def linear_unknowns(graph: Graph) -> Array:
     for plate in graph.random:
         for leaf, addresses in plate.columns.leaves(f.log for f in plate.factors):
             if leaf.op == "pick":
-                linear[graph.ancestry.above(np.unique(addresses))[1]] = False
+                linear[graph.ancestry.above(distinct(addresses))[1]] = False
     return linear
 
 
@@ -64,7 +65,7 @@ def ties_of(graph: Graph, plate: Plate, forward: Array, linear: Array) -> Iterat
                 hits.append((keys, weight[counts][first]))
     if not hits:
         return
-    keys = np.unique(np.concatenate([found for found, _ in hits]))
+    keys = distinct(np.concatenate([found for found, _ in hits]))
     places = [np.searchsorted(keys, found) for found, _ in hits]
     pattern = np.zeros(len(keys), np.uint64)
     for at, mark in zip(places, np.random.default_rng(0).integers(2**64, size=len(hits), dtype=np.uint64), strict=True):

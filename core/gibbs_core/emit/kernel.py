@@ -17,6 +17,7 @@ from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.writer import FOLDS, Spike, Writer
 from gibbs_core.model.cells import ONE_AT, starts_of
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Columns, Operation, Plate
 
 _MUCH_DATA = 20_000  # factors
@@ -106,7 +107,7 @@ class KernelWriter:
         owner, stored, _ = self.graph.ancestry.below(unknowns)
         heads = self.graph.unit_of[stored] >= 0
         if heads.any():
-            keys = np.unique(instances[owner[heads]] * self.cells + stored[heads])
+            keys = distinct(instances[owner[heads]] * self.cells + stored[heads])
             keys = keys[np.lexsort((self.graph.level[keys % self.cells], keys // self.cells))]
             starts = starts_of(keys // self.cells, int(instances.max()) + 1)
             w.line(f"recompute(s, p, a, {stretch(w, self._list(keys % self.cells) + 2 * starts, k)})")

@@ -17,7 +17,7 @@ from gibbs_core.model.cells import CONSTANT, DERIVED, UNDEFINED, UNKNOWN, never_
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.factors import Ranges, settled, with_factors
 from gibbs_core.model.inline import Inliner
-from gibbs_core.model.order import Links, runs
+from gibbs_core.model.order import Links, distinct, runs
 from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import Parameter, Variable, facts_about
@@ -179,7 +179,7 @@ class Graph:
 
     def needed_for(self, addresses: Array) -> Array:
         """Marks the derived nodes among these and above them."""
-        return self.feeds.reversed().reach(np.unique(addresses)) & (self.kind == DERIVED)
+        return self.feeds.reversed().reach(distinct(addresses)) & (self.kind == DERIVED)
 
     def kept_for(self, recorded: Array) -> Array:
         """The derived nodes that a run keeps up to date, if it records these."""

@@ -46,7 +46,7 @@ class Links:
         seen[nodes] = True
         while nodes.size:
             nodes = self.children_of(nodes)
-            nodes = np.unique(nodes[~seen[nodes]])
+            nodes = distinct(nodes[~seen[nodes]])
             seen[nodes] = True
             nodes = nodes if through is None else nodes[through[nodes]]
         return seen
@@ -73,6 +73,12 @@ class Links:
             path[node] = len(path)
             node = int(parent[node])
         return list(path)[path[node] :]
+
+
+def distinct(numbers: Array) -> Array:
+    """Sorted. `np.unique` hashes whole numbers, which takes up to fifty times as long."""
+    ordered = np.sort(numbers, axis=None)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def runs(*keys: Array) -> list[slice]:
