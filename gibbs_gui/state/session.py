@@ -21,6 +21,7 @@ from gibbs_core.run.settings import Settings
 from gibbs_core.setup import records_too_much
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_core.work import Work
+from gibbs_gui.state.homework import Homework
 from gibbs_gui.state.loading import Reopened, Revised, edited, reopen, resume, revised, slid
 from gibbs_gui.state.setup import Setup, opening_settings, prepare
 from gibbs_gui.state.tasks import Task
@@ -49,6 +50,8 @@ class Session(QObject):
         self.notes = ""
         self.waiting = False  # the model that was opened last cannot run yet, so `setup` is of an earlier one
         self.may_drop_run: Callable[[str], bool] = lambda _: True
+        self.homework = Homework(self)
+        self.discarded.connect(self.homework.hide_all)
         self.opened.connect(self._wait)
         self.loader = Task(self)
         self.loader.done.connect(self._loaded)
