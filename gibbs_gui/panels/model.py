@@ -12,6 +12,7 @@ from gibbs_gui.widgets.choice import Choice
 from gibbs_gui.widgets.labels import Label, column
 
 _OWN_LESSON = "Your own model. The Model tab shows its text, and how each conditional follows from it."
+_HOMEWORK = "Homework: work out each conditional, and check it with a guess in the Model tab."
 
 
 class ModelPicker(QWidget):
@@ -39,6 +40,7 @@ class ModelPicker(QWidget):
         self.picker.setModel(self._items)
         self.picker.activated.connect(self._choose)
         self.setLayout(column(Label("Model", "heading"), self.picker, self.lesson))
+        session.homework.changed.connect(self.refresh)
         session.changed.connect(self.refresh)
         session.loader.busy_changed.connect(self.refresh)
 
@@ -53,7 +55,8 @@ class ModelPicker(QWidget):
         self.picker.setCurrentIndex(
             self.picker.findData(prepared.exhibit.name) if prepared.exhibit else self._gallery_rows
         )
-        self.lesson.setText(prepared.exhibit.lesson if prepared.exhibit else _OWN_LESSON)
+        lesson = prepared.exhibit.lesson if prepared.exhibit else _OWN_LESSON
+        self.lesson.setText(_HOMEWORK if self.session.homework.active else lesson)  # a lesson may give the answer
 
     def _choose(self) -> None:
         if name := self.picker.currentData():
