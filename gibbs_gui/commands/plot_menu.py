@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -102,7 +103,7 @@ class PlotMenu(QObject):
         self.popup.popup((plots[0] if plots else self.tabs).mapToGlobal(QPoint(70, 30)))
 
 
-def _add_switch(menu: QMenu, text: str, on: bool, switch: Any) -> None:
+def _add_switch(menu: QMenu, text: str, on: bool, switch: Callable[[bool], None]) -> None:
     action = menu.addAction(text.replace("&", "&&"))
     action.setCheckable(True)
     action.setChecked(on)

@@ -88,7 +88,7 @@ def _images(stage: Stage, frame: Frame, sweeps: int, progress: Progress) -> Iter
     def moment(step: int, in_flight: bool) -> Frame:
         view = replace(View(step, in_flight, frame.snapshot.view.pair, ()), with_step=True)
         snapshot = summariser.snapshot(view, frame.exact)
-        picture = stage.choice and illustrator.scene(run, snapshot, stage.choice, 1.0)
+        picture = illustrator.scene(run, snapshot, stage.choice, 1.0) if stage.choice else None
         return replace(frame, snapshot=snapshot, picture=picture, draws=Draws.of(run, snapshot.sweep))
 
     yield stage.shoot(moment(0, False), 1.0, progress, 0.0), _AT_ENDS

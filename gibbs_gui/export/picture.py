@@ -36,7 +36,7 @@ def plots_in(tab: QWidget) -> list[QWidget]:
     plots = [
         w for w in (tab, *tab.findChildren(QWidget)) if isinstance(w, Canvas | TablePlot | GraphPlot) and w.isVisible()
     ]
-    return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).toTuple()[::-1])  # type: ignore[index]
+    return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).toTuple()[::-1])
 
 
 def record(plot: QWidget) -> Picture:

@@ -63,6 +63,7 @@ class JointPlot(Canvas):
         self.frame: Frame | None = None
         self.fit: str | None = "all"
         self._phase = 1.0
+        self._rejects = False  # whether this sampler has been seen to, so that its key keeps still
         self._shading = Layer(self.main, self._draw_shading)
         self._still = Layer(self.main, self._draw_still, cached=True)
         self._moving = Layer(self.main, self._draw_moving)
@@ -76,6 +77,8 @@ class JointPlot(Canvas):
         old, self.frame, s = self.frame, frame, frame.snapshot
         if old is None or old.setup.model is not frame.setup.model or old.snapshot.view.pair != s.view.pair:
             self._lay_out(frame)
+        same = old is not None and old.setup.prepared is frame.setup.prepared
+        self._rejects = len(s.rejections) > 0 or (self._rejects and same)
         self._name_layers()
         if self.fit:
             self._fit(s, afresh=False)
@@ -166,7 +169,7 @@ class JointPlot(Canvas):
             Entry("draws", "kept draws", "bar", "draws")
             if self._single
             else Entry("draws", "kept draws" if chains == 1 else "kept draws, by chain", "dot", range(chains)),
-            *([Entry("rejected", "rejected", "cross", "conditional")] if len(s.rejections) else []),
+            *([Entry("rejected", "rejected", "cross", "conditional")] if self._rejects else []),
             *([] if self._single else [Entry("histograms", "histograms")]),
         ]
         present = {
