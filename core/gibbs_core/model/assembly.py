@@ -11,7 +11,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.cells import DERIVED, Cells
 from gibbs_core.model.plates import Names, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
-from gibbs_core.model.variables import Declared, Factor, Flaw, Parameter
+from gibbs_core.model.variables import Declared, Factor, Flaw, Parameter, Variable
 
 
 @dataclass
@@ -33,6 +33,12 @@ class Assembly:
     simplexes: dict[str, list[list[int]]] = field(default_factory=dict)  # the Dirichlet nodes in each array
     quotients: set[str] = field(default_factory=set)  # the arrays that a division defines
     settled: bool = False  # every constant is known, so an index that is not one is random
+
+    @property
+    def scalars(self) -> dict[str, Parameter | Variable]:
+        """The parameters, and the declared variables that are no arrays, by name."""
+        items: list[Parameter | Variable] = [*self.parameters.values(), *self.declared.scalars]
+        return {item.name: item for item in items}
 
     def add(self, unit: Unit) -> None:
         """What is constant already is worked out at once."""

@@ -35,7 +35,7 @@ def products(graph: Graph, factors: Array) -> Iterator[Product]:
         if len(rows) > _MOST_APART:
             yield Product(shown, graph.names.labels, many=True)
         else:
-            yield from (_row(graph, plate, shown, row) for row in rows)
+            yield from (_row(graph, plate, shown, row) for row in rows.tolist())
 
 
 def _row(graph: Graph, plate: Plate, shown: Expr, row: int) -> Product:

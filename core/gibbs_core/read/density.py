@@ -186,7 +186,7 @@ class _Reader:
         token, written = line.passage.parse("let").children
         value, name = self.builder.value(written), self._fresh(token)
         self.builder.scope[name] = value
-        if not value.shape and self._is_over_scalars(e := plain(value.e)):
+        if not value.shape and (e := plain(value.e)).names <= self.assembly.scalars.keys():
             self.definitions[name] = e
         else:
             self.plating.define(name, value, line.passage.place_of(token))
@@ -238,10 +238,6 @@ class _Reader:
         declare(self.assembly, item)
         self.builder.scope[item.name] = self.arrays.whole(item.name)
         return self.builder.scope[item.name]
-
-    def _is_over_scalars(self, e: Expr) -> bool:
-        scalars = (*self.assembly.parameters.values(), *self.assembly.declared.scalars)
-        return e.names <= {item.name for item in scalars}
 
     def _over_parameters(self, value: Value) -> Expr | None:
         e = self.arrays.written(value.e)

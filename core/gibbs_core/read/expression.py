@@ -129,11 +129,13 @@ class Builder:
         return name in self.scope or (name in self.arrays.cells.arrays and name not in self.later)
 
     def _operation(self, tree: Tree[Any], loops: Loops) -> Value:
-        parts = [c if isinstance(c, Token) else self.value(c, loops, "%*%" not in tree.children) for c in tree.children]
+        parts: list[Any] = [
+            c if isinstance(c, Token) else self.value(c, loops, "%*%" not in tree.children) for c in tree.children
+        ]
         while "%*%" in parts:
             if (k := parts.index("%*%")) > 1:
                 raise InputError("Put brackets round this product of matrices.")
-            parts[k - 1 : k + 2] = [self._matrix_product(parts[k - 1], parts[k + 1], tree, loops)]  # type: ignore[arg-type]
+            parts[k - 1 : k + 2] = [self._matrix_product(parts[k - 1], parts[k + 1], tree, loops)]
         return _applied(OPERATORS[tree.data], parts)
 
     def _name(self, tree: Tree[Any], loops: Loops) -> Value:
@@ -164,7 +166,7 @@ class Builder:
         return value
 
     def _element(self, tree: Tree[Any], loops: Loops) -> Value:
-        name, *written = tree.children
+        name, *written = str(tree.children[0]), *tree.children[1:]
         if name in FUNCTIONS and not (self._known(name) and self._look_up(name).shape):
             return self._call(tree, loops)  # exp[-x]
         array, term = self._look_up(name), self.passage.term_of(tree)
@@ -300,7 +302,7 @@ class Builder:
             if argument.data != "named":
                 cause = "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous."
                 raise InputError(cause, self.passage.place_of(argument))
-            if (key := argument.children[0].lower()) in arguments:
+            if (key := str(argument.children[0]).lower()) in arguments:
                 raise InputError(f"'{key}' is given twice.", self.passage.place_of(argument))
             arguments[key] = self.value(argument.children[1], loops, masked)
         return arguments
@@ -308,7 +310,7 @@ class Builder:
     def _density(self, tree: Tree[Any], loops: Loops) -> Value:
         name, first, *rest = tree.children
         if first.data == "named":
-            raise InputError(usage(name))
+            raise InputError(usage(str(name)))
         x, arguments = self.value(first, loops, masked=True), self.named(rest, loops, masked=True)
         shape, mask = common_shape([x, *arguments.values()]), common_mask([x, *arguments.values()])
         size = loops.size * math.prod(shape)

@@ -157,7 +157,7 @@ def joined(arrays: Arrays, how: str, parts: Sequence[Value], rows: int) -> Value
         np.arange(end - part.size, end).reshape(part.shape or 1) for part, end in zip(parts, ends, strict=True)
     ]
     try:
-        order = {"rbind": np.vstack, "cbind": np.column_stack}[how](positions) if how != "c" else None
+        order = np.vstack(positions) if how == "rbind" else np.column_stack(positions) if how == "cbind" else None
     except ValueError:
         raise InputError(f"The parts of this {how} differ in length.") from None
     order = np.concatenate([at.ravel("F") for at in positions]) if order is None else order

@@ -40,7 +40,7 @@ def _audit_density(
 ) -> str | None:
     values = {name: np.array(value, float)[None] for name, value in {**_CONSTANTS, **data, **parameters}.items()}
     for line in sorted(lines, key=lambda line: line.keyword.endswith("density")):
-        passage = line.passage
+        passage: Any = line.passage
         if line.keyword.endswith("density"):
             joint = _value(passage.parse("joint").children[0], values, {}).item()
             if np.isnan(joint) or (line.keyword == "density" and -LOST < joint <= 0):
@@ -82,7 +82,7 @@ def _worked_out(tree: Any, values: Mapping[str, Array], counters: Mapping[str, A
     if kind == "name":
         return counters.get(signs[0], values.get(signs[0], np.array([LOST])))
     if kind == "comprehension":
-        return _over(signs[0], *parts, values, counters)
+        return _over(signs[0], parts[0], parts[1], values, counters)
     if kind == "element" and values.get(signs[0], np.zeros(0)).ndim > 1:
         if any(part.data in CONDITIONS for part in parts):
             raise _Doubt

@@ -155,7 +155,7 @@ class Plating:
     def _add_written(self, piece: _Piece) -> None:
         (written,), rows, statement, _ = piece
         assembly, ((e,), scope) = self.assembly, self.lowered([written], rows, statement)
-        scalars = {item.name: item for item in (*assembly.parameters.values(), *assembly.declared.scalars)}
+        scalars = assembly.scalars
         varying = e.names - {p.name for p in assembly.parameters.values()} - scope.columns.data.keys()
         if rows == 1 and e.names <= scalars.keys():
             facts = facts_about(list(scalars.values()))

@@ -128,7 +128,7 @@ def _within_range(
     states[at] = np.clip(np.floor(x), low, high) if domain.integer else x
 
 
-def _inside(x: Array, low: Array, high: Array, z: Array) -> Array:
+def _inside(x: Array, low: Array | float, high: Array | float, z: Array) -> Array:
     under, over = x <= low, x >= high
     if not np.count_nonzero(under | over):
         return x

@@ -26,7 +26,7 @@ texts = st.recursive(
         | st.builds("({} / (1.5 + {}**2))".format, inner, inner)
         | st.builds("({}**{})".format, inner, st.sampled_from([2, 3]))
         | st.builds("(({}**2)**0.5)".format, inner)
-        | st.builds("{}({})".format, st.sampled_from(["abs", "sin", "-"]), inner)
+        | st.builds("({}({}))".format, st.sampled_from(["abs", "sin", "-"]), inner)
         | st.builds("exp(sin({}))".format, inner)
     ),
     max_leaves=7,
