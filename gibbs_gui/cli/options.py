@@ -34,7 +34,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     if command in ("sample", "explain"):
         parser.add_argument("model", metavar="MODEL", help=_MODEL)
         _repeatable(parser, "--set", "NAME=VALUE", "a model parameter", _assignment)
-        _repeatable(parser, "--data", "FILE", "data for a BUGS model")
+        _repeatable(parser, "--data", "FILE", "data for a BUGS model or a density")
         _repeatable(parser, "--inits", "FILE", "starting values: one file a chain, or one for all")
     if command == "sample":
         _add_run_options(parser)
