@@ -10,14 +10,17 @@ from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
 from gibbs_core.exact.integrated import integrated
+from gibbs_core.exact.mixed import mixed
 from gibbs_core.exact.nested import AMPLE
 from gibbs_core.exact.normal import NormalExact
+from gibbs_core.exact.reduced import MOST_CONTINUOUS
 from gibbs_core.exact.summed import SummedExact
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.joint import MOST_CELLS, posterior_unknowns
 from gibbs_core.target.target import Target
 
 MODEST = 2.5e8  # a budget of some tenths of a second
+SLIGHT = 5e7
 _MOST_NORMAL = 200
 _MOST_SUMMED = 2e8  # states × the size of the density
 
@@ -35,16 +38,18 @@ def solve(target: Target, progress: Progress = unwatched, budget: float = AMPLE)
 
 def _solve(target: Target, addresses: Array, progress: Progress, budget: float) -> Exact:
     graph = target.model.graph
-    if not 0 < len(addresses) <= _MOST_NORMAL:
+    if not addresses.size:
         return Unknown()
-    if graph.ranges.integer[addresses].all() and (survey := target.survey):
+    few = len(addresses) <= _MOST_NORMAL
+    if few and graph.ranges.integer[addresses].all() and (survey := target.survey):
         most = min(MOST_CELLS, _MOST_SUMMED / (1 + survey.joint.size)) if not graph.is_formula else MOST_CELLS
         if cells := survey.joint.cells(target.values, most):
             return SummedExact(survey, *cells)
     left_out = graph.forward.copy()
     left_out[addresses] = False
     derived = target.nodes if graph.forward[addresses].any() else target.collapsed
-    if block := gaussian_block(graph, [nodes for nodes in derived if not left_out[nodes.addresses[0]]], left_out):
+    derived = [nodes for nodes in derived if not left_out[nodes.addresses[0]]]
+    if few and (block := gaussian_block(graph, derived, left_out)):
         state, stored = target.start({}, 0, 0).copy(), graph.schedule(np.flatnonzero(graph.live))
         for _ in range(2):  # the second pass, from the first one's mean, takes out the rounding of a far-off start
             if not (moments := block.moments(state)):
@@ -54,11 +59,17 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
             run_schedule(stored, state)
         order = np.argsort(block.addresses)
         return NormalExact(mean[order], covariance[np.ix_(order, order)], lambda: target.survey)
-    return (
-        integrated(survey, progress, budget)
-        if budget and len(addresses) <= 2 and (survey := target.survey)
-        else Unknown()
-    )
+
+    # Nested quadrature copes with limits, corners and distant modes. A lattice is far quicker, and reaches further.
+    def on_lattice(most: int) -> Exact | None:
+        return None if graph.is_formula else mixed(target, addresses, derived, progress, budget, most)
+
+    if len(addresses) > 2 or budget < MODEST:
+        return on_lattice(MOST_CONTINUOUS) or Unknown()
+    if found := on_lattice(len(addresses) - 1):
+        return found
+    nested = integrated(survey, progress, budget) if (survey := target.survey) else Unknown()
+    return nested if nested.diverges or nested.marginal(0) else on_lattice(2) or nested
 
 
 class _Recorded(Exact):
