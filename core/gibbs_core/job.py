@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from gibbs_core.atomic import check_writable
@@ -14,7 +15,9 @@ from gibbs_core.diagnose.report import Report, report
 from gibbs_core.diagnose.trail import Ends
 from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
-from gibbs_core.exact.solve import MODEST, solve
+from gibbs_core.exact.answer import Exact
+from gibbs_core.exact.nested import AMPLE
+from gibbs_core.exact.solve import MODEST, SLIGHT, solve
 from gibbs_core.export import FORMATS, check_destination, export
 from gibbs_core.export.draws import Draws
 from gibbs_core.overwrite import refuse_input, refuse_loss
@@ -122,9 +125,15 @@ class Job:
             raise InputError("These draws cannot be carried on. Sample the model again.")
         return replace(self, work=replace(work, settings=settings, run=None), run=run, as_saved=False)
 
-    def report(self, progress: Progress = unwatched) -> Report:
+    @cached_property
+    def exact(self) -> Exact:
+        """It may take a moment, or about as long as the sampling did, by a count of the work."""
         run = self.run
-        exact = solve(run.target, budget=0 if too_brief(run.kept()) else MODEST)
+        sampling = 20 * run.sweeps * run.settings.chains * len(run.target.model.graph.factor_nodes)
+        return solve(run.target, budget=SLIGHT if too_brief(run.kept()) else min(MODEST + sampling, AMPLE))
+
+    def report(self, progress: Progress = unwatched) -> Report:
+        run, exact = self.run, self.exact
         ends, guessed = Ends.of(run), self.work.guessed
         found = report(run.target, run.settings, exact, run.kept(), self.quantities, 1, progress, ends, guessed)
         noted = re.findall(f"^{_FAILED}.*", self._notes, re.MULTILINE) if not self.finished else []

@@ -76,6 +76,11 @@ class Fit:
         return self._summary.figures
 
     @property
+    def exact(self) -> dict[str, dict[str, float | None]]:
+        """The true `mean` and `sd` of each element for which they can be found with no sampling, as in `--json`."""
+        return self._summary.exact
+
+    @property
     def verdict(self) -> Verdict:
         """Whether to trust the run: `ok`, `reasons` and `text`."""
         return self._summary.verdict

@@ -21,6 +21,7 @@ class Summary:
     figures: dict[str, dict[str, Any]]
     verdict: Verdict
     seconds: float
+    exact: dict[str, dict[str, float | None]]
 
     @classmethod
     def of(cls, job: Job) -> Summary:
@@ -40,11 +41,11 @@ class Summary:
             }
             for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
-        return cls(title, found.rows(), figures, found.verdict, job.run.seconds)
+        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job))
 
     def as_json(self) -> dict[str, object]:
         verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}
-        return {"summary": self.figures, "verdict": verdict, "sampling_seconds": self.seconds}
+        return {"summary": self.figures, "exact": self.exact, "verdict": verdict, "sampling_seconds": self.seconds}
 
     def as_text(self) -> str:
         verdict = textwrap.fill(f"{self.verdict.heading}. {self.verdict.text}", 100)
@@ -63,3 +64,14 @@ class Summary:
             f"<tbody>{''.join(row(texts, 'td') for texts in self.rows)}</tbody></table>"
             f"<p><b>{self.verdict.heading}.</b> {escape(self.verdict.text)}</p></div>"
         )
+
+
+def _exact(job: Job) -> dict[str, dict[str, float | None]]:
+    """A moment that does not exist is None."""
+    found = {}
+    for quantity in job.quantities:
+        if quantity.variable is not None and (marginal := job.exact.marginal(quantity.variable)):
+            mean = quantity.exact_mean(job.exact)
+            sd = marginal.sd if quantity.label is None or mean is None else max(mean * (1 - mean), 0) ** 0.5
+            found[quantity.name] = {"mean": mean, "sd": sd}
+    return found

@@ -19,8 +19,9 @@ from gibbs_core.survey.quadrature import Intractable
 
 ALIASING = 2e-4
 _RIM = 4.0  # the outermost part of the mass, in logs
+_CHEAP = 20_000  # the cost of a point, below which more climbs are made
 _MOST_POINTS = 400_000
-_FEWEST_POINTS = (1, 150, 900, 5_000, 40_000)  # by dimension, with the search for modes
+_FEWEST_POINTS = (1, 200, 1_200, 7_000, 70_000)  # by dimension, with the search for modes
 _LENGTHS = np.array([0, 1, 4, 2, 0.4, 0.1, 1e-2, 1e-3, 1e-5])
 _SCAN = np.outer([-1, 1], np.sinh(np.arange(1, 40) / 4) * 3).ravel()
 
@@ -101,6 +102,9 @@ def lattice_of(reduced: Reduced, starts: Callable[[], Array]) -> Lattice:
     rises = np.pad(height(scan.T).reshape(2 * size, -1), ((0, 0), (1, 0)), constant_values=np.inf)
     bumps = scan[((rises[:, 1:] > rises[:, :-1]) & (rises[:, 1:] > heights[0] - 200)).ravel()]
     others = np.vstack([begun[1:], _reflected(scales, peaks[0]), bumps[:: 1 + len(bumps) // 6]])
+    if reduced.cost < _CHEAP:
+        noise = np.random.default_rng(0).normal(size=(2, 8, size))
+        others = np.vstack([others, peaks[0] + 15 * noise[0] @ roots[0].T, 3 * noise[1]])
     found = _climbed(height, others, (peaks[0], roots[0]))
     peaks, roots, heights = (np.concatenate(pair) for pair in zip((peaks, roots, heights), found, strict=True))
     masses = heights + np.minimum(np.linalg.slogdet(roots)[1], np.linalg.slogdet(roots[heights.argmax()])[1] + 10)

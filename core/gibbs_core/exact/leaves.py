@@ -74,13 +74,15 @@ class Normals(Leaves):
         slope, curvature = quadratic(logs[:-1], size)
         expected = logs[0] + slope @ test - curvature @ test @ test / 2
         sizes, axes = np.linalg.eigh(curvature)
-        whitening = (
-            axes / np.sqrt(np.maximum(np.abs(sizes), 1e-12 * np.abs(logs).max(axis=0)[:, None] + 1e-30))[:, None]
-        )
-        step, root = np.einsum("sij,si->sj", whitening, slope), spread @ whitening
+        noise = 1e-14 * np.abs(logs).max(axis=0)[:, None] + 1e-30
+        whitening = axes / np.sqrt(np.maximum(np.abs(sizes), noise))[:, None]
+        step = np.einsum("sij,si->sj", whitening, slope)
+        lost = sizes[:, -1] < 1e4 * noise[:, 0]  # so far from the mass that only wider probes can show the way
+        whitening[lost], step[lost] = 1e3 * np.eye(size), 0
+        root = spread @ whitening
         mean, rise = centre + np.einsum("sij,sj->si", root, step), (step**2).sum(axis=1) / 2
         total = logs[0] + rise + np.linalg.slogdet(root)[1]
-        settled = (sizes[:, 0] > 1e-3) & (sizes[:, -1] < 1e3) & (rise < 1e3)
+        settled = (sizes[:, 0] > 1e-3) & (sizes[:, -1] < 1e3) & (rise < 1e3) & ~lost
         return Fitted(_checked(total, expected, logs), mean, root @ root.swapaxes(1, 2), mean, root, settled)
 
     def moments(self, k: int, first: Array, second: Array) -> tuple[Array, Array]:
@@ -94,7 +96,7 @@ class Normals(Leaves):
 
 
 class GammasAndBetas(Leaves):
-    """Independent. The log density is (a - 1) log x - b x for a gamma, and (a - 1) log x + (b - 1) log(1 - x) for a beta."""
+    """Independent, with the densities x^(a - 1) exp(-b x) and x^(a - 1) (1 - x)^(b - 1)."""
 
     def __init__(self, members: Array, beta: Array) -> None:
         super().__init__(members)

@@ -20,23 +20,20 @@ from gibbs_core.exact.reduced import Reduced
 from gibbs_core.survey.quadrature import Intractable
 from gibbs_core.target.target import Target
 
-_FINE = 800  # points along a marginal
+_FINE = 600  # points along a marginal
 _NEGLIGIBLE = 1e-10  # a state's share
 
 
 @np.errstate(all="ignore")
-def mixed(
-    target: Target, addresses: Array, derived: list[Nodes], progress: Progress, budget: float, most: int
-) -> Exact | None:
-    """None if it cannot be had, or if more than `most` continuous unknowns would be left for quadrature."""
+def mixed(target: Target, addresses: Array, derived: list[Nodes], progress: Progress, budget: float) -> Exact | None:
+    """None if it cannot be had accurately within the budget."""
+
+    def starts() -> Array:
+        return np.transpose([target.start({}, 0, chain)[reduced.addresses] for chain in range(4)])
+
     try:
         reduced = Reduced(target, addresses, derived, budget, progress)
-        if len(reduced.continuous) > most:
-            return None
-        lattice = lattice_of(
-            reduced, lambda: np.transpose([target.start({}, 0, k)[reduced.addresses] for k in range(4)])
-        )
-        return MixedExact(target, addresses, reduced, lattice)
+        return MixedExact(target, addresses, reduced, lattice_of(reduced, starts))
     except (Intractable, np.linalg.LinAlgError):
         return None
 
@@ -58,6 +55,8 @@ class MixedExact(Exact):
         self._axis = {int(k): axis for axis, k in enumerate(reduced.continuous)}
         self._leaf = {int(k): leaf for leaf, k in enumerate(reduced.leaves.members if reduced.leaves else ())}
         self._heavy = np.flatnonzero(lattice.share > _NEGLIGIBLE)
+        if 3 * _FINE * len(self._heavy) * len(self._leaf) > reduced.terms.budget:  # the cost of the leaves' marginals
+            raise Intractable
         reduced.terms.budget = np.inf
         if reduced.leaves:
             self._fitted = reduced.fitted(lattice.states)
@@ -190,24 +189,14 @@ class MixedExact(Exact):
             return _Curve(self.lattice.scales[self._axis[k]], fine, _interpolated(t, mass[:, None], fine)[:, 0])
         (means, variances), share = self._moments(k), self.lattice.share[self._heavy]
         plain = Scale(self.reduced.low[k], self.reduced.high[k])
-        centres = plain.free(means[self._heavy])
+        centres, ends = plain.free(means[self._heavy]), np.isfinite([plain.low, plain.high])
         widths = np.sqrt(variances[self._heavy]) / np.exp(plain.at(centres)[1])
-        order = np.argsort(centres)
+        order, finest = np.argsort(centres), np.minimum(widths, 1) if ends.any() else widths
         centre = centres[order[np.searchsorted(share[order].cumsum(), 0.5)]]
-        scale = Scale(
-            plain.low,
-            plain.high,
-            centre,
-            float(
-                np.exp(share @ np.log(np.minimum(widths, widths / (1 + widths) if np.isfinite(plain.low) else np.inf)))
-            ),
-        )
-        ends = (
-            (centres - 8 * widths * (1 + 2 * widths * np.isfinite(plain.low))).min(),
-            (centres + 8 * widths * (1 + 2 * widths * np.isfinite(plain.high))).max(),
-        )
-        limits = (-690, 36) if np.isfinite(plain.high) else (-690, 690) if np.isfinite(plain.low) else (-np.inf, np.inf)
-        t = np.linspace(*scale.place(np.clip(ends, *limits)), _FINE)
+        scale = Scale(plain.low, plain.high, centre, float(np.exp(share @ np.log(finest))))
+        below, above = (8 * widths * (1 + 2 * widths * end) for end in ends)  # a small shape gives its log a long tail
+        limits = (-690, 36 if ends[1] else 690) if ends[0] else (-np.inf, np.inf)
+        t = np.linspace(*scale.place(np.clip([(centres - below).min(), (centres + above).max()], *limits)), _FINE)
         x, slope = scale.at(t)
         masses = self._densities(k, x) * np.exp(slope) * (t[1] - t[0])
         ripple = np.abs((self.lattice.signs[:, self._heavy] * share) @ masses).sum(axis=1).max(initial=0)
@@ -265,9 +254,9 @@ def _plotted(marginal: Marginal) -> Array:
 
 
 def _interpolated(t: Array, masses: Array, fine: Array) -> Array:
-    """Along the first axis, by the cubic through the logs at the four nearest of the evenly spaced t."""
+    """Along the first axis, by the polynomial through the logs at the six nearest of the evenly spaced t."""
     logs = np.log(np.maximum(masses, 1e-18 * masses.max()))
     place = (fine - t[0]) / (t[1] - t[0])
-    first = np.clip(place.astype(int) - 1, 0, len(t) - 4)
-    weights = [np.prod([(place - first - m) / (k - m) for m in range(4) if m != k], axis=0) for k in range(4)]
+    first = np.clip(place.astype(int) - 2, 0, len(t) - 6)
+    weights = [np.prod([(place - first - m) / (k - m) for m in range(6) if m != k], axis=0) for k in range(6)]
     return np.asarray(np.exp(sum(weight[:, None] * logs[first + k] for k, weight in enumerate(weights))))

@@ -19,7 +19,7 @@ from gibbs_core.target.target import Target
 
 MOST_CONTINUOUS = 4
 _MOST_COMBINATIONS, _MOST_LEAVES, _MOST_LABEL_VALUES = 5000, 60, 4
-_PASSES = 6
+_PASSES = 8
 
 
 class Reduced:
@@ -88,17 +88,13 @@ class Reduced:
 
     def _take(self, normal: bool, groups: list[Array]) -> None:
         """As many of these groups as keep to their family together, if that beats the leaves so far."""
-        taken = np.zeros(0, int)
-        for group in groups:
-            members = np.concatenate([taken, group])
+        taken, best = np.zeros(0, int), len(self.leaves.members) if self.leaves else 0
+        for group in groups if sum(map(len, groups)) > best else ():
+            if len(members := np.concatenate([taken, group])) > _MOST_LEAVES:
+                continue
             leaves = Normals(members) if normal else GammasAndBetas(members, self.high[members] == 1)
-            if len(members) <= _MOST_LEAVES and sum(map(len, groups)) > (
-                len(self.leaves.members) if self.leaves else 0
-            ):
-                if np.isfinite(self._fit(leaves, self.start[:, None], *self._first_probes(leaves)).log_total[0]):
-                    taken = members
-                    if not self.leaves or len(members) > len(self.leaves.members):
-                        self.leaves = leaves
+            if np.isfinite(self._fit(leaves, self.start[:, None], *self._first_probes(leaves)).log_total[0]):
+                taken, self.leaves = members, leaves if len(members) > best else self.leaves
 
     def _first_probes(self, leaves: Leaves) -> tuple[Array, Array]:
         centre = self.start[leaves.members]

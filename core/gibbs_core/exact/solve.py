@@ -5,15 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import Expr
 from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.errors import InputError, Progress, unwatched
-from gibbs_core.exact.answer import Exact, Marginal, Unknown
+from gibbs_core.exact.answer import Exact, Unknown
 from gibbs_core.exact.integrated import integrated
 from gibbs_core.exact.mixed import mixed
 from gibbs_core.exact.nested import AMPLE
 from gibbs_core.exact.normal import NormalExact
-from gibbs_core.exact.reduced import MOST_CONTINUOUS
+from gibbs_core.exact.recorded import Recorded
 from gibbs_core.exact.summed import SummedExact
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.joint import MOST_CELLS, posterior_unknowns
@@ -33,7 +32,7 @@ def solve(target: Target, progress: Progress = unwatched, budget: float = AMPLE)
         exact = _solve(target, addresses, progress, budget)
     except InputError:  # the survey met a state at which the density is infinite
         return Unknown()
-    return exact if np.array_equal(addresses, model.recorded) else _Recorded(exact, addresses, target)
+    return exact if np.array_equal(addresses, model.recorded) else Recorded(exact, addresses, target)
 
 
 def _solve(target: Target, addresses: Array, progress: Progress, budget: float) -> Exact:
@@ -61,42 +60,13 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
         return NormalExact(mean[order], covariance[np.ix_(order, order)], lambda: target.survey)
 
     # Nested quadrature copes with limits, corners and distant modes. A lattice is far quicker, and reaches further.
-    def on_lattice(most: int) -> Exact | None:
-        return None if graph.is_formula else mixed(target, addresses, derived, progress, budget, most)
+    def nested() -> Exact | None:
+        affordable = len(addresses) == 1 or (len(addresses) == 2 and budget >= MODEST)
+        found = integrated(survey, progress, budget) if affordable and (survey := target.survey) else None
+        return found if found and (found.diverges or found.marginal(0)) else None
 
-    if len(addresses) > 2 or budget < MODEST:
-        return on_lattice(MOST_CONTINUOUS) or Unknown()
-    if found := on_lattice(len(addresses) - 1):
-        return found
-    nested = integrated(survey, progress, budget) if (survey := target.survey) else Unknown()
-    return nested if nested.diverges or nested.marginal(0) else on_lattice(2) or nested
+    def on_lattice() -> Exact | None:
+        return None if graph.is_formula else mixed(target, addresses, derived, progress, budget)
 
-
-class _Recorded(Exact):
-    """The answer for the unknowns, by the numbers of the variables that are recorded."""
-
-    def __init__(self, exact: Exact, addresses: Array, target: Target) -> None:
-        self.exact, self.diverges, self.discrete = exact, exact.diverges, exact.discrete
-        recorded = target.model.recorded
-        self._own = {
-            int(i): int(np.searchsorted(addresses, recorded[i])) for i in np.flatnonzero(np.isin(recorded, addresses))
-        }
-        self._known = {target.model.names[i] for i in self._own} | target.values.keys()
-
-    def marginal(self, i: int) -> Marginal | None:
-        return self.exact.marginal(self._own[i]) if i in self._own else None
-
-    def correlation(self, i: int, j: int) -> float | None:
-        return self.exact.correlation(self._own[i], self._own[j]) if {i, j} <= self._own.keys() else None
-
-    def outlines(self, i: int, j: int) -> list[Array]:
-        return self.exact.outlines(self._own[i], self._own[j]) if {i, j} <= self._own.keys() else []
-
-    def expectation(self, f: Expr) -> float | None:
-        return self.exact.expectation(f) if f.names <= self._known else None
-
-    def table(self, *kept: int) -> Array | None:
-        return self.exact.table(*(self._own[i] for i in kept)) if set(kept) <= self._own.keys() else None
-
-    def pieces(self) -> int:
-        return self.exact.pieces()
+    first, second = (nested, on_lattice) if len(addresses) == 1 and budget >= MODEST else (on_lattice, nested)
+    return first() or second() or Unknown()

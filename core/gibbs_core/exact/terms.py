@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import plain
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
 from gibbs_core.algebra.expr import (
     COMPARISONS,
-    ONE,
     Expr,
     add,
     call,
@@ -32,7 +32,7 @@ from gibbs_core.errors import Progress
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.inline import copied
-from gibbs_core.model.plates import STATE, Columns, Plate
+from gibbs_core.model.plates import STATE, Columns, Plate, Unit
 from gibbs_core.survey.quadrature import Intractable
 
 _AT_ONCE = 60_000  # numbers in an array, so that it stays in the processor's cache
@@ -68,8 +68,7 @@ class Terms:
             parts.append((call("_log_add", *choices), columns))
         self._terms = [term for e, columns in parts for part in terms_of(e) for term in _merged(part, columns)]
         self._schedule = graph.schedule(np.flatnonzero(graph.live))
-        stored = [(unit.exprs[0], unit.columns) for unit, _ in self._schedule if isinstance(unit, Plate)]
-        if any(_jagged(graph, e, columns) for e, columns in (*((t.e, t.columns) for t in self._terms), *stored)):
+        if any(_jagged(graph, part) for part in (*plates, *(unit for unit, _ in self._schedule))):
             raise Intractable
         tables = [term.columns for term in self._terms] + ([self._choices[1]] if self._choices else [])
         cells = np.arange(len(state))
@@ -119,15 +118,15 @@ class Terms:
             yield states
 
 
-def _jagged(graph: Graph, e: Expr, columns: Columns) -> bool:
+def _jagged(graph: Graph, part: Unit) -> bool:
     """Whether it jumps or repeats as a continuous node moves. A limit on the support is found where it matters."""
-    moving = {
-        name
-        for name, at in columns.slots.items()
-        if not (graph.ranges.integer[at] | (graph.kind[at] == CONSTANT)).all()
-    }
-    e = transform(e, lambda node: ONE if node.op == "log" and is_truth(node.args[0]) else node)
-    return any(node.op in _JAGGED and node.names & moving for node in walk(e))
+    if not isinstance(part, Plate):
+        return part.op in ("rank", "order")
+    fixed, exprs = graph.ranges.integer | (graph.kind == CONSTANT), list(map(plain, part.exprs))
+    if part.law == "term":
+        exprs = [factor for factor in factors_of(exprs[0]) if not is_truth(factor)]
+    steps = [node for e in exprs for node in walk(e) if node.op in _JAGGED]
+    return not all(fixed[at].all() for _, at in part.columns.leaves(steps))
 
 
 def _split(e: Expr, columns: Columns) -> tuple[Array, Expr]:
