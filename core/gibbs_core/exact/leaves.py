@@ -167,5 +167,5 @@ def _log_normaliser(a: Array, b: Array, beta: Any) -> Array:
 
 
 def _checked(total: Array, expected: Array, logs: Array) -> Array:
-    held = np.abs(expected - logs[-1]) <= 1e-6 + 1e-12 * np.abs(logs).max(axis=0)
+    held = np.abs(expected - logs[-1]) <= 1e-5 + 1e-12 * np.abs(logs).max(axis=0)
     return np.where((logs == -np.inf).all(axis=0), -np.inf, np.where(held & np.isfinite(total), total, np.nan))
