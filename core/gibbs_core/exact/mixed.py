@@ -146,8 +146,8 @@ class MixedExact(Exact):
         return float(terms.sum()) if np.isfinite(size) and doubt <= 1e-4 * size else None
 
     def _label(self, i: int) -> Marginal:
-        share, at = self._shares[np.searchsorted(self.reduced.labels, self._addresses[i])], self._addresses[i]
-        return _counted(self.target.model.graph.ranges.low[at] + np.arange(len(share)), share / share.sum())
+        share = self._shares[np.searchsorted(self.reduced.labels, self._addresses[i])]
+        return _counted(self.reduced.label_values, share / share.sum())
 
     def _moments(self, k: int) -> tuple[Array, Array]:
         """At each state."""

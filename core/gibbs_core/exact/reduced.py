@@ -32,14 +32,16 @@ class Reduced:
     ) -> None:
         graph = target.model.graph
         ranges, whole = graph.ranges, graph.ranges.integer[addresses]
-        counts = (ranges.high - ranges.low + 1)[addresses[whole]]
-        self.labels = addresses[:0]
+        low, high = ranges.low[addresses], ranges.high[addresses]
+        low, high = np.where(whole, np.ceil(low), low), np.where(whole, np.floor(high), high)
+        counts, kept = (high - low + 1)[whole], np.ones(len(addresses), bool)
+        self.label_values = np.zeros(0)
         if np.log(counts).sum() > np.log(_MOST_COMBINATIONS):
-            self.labels, addresses = addresses[whole], addresses[~whole]
-            if counts.max() > _MOST_LABEL_VALUES or np.ptp(counts) or np.ptp(ranges.low[self.labels]):
+            if counts.max() > _MOST_LABEL_VALUES or np.ptp(counts) or np.ptp(low[whole]):
                 raise Intractable
-        self.addresses, whole = addresses, ranges.integer[addresses]
-        self.low, self.high, self.discrete = ranges.low[addresses], ranges.high[addresses], np.flatnonzero(whole)
+            kept, self.label_values = ~whole, low[whole][0] + np.arange(counts[0])
+        self.labels, addresses, whole = addresses[~kept], addresses[kept], whole[kept]
+        self.addresses, self.low, self.high, self.discrete = addresses, low[kept], high[kept], np.flatnonzero(whole)
         options = [] if self.labels.size else _conjugate(derived, addresses)
         if (~whole).sum() - max((sum(map(len, groups)) for groups in options), default=0) > MOST_CONTINUOUS:
             raise Intractable
@@ -47,7 +49,8 @@ class Reduced:
         if constrained or not addresses.size or not graph.drawn[addresses].all():
             raise Intractable
         state = target.start({}, 0, 0)
-        self.start, self.terms = state[addresses], Terms(graph, state, addresses, self.labels, budget, progress)
+        self.start = state[addresses]
+        self.terms = Terms(graph, state, addresses, (self.labels, self.label_values), budget, progress)
         values = [np.arange(self.low[k], self.high[k] + 1) for k in self.discrete]
         self.combinations = np.array(list(itertools.product(*values))).T
         self.leaves: Leaves | None = None

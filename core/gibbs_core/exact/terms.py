@@ -48,21 +48,27 @@ class Term:
 
 
 class Terms:
-    """`labels` are summed out. They take the same few values, and no factor reads two of them.
+    """`summed` has the addresses of labels to sum out, and the few values that they take. No factor may read two.
 
     Evaluating spends `budget`, and raises Intractable once that is gone.
     """
 
     def __init__(
-        self, graph: Graph, state: Array, unknowns: Array, labels: Array, budget: float, progress: Progress
+        self,
+        graph: Graph,
+        state: Array,
+        unknowns: Array,
+        summed: tuple[Array, Array],
+        budget: float,
+        progress: Progress,
     ) -> None:
-        self.budget, self._progress = budget, progress
+        self.budget, self._progress, (labels, values) = budget, progress, summed
         counted = np.isin(graph.node_of, graph.node_of[np.union1d(unknowns, labels)]) | graph.observed
         plates = [plate.take(rows) for plate in graph.random if (rows := np.flatnonzero(counted[plate.targets])).size]
         parts = [(add(*(factor.log for factor in plate.factors)), plate.columns) for plate in plates]
         self._choices: tuple[list[Expr], Columns, Array] | None = None
         if labels.size:
-            parts, choices, columns = _by_label(graph, parts, labels)
+            parts, choices, columns = _by_label(graph, parts, labels, values)
             firsts, back = _alike(columns)
             self._choices = choices, columns.take(firsts), back
             parts.append((call("_log_add", *choices), columns))
@@ -182,7 +188,7 @@ def _squares(term: Term) -> Term | None:
 
 
 def _by_label(
-    graph: Graph, parts: list[tuple[Expr, Columns]], labels: Array
+    graph: Graph, parts: list[tuple[Expr, Columns]], labels: Array, values: Array
 ) -> tuple[list[tuple[Expr, Columns]], list[Expr], Columns]:
     """The parts that read no label; and the rest, with a row for each label, at each of its values."""
     if graph.live.any():
@@ -202,6 +208,6 @@ def _by_label(
         every = np.arange(graph.cells.size, dtype=float)
         return joined.slot(joined.evaluate([node], every)[0].astype(np.int64), "")
 
-    label, (low, high) = joined.slot(labels, ""), (int(end[labels[0]]) for end in (graph.ranges.low, graph.ranges.high))
-    choices = [transform(substitute(add(*logs), {label: number(k)}), picked) for k in range(low, high + 1)]
+    label = joined.slot(labels, "")
+    choices = [transform(substitute(add(*logs), {label: number(k)}), picked) for k in values.tolist()]
     return others, choices, joined.take(slice(None), frozenset().union(*(e.names for e in choices)))
