@@ -23,7 +23,7 @@ _MOST_CHOICES = 30
 
 
 @dataclass(frozen=True)
-class Spread:
+class Directions:
     """A step δ in each member moves `address` by the sum of `weight` × (the node at `by`) × δ[`member`]."""
 
     address: Array
@@ -32,22 +32,22 @@ class Spread:
     by: Array
 
     @classmethod
-    def identity(cls, addresses: Array) -> Spread:
+    def identity(cls, addresses: Array) -> Directions:
         return cls(addresses, np.arange(len(addresses)), np.ones(len(addresses)), np.full(len(addresses), ONE_AT))
 
-    def take(self, items: Array) -> Spread:
-        return Spread(self.address[items], self.member[items], self.weight[items], self.by[items])
+    def take(self, items: Array) -> Directions:
+        return Directions(self.address[items], self.member[items], self.weight[items], self.by[items])
 
 
 @dataclass(frozen=True, eq=False)
-class Reach:
+class BlockPlate:
     """The rows of a plate that a block changes. For each of its `leaves`, `entries` are shaped (row, entry).
 
     A row with fewer entries than the widest is padded with a weight of 0.
     """
 
     plate: Plate
-    entries: dict[str, Spread]
+    entries: dict[str, Directions]
     member: Array  # one for each row
     predictors: Predictors
 
@@ -72,8 +72,8 @@ class Block:
     """Each member is known by the address of one unknown. `moves` says what moves with it."""
 
     addresses: Array
-    moves: Spread
-    reaches: tuple[Reach, ...]
+    moves: Directions
+    reaches: tuple[BlockPlate, ...]
     joined: Array | None = None  # for each member, one that it is to move with even if no factor links them
 
     @property
@@ -162,11 +162,11 @@ def grow_block(free: list[Nodes], attempt: Callable[[list[Nodes]], Block | None]
     return group, block
 
 
-def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | None = None) -> Block | None:
+def block_of(graph: Graph, addresses: Array, forward: Array, moves: Directions | None = None) -> Block | None:
     """None where a member reaches a factor through several random indices, or through a stored node that is
     not a plain sum.
     """
-    moves = moves or Spread.identity(addresses)
+    moves = moves or Directions.identity(addresses)
     moved = np.zeros(graph.cells.size, bool)
     moved[moves.address] = True
     owner, stored, by = graph.ancestry.below(moves.address)
@@ -175,21 +175,21 @@ def block_of(graph: Graph, addresses: Array, forward: Array, moves: Spread | Non
     parts = zip(
         vars(moves).values(), (stored, moves.member[owner], moves.weight[owner], np.maximum(by, 0)), strict=True
     )
-    spread = Spread(*map(np.concatenate, parts))
-    spread = spread.take(np.argsort(spread.address, kind="stable"))
-    starts = starts_of(spread.address, graph.cells.size)
+    directions = Directions(*map(np.concatenate, parts))
+    directions = directions.take(np.argsort(directions.address, kind="stable"))
+    starts = starts_of(directions.address, graph.cells.size)
     changes = np.diff(starts) > 0
     reaches = []
     for plate in (_unpicked(plate, changes) for plate in touched(graph, changes, forward)):
         leaves = [(leaf, at) for leaf, at in plate.columns.leaves(f.log for f in plate.factors) if changes[at].any()]
         if any(leaf.op == "pick" or opaque[at].any() for leaf, at in leaves):
             return None
-        entries = {leaf.value: _padded(spread, starts, at[:, 0]) for leaf, at in leaves}
+        entries = {leaf.value: _padded(directions, starts, at[:, 0]) for leaf, at in leaves}
         member = np.max([e.member.max(axis=1) for e in entries.values()], axis=0)
         entries = {
             leaf: replace(e, member=np.where(e.member < 0, member[:, None], e.member)) for leaf, e in entries.items()
         }
-        reaches.append(Reach(plate, entries, member, predictors_of(plate, list(entries))))
+        reaches.append(BlockPlate(plate, entries, member, predictors_of(plate, list(entries))))
     return Block(addresses, moves, tuple(reaches))
 
 
@@ -224,11 +224,11 @@ def _unpicked(plate: Plate, changes: Array) -> Plate:
     return replace(plate, targets=np.repeat(plate.targets, count)[rows], columns=columns.take(rows), factors=factors)
 
 
-def _padded(spread: Spread, starts: Array, addresses: Array) -> Spread:
+def _padded(directions: Directions, starts: Array, addresses: Array) -> Directions:
     row, items = items_of(starts, addresses)
     position = items - starts[addresses][row]
     tables = []
-    for column, filler in zip(vars(spread).values(), (0, -1, 0.0, ONE_AT), strict=True):
+    for column, filler in zip(vars(directions).values(), (0, -1, 0.0, ONE_AT), strict=True):
         tables.append(np.full((len(addresses), position.max() + 1), filler))
         tables[-1][row, position] = column[items]
-    return Spread(*tables)
+    return Directions(*tables)

@@ -9,7 +9,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE
 from gibbs_core.compile.runtime.native import Integers, Reals, native
-from gibbs_core.derive.blocks import Block, Reach, Spread
+from gibbs_core.derive.blocks import Block, BlockPlate, Directions
 from gibbs_core.emit.columns import cell, datum, entry, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
@@ -33,7 +33,7 @@ def write_derivatives(kernel: KernelWriter, block: Block, with_density: bool) ->
 class _PlateLoop:
     """One plate's loop. What goes to the same place from every row is summed in a register, which lets it vectorise."""
 
-    def __init__(self, w: Writer, kernel: KernelWriter, block: Block, reach: Reach) -> None:
+    def __init__(self, w: Writer, kernel: KernelWriter, block: Block, reach: BlockPlate) -> None:
         self.w, self.kernel, self.profile, self.predictors = w, kernel, block.profile, reach.predictors
         self.parts = self.profile.part[reach.member]
         rows = np.argsort(self.parts, kind="stable")
@@ -96,7 +96,7 @@ class _PlateLoop:
                         f"-{self._total(curvature[leaf, other])}{weight}{its_weight}{factor}",
                     )
 
-    def _weight(self, entries: Spread, i: int) -> str:
+    def _weight(self, entries: Directions, i: int) -> str:
         """As a factor to append."""
         weight, by, cells = entries.weight[:, i], entries.by[:, i], self.kernel.graph.cells
         if (cells.kind[by] != CONSTANT).any():

@@ -16,7 +16,7 @@ from gibbs_core.derive.spikes import with_jacobian
 from gibbs_core.derive.ties import NOW, V
 from gibbs_core.emit.columns import cell, datum, entry, node_places, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
-from gibbs_core.emit.writer import FOLDS, WILD, Writer, is_tame
+from gibbs_core.emit.writer import FOLDS, UNBOUNDED, Writer, is_finite
 from gibbs_core.model.cells import ragged
 from gibbs_core.model.plates import Columns
 
@@ -34,7 +34,7 @@ def write_sums(
     if nested:
         write_sums(w, nodes, nested, k)
         wanted = [node for node in wanted if node not in nested]
-    named = {inner: symbol(f" tame {w.known[inner]}") for inner in nested}
+    named = {inner: symbol(f" finite {w.known[inner]}") for inner in nested}
     w.places |= {name.value: w.known[inner] for inner, name in named.items()}
     for children in nodes.children:
         columns, live = children.columns.take(slice(None)), []
@@ -119,10 +119,8 @@ class Site:
                     return part
                 if part.names & (children.columns.slots.keys() | children.columns.data.keys()):
                     table = per_child[children]
-            return table.setdefault(
-                part,
-                symbol(f"{' tame' if is_tame(part) else WILD} {len(per_node) + sum(map(len, per_child.values()))}"),
-            )
+            number = len(per_node) + sum(map(len, per_child.values()))
+            return table.setdefault(part, symbol(f"{' finite' if is_finite(part) else UNBOUNDED} {number}"))
 
         logs, listed = self.conditional.logs, self.conditional.variable.domain.values
         if listed:  # only those values are tried, so the factor that rules out the others need not be worked out

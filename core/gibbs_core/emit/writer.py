@@ -32,7 +32,7 @@ from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.graph import Graph
 
 _NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
-WILD = " wild"  # begins the name of a stand-in for something that may be infinite
+UNBOUNDED = " unbounded"  # begins the name of a stand-in for something that may be infinite
 _SIMD = ("exp", "log", "_log_add", "ilogit")
 FOLDS = {"sum": ("0.0", "plus"), "prod": ("1.0", "times"), "max": ("-math.inf", "max"), "min": ("math.inf", "min")}
 Places = Mapping[str, str | Callable[[], str]]
@@ -144,8 +144,8 @@ class Writer:
                 return self._chain("{} + {}", [self.value(part) for part in self._parts(e)])
             case "mul":
                 parts = self._parts(e)
-                tame = sum(not is_tame(part) for part in parts) == 0 or (len(parts) == 2 and parts[0].op == "num")
-                return self._chain("{} * {}" if tame else "times({}, {})", [self.value(part) for part in parts])
+                finite = all(map(is_finite, parts)) or (len(parts) == 2 and parts[0].op == "num")
+                return self._chain("{} * {}" if finite else "times({}, {})", [self.value(part) for part in parts])
             case "pow":
                 return self._power(*e.args)
             case "cell":
@@ -212,9 +212,9 @@ class Writer:
         return f"{x} ** {self.value(exponent)}"
 
 
-def is_tame(e: Expr) -> bool:
+def is_finite(e: Expr) -> bool:
     """Whether e is finite at every finite state, short of overflow, so that plain multiplication serves."""
-    return not any(name.startswith(WILD) for name in e.names) and all(
+    return not any(name.startswith(UNBOUNDED) for name in e.names) and all(
         node.op in _NEVER_NAN or (node.op == "pow" and is_whole_number(node.args[1]) and node.args[1].value > 0)
         for node in walk(e)
     )

@@ -13,7 +13,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import INFINITY
-from gibbs_core.derive.blocks import MOST_TRIED, Block, Spread, addresses_of, block_of
+from gibbs_core.derive.blocks import MOST_TRIED, Block, Directions, addresses_of, block_of
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import CONSTANT, ONE_AT
 from gibbs_core.model.graph import Graph
@@ -50,7 +50,7 @@ def _shifts(draft: Draft) -> Iterator[Block]:
             continue
         usable = np.flatnonzero(~np.isnan(directions).any(axis=0) & directions.any(axis=0))
         effect, member = np.nonzero(directions[:, usable])
-        moves = Spread(
+        moves = Directions(
             np.concatenate([fixed[usable], effects.addresses[effect]]),
             np.concatenate([np.arange(len(usable)), member]),
             np.concatenate([np.ones(len(usable)), directions[:, usable][effect, member]]),

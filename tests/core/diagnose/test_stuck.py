@@ -100,8 +100,12 @@ FIXED = {
         2 - _SEEN,
     ),
     **{
-        f"any, by {name}": (f"{_PRIORS} for (t in 1:4) {{ z[i, t] ~ dbern(s) }}; y[i] ~ dbern({any_}) }}", _SEEN[:, 0])
+        f"any of {count}, by {name}": (
+            f"{_PRIORS} for (t in 1:{count}) {{ z[i, t] ~ dbern(s) }}; y[i] ~ dbern({any_}) }}",
+            _SEEN[:, 0],
+        )
         for name, any_ in {"max": "max(z[i, ])", "sum": "step(sum(z[i, ]) - 1)", "prod": "1 - prod(1 - z[i, ])"}.items()
+        for count in (4, 12)  # the longer is a stored node
     },
     "all counted": (f"{_PRIORS} z[i] ~ dbin(s, 3); y[i] ~ dbin(p, z[i]) }}", np.arange(60) % 4),
     "nearly certain": (f"{_PRIORS} z[i] ~ dbern(s); y[i] ~ dnorm(20 * z[i] + p, 1) }}", 20.0 * _SEEN[:, 0]),

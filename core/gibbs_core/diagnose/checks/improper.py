@@ -67,7 +67,7 @@ def adrift(e: Evidence) -> Finding | None:
             )
             if (late / early).max() > 1e6 and late.max() > 1e9:
                 return Finding(f"{e.names([one])} drifts by many powers of ten. {doubt}", remedy)
-            if graph.directed and own.shape[1] >= 100:
+            if one not in graph.declared and own.shape[1] >= 100:
                 reason = f"{e.names([one])} has a flat prior, and wanders without settling. {doubt}"
                 return Finding(reason, "Use proper priors, or run longer")
     return None

@@ -77,7 +77,7 @@ def _kinds(e: Evidence, marked: Array, state: Array) -> list[list[int]]:
 def _may_be_tied(e: Evidence, nodes: Nodes) -> bool:
     """Whether a comparison or a rounding may make its density zero, in a way that depends on other unknowns."""
     c = nodes.conditional
-    slots = {name: at for part in (nodes, *nodes.children) for name, at in part.columns.slots.items()}
+    slots = nodes.columns.slots | {name: at for each in nodes.children for name, at in each.columns.slots.items()}
     steps = [n for log in c.logs for n in walk(log) if n.op in (*COMPARISONS, "floor", "after") and c.name in n.names]
     others = (slots[name] for part in (*steps, c.low, c.high) for name in part.names if name in slots)
     sharp = any(node.op == "log" for log in c.logs for node in walk(log)) or c.low.names or c.high.names
