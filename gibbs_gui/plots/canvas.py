@@ -16,7 +16,6 @@ from PySide6.QtGui import QShowEvent
 from gibbs_core.algebra.printing import figure
 from gibbs_core.model.categories import Levels
 from gibbs_core.model.model import Model
-from gibbs_core.model.variables import Variable
 from gibbs_gui.plots.layer import Layer
 from gibbs_gui.plots.legend import Legend
 from gibbs_gui.theme import colours
@@ -259,14 +258,13 @@ class Canvas(pg.GraphicsLayoutWidget):
             self.restyle()
 
 
-def describe_pair(plot: pg.PlotItem, variables: Sequence[Variable], instead: str) -> None:
+def describe_pair(plot: pg.PlotItem, model: Model, pair: tuple[int, int], instead: str) -> None:
     """With only one variable, the vertical axis shows `instead`."""
-    x, y = variables
-    plot.getAxis("bottom").describe(x.name, x.domain.integer, x.labels)
-    if x is y:
+    plot.getAxis("bottom").describe_variable(model, pair[0])
+    if pair[0] == pair[1]:
         plot.getAxis("left").describe(instead, plain=True)
     else:
-        plot.getAxis("left").describe(y.name, y.domain.integer, y.labels)
+        plot.getAxis("left").describe_variable(model, pair[1])
 
 
 def set_range(plot: pg.PlotItem, x: Range | None = None, y: Range | None = None) -> None:

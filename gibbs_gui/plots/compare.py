@@ -57,7 +57,7 @@ class ComparePlots(Canvas):
         present = {"exact": s.truth.outlines, "rejected": any(len(entry.moves.rejections) for entry in entries)}
         self.legend.name(_KEY, [layer for layer, there in present.items() if not there])
         for path, lags in zip(self.paths, self.lags, strict=True):
-            describe_pair(path, [frame.setup.model.variables[i] for i in s.view.pair], "sweep")
+            describe_pair(path, frame.setup.model, s.view.pair, "sweep")
             if entries:
                 ranges = [marks.extent(marks.target_range(s, k), s.starts[0, [k]]) for k in (0, 1)]
                 if self._single:

@@ -18,7 +18,7 @@ from gibbs_core.model.model import Model
 from gibbs_core.summarise.snapshot import PATH_SWEEPS, Snapshot
 from gibbs_core.summarise.step import Step
 from gibbs_gui.plots import marks
-from gibbs_gui.plots.canvas import Canvas, Range, set_range, settled
+from gibbs_gui.plots.canvas import Canvas, Range, describe_pair, set_range, settled
 from gibbs_gui.plots.layer import Layer, Sketch, rgb
 from gibbs_gui.plots.legend import Entry
 from gibbs_gui.plots.move import draw_conditional, draw_move
@@ -197,12 +197,7 @@ class JointPlot(Canvas):
 
     def _lay_out(self, frame: Frame) -> None:
         model, (x, y) = frame.setup.model, frame.snapshot.view.pair
-        self.main.getAxis("bottom").describe_variable(model, x)
-        if x == y:
-            height = "probability" if model.variables[x].domain.integer else "density"
-            self.main.getAxis("left").describe(height, plain=True)
-        else:
-            self.main.getAxis("left").describe_variable(model, y)
+        describe_pair(self.main, model, (x, y), "probability" if model.variables[x].domain.integer else "density")
         for plot in (self.top, self.main):
             plot.getAxis("left").setWidth(90 if model.levels(y).labels else 58)
         self.fit = "all"
