@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import asdict
 from typing import Any
 
+from gibbs_core.derive.board.lines import aligned
 from gibbs_core.errors import listing
 from gibbs_core.setup import target_of
+from gibbs_core.summarise.derivation import Page
 from gibbs_core.summarise.explain import explain
+from gibbs_core.summarise.homework import HIDDEN, hint, is_homework
 from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
 from gibbs_gui.cli.output import note, plain, say, say_json
@@ -16,32 +18,59 @@ from gibbs_gui.cli.request import read_options
 
 
 class Explanation(dict[str, dict[str, Any]]):
-    """The `conditionals` and `guesses` of `explain --json`. It prints as the command does without that option."""
+    """The dictionary of `explain --json`. It prints as the command does without that option."""
 
     @classmethod
-    def of(cls, target: Target) -> Explanation:
-        guesses = {check.variable: {"right": check.right, "why": check.why} for check in check_guesses(target)}
-        conditionals = {
-            name: {**asdict(entry), "depends_on": list(entry.depends_on)} for name, entry in explain(target).items()
-        }
-        return cls(conditionals=conditionals, guesses=guesses)
+    def of(cls, target: Target, homework: bool = False) -> Explanation:
+        found = cls(conditionals={}, guesses={}, derivations={})
+        for check in check_guesses(target):
+            found["guesses"][check.variable] = {"right": check.right, "why": hint(check) if homework else check.why}
+        for name, entry in explain(target).items():
+            family, formula = (HIDDEN, HIDDEN) if homework else (entry.family, entry.formula)
+            found["conditionals"][name] = {"family": family, "formula": formula, "depends_on": list(entry.depends_on)}
+            found["derivations"][name] = [] if homework else [_fields(page) for page in entry.pages]
+        return found
 
     def __repr__(self) -> str:
-        lines = []
+        blocks = []
         for name, entry in self["conditionals"].items():
-            given, family = entry["depends_on"], entry["family"] or "no named family, so it is slice-sampled"
-            lines += [
-                f"{name} | {', '.join(given)} ~ {entry['formula']}" if given else f"{name} ~ {entry['formula']}",
-                f"    {family}; depends on {listing(given) or 'no other variable'}",
-            ]
+            blanket = f"depends on {listing(entry['depends_on']) or 'no other variable'}"
+            if entry["family"] == HIDDEN:
+                blocks.append(f"{name} {blanket}. Its conditional is hidden.")
+            for page in self["derivations"][name]:
+                given = [f"other {own}" if own == name.partition("[")[0] else own for own in page["given"]]
+                left = f"{page['node']} | {', '.join(given)}" if given else page["node"]
+                family = entry["family"] or "slice-sampled"
+                lines = [
+                    f"{left} ~ {page['formula']}",
+                    f"    {'; '.join(filter(None, [page['for'], family, blanket]))}",
+                ]
+                for step in (*page["steps"], *page["marginal"]):
+                    lines += [f"    {step['note']}"] if step["note"] else []
+                    lines += [f"        {step['text']}"] if step["text"] else []
+                blocks.append("\n".join(lines))
         for name, check in self["guesses"].items():
-            lines.append(f"\nYour guess for {name} is {'right' if check['right'] else 'wrong'}. {check['why']}")
-        return plain("\n".join(lines))
+            blocks.append(f"Your guess for {name} is {'right' if check['right'] else 'wrong'}. {check['why']}")
+        return plain("\n\n".join(blocks))
+
+
+def _fields(page: Page) -> dict[str, Any]:
+    steps = [{"note": line.note, "text": line.text} for line in (*page.working, *page.definitions)]
+    return {
+        "node": page.node,
+        "for": page.which and f"for {page.which}",
+        "given": list(page.given),
+        "formula": page.formula,
+        "steps": steps + ([{"note": page.remark, "text": ""}] if page.remark else []),
+        "marginal": [{"note": line.note, "text": line.text} for line in page.marginal],
+        "latex": aligned(page.lines),
+    }
 
 
 def main(options: Namespace) -> int:
     work, request, _ = read_options(options)
-    found = Explanation.of(target_of(request.applied_to(work), note=note))
+    homework = is_homework(work.view) if getattr(options, "homework", None) is None else options.homework
+    found = Explanation.of(target_of(request.applied_to(work), note=note), homework)
     if options.json:
         say_json(found)
     else:

@@ -9,11 +9,11 @@ from gibbs_gui.plots.move import MOVE_BEGINS
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.formula import Formula
-from gibbs_gui.widgets.labels import Card, Label, column, holding
+from gibbs_gui.widgets.labels import Card, Label, button, column, holding, row
 
 
 class StepPanel(Card):
-    """At the start, and when draws come too fast to follow, it lists the conditionals instead."""
+    """At the start, and when steps come too fast to follow, it lists the conditionals instead."""
 
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -23,7 +23,11 @@ class StepPanel(Card):
         self.numbers = Label(wrap=True)
         self.outcome = Label(role="conditional", wrap=True)
         self.listed = [Formula() for _ in range(MOST_LISTED)]
-        self._one = holding(column(self.formula, self.numbers, self.outcome))
+        self.answer = button("Show the answer", "Show the conditional that this step draws from")
+        self._working = holding(column(self.formula, self.numbers))
+        self._asking = holding(row(self.answer, None))
+        self._one = holding(column(self._working, self._asking, self.outcome))
+        self._player, self._homework = player, player.session.homework
         self.stored = Label(wrap=True)
         self._all = holding(column(*self.listed))
         self._step: Step | None = None
@@ -32,44 +36,59 @@ class StepPanel(Card):
         self.setMinimumHeight(13 * self.fontMetrics().height())
         player.framed.connect(self._show_frame)
         player.animated.connect(self._animate)
+        self._homework.changed.connect(self._refresh)
+        self.answer.clicked.connect(self._show_answer)
+
+    def _refresh(self) -> None:
+        if self._player.frame:
+            self._show_frame(self._player.frame)
+
+    def _show_answer(self) -> None:
+        if self._step:
+            self._homework.show(*self._step.arrays)
 
     def _show_frame(self, frame: Frame) -> None:
         step, prepared = frame.snapshot.step, frame.setup.prepared
         self._step, self._in_flight = step, frame.snapshot.view.in_flight
         self._one.setVisible(step is not None)
-        self._all.setVisible(step is None)
+        self._all.setVisible(step is None and not self._homework.active)
         view, stored = frame.snapshot.view, frame.snapshot.stored
         as_stored = stored is not None and stored.covers(view.steps + view.in_flight)
         self.stored.setVisible(as_stored)
         self.method.setVisible(not as_stored)
-        whose = "Your guess. " * prepared.guessed
         if step:
-            self.heading.setText(f"Sweep {step.sweep:,}: drawing {listing(step.view.names, 4)}")
-            self.method.setText(whose + step.view.method)
-            self.formula.show_pieces(step.view.formula)
-            self.numbers.setText("\n".join(step.view.numbers))
-            self._animate(0.0 if self._in_flight else 1.0)
+            self._show_step(step)
             return
         self.heading.setText("Your conditionals" if prepared.guessed else "The conditionals")
-        hint = (
-            "Press Start, or Step for one draw at a time."
-            if not frame.snapshot.view.steps
-            else "Pause to see each draw."
-        )
-        more = f" These are the first {len(prepared.formulas)} of {prepared.conditionals:,}." * (
-            prepared.conditionals > len(prepared.formulas)
-        )
-        self.method.setText(hint + more)
+        hints = ["Pause to see each step." if view.steps else "Press Start, or Step to draw from one at a time."]
+        if self._homework.active:
+            hints.insert(0, "They are hidden for homework.")
+        elif prepared.conditionals > len(prepared.formulas):
+            hints.append(f"These are the first {len(prepared.formulas)} of {prepared.conditionals:,}.")
+        self.method.setText(" ".join(hints))
         if stored and as_stored:
             sweep = stored.rows.latest(frame.snapshot.sweep)
             self.heading.setText(f"Sweep {sweep:,}, as stored" if sweep else "The start, as stored")
             self.stored.setText(
                 f"Sweeps up to {stored.until:,} were drawn by another version or on another computer, so their steps "
-                "cannot be replayed. They are shown as stored, a whole draw at a time. To see each step, go past them "
+                "cannot be replayed. They are shown as stored, a whole sweep at a time. To see each step, go past them "
                 "or change the seed."
             )
         for i, formula in enumerate(self.listed):
             formula.show_pieces(prepared.formulas[i] if i < len(prepared.formulas) else ())
+
+    def _show_step(self, step: Step) -> None:
+        view = step.view
+        hidden = not view.guessed and self._homework.hides(*step.arrays)
+        self.heading.setText(f"Sweep {step.sweep:,}, step {step.number:,}: drawing {listing(view.names, 4)}")
+        method = f"Your guess. {view.method}" if view.guessed else view.method
+        self.method.setText("The conditional is hidden for homework." if hidden else method)
+        self.formula.show_pieces(() if hidden else view.formula)
+        self.numbers.setText("" if hidden else "\n".join(view.numbers))
+        self.numbers.setVisible(bool(view.numbers))
+        self._working.setVisible(not hidden)
+        self._asking.setVisible(hidden)
+        self._animate(0.0 if self._in_flight else 1.0)
 
     def _animate(self, phase: float) -> None:
         if self._step:

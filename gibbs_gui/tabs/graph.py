@@ -64,6 +64,7 @@ class GraphTab(Tab):
         self.plot.chosen.connect(self._choose_array)
         self.node.chosen.connect(self._choose_name)
         self.player.framed.connect(self._show_frame)
+        self.session.homework.changed.connect(self._follow_homework)
 
     def take_focus(self) -> None:
         self.plot.setFocus()
@@ -152,10 +153,14 @@ class GraphTab(Tab):
             self.count.say(_HINT, "faint")
             self.product.show_pieces(())
             return
-        d = blanket.derivation
         self.count.say(f"The conditional of {blanket.title} uses {blanket.count}.", "heading")
-        more = [r"\cdots"] * (len(d.remainder) > _MOST_FACTORS)
-        self.product.show_pieces([rf"{d.conditional} \propto", *d.remainder[:_MOST_FACTORS], *more])
+        more = [r"\cdots"] if blanket.product[_MOST_FACTORS:] else []
+        hidden = self.session.homework.hides(*blanket.centre)
+        self.product.show_pieces(() if hidden else [*blanket.product[:_MOST_FACTORS], *more])
+
+    def _follow_homework(self) -> None:
+        self.product.show_pieces(())
+        self._light(self._wanted)
 
 
 def _draw(target: Target, _: Progress) -> Drawing:

@@ -10,30 +10,36 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
-from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, Progress
+from gibbs_core.read import density_text
 from gibbs_core.read.bugs.model import names_lacking
 from gibbs_core.read.cells import join_cells, split_cells
+from gibbs_core.read.language import source_of_text
 from gibbs_core.read.models import Source
-from gibbs_core.summarise.blanket import unknowns_of
+from gibbs_core.summarise.explain import MOST_LISTED, first_formulas
+from gibbs_core.summarise.homework import hint
 from gibbs_core.target.guesses import Check, check_guesses
 from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
 from gibbs_gui.panels.data import Attached, DataPanel
-from gibbs_gui.panels.derivation import DerivationPanel
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.loading import kept_parameters
 from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.code import CodeEditor
+from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.grid import GridEditor
 from gibbs_gui.widgets.labels import Label, button, clear, column, holding, row, scrolling
 
 _HINTS = {
     "density": "To check a conditional of your own, add a line such as: guess x ~ normal(mean = y/2, var = 0.75)",
     "table": "Type in the cells, or paste from a spreadsheet. The corner names the variables: rows/columns.",
-    "bugs": "This model is running. The Graph tab draws it.",
+    "bugs": "To check a conditional of your own, add a line such as: guess b ~ gamma(shape = 1 + sum(y), rate = n)",
+}
+_OTHER_LANGUAGE = {
+    ("density", "bugs"): "This text is BUGS, but the model is a density. Paste it into File > New BUGS model.",
+    ("bugs", "density"): "This text is a density, but the model is BUGS. Paste it into File > New density.",
 }
 
 
@@ -41,7 +47,7 @@ _HINTS = {
 class Reading:
     target: Target
     checks: list[Check]
-    unknowns: tuple[tuple[str, ...], Array]
+    formulas: tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,9 @@ class ModelTab(Tab):
         self.apply_button = button("Apply", "Derive, compile and use this model (Ctrl+Enter)", primary=True)
         self.run_guess = button("Run my version", "Sample from your own conditionals, over the true contours")
         self.status = Label(wrap=True)
-        self.derivation = DerivationPanel()
+        self.formulas = [Formula() for _ in range(MOST_LISTED)]
+        self.conditionals = holding(column(Label("The conditionals", "heading"), *self.formulas))
+        self._reading: Reading | None = None
         self.data = DataPanel()
         self.data.hide()
         self.notes = Label(role="faint", wrap=True)
@@ -84,10 +92,10 @@ class ModelTab(Tab):
         upper.setStretch(0, 1)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(holding(upper))
-        splitter.addWidget(scrolling(column(self.data, self.notes, self.checks, self.derivation, None, margin=10)))
+        splitter.addWidget(scrolling(column(self.data, self.notes, self.checks, self.conditionals, None, margin=10)))
         splitter.setSizes([5200, 4800])
         self.setLayout(column(splitter))
-        self.run_guess.hide()
+        self._show_findings()
         self._timer = QTimer(self, interval=300, singleShot=True)
         self._timer.timeout.connect(self._read)
         self.editor.textChanged.connect(self._touch)
@@ -99,6 +107,7 @@ class ModelTab(Tab):
         session.model_changed.connect(self._follow_session)
         session.changed.connect(self._follow_parameters)
         session.loader.failed.connect(self._not_applied)
+        session.homework.changed.connect(self._show_findings)
 
     @property
     def draft(self) -> Source | None:
@@ -114,10 +123,15 @@ class ModelTab(Tab):
 
     def load(self, source: Source) -> None:
         self.saved, self._applying, self._apply_when_ready = source, False, False
-        self._refused = None
+        self._refused = self._reading = None
         self.task.cancel()
+        self.status.say("", "faint")  # all that was said was of another model
+        self.editor.underline(None)
+        self.data.show_lacking(())
+        self.notes.hide()
+        self._show_findings()
         self.data.show_files(Attached(source.data, source.inits))
-        self.data.setVisible(source.kind == "bugs")
+        self.data.setVisible(source.kind != "table")
         self._editors.setCurrentWidget(self.grid if source.kind == "table" else self.editor)
         if source.kind == "table":
             self.grid.cells.load(split_cells(source.text, "\t"))
@@ -205,31 +219,42 @@ class ModelTab(Tab):
         self.status.say(
             _HINTS[self.saved.kind] if running else "The model is valid. Apply it to sample from it.", "faint"
         )
-        self.derivation.setEnabled(True)
-        self.derivation.show()
-        self.derivation.show_target(reading.target, *reading.unknowns)
-        self.run_guess.setVisible(bool(reading.checks))
+        self._reading = reading
+        self._show_findings()
+
+    def _show_findings(self) -> None:
+        """The checks of the guesses, and the first conditionals, as far as homework allows."""
+        homework, reading = self.session.homework, self._reading
+        self.run_guess.setVisible(bool(reading and reading.checks))
         clear(self.checks)
-        for check in reading.checks:
+        for check in reading.checks if reading else ():
             verdict = f"Your guess for {check.variable} is {'right' if check.right else 'wrong'}."
             self.checks.addWidget(Label(verdict, "good" if check.right else "bad"))
-            self.checks.addWidget(Label(check.why, wrap=True))
+            self.checks.addWidget(Label(hint(check) if homework.hides(check.variable) else check.why, wrap=True))
+        shown = reading.formulas if reading and not homework.active else ()
+        self.conditionals.setVisible(bool(shown))
+        for k, formula in enumerate(self.formulas):
+            formula.show_pieces(shown[k] if k < len(shown) else ())
 
     def _show_error(self, error: InputError) -> None:
         self.editor.underline(error.place)
         self.status.say(f"{str(error.place).capitalize()}: {error.cause}" if error.place else error.cause, "error")
-        self.derivation.setEnabled(False)
-        self.derivation.setVisible(not self.session.waiting)  # or else it would be that of another model
         self.notes.hide()
-        clear(self.checks)
+        self._reading = None
+        self._show_findings()
 
 
 def _read(source: Source, running: Setup | None, progress: Progress) -> Reading | Mistake:
     try:
         target = _target(source, running)
-        return Reading(target, check_guesses(target, progress), unknowns_of(target))
+        return Reading(target, check_guesses(target, progress), first_formulas(target))
     except InputError as error:
-        return Mistake(error, _lacking(source) if source.kind == "bugs" else [])
+        with suppress(InputError):
+            if source.kind != "table" and (
+                advice := _OTHER_LANGUAGE.get((source.kind, source_of_text(source.text).kind))
+            ):
+                return Mistake(InputError(advice), [])
+        return Mistake(error, _lacking(source) if source.kind != "table" else [])
 
 
 def _target(source: Source, running: Setup | None) -> Target:
@@ -244,5 +269,6 @@ def _target(source: Source, running: Setup | None) -> Target:
 
 def _lacking(source: Source) -> list[str]:
     with suppress(InputError):
-        return names_lacking(source.text, (name for file in source.data for name in file.shapes))
+        lacking = names_lacking if source.kind == "bugs" else density_text.names_lacking
+        return lacking(source.text, (name for file in source.data for name in file.shapes))
     return []

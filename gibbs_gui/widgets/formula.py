@@ -36,6 +36,7 @@ def _typeset(pieces: Sequence[str], progress: Progress) -> None:
         progress(None)
         if piece not in _SET:
             latex = piece.replace(r"\sim", "∼").replace(r"\mid", "∣").replace(r"\_", "_")
+            latex = latex.replace("(-", "({-}")  # or else it is spaced as a subtraction
             try:
                 with _TYPESETTING:
                     _SET[piece] = _typesetter()(latex, size=_SIZE, color=_INK).svg()

@@ -19,7 +19,7 @@ from gibbs_core.algebra.expr import (
     to_float,
 )
 
-_COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(5)
+COMPARISON, SUM, PRODUCT, POWER, ATOM = range(5)
 _GREEK = {
     name: unicodedata.lookup(f"GREEK SMALL LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
     for name in re.findall(
@@ -58,16 +58,11 @@ def name_parts(name: str) -> tuple[str, str]:
     return _GREEK.get(stem, stem), _GREEK.get(subscript, subscript)
 
 
-def _letters_first(factor: Expr) -> tuple[bool, str]:
-    base, exponent = base_and_exponent(factor)
-    return (False, base.value) if base.op == "sym" and exponent.op == "num" else (True, "")
-
-
 class TextPrinter:
     """The language of density files."""
 
     minus, times = "-", "*"
-    digits = 15
+    digits, most_below = 15, 10**6  # a fraction with a larger denominator is written as a decimal
 
     def __call__(self, e: Expr) -> str:
         return self.piece(e)[0]
@@ -93,22 +88,32 @@ class TextPrinter:
         return f"({text})"
 
     def symbol(self, name: str) -> Piece:
-        return name, _ATOM
+        return name, ATOM
 
     def number(self, value: Fraction) -> Piece:
-        return re.sub(r"e\+?(-?)0*", r"e\1", f"{to_float(value):.{self.digits}g}"), _ATOM
+        return re.sub(r"e\+?(-?)0*", r"e\1", f"{to_float(value):.{self.digits}g}"), ATOM
+
+    def term_rank(self, term: Expr) -> int:
+        return {"sym": 0, "num": 2}.get(term.op, 1)
+
+    def factor_rank(self, factor: Expr) -> tuple[int, str]:
+        base, exponent = base_and_exponent(factor)
+        return (0, base.value) if base.op == "sym" and exponent.op == "num" else (1, "")
+
+    def summand(self, e: Expr) -> str:
+        return self.operand(e, PRODUCT)
 
     def sum(self, e: Expr) -> Piece:
-        terms = sorted(e.args, key=lambda term: {"sym": 0, "num": 2}.get(term.op, 1))
+        terms = sorted(e.args, key=self.term_rank)
         leader = next((term for term in terms if coefficient_and_rest(term)[0] > 0), terms[0])
         terms.remove(leader)
-        text = self.operand(leader, _SUM)
+        text = self.operand(leader, SUM)
         for term in terms:
             if coefficient_and_rest(term)[0] < 0:
-                text += f" {self.minus} {self.operand(-term, _PRODUCT)}"
+                text += f" {self.minus} {self.summand(-term)}"
             else:
-                text += f" + {self.operand(term, _PRODUCT)}"
-        return text, _SUM
+                text += f" + {self.summand(term)}"
+        return text, SUM
 
     def product(self, e: Expr) -> Piece:
         coefficient, rest = coefficient_and_rest(e)
@@ -116,12 +121,12 @@ class TextPrinter:
         above: list[Piece] = []
         below: list[Piece] = []
         decimal = 10**20 % size.denominator == 0
-        if size.denominator > 10**6 or (decimal and (rest == ONE or size.numerator > 1)):
+        if size.denominator > self.most_below or (decimal and (rest == ONE or size.numerator > 1)):
             above.append(self.number(size))
         else:
             above += [self.number(Fraction(size.numerator))] * (size.numerator != 1)
             below += [self.number(Fraction(size.denominator))] * (size.denominator != 1)
-        for factor in sorted(factors_of(rest), key=_letters_first) if rest != ONE else ():
+        for factor in sorted(factors_of(rest), key=self.factor_rank) if rest != ONE else ():
             base, exponent = base_and_exponent(factor)
             if exponent.op == "num" and exponent.value < 0:
                 below.append(self.power(base, -exponent))
@@ -129,64 +134,64 @@ class TextPrinter:
                 above.append(self.power(base, exponent))
         top = self.join(above or [self.number(Fraction(1))])
         piece = self.fraction(top, self.join(below)) if below else top
-        return (self.minus + self.wrap(piece, _PRODUCT), _SUM) if coefficient < 0 else piece
+        return (self.minus + self.wrap(piece, PRODUCT), SUM) if coefficient < 0 else piece
 
     def join(self, pieces: list[Piece]) -> Piece:
         if len(pieces) == 1:
             return pieces[0]
-        return self.times.join(self.wrap(piece, _PRODUCT) for piece in pieces), _PRODUCT
+        return self.times.join(self.wrap(piece, PRODUCT) for piece in pieces), PRODUCT
 
     def fraction(self, top: Piece, bottom: Piece) -> Piece:
-        return f"{self.wrap(top, _PRODUCT)}/{self.wrap(bottom, _POWER)}", _PRODUCT
+        return f"{self.wrap(top, PRODUCT)}/{self.wrap(bottom, POWER)}", PRODUCT
 
     def power(self, base: Expr, exponent: Expr) -> Piece:
         if exponent == ONE:
             return self.piece(base)
-        return self.root(base) if exponent == HALF else (self.raised(base, exponent), _POWER)
+        return self.root(base) if exponent == HALF else (self.raised(base, exponent), POWER)
 
     def root(self, base: Expr) -> Piece:
-        return f"sqrt({self(base)})", _ATOM
+        return f"sqrt({self(base)})", ATOM
 
     def raised(self, base: Expr, exponent: Expr) -> str:
-        return f"{self.operand(base, _ATOM)}^{self.operand(exponent, _ATOM)}"
+        return f"{self.operand(base, ATOM)}^{self.operand(exponent, ATOM)}"
 
     def comparison(self, e: Expr) -> Piece:
-        sides = (self.operand(arg, _SUM) for arg in e.args)
-        return f" {'||' if e.op == 'or' else e.op} ".join(sides), _COMPARISON
+        sides = (self.operand(arg, SUM) for arg in e.args)
+        return f" {'||' if e.op == 'or' else e.op} ".join(sides), COMPARISON
 
     def function(self, e: Expr) -> Piece:
         if e.op == "cell":
-            return "table", _ATOM
+            return "table", ATOM
         if e.op in ("after", "_given"):
             return self.piece(e.args[0])
         if e.op == "pick":
-            return f"{self.symbol(e.value[0])[0]}[{', '.join(map(self, e.args[2:]))}]", _ATOM
+            return f"{self.symbol(e.value[0])[0]}[{', '.join(map(self, e.args[2:]))}]", ATOM
         if e.op in OVER:
-            return f"{e.op[:3]}({self(e.args[0])})", _ATOM
-        return (f"{e.op.lstrip('_')}({', '.join(map(self, e.args))})" if e.args else e.op), _ATOM
+            return f"{e.op[:3]}({self(e.args[0])})", ATOM
+        return (f"{e.op.lstrip('_')}({', '.join(map(self, e.args))})" if e.args else e.op), ATOM
 
 
 class FilledPrinter(TextPrinter):
     """A formula with the current numbers in place of its names."""
 
     minus, times = "−", " × "
-    digits = 6
+    digits, most_below = 4, 12
 
     def __init__(self, values: Values) -> None:
         self.values = values
 
     def symbol(self, name: str) -> Piece:
         if name not in self.values:
-            return name, _ATOM
+            return name, ATOM
         value = float(self.values[name])
-        return figure(value), _SUM if value < 0 else _ATOM
+        return figure(value), SUM if value < 0 else ATOM
 
     def root(self, base: Expr) -> Piece:
-        return f"√{self.operand(base, _ATOM)}", _POWER
+        return f"√{self.operand(base, ATOM)}", POWER
 
     def raised(self, base: Expr, exponent: Expr) -> str:
         if exponent.op == "num" and exponent.value in (2, 3):
-            return self.operand(base, _ATOM) + "²³"[int(exponent.value) - 2]
+            return self.operand(base, ATOM) + "²³"[int(exponent.value) - 2]
         return super().raised(base, exponent)
 
 
@@ -195,6 +200,7 @@ _LATEX_FUNCTIONS = {
     "gamma": r"\Gamma",
     "lgamma": r"\log\Gamma",
     "phi": r"\Phi",
+    "ilogit": r"\operatorname{logit}^{-1}",
     "_log_phi": r"\log\Phi",
     **{name: f"\\{name}" for name in ("exp", "log", "sin", "cos", "tan", "max", "min")},
 }
@@ -222,52 +228,55 @@ class LatexPrinter(TextPrinter):
         return rf"\left({text}\right)" if r"\frac" in text or r"\binom" in text else f"({text})"
 
     def symbol(self, name: str) -> Piece:
-        return latex_name(name), _ATOM
+        return latex_name(name), ATOM
 
     def number(self, value: Fraction) -> Piece:
         digits, _, exponent = super().number(value)[0].partition("e")
         if not exponent:
-            return digits, _ATOM
-        return (f"10^{{{exponent}}}" if digits == "1" else rf"{digits} \times 10^{{{exponent}}}"), _PRODUCT
+            return digits, ATOM
+        return (f"10^{{{exponent}}}" if digits == "1" else rf"{digits} \times 10^{{{exponent}}}"), PRODUCT
 
     def join(self, pieces: list[Piece]) -> Piece:
         text, binding = super().join(pieces)
         return re.sub(r"\\, (?=\d)", r" \\cdot ", text), binding
 
     def fraction(self, top: Piece, bottom: Piece) -> Piece:
-        return rf"\frac{{{top[0]}}}{{{bottom[0]}}}", _PRODUCT
+        return rf"\frac{{{top[0]}}}{{{bottom[0]}}}", PRODUCT
 
     def root(self, base: Expr) -> Piece:
-        return rf"\sqrt{{{self(base)}}}", _POWER
+        return rf"\sqrt{{{self(base)}}}", POWER
 
     def raised(self, base: Expr, exponent: Expr) -> str:
-        return f"{self.operand(base, _ATOM)}^{{{self(exponent)}}}"
+        return f"{self.operand(base, ATOM)}^{{{self(exponent)}}}"
 
     def comparison(self, e: Expr) -> Piece:
-        inside = f" {_LATEX_COMPARISONS[e.op]} ".join(self.operand(arg, _SUM) for arg in e.args)
-        return rf"\mathbf{{1}}[{inside}]", _ATOM
+        return rf"\mathbf{{1}}[{self.relation(e)}]", ATOM
+
+    def relation(self, e: Expr) -> str:
+        return f" {_LATEX_COMPARISONS[e.op]} ".join(self.operand(arg, SUM) for arg in e.args)
 
     def function(self, e: Expr) -> Piece:
         if e.op == "sum_over":
-            return rf"{{\textstyle\sum}}\, {self.operand(e.args[0], _PRODUCT)}", _PRODUCT
+            return rf"{{\textstyle\sum}}\, {self.operand(e.args[0], PRODUCT)}", PRODUCT
         if e.op in ("after", "_given", "pick", *OVER):
             return super().function(e)
         args = [self(arg) for arg in e.args]
         match e.op:
             case "pi" | "inf":
-                return (r"\pi" if e.op == "pi" else r"\infty"), _ATOM
+                return (r"\pi" if e.op == "pi" else r"\infty"), ATOM
             case "cell":
-                return r"\text{table}", _ATOM
-            case "exp" if e.size < 14 and r"\frac" not in args[0]:
-                return ("e", _ATOM) if e.args[0] == ONE else (f"e^{{{args[0]}}}", _POWER)
+                return r"\text{table}", ATOM
+            case "exp" if e.size < 14 and not re.search(r"\\(frac|sum)", args[0]):
+                return ("e", ATOM) if e.args[0] == ONE else (f"e^{{{args[0]}}}", POWER)
             case "abs":
-                return rf"\left|{args[0]}\right|", _ATOM
+                return rf"\left|{args[0]}\right|", ATOM
+            case "ifelse":
+                test = self.relation(e.args[0]) if e.args[0].op in COMPARISONS else args[0]
+                return self.brackets(rf"{args[1]}\;\text{{if}}\;{test},\;\text{{else}}\;{args[2]}"), ATOM
             case "choose":
-                return rf"\binom{{{args[0]}}}{{{args[1]}}}", _ATOM
-            case "gamma" if e.args[0].op == "add" and ONE in e.args[0].args:
-                return self.operand(e.args[0] - 1, _ATOM) + "!", _POWER
+                return rf"\binom{{{args[0]}}}{{{args[1]}}}", ATOM
         name = _LATEX_FUNCTIONS.get(e.op, rf"\operatorname{{{e.op.replace('_', '')}}}")
-        return name + self.brackets(", ".join(args)), _POWER
+        return name + self.brackets(", ".join(args)), POWER
 
 
 to_text = TextPrinter()

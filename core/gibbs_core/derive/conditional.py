@@ -36,6 +36,7 @@ class Conditional:
     valid: Expr = ONE
     truncated: bool = False
     most_enumerated: int = MOST_ENUMERATED
+    derived: bool = False  # from the joint, and so no user's guess
 
     @property
     def name(self) -> str:
@@ -81,9 +82,18 @@ class Conditional:
 def conclude(variable: Variable, logs: list[Expr], lows: list[Expr], highs: list[Expr], facts: Facts) -> Conditional:
     """From the logs of the factors that mention the variable, and the limits on it, to its family."""
     low, high = tightest(lows, "max", facts), tightest(highs, "min", facts)
-    unnamed = Conditional(variable, tuple(logs), low, high)
+    unnamed = Conditional(variable, tuple(logs), low, high, derived=True)
     match = recognise(add(*logs), variable.name, low, high, facts)
     return (match and with_family(unnamed, match, facts)) or unnamed
+
+
+def anchored(conditional: Conditional) -> Conditional:
+    """For showing: an exponential on a half line is its end, plus or minus an exponential with a positive rate."""
+    match, low, high = conditional.match, conditional.low, conditional.high
+    if not match or match.family is not families.EXPONENTIAL or (low == -INFINITY) == (high == INFINITY):
+        return conditional
+    end, sign = (low, ONE) if high == INFINITY else (high, -ONE)
+    return replace(conditional, match=Match(match.family, (sign * match.arguments[0],), end, sign), truncated=False)
 
 
 def with_family(unnamed: Conditional, match: Match, facts: Facts) -> Conditional | None:

@@ -10,13 +10,17 @@ from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call
 
 @dataclass(frozen=True)
 class Family:
-    """Each callable takes the arguments in order. `log_density` takes the value first, and drops constants."""
+    """Each callable takes the arguments in order. `log_density` takes the value first, and drops constants.
+
+    `log_mass` is the log of its integral, less any term that is a plain number.
+    """
 
     name: str
     arguments: tuple[str, ...]
     log_density: Callable[..., Expr]
     support: Callable[..., tuple[Expr, Expr]]
     conditions: Callable[..., list[Expr]]
+    log_mass: Callable[..., Expr]
     integer: bool = False
 
     @property
@@ -40,6 +44,10 @@ def _positive(*args: Expr) -> list[Expr]:
     return [call(">", arg, ZERO) for arg in args]
 
 
+def _gamma_mass(shape: Expr, rate: Expr) -> Expr:
+    return call("lgamma", shape) - shape * _log(rate)
+
+
 def _half_line(*_: Expr) -> tuple[Expr, Expr]:
     return ZERO, INFINITY
 
@@ -50,6 +58,7 @@ NORMAL = Family(
     lambda x, mean, variance: -((x - mean) ** 2) / (2 * variance),
     lambda *_: (-INFINITY, INFINITY),
     lambda _, variance: [*_positive(variance), call(">", INFINITY, variance)],
+    lambda _, variance: _log(variance) / 2,
 )
 LOG_NORMAL = Family(
     "log-normal",
@@ -57,10 +66,18 @@ LOG_NORMAL = Family(
     lambda x, mean, variance: NORMAL.log_density(_log(x), mean, variance) - _log(x),
     _half_line,
     NORMAL.conditions,
+    NORMAL.log_mass,
 )
-EXPONENTIAL = Family("exponential", ("rate",), lambda x, rate: -rate * x, _half_line, _positive)
+EXPONENTIAL = Family(
+    "exponential", ("rate",), lambda x, rate: -rate * x, _half_line, _positive, lambda rate: -_log(rate)
+)
 GAMMA = Family(
-    "gamma", ("shape", "rate"), lambda x, shape, rate: (shape - 1) * _log(x) - rate * x, _half_line, _positive
+    "gamma",
+    ("shape", "rate"),
+    lambda x, shape, rate: (shape - 1) * _log(x) - rate * x,
+    _half_line,
+    _positive,
+    _gamma_mass,
 )
 INVERSE_GAMMA = Family(
     "inverse gamma",
@@ -68,6 +85,7 @@ INVERSE_GAMMA = Family(
     lambda x, shape, scale: -(shape + 1) * _log(x) - scale / x,
     _half_line,
     _positive,
+    _gamma_mass,
 )
 ROOT_INVERSE_GAMMA = Family(  # a standard deviation, whose square is an inverse gamma
     "root inverse gamma",
@@ -75,6 +93,7 @@ ROOT_INVERSE_GAMMA = Family(  # a standard deviation, whose square is an inverse
     lambda x, shape, scale: -(2 * shape + 1) * _log(x) - scale / x**2,
     _half_line,
     _positive,
+    _gamma_mass,
 )
 BETA = Family(
     "beta",
@@ -82,6 +101,7 @@ BETA = Family(
     lambda x, a, b: (a - 1) * _log(x) + (b - 1) * _log(1 - x),
     lambda *_: (ZERO, ONE),
     _positive,
+    lambda a, b: call("lgamma", a) + call("lgamma", b) - call("lgamma", a + b),
 )
 UNIFORM = Family(
     "uniform",
@@ -89,6 +109,7 @@ UNIFORM = Family(
     lambda *_: ZERO,
     lambda lower, upper: (lower, upper),
     lambda lower, upper: [call(">", upper, lower), call(">", INFINITY, upper), call(">", lower, -INFINITY)],
+    lambda lower, upper: _log(upper - lower),
 )
 POISSON = Family(
     "poisson",
@@ -96,6 +117,7 @@ POISSON = Family(
     lambda x, mean: x * _log(mean) - _log_factorial(x),
     _half_line,
     lambda mean: [call(">=", mean, ZERO)],
+    lambda mean: mean,
     integer=True,
 )
 BINOMIAL = Family(
@@ -109,6 +131,7 @@ BINOMIAL = Family(
         call(">=", p, ZERO),
         call(">=", ONE, p),
     ],
+    lambda n, _: -_log_factorial(n),
     integer=True,
 )
 NEGATIVE_BINOMIAL = Family(
@@ -117,5 +140,6 @@ NEGATIVE_BINOMIAL = Family(
     lambda x, size, p: call("lgamma", x + size) - _log_factorial(x) + x * _log(1 - p),
     _half_line,
     lambda size, p: [*_positive(size, p), call(">=", ONE, p)],
+    lambda size, p: call("lgamma", size) - size * _log(p),
     integer=True,
 )

@@ -11,7 +11,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
 from gibbs_core.algebra.expr import Expr
-from gibbs_core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
+from gibbs_core.algebra.printing import LatexPrinter, Piece, figure
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.ties import NOW, V
 from gibbs_core.model.cells import DERIVED, UNKNOWN
@@ -21,21 +21,11 @@ from gibbs_core.model.plates import STATE, Plate
 _MOST_NUMBERS = 4_000_000  # in the states that are evaluated together
 
 
-class _Labelled(TextPrinter):
+class _Labelled(LatexPrinter):
     labels: Mapping[str, str]
 
     def symbol(self, name: str) -> Piece:
         return super().symbol(self.labels.get(name, name))
-
-
-class _LabelledLatex(_Labelled, LatexPrinter):
-    pass
-
-
-def labelled(labels: Mapping[str, str], latex: bool) -> TextPrinter:
-    printer = _LabelledLatex() if latex else _Labelled()
-    printer.labels = labels
-    return printer
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +51,8 @@ class Local:
     @cached_property
     def factors(self) -> Array:
         """Each is known by the node whose distribution it is. The node's own comes first."""
-        owners = np.unique(
-            self.graph.node_of[np.concatenate([[self.address], *(plate.targets[rows] for plate, rows in self.rows)])]
-        )
+        targets = np.concatenate([[self.address], *(plate.targets[rows] for plate, rows in self.rows)])
+        owners = np.flatnonzero(np.bincount(self.graph.node_of[targets]))
         owners = owners[self.graph.kind[owners] != UNKNOWN] if self.graph.declared else owners
         return owners[np.argsort(owners != self.graph.node_of[self.address], kind="stable")]
 
@@ -72,11 +61,12 @@ class Local:
         """The other random nodes in those factors, observed or not."""
         graph = self.graph
         read = [at.ravel() for plate, rows in self.rows for _, at in plate.take(rows).columns.leaves(plate.exprs)]
-        found = np.unique(np.concatenate([self.factors, *read]))
-        found = np.union1d(found, graph.ancestry.above(found)[1])
-        parents = graph.written_up.reach(self.factors, through=(graph.kind == DERIVED) & ~graph.drawn)
-        found = np.union1d(found, np.flatnonzero(parents))
-        return found[graph.drawn[found] & (found != self.address)]
+        found = np.zeros(len(graph.kind), bool)
+        found[np.concatenate([self.factors, *read])] = True
+        found[graph.ancestry.above(np.flatnonzero(found))[1]] = True
+        found |= graph.written_up.reach(self.factors, through=(graph.kind == DERIVED) & ~graph.drawn)
+        found[self.address] = False
+        return np.flatnonzero(found & graph.drawn)
 
     @property
     def blanket_labels(self) -> list[str]:
@@ -122,16 +112,14 @@ class Local:
                 )
         return np.concatenate(logs).reshape(np.shape(x))
 
-    def printer(self, latex: bool, general: bool = False) -> TextPrinter:
-        """It names the very nodes that this one reads, unless the `general` form for all of its kind is wanted."""
-        cells, printer = self.graph.cells, _LabelledLatex() if latex else _Labelled()
-        own = cells.label_many(self.nodes.addresses) if general else self.name
-        exact = {} if general else {name: at[self.k] for name, at in self.nodes.columns.slots.items()}
+    def printer(self) -> LatexPrinter:
+        """For the sampler's own expressions. It names the very nodes that this one reads."""
+        cells, printer, columns = self.graph.cells, _Labelled(), self.nodes.columns
+        exact = {name: at[self.k] for name, at in columns.slots.items()}
         visible = {name: cells.label(at) for name, at in exact.items() if not cells.array_at(at).hidden}
-        if not general:
-            visible |= {name: self._element_label(name) for name in self.nodes.columns.data}
-        printer.digits = printer.digits if self.graph.is_formula else 6  # numbers there may be worked out from the data
-        printer.labels = self.graph.names.labels | visible | {V.value: own, NOW.value: f"{own}′"}
+        visible |= {name: self._element_label(name) for name in columns.data}
+        printer.digits, printer.most_below = 6, 12  # its numbers may have been worked out from others
+        printer.labels = self.graph.names.labels | visible | {V.value: self.name}
         return printer
 
     def _element_label(self, name: str) -> str:

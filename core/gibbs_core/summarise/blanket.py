@@ -8,16 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.formulas import Derivation, factors_latex, given, joint_latex, listed_latex, node_latex
+from gibbs_core.derive.board.derivation import derive
+from gibbs_core.derive.board.lines import Board, table_line
+from gibbs_core.derive.formulas import listed_latex
 from gibbs_core.derive.local import Local
-from gibbs_core.derive.vectors import WHOLE_FAMILIES, is_whole
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
-
-_MOST_IN_JOINT = 41
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Blanket:
     entered: Mapping[str, str]
     used: int
     total: int
-    derivation: Derivation
+    product: tuple[str, ...]  # of the factors, in pieces of LaTeX
 
     @property
     def count(self) -> str:
@@ -69,8 +68,8 @@ def blanket_of(target: Target, addresses: Array) -> Blanket:
     centre, others = _by_array(graph, own), _by_array(graph, members)
     entered = centre | _by_array(graph, np.append(factors, np.flatnonzero(above & passing)))
     title = listing(centre.values(), 4)
-    d = _derivation(target, title, local, list(centre.values()), list(others.values()), factors)
-    return Blanket(title, centre, others, entered, len(factors), len(graph.factor_nodes), d)
+    product = _product(target, own, local, list(centre.values()))
+    return Blanket(title, centre, others, entered, len(factors), len(graph.factor_nodes), product)
 
 
 def _heads(graph: Graph, chosen: Array) -> Array:
@@ -91,35 +90,13 @@ def _by_array(graph: Graph, addresses: Array) -> dict[str, str]:
     return found
 
 
-def _derivation(
-    target: Target, title: str, local: Local | None, centre: list[str], members: list[str], factors: Array
-) -> Derivation:
-    graph, every = target.model.graph, target.model.graph.factor_nodes
-    kept = factors_latex(graph, factors, own_first=local is not None)
-    if not graph.is_formula:
-        dropped = factors_latex(graph, _without(every, factors))
-        joint = [*((piece, True) for piece in kept), *((piece, False) for piece in dropped[:_MOST_IN_JOINT])]
-    else:
-        joint = list(zip(factors_latex(graph, every), np.isin(every, factors).tolist(), strict=True))
-    left = (
-        given(centre[0], members)
-        if len(centre) == 1
-        else listed_latex(centre) + (r" \mid \text{rest}" if members else "")
-    )
-    result: tuple[str, ...] = ()
-    family = local.nodes.conditional.family(target.values) if local else None
-    if local is None:
-        remark = "These nodes are drawn together."
-    elif is_whole(local.nodes):
-        law = WHOLE_FAMILIES.get(local.nodes.owner.law, "multivariate")
-        remark = f"{title} is one element of a {law.title()} node, which is drawn whole."
-    elif (match := local.nodes.conditional.match) and local.nodes.conditional.holds(target.values):
-        arguments = listing(match.family.arguments)
-        remark = f"As a function of {title}, that matches the {family} family. Read off its {arguments}."
-        result = tuple(node_latex(local, True))
-    elif family:
-        remark = f"{title} has finitely many values. Work this out at each, and rescale so that they add up to 1."
-    else:
-        remark = f"That matches no named family, so {title} is drawn by slice sampling, which needs only this formula."
-    remainder = [joint_latex(graph)] if target.model.is_table else kept or ["1"]
-    return Derivation(title, joint_latex(graph), tuple(joint), f"p({left})", tuple(remainder), result, remark)
+def _product(target: Target, own: Array, local: Local | None, centre: list[str]) -> tuple[str, ...]:
+    graph = target.model.graph
+    if local and target.model.is_table:
+        return table_line(local).flowing
+    if not np.ptp(graph.node_of[own]):
+        return Board(derive(graph, int(own[0]))).factors.flowing
+    left = rf"p({listed_latex(centre)} \mid \text{{rest}}) \propto"
+    if target.model.is_table:
+        return left, r"\text{the table}"
+    return left, *Board(derive(graph, int(own[0]))).about(_by_array(graph, own))

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.run.run import Run
+from gibbs_core.updates.schemes import SCHEMES
 from gibbs_core.updates.view import Moment, StepView
 
 
 @dataclass(frozen=True)
 class Step:
-    """`moved` holds addresses. `variables` are the recorded ones among them, as are `before` and `after`."""
+    """It is step `number` of its sweep. `moved` holds addresses, of the `arrays`.
+
+    `variables` are the recorded ones among them, as are `before` and `after`.
+    """
 
     sweep: int
     variables: tuple[int, ...]
@@ -21,6 +26,8 @@ class Step:
     before: Array
     after: Array
     view: StepView
+    number: int
+    arrays: tuple[str, ...]
 
 
 def replay_step(run: Run, steps: int, pair: tuple[int, int]) -> Step:
@@ -34,5 +41,13 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int]) -> Step:
     (update, instance), moved = program.plan.locate(int(which)), program.plan.moved_by(int(which))
     variables = tuple(np.flatnonzero(np.isin(program.recorded, moved)).tolist())
     watched = tuple(program.recorded[list(pair)].tolist())
-    view = update.describe(Moment(target.model.graph, instance, moved, state, walker.state, float(proposal), watched))
-    return Step(done + 1, variables, moved, state[program.recorded], walker.recorded, view)
+    graph = target.model.graph
+    left_out = graph.forward if SCHEMES[run.settings.scheme].collapsed else graph.apart
+    view = update.describe(Moment(graph, instance, moved, state, walker.state, float(proposal), watched, left_out))
+    own = (
+        name
+        for name, a in graph.cells.arrays.items()
+        if ((moved >= a.base) & (moved < a.base + math.prod(a.shape))).any()
+    )
+    number = steps - done * run.sampler.updates
+    return Step(done + 1, variables, moved, state[program.recorded], walker.recorded, view, number, tuple(own))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,14 +10,18 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import OVER, Array, Values, evaluate, evaluate_all
 from gibbs_core.algebra.expr import ZERO, walk
-from gibbs_core.algebra.printing import FilledPrinter, TextPrinter, figure
-from gibbs_core.derive.conditional import Conditional
-from gibbs_core.derive.formulas import listed_latex, node_latex
+from gibbs_core.algebra.printing import FilledPrinter, figure
+from gibbs_core.derive.board.derivation import derive
+from gibbs_core.derive.board.lines import Board, conditional_latex
+from gibbs_core.derive.conditional import Conditional, anchored
+from gibbs_core.derive.formulas import argument_names, listed_latex
 from gibbs_core.derive.local import Local
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.variables import Variable
 from gibbs_core.survey.line import Line, conditional_line, line_through
 
+_MOST_CHANCES = 5
 _MOST_FOR_A_CURVE = 30_000  # cells in the model. Each of a curve's thousands of points needs a copy of them
 
 
@@ -40,6 +44,7 @@ class StepView:
     curve: Curve | None = None
     rings: tuple[Array, ...] = ()  # of a block that holds both plotted variables
     rejected: float | None = None  # a proposal that was turned down
+    guessed: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Moment:
     after: Array
     proposal: float
     watched: tuple[int, ...]
+    left_out: Array  # marks the predictions that this scheme leaves out of their parents' conditionals
 
 
 def node_view(local: Local, moment: Moment) -> StepView:
@@ -63,15 +69,16 @@ def node_view(local: Local, moment: Moment) -> StepView:
     else:
         numbers = [f"Given {graph.describe(moment.before, local.blanket)}:"] if local.blanket.size else []
     if named:
-        numbers += worked_arguments(conditional, values, FilledPrinter(values))
+        numbers += worked_arguments(anchored(conditional), values, graph.cells.arrays.keys())
     elif curve and curve.integer:
-        numbers += likeliest(curve, conditional.variable.show)
+        numbers += likeliest(curve, conditional.variable)
     elif graph.is_formula and 0 < sum(e.size for e in local.written) < 60:
         printer = FilledPrinter({name: value for name, value in values.items() if name != local.name})
         numbers.append("∝ " + " × ".join(printer.operand(e, 2) for e in local.written))
     method = f"Exact draw: {family}" if family else "No named family: slice sampling"
     outcome = f"Drew {graph.describe(moment.after, moment.moved)}"
-    return StepView((local.name,), method, tuple(node_latex(local, named)), tuple(numbers), outcome, curve)
+    formula = conditional_latex(local, values, moment.left_out)
+    return StepView((local.name,), method, formula, tuple(numbers), outcome, curve, guessed=not conditional.derived)
 
 
 def joint_view(moment: Moment, method: str, family: str, *remarks: str) -> StepView:
@@ -82,10 +89,15 @@ def joint_view(moment: Moment, method: str, family: str, *remarks: str) -> StepV
     names = tuple(ends) if len(shown) <= 4 else (*ends[:3], f"{len(shown) - 3:,} more")
     left = listed_latex(ends) + ("" if len(shown) == graph.drawn.sum() else r" \mid \text{rest}")
     changed = (moment.after[moved] != moment.before[moved]).any()
+    formula: tuple[str, ...] = (rf"{left} \sim", family) if family else (rf"p({left})",)
+    if family and len(shown) > 1 and not np.ptp(graph.node_of[shown]):  # one multivariate node
+        board = Board(derive(graph, int(shown[0]), left_out=moment.left_out))
+        if vector := board.derivation.vector:
+            names, formula, method = (board.name,), board.card, f"Exact draw: {vector.family}"
     return StepView(
         names,
         method.format(listing(names) if len(shown) <= 4 else f"these {len(shown):,}"),
-        (rf"{left} \sim", family) if family else (rf"p({left})",),
+        formula,
         remarks,
         f"Drew {graph.describe(moment.after, shown, 4)}" if changed else "No move this time",
     )
@@ -118,20 +130,23 @@ def curve_of(line: Line | None, log_density: Callable[[Array], Array], whole: bo
         return Curve(points, np.nan_to_num(np.exp(log_density(points) - line.log_total), posinf=0), False)
 
 
-def worked_arguments(conditional: Conditional, values: Values, printer: TextPrinter) -> list[str]:
+def worked_arguments(conditional: Conditional, values: Values, taken: Set[str]) -> list[str]:
     """'mean = 0.5 × (−10) = −5', for each of the family's arguments."""
     assert conditional.match is not None
-    lines = []
-    for name, e in zip(conditional.match.family.arguments, conditional.match.arguments, strict=True):
+    lines, printer, match = [], FilledPrinter(values), conditional.match
+    for name, e in zip(argument_names(match.family.arguments, taken), match.arguments, strict=True):
         result = figure(evaluate(e, values))
         working = printer(e) if e.size < 40 and not any(node.op in (*OVER, "pick") for node in walk(e)) else result
         lines.append(f"{name} = {result}" if working == result else f"{name} = {working} = {result}")
-    if conditional.truncated or conditional.match.shift != ZERO:
+    if conditional.truncated or match.shift != ZERO:
         low, high = evaluate_all((conditional.low, conditional.high), values)
         lines.append(f"between {figure(low)} and {figure(high)}")
     return lines
 
 
-def likeliest(curve: Curve, show: Callable[[float], str]) -> list[str]:
-    chosen = np.sort(np.argsort(-curve.heights, kind="stable")[:5])
-    return [f"P({show(curve.points[k])}) = {figure(curve.heights[k])}" for k in chosen]
+def likeliest(curve: Curve, variable: Variable) -> list[str]:
+    chosen = np.sort(np.argsort(-curve.heights, kind="stable")[:_MOST_CHANCES])
+    allowed = (k for k in chosen if curve.points[k] in (variable.domain.values or curve.points))
+    lines = [f"P({variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in allowed]
+    rest = 1 - curve.heights[chosen].sum()
+    return [*lines, f"P(any other value) = {figure(rest)}"] if rest > 1e-9 else lines

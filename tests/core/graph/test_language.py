@@ -59,7 +59,7 @@ def test_the_hierarchy_has_its_three_conditionals():
         "theta": ("beta", ("y", "alpha", "z")),
         "z": ("binomial", ("theta",)),
     }
-    assert found["alpha"].formula == "proportional to p(alpha) * p(theta | alpha)"
+    assert found["alpha"].pages[0].working[0].text == "p(alpha | theta) ∝ p(alpha) * p(theta | alpha)"
 
 
 def test_spare_names_are_mentioned_and_inits_are_used():

@@ -1,0 +1,147 @@
+"""Derivations and conditionals, ready to print or to typeset."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.blocks import gaussian_block
+from gibbs_core.derive.board.derivation import Derivation, forms, marginal
+from gibbs_core.derive.board.lines import Board, Line, table_line
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.vectors import WHOLE_FAMILIES
+from gibbs_core.errors import listing
+from gibbs_core.model.cells import DERIVED
+from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import Vector
+from gibbs_core.target.target import Target
+
+_NEEDED = "A node is needed if it is observed, or if data depend on it. The others integrate out."
+
+
+@dataclass(frozen=True)
+class Page:
+    """The derivation for the elements of an array that share a form. `which` they are is empty if they are all.
+
+    `family` is the one that the sampler draws from. The last of the `working` is the result.
+    """
+
+    node: str
+    which: str
+    addresses: Array
+    given: tuple[str, ...]
+    family: str | None
+    formula: str
+    joint: Line
+    working: tuple[Line, ...]
+    remark: str = ""
+    definitions: tuple[Line, ...] = ()
+    marginal: tuple[Line, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.node}, for {self.which}" if self.which else self.node
+
+    @property
+    def lines(self) -> list[Line]:
+        return [self.joint, *self.working, *self.definitions, *self.marginal]
+
+    @property
+    def is_solved(self) -> bool:
+        return bool(self.formula)
+
+    def partly(self, count: int) -> Page:
+        """With only so many lines of its working, and nothing that would give the rest away."""
+        joint = self.joint if count else replace(self.joint, note="Start from the joint.", faint=())
+        return Page(
+            self.node, self.which, self.addresses, (), None, "", joint, self.working[:count], "", self.definitions
+        )
+
+
+def pages_of(target: Target, addresses: Array) -> list[Page]:
+    """For unknowns of one array. The commonest form comes first."""
+    graph = target.model.graph
+    if target.model.is_table:
+        return [_of_table(target, addresses)]
+    found = sorted(forms(graph, addresses), key=lambda form: -len(form[1]))
+    return [_page(target, derivation, own, alone=len(found) == 1) for derivation, own in found]
+
+
+def _of_table(target: Target, addresses: Array) -> Page:
+    local = target.local(int(addresses[0]))
+    assert local is not None
+    line, others = table_line(local), local.blanket_labels
+    joint = replace(line, note="Start from the joint.", text="the table", relation="=", pieces=(r"\text{the table}",))
+    formula = f"Categorical(the table's cells at the current {listing(others)}, rescaled)"
+    joint = replace(joint, left=line.pieces[0].removeprefix(r"\frac{").partition(")}{")[0] + ")")
+    return Page(local.name, "", addresses, tuple(others), "categorical", formula, joint, (line,))
+
+
+def _page(target: Target, derivation: Derivation, addresses: Array, alone: bool) -> Page:
+    graph, local = target.model.graph, target.local(int(addresses[0]))
+    if (graph.kind[graph.cells.array_at(int(addresses[0])).addresses] == DERIVED).any() and derivation.is_vector:
+        local = None
+    family = family_of(target, local)
+    if local and local.nodes.conditional.match and not local.nodes.conditional.holds(target.values):
+        derivation = replace(derivation, scalar=None)
+    board, integrated = Board(derivation), marginal(graph, derivation)
+    return Page(
+        board.name,
+        "" if alone else _which(graph, board, addresses),
+        addresses,
+        tuple(board.given),
+        family,
+        board.formula,
+        board.joint,
+        tuple(board.working()),
+        " ".join(filter(None, [_remark(board, family, local), _NEEDED if "needed(" in board.formula else ""])),
+        tuple(board.definitions()),
+        tuple(board.marginal(integrated)) if integrated else (),
+    )
+
+
+def family_of(target: Target, local: Local | None) -> str | None:
+    if local is None:
+        return None
+    owner, graph = local.nodes.owner, target.model.graph
+    if not isinstance(owner, Vector):
+        return local.nodes.conditional.family(target.values)
+    own = [nodes for nodes in target.nodes if nodes.owner.statement.name == owner.statement.name]
+    normal = owner.law == "dmnorm" and gaussian_block(graph, own, np.zeros(graph.cells.size, bool))
+    return "multivariate normal" if normal else WHOLE_FAMILIES.get(owner.law)
+
+
+def _remark(board: Board, family: str | None, local: Local | None) -> str:
+    name, named = board.name, board.derivation.is_named
+    if local is None:
+        return f"{name} is rebuilt from independent scalars, which are drawn in its place."
+    if family == "categorical" and not named:
+        return f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
+    if family:
+        return "" if named else f"As a function of {name}, that is of the {family} family."
+    if named:
+        return f"The sampler does not make use of this, and draws {name} by slice sampling."
+    return f"That matches no named family, so {name} is drawn by slice sampling, which needs only this formula."
+
+
+def _which(graph: Graph, board: Board, addresses: Array) -> str:
+    """'t = 2..9', or 'y[i] == 1', or a list. It is empty for an element that goes by its own name."""
+    gatherer, array = board.derivation.gatherer, graph.cells.array_at(int(addresses[0]))
+    places = np.unravel_index(addresses - array.base, array.shape)
+    axes = {board.text(i): k + 1 for i, k in zip(gatherer.indices, places, strict=True) if i.op == "sym"}
+    if not axes:
+        return ""
+    for condition in (c for c, holds in gatherer.decided.items() if holds and c.op == "=="):
+        rows = {
+            i.value: k + 1.0
+            for i, k in zip(gatherer.indices, np.indices(array.shape).reshape(len(places), -1), strict=True)
+        }
+        if (gatherer.data.value(condition, rows | {"": array.addresses}) != 0).sum() == len(addresses):
+            return board.text(condition)
+    if np.prod([np.ptp(k) + 1 for k in axes.values()]) == len(addresses):
+        return ", ".join(
+            f"{name} = {k.min()}..{k.max()}" if np.ptp(k) else f"{name} = {k[0]}" for name, k in axes.items()
+        )
+    return listing(array.labels(addresses), 5)

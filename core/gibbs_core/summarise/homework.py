@@ -1,0 +1,24 @@
+"""Homework mode, in which nothing gives the right conditional away until it is asked for."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from gibbs_core.target.guesses import Check
+
+HIDDEN = "hidden"
+
+
+def is_homework(view: Mapping[str, Any]) -> bool:
+    """Whether work was saved in this mode. The view is from a file, and may be damaged."""
+    match view:
+        case {"parts": {"derivation": {"homework": True}}}:
+            return True
+    return False
+
+
+def hint(check: Check) -> str:
+    """Where a guess goes wrong, without what it should have been."""
+    return re.sub(r" The conditional .*", "", re.sub(r"; it should be .*", ", which is not right.", check.why))
