@@ -44,12 +44,16 @@ def best_kind(structure: Structure) -> str:
         crossed = len(groupings) > 1 or any(c.axis is None for c in groupings) or structure.label
         if observed.lattice or crossed or structure.time or len(np.unique(observed.values)) <= 3:
             return "image"
+    if structure.time and len(structure.indices) > 2:
+        return "groups"
     if structure.time or (measured and len(structure.used) <= 1 + _MOST_HELD):
         return "curve"
     if measured or structure.opaque:
         return "fitted"
     few = any(len(c.distinct) <= MOST_STRIPS or len(c.distinct) < observed.size for c in groupings)
-    return "groups" if few or structure.used else "histogram"
+    if few or structure.used:
+        return "groups"
+    return "fitted" if groupings else "histogram"
 
 
 class Illustrator:
@@ -84,7 +88,17 @@ class Illustrator:
             [*picture.notes, *lacking, _whence(moment, 0 if snapshot.burning else snapshot.count)]
         ).strip()
         return Scene(
-            asked, choice, options, x, y, picture.ground, marks, picture.handles, caption, self._sample.complete
+            asked,
+            choice,
+            options,
+            x,
+            y,
+            picture.square,
+            picture.ground,
+            marks,
+            picture.handles,
+            caption,
+            self._sample.complete,
         )
 
 

@@ -238,7 +238,7 @@ class Curve(Picture):
         else:
             chosen = rows[evenly(len(rows), _MOST_FITTED)][None]
         if not structure.means:
-            chosen = chosen[:, :0]
+            chosen = chosen[:1, :0]
         elif len(np.unique(chosen)) < len(rows):
             self.notes.append(f"The {self.centre} is shown at {len(np.unique(chosen)):,} of the {len(rows):,} data.")
         self.along, self.mean = x.values[chosen], self.use(observed.reading(chosen.ravel(), structure.means.get))

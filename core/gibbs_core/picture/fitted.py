@@ -49,7 +49,7 @@ class Fitted(Picture):
 
     def scales(self, marks: list[Mark]) -> tuple[Scale, Scale]:
         x, y = super().scales(marks)
-        room = 0.6 * (y.high - y.low)
+        room = self.reach * (y.high - y.low)
         fits = (np.clip(m.points[:, 0], y.low - room, y.high + room) for m in marks if m.layer == "mean")
         low, high = span(np.array([x.low, x.high]), *fits)
         return replace(x, low=low, high=high), y

@@ -75,6 +75,7 @@ class Image(Picture):
     def _lay_out(self, down: Array, across: Array) -> None:
         """A wide array's panels go one above another."""
         height, width = self.cells.shape
+        self.square = self.observed.lattice and 0.25 <= width / height <= 4
         stacked = width > 1.8 * height
         shift = np.array([0, -1.25 * height] if stacked else [1.08 * width, 0])
         self.corners = {role: k * shift for k, role in enumerate(self.titles)}

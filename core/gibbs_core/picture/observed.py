@@ -156,5 +156,6 @@ def _of_vector(graph: Graph, vector: Vector) -> Iterator[tuple[Array, Columns, L
     elif vector.law == "dmulti" and not np.ptp(lengths) and lengths[0] <= MOST_TERMS:
         weights, trials = np.split(vector.parents[0], [columns.size])
         total = add(*(column(graph, columns, each.repeat(lengths)) for each in weights.reshape(len(lengths), -1).T))
-        mean = column(graph, columns, trials.repeat(lengths)) * column(graph, columns, weights) / total
-        yield vector.elements, columns, Law(mean, integer=True, tied=True)
+        size = column(graph, columns, trials.repeat(lengths))
+        mean = size * column(graph, columns, weights) / total
+        yield vector.elements, columns, Law(mean, integer=True, trials=size, tied=True)

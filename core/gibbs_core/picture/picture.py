@@ -56,6 +56,8 @@ class Picture:
     """A new kind is a subclass, listed in `KINDS`. `cost` is about how many numbers it works out for one state."""
 
     title = ""
+    reach = 0.6  # how far an axis may grow beyond the data, against their range
+    square = False  # whether a unit must be as long on both axes
     x: Scale
     y: Scale
 
@@ -87,7 +89,7 @@ class Picture:
     def scales(self, marks: list[Mark]) -> tuple[Scale, Scale]:
         """They make room for what is filled in and for the bands, but a wild draw does not flatten the data."""
         wanted = np.vstack([NOTHING, *(m.points.reshape(-1, 2) for m in marks if m.layer in ("missing", "band"))])
-        return _widened(self.x, wanted[:, 0]), _widened(self.y, wanted[:, 1])
+        return _widened(self.x, wanted[:, 0], self.reach), _widened(self.y, wanted[:, 1], self.reach)
 
     def use(self, reading: Reading) -> Reading:
         self.needs.append(reading.needs)
@@ -95,8 +97,8 @@ class Picture:
         return reading
 
 
-def _widened(scale: Scale, values: Array) -> Scale:
-    room = 0.6 * (scale.high - scale.low) if scale.high > scale.low else np.inf
+def _widened(scale: Scale, values: Array, reach: float) -> Scale:
+    room = reach * (scale.high - scale.low) if scale.high > scale.low else np.inf
     low, high = span(np.clip(values, scale.low - room, scale.high + room), np.array([scale.low, scale.high]))
     return replace(scale, low=low, high=high)
 

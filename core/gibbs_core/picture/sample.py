@@ -56,6 +56,8 @@ class Sample:
         kept, last = run.kept_rows(snapshot.sweep), run.rows.upto(snapshot.sweep)
         chains = range(min(run.settings.chains, 4))
         latest = [(chain, row) for row in range(max(last - EARLIER // len(chains), 0), last) for chain in chains]
+        if not snapshot.view.steps:  # the first chain's start is the current draw
+            latest = latest[1:]
         chains = range(min(run.settings.chains, self._most))
         rows = kept[:: 1 << max((len(kept) - 1) // (self._most // len(chains)), 0).bit_length()]
         old = self._summed[0]

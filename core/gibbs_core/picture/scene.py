@@ -89,6 +89,7 @@ class Scene:
     options: Mapping[str, Sequence[str]]  # for each field of a choice
     x: Scale
     y: Scale
+    square: bool
     ground: Sequence[Mark]
     marks: Sequence[Mark]
     handles: Handles | None

@@ -18,7 +18,7 @@ _WIDTH = 0.36  # of half a strip
 class Strips(Picture):
     """A group's means weigh each datum by its size, so the raw rate is all its counts over all its exposure."""
 
-    title = "Groups"
+    title, reach = "Groups", 2.0
 
     @staticmethod
     def options(structure: Structure) -> list[str]:
@@ -26,7 +26,7 @@ class Strips(Picture):
             return []
         few = [c for c in structure.against.values() if len(c.distinct) <= (MOST_STRIPS if c.integer else 12)]
         best = sorted(structure.groupings, key=lambda c: (len(c.distinct) > MOST_STRIPS, -len(c.distinct)))
-        return list(dict.fromkeys(c.name for c in (*best, *few)))
+        return list(dict.fromkeys(c.name for c in (*filter(None, [structure.time]), *best, *few)))
 
     def __init__(self, structure: Structure, against: str) -> None:
         super().__init__(structure, against)

@@ -46,7 +46,7 @@ class PicturePlot(Canvas):
         self.main = self.add_plot(0, 0)
         self.main.getAxis("bottom").setHeight(42)
         self.main.vb.sigRangeChangedManually.connect(self._leave_range)
-        self.main.vb.sigResized.connect(self._set_ticks)
+        self.main.vb.sigResized.connect(self._follow_size)
         self.main.vb.sigRangeChanged.connect(self._set_ticks)
         self._layers = [
             Layer(self.main, self._draw_beneath),
@@ -78,6 +78,7 @@ class PicturePlot(Canvas):
             self.drag.offer(picture.handles, frame.setup)
             for side, scale in (("bottom", picture.x), ("left", picture.y)):
                 self.main.getAxis(side).describe(scale.title, scale.integer, plain=True)
+            self.main.getAxis("left").setWidth(None if picture.y.ticks else 56)
             self._layers[1].update()
         self.zoomed &= not other
         self._fit(afresh=other)
@@ -167,6 +168,10 @@ class PicturePlot(Canvas):
         self.drag.offer(None, None)
         self.legend.name([])
 
+    def _follow_size(self) -> None:
+        self._fit(afresh=False)
+        self._set_ticks()
+
     def _leave_range(self) -> None:
         self.zoomed = True
 
@@ -174,7 +179,13 @@ class PicturePlot(Canvas):
         """The axes stand still under a point that is being dragged."""
         if self.picture and not self.zoomed and not self.drag.pressed:
             now = [(0, 0)] * 2 if afresh else self.main.vb.viewRange()
-            set_range(self.main, *map(_range, now, (self.picture.x, self.picture.y)))
+            ranges = np.array(list(map(_range, now, (self.picture.x, self.picture.y))))
+            if self.picture.square:
+                ranges = np.array([_range((0, 0), scale) for scale in (self.picture.x, self.picture.y)])
+                sides = np.maximum([self.main.vb.width(), self.main.vb.height()], 1)
+                spare = (np.ptp(ranges, axis=1) / sides).max() * sides - np.ptp(ranges, axis=1)
+                ranges += np.outer(spare, [-0.5, 0.5])
+            set_range(self.main, *((float(low), float(high)) for low, high in ranges))
 
     def _set_ticks(self) -> None:
         """As many of a scale's own labels as there is room for."""
