@@ -6,6 +6,7 @@ from gibbs_core.errors import listing
 from gibbs_core.summarise.explain import MOST_LISTED
 from gibbs_core.summarise.step import Step
 from gibbs_gui.plots.move import MOVE_BEGINS
+from gibbs_gui.state.homework import Homework
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.formula import Formula
@@ -27,7 +28,8 @@ class StepPanel(Card):
         self._working = holding(column(self.formula, self.numbers))
         self._asking = holding(row(self.answer, None))
         self._one = holding(column(self._working, self._asking, self.outcome))
-        self._player, self._homework = player, player.session.homework
+        owner = player.parent()  # an animation's stage stands in for the player, and has no session of its own
+        self._player, self._homework = player, (owner and owner.findChild(Homework)) or Homework(self)
         self.stored = Label(wrap=True)
         self._all = holding(column(*self.listed))
         self._step: Step | None = None
