@@ -118,8 +118,7 @@ class Target:
         """The whole state, from the values of the joint's variables."""
         graph = self.model.graph
         assert self.model.joint is not None
-        state = graph.cells.value[: graph.cells.size].copy()
-        state[list(graph.parameters)] = list(self.values.values())
+        state = graph.blank_state(self.values)
         state[self.model.joint.addresses] = point
         run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
         return state
