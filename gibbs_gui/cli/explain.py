@@ -69,7 +69,7 @@ def _fields(page: Page) -> dict[str, Any]:
 
 def main(options: Namespace) -> int:
     work, request, _ = read_options(options)
-    homework = is_homework(work.view) if getattr(options, "homework", None) is None else options.homework
+    homework = is_homework(work.view, getattr(options, "homework", None))
     found = Explanation.of(target_of(request.applied_to(work), note=note), homework)
     if options.json:
         say_json(found)

@@ -11,12 +11,12 @@ from gibbs_core.target.guesses import Check
 HIDDEN = "hidden"
 
 
-def is_homework(view: Mapping[str, Any]) -> bool:
-    """Whether work was saved in this mode. The view is from a file, and may be damaged."""
+def is_homework(view: Mapping[str, Any], asked: bool | None = None) -> bool:
+    """As asked, or else as the work was saved. Its view is from a file, and may be damaged."""
     match view:
         case {"parts": {"derivation": {"homework": True}}}:
-            return True
-    return False
+            return asked is not False
+    return bool(asked)
 
 
 def hint(check: Check) -> str:

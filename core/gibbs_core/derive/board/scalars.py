@@ -139,7 +139,8 @@ class Scalar:
         form = _form(match)
         if match.family is not families.NORMAL or V**2 not in self.statistics:
             return [("Complete the square in its log." if match.family is families.LOG_NORMAL else _GATHER, form)]
-        if len(self.kernel) == 1 and not self.kernel[0].loops and _square(self._log_size(self.kernel[0].body)):
+        own = [(over, f) for over in self.kernel for f in factors_of(over.body) if not is_truth(f)]
+        if len(own) == 1 and not own[0][0].loops and _square(self._log_size(own[0][1])):  # it is complete already
             return []
         precision, pull = self.square if self.weighted else map(tidy, self.square)
         powers = grouped(precision) * V**2 - 2 * (pull if pull.op == "num" else grouped(pull)) * V
