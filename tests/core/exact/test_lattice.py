@@ -8,7 +8,7 @@ from scipy import special, stats
 
 import gibbs_gui as gibbs
 from gibbs_core.exact.solve import solve
-from gibbs_core.read.formula import read_formula
+from gibbs_core.read.formula import formula_of
 from gibbs_core.read.gallery import gallery
 from gibbs_core.target.target import Target
 from gibbs_gui.api.arguments import read_arguments
@@ -91,7 +91,7 @@ def test_a_regression_of_any_size_and_far_from_zero(n, far):
     assert sigma.cumulative == pytest.approx(tau.sf(sigma.cuts**-2), abs=2e-4)
     assert sigma.heights == pytest.approx(2 * tau.pdf(sigma.points**-2) / sigma.points**3, abs=3e-3 / sigma.sd)
     assert exact.correlation(0, 1) == pytest.approx(-x.mean() / np.sqrt((x**2).mean()), abs=1e-5)
-    assert exact.expectation(read_formula(f"b > {b.ppf(0.8):.17g}", model)) == pytest.approx(0.2, abs=1e-4)
+    assert exact.expectation(formula_of(f"b > {b.ppf(0.8):.17g}", model).written) == pytest.approx(0.2, abs=1e-4)
 
     precision, (u, v) = tau.rvs(20_000, random_state=RNG), RNG.normal(size=(2, 20_000))
     slope = line.slope + u / np.sqrt(precision * n * x.var())
