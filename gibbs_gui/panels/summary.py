@@ -15,7 +15,7 @@ from gibbs_core.diagnose.report import Report
 from gibbs_core.diagnose.table import HEADINGS, UNDEFINED
 from gibbs_gui.state.analyst import Analysis, Analyst
 from gibbs_gui.widgets.choice import SEARCHED_FROM, matches
-from gibbs_gui.widgets.labels import Label, column, described
+from gibbs_gui.widgets.labels import Label, column, described, row
 
 Index = QModelIndex | QPersistentModelIndex
 _ROOT = QModelIndex()
@@ -76,7 +76,7 @@ class SummaryTable(QTableView):
         model, metrics, top = self.model(), self.fontMetrics(), max(self.rowAt(0), 0)
         rows = range(top, min(top + 1 + self.height() // self.verticalHeader().defaultSectionSize(), model.rowCount()))
         widths = {
-            k: 10 + max(map(metrics.horizontalAdvance, (heading, *(model.index(row, k).data() for row in rows))))
+            k: 10 + max(map(metrics.horizontalAdvance, (heading, *(model.index(i, k).data() for i in rows))))
             for k, heading in enumerate(HEADINGS)
             if not self.isColumnHidden(k)
         }
@@ -119,7 +119,8 @@ class SummaryPanel(QWidget):
         for k, heading in enumerate(HEADINGS[1:], 1):
             self.table.setColumnHidden(k, heading not in columns)
         self.note = Label(role="faint", wrap=True)
-        self.setLayout(column(self.search, self.table, self.note, margin=8))
+        self.search.setFixedWidth(self.fontMetrics().averageCharWidth() * 18)
+        self.setLayout(column(self.table, row(self.note, self.search), margin=8))
         self.search.textChanged.connect(self._refresh)
         analyst.updated.connect(self._refresh)
         analyst.player.session.model_changed.connect(self.search.clear)

@@ -10,6 +10,7 @@ from PySide6.QtGui import QHelpEvent, QMouseEvent
 from PySide6.QtWidgets import QToolTip
 
 from gibbs_core.diagnose.table import rounded
+from gibbs_core.model.categories import Levels
 from gibbs_core.model.model import Model
 from gibbs_core.summarise.intervals import Intervals
 from gibbs_gui.plots.canvas import Canvas, set_range, settled
@@ -54,7 +55,8 @@ class IntervalPlot(Canvas):
         left.letters = _LETTERS
         widths = (self.fontMetrics().horizontalAdvance(shortened(tick, _LETTERS)) for tick in ticks)
         left.setWidth(max(widths) + 16 if self.lying else 58)
-        values.describe(array)
+        levels = model.categories.values(array) if model else Levels()
+        values.describe(array, bool(levels.labels), ("",) * levels.first + levels.labels if levels.labels else ())
         elements.describe("" if self.lying else "element", True, ticks, plain=True)
         self.main.invertY(self.lying)
         if intervals and (finite := intervals.quantiles[np.isfinite(intervals.quantiles)]).size:

@@ -37,7 +37,6 @@ class PosteriorPlot(Canvas):
         self.line: float | None = None
         self.above, self.is_truth = True, False
         self.at_work = True  # whether the chain is still on its way, so that its present state is of interest
-        self.message = ""
         self._top, self._dragging = 0.0, False
         self._name_layers()
 
@@ -78,9 +77,9 @@ class PosteriorPlot(Canvas):
             else:
                 bottom.describe_variable(p.subject.model, p.subject.quantity.variable, 50)
             left.describe("probability" if p.discrete else "density", plain=True)
-            steady = old and old.subject is p.subject and p.height <= self._top <= 1.45 * p.height
+            steady = old and old.subject.title == p.subject.title and p.height <= self._top <= 1.45 * p.height
             self._top = self._top if steady and self.at_work else p.height * (1.12 if self.at_work else 1)
-            set_range(self.main, p.window if framed else None)
+            set_range(self.main, p.window if framed and not self._dragging else None)
             self._set_heights()
         self._retitle()
         self._layer.update()
@@ -118,7 +117,10 @@ class PosteriorPlot(Canvas):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if not self._dragging:
             super().mouseReleaseEvent(event)
+            return
         self._dragging = False
+        if self.posterior and self.posterior.question.window is None:
+            set_range(self.main, self.posterior.window)
 
     def _in_scene(self, event: QMouseEvent) -> QPointF:
         return QPointF(self.mapToScene(event.position().toPoint()))
@@ -172,7 +174,6 @@ class PosteriorPlot(Canvas):
     def _draw(self, sketch: Sketch) -> None:
         p, c, shows = self.posterior, colours(), self.legend.shows
         if p is None:
-            sketch.text(12, 24, self.message)
             return
         curves, own = (
             {name: curve for name, curve in p.curves.items() if shows(name)},
@@ -234,13 +235,12 @@ class PosteriorPlot(Canvas):
             sketch.bars(_corners(left, right, heights), tint(colour, 0.6))
 
     def _draw_shares(self, sketch: Sketch, p: Posterior, colour: str) -> None:
-        """A point mass stands to the plot's height as its probability does to 1. A few bars have theirs written."""
-        for value, share in p.atoms:
-            top = np.array([value, share * self._top])
-            sketch.line(np.array([[value, 0], top]), pen(colour, 3))
-            sketch.marker(top, 4, colour, colour)
-            x, y = sketch.pixels(top)
-            sketch.text(x + 9, y + 4, words.point_mass(p, value, share), colours().ink, backed=True)
+        """A point mass is an arrow, since it has no height as a density. A few bars have their shares written."""
+        for k, (value, share) in enumerate(p.atoms):
+            foot, (x, y) = sketch.pixels(np.array([[value, 0], [value, self._top * share / p.atoms[:, 1].max()]]))
+            sketch.pixel_line(np.array([foot, [x, y]]), pen(colour, 3))
+            sketch.pixel_line(np.array([[x - 6, y + 2], [x + 6, y + 2], [x, y - 10]]), None, colour)
+            sketch.text(x + 10, y - 2 + 16 * (k % 3), words.point_mass(p, value, share), colours().ink, backed=True)
         for left, right, share in p.bars if p.discrete and len(p.bars) <= 10 and p.sample.count else ():
             tops = (curve[np.abs(curve[:, 0] - (left + right) / 2) < 1e-9, 1] for curve in p.curves.values())
             near = [top for top in np.concatenate([[share], *tops]) if abs(top - share) < self._top / 12]
@@ -250,7 +250,10 @@ class PosteriorPlot(Canvas):
     def _draw_conditionals(self, sketch: Sketch, p: Posterior) -> None:
         colour, shows = colours().conditional, self.legend.shows
         for age, curve in enumerate(p.earlier[::-1] if shows("earlier") and shows("conditional") else ()):
-            sketch.segments(pairs(_raised(curve)), pen(tint(colour, 0.36 - 0.03 * age)))
+            dashes = curve[:, None] + np.array([[-0.25, 0], [0.25, 0]])  # labels have no order, so no line joins them
+            sketch.segments(
+                dashes if p.subject.levels.labels else pairs(_raised(curve)), pen(tint(colour, 0.36 - 0.03 * age))
+            )
         if "conditional" in p.curves and shows("conditional"):
             curve = p.curves["conditional"]
             if self._marked:

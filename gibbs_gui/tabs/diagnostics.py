@@ -28,7 +28,7 @@ class DiagnosticsTab(Tab):
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(panel)
         splitter.addWidget(self.plots)
-        splitter.setSizes([3000, 7000])
+        splitter.setSizes([3400, 6600])
         self.setLayout(column(splitter))
         self.table.selectionModel().currentRowChanged.connect(self._choose)
         self.analyst.updated.connect(self._refresh)

@@ -54,13 +54,18 @@ class PosteriorTab(Tab):
         self.kind.setMinimumContentsLength(12)
         self.use.setMinimumContentsLength(8)
         self.plot, self.timeline = PosteriorPlot(), Timeline(self.player)
+        self.error = Label(role="error", wrap=True)
+        self.error.hide()
         self.note = Label(role="faint", wrap=True)
         self.note.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         first = row(Label("Posterior of"), self.quantity)
         first.setStretch(1, 1)
         second = row(Label("Interval"), self.level, Label("%"), self.kind, None, self.use, self.place)
         layout = column(
-            column(first, second, margin=8), self.plot, column(self.note, self.timeline, margin=6), spacing=0
+            column(first, self.error, second, margin=8),
+            self.plot,
+            column(self.note, self.timeline, margin=6),
+            spacing=0,
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -104,6 +109,7 @@ class PosteriorTab(Tab):
 
     def choose(self, name: str) -> None:
         self._chosen, self._window = name, None
+        self.error.hide()
         self._show_controls()
 
     def set_line(self, value: float) -> None:
@@ -157,6 +163,7 @@ class PosteriorTab(Tab):
     def _follow_model(self) -> None:
         self.task.cancel()
         self._asked = self._window = None
+        self.error.hide()
         self.plot.show_posterior(None)
         self._show_controls()
 
@@ -174,14 +181,17 @@ class PosteriorTab(Tab):
         self.choose(self._listed[1].get(title, title))
 
     def _take(self, text: str, matched: bool) -> bool:
-        """What is typed may be a node that is not listed, or a new estimate."""
+        """What is typed may be a node that is not listed, or a new estimate. A word that is part of a name is a search."""
         assert self.session.setup is not None
         try:
             if subject_named(self.session.setup.prepared.target, text).address is None:
+                if matched and text.isalnum():
+                    return False
                 self.analyst.add_estimate(text)
         except InputError as error:
             if not matched:
-                self.note.say(error.cause, "error")
+                self.error.setText(error.cause)
+                self.error.show()
             return False
         self.choose(text)
         return True
@@ -220,16 +230,17 @@ class PosteriorTab(Tab):
             self._timer.start(round(1000 * max(rest, _SOONEST)))
 
     def _question(self, setup: Setup) -> Question:
-        plot = self.plot
+        plot, shown = self.plot, self.plot.posterior
         return Question(
             self.name,
             self._level / 100,
             self.kind.currentIndex() == 1,
-            None if plot.is_truth else plot.line,
+            plot.line,
             plot.above,
             self._window,
             plot.legend.shows("prior"),
             not setup.prepared.guessed and (plot.legend.shows("mean") or plot.legend.shows("conditional")),
+            shown.window if shown and shown.question.name == self.name else None,
         )
 
     def _refresh(self) -> None:
@@ -245,14 +256,14 @@ class PosteriorTab(Tab):
         seen = self._asked is not None and self._asked[0] == subject
         if self.task.busy and (seen or not (self._asked and self._asked[1])):
             return  # only a full picture is worth cutting short
-        if setup != self.session.setup or (seen and (self.player.running or not shown or shown.complete)):
-            return
-        if seen and self._asked == (subject, True):
+        if seen and (self.player.running or not shown or shown.complete or self._asked == (subject, True)):
             return
         if self._study is None or self._study[0] != setup:
             self._study = setup, Study()
         study = self._study[1]
-        glimpse = self.player.worker.lend(setup, partial(Glimpse.of, steps, study.starts is None))
+        # While a slider is dragged, the frame's run has already gone, and asking for it would bring it back.
+        look = partial(Glimpse.of, steps, not study.starts)
+        glimpse = self.player.worker.lend(setup, look) if setup == self.session.setup else None
         self._asked, self._began = (subject, seen), time.monotonic()
         self.task.start(partial(_work, study, frame, glimpse, question, seen))
 
@@ -280,6 +291,7 @@ def _list(model: Model, _: Progress) -> tuple[Model, dict[str, str]]:
 
 
 def _work(
-    study: Study, frame: Frame, glimpse: Future[Glimpse], question: Question, full: bool, progress: Progress
+    study: Study, frame: Frame, lent: Future[Glimpse] | None, question: Question, full: bool, progress: Progress
 ) -> tuple[Frame, Posterior]:
-    return frame, study.posterior(frame.draws, result_of(glimpse, progress), frame.exact, question, full, progress)
+    glimpse = result_of(lent, progress) if lent else Glimpse(frame.draws.front)
+    return frame, study.posterior(frame.draws, glimpse, frame.exact, question, full, progress)

@@ -102,7 +102,7 @@ def test_an_estimate_is_typed_or_clicked_and_a_mistake_is_explained(app, tab):
     app.type(tab.quantity.lineEdit(), "x*y")
     assert shown(app).sample.ordered == pytest.approx(np.sort(kept[0] * kept[1], axis=None))
     app.type(tab.quantity.lineEdit(), "x + nothing")
-    assert "nothing" in tab.note.text()
+    assert "nothing" in tab.error.text()
     tab.choose("y")
     app.window.tabs.show_tab("plot")
     figures = app.window.workspace.estimates.figures
@@ -134,6 +134,33 @@ def test_categories_go_by_their_labels_and_lead_to_their_posteriors(app, tmp_pat
     assert app.inked(plot, colours().ink)[at.y(), at.x()]
     app.qtbot.mouseClick(plot.viewport(), LEFT, pos=at)
     assert shown(app).subject.title == "a[1] (<b>Bern_1)"
+
+
+def test_an_unrecorded_node_is_worked_out_or_refused(app, tab):
+    app.open("pumps")
+    app.session.record(("theta",))
+    app.window.tabs.show_tab("posterior")
+    app.until(lambda: app.session.setup.model.names[0] == "theta[1]")
+    app.settle()
+    app.finish()
+    app.type(tab.quantity.lineEdit(), "lambda[1]")
+    theta = app.player.frame.draws.kept[0]
+    assert shown(app).sample.moments[0] == pytest.approx(94.3 * theta.mean(), rel=1e-3)
+    app.type(tab.quantity.lineEdit(), "theta[1]")
+    assert shown(app).averaged
+    assert "replayed" in tab.note.text()
+    app.type(tab.quantity.lineEdit(), "alpha")
+    assert "record" in tab.error.text()
+
+
+def test_the_prior_follows_its_slider(app, tab):
+    app.open("midge-wings")
+    app.window.tabs.show_tab("posterior")
+    app.finish()
+    app.session.set_parameter("mu.sd", 0.05)
+    app.until(
+        lambda: shown(app).curves["prior"][:, 1].max() == pytest.approx(1 / (0.05 * (2 * np.pi) ** 0.5), rel=0.01)
+    )
 
 
 def test_its_choices_are_saved_with_the_work(app, tab, tmp_path):

@@ -17,7 +17,7 @@ from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.order import Links
 from gibbs_core.posterior.conditionals import Conditionals, local_at
-from gibbs_core.posterior.sample import Sample
+from gibbs_core.posterior.sample import Range, Sample
 from gibbs_core.posterior.subject import Subject
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
@@ -38,6 +38,12 @@ class Prior:
     row: Array | None = None
     sample: Sample | None = None
     lack: str = ""
+
+    def span(self, near: float) -> Range | None:
+        """Roughly where the bulk of it is."""
+        if self.closed and self.row is not None:
+            return self.closed.span(self.row, near)
+        return self.sample.bulk if self.sample and self.sample.count else None
 
 
 class Priors:

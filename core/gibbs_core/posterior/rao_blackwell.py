@@ -37,9 +37,8 @@ class Glimpse:
     """
 
     burn_in: Array
-    state: Array | None
-    constants: tuple[Array, Array]
-    starts: tuple[Place, ...]
+    state: Array | None = None
+    starts: tuple[Place, ...] = ()
 
     @classmethod
     def of(cls, steps: int, with_starts: bool, run: Run) -> Glimpse:
@@ -53,7 +52,7 @@ class Glimpse:
             walker.skip(steps)
             state = walker.state.copy()
         rows = run.rows.upto(min(sweep, burn_in, run.sweeps))
-        return cls(run.values[:, :, 1:rows], state, run.constants, tuple(starts))
+        return cls(run.values[:, :, 1:rows], state, tuple(starts))
 
 
 class RaoBlackwell:
@@ -64,7 +63,7 @@ class RaoBlackwell:
         graph = target.model.graph
         derived = target.collapsed if SCHEMES[draws.settings.scheme].collapsed else target.nodes
         if address is None or not (local := local_at(graph, derived, address)):
-            raise InputError("It is worked out from other nodes, so it has no conditionals of its own.")
+            raise InputError("What is worked out from other nodes has no conditionals.")
         self.conditionals = Conditionals(target, local)
         if not self.conditionals.known:
             raise InputError("Its own conditional has no family, so there is no Rao-Blackwell estimate.")
@@ -103,7 +102,8 @@ class RaoBlackwell:
         if not glimpse.starts:
             raise InputError("Its conditional needs nodes that were not recorded, and these draws cannot be replayed.")
         for place in glimpse.starts[len(self._walkers) :]:
-            self._walkers.append(walker := Walker(draws.sampler, draws.target, glimpse.constants))
+            constants = draws.sampler.program.constants.bind(draws.target.values)
+            self._walkers.append(walker := Walker(draws.sampler, draws.target, constants))
             walker.place(*place)
         settings, unknowns = draws.settings, self.conditionals.unknowns
         affordable = _REPLAYED_NUMBERS // (draws.target.model.graph.cells.size * settings.thin)

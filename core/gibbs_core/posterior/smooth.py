@@ -29,10 +29,13 @@ def bandwidth(counts: Array, size: float) -> float:
 
 
 def smoothed(counts: Array, width: float) -> Array:
-    """Where draws are sparse their kernels are wider, by Abramson's square-root rule, in steps of two."""
+    """Where draws are sparse their kernels are wider, by Abramson's square-root rule, in steps of two.
+
+    The rule starts at a quarter of the typical density, since it would fatten a normal's shoulders.
+    """
     pilot = np.maximum(_local_linear(counts, width), counts / (3 * width)).clip(1e-12)
     typical = np.log2(pilot) @ counts / counts.sum()
-    doublings = ((typical - np.log2(pilot)) / 2).clip(0, np.clip(math.log2(len(counts) / 12 / width), 0, 4))
+    doublings = ((typical - np.log2(pilot)) / 2 - 1).clip(0, np.clip(math.log2(len(counts) / 30 / width), 0, 4))
     parts = [counts * (1 - np.abs(doublings - k)).clip(0) for k in range(5)]
     fitted = np.sum([_local_linear(part, width * 2**k) for k, part in enumerate(parts) if part.any()], axis=0).clip(0)
     return np.asarray(fitted * (counts.sum() / fitted.sum()))

@@ -13,7 +13,7 @@ from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact, Marginal
 from gibbs_core.export.draws import Draws
 from gibbs_core.posterior.prior import Prior, Priors
-from gibbs_core.posterior.rao_blackwell import Glimpse, RaoBlackwell
+from gibbs_core.posterior.rao_blackwell import Glimpse, Place, RaoBlackwell
 from gibbs_core.posterior.sample import MOST_VALUES, Range, Sample
 from gibbs_core.posterior.subject import Subject, subject_named
 from gibbs_core.summarise.bins import LARGEST
@@ -37,6 +37,7 @@ class Question:
     window: Range | None = None
     prior: bool = True
     conditionals: bool = True
+    last_window: Range | None = field(default=None, compare=False)
 
 
 @dataclass
@@ -97,9 +98,9 @@ class Study:
     """Remembers enough of one run that a new line, level or step costs little. For one thread at a time."""
 
     def __init__(self) -> None:
-        self.starts: Glimpse | None = None  # the first that had any
+        self.starts: tuple[Place, ...] = ()  # the first that a glimpse had
         self._priors: Priors | None = None
-        self._subject: Subject | None = None
+        self._focus: _Focus | None = None
 
     def posterior(
         self,
@@ -111,127 +112,121 @@ class Study:
         progress: Progress = unwatched,
     ) -> Posterior:
         """Unless `full`, its cost does not grow with the run."""
-        self.starts = self.starts or (glimpse if glimpse.starts else None)
-        glimpse = replace(glimpse, starts=self.starts.starts) if self.starts else glimpse
-        earlier, subject = self._subject, self._turn_to(draws, question.name)
-        burning = not draws.kept.size
-        stored = glimpse.burn_in if burning else draws.kept
-        full = full or bool(self._sample and self._sample[0] == (burning, stored.shape, 1) and self._rows[0] is True)
-        stride = 1 if full else max(-(-stored[0].size // QUICK_DRAWS), 1)
-        sample = self._sampled(draws, subject, stored, burning, stride)
+        self.starts = self.starts or glimpse.starts
+        glimpse, focus, waits = replace(glimpse, starts=self.starts), self._focus, False
+        if focus is None or focus.subject.quantity.name != question.name:
+            focus = self._focus = _Focus(subject_named(draws.target, question.name))
+            waits = not full and draws.target.model.graph.cells.size > _SMALL  # the prior is left to the next picture
+        found = focus.measured(draws, glimpse, exact, question, full)
         progress(None)
-        variable = subject.quantity.variable
-        marginal = exact.marginal(variable) if exact and variable is not None else None
-        found = Posterior(question, subject, sample, burning, stride, marginal, _now(draws, glimpse, subject))
-        found.complete = stride == 1
-        rows = self._conditionals(draws, glimpse, found, full, progress) if question.conditionals else {}
-        waits = (
-            subject is not earlier and not full and draws.target.model.graph.cells.size > _SMALL
-        )  # for the second picture
-        prior = self._prior_of(draws, subject, progress) if question.prior and not waits else Prior()
+        rows = focus.conditionals(draws, glimpse, found, progress) if question.conditionals else {}
+        if question.prior and not waits and focus.prior is None:
+            self._priors = self._priors or Priors(draws.target)
+            focus.prior = self._priors.of(focus.subject, progress)
+        progress(None)
         found.complete &= not waits
-        progress(None)
+        sample, prior = found.sample, (question.prior and focus.prior) or Prior()
         near = found.now or (sample.bulk[0] if sample.count else 0.0)
-        if prior.closed and prior.row is not None:
-            found.prior_span = prior.closed.span(prior.row, near)
-        elif prior.sample and prior.sample.count:
-            found.prior_span = prior.sample.bulk
-        found.window = question.window or self._framed(found, rows.get("conditional"), near)
+        found.prior_span = prior.span(near)
+        now = rows.get("conditional") if sample.count < _FEW else None
+        span = focus.averager.conditionals.span(now, near) if focus.averager and now is not None else None
+        found.window = question.window or _framed(found, span)
         edges = _draw_sample(found)
-        self._draw_conditionals(found, rows, edges)
+        focus.draw_conditionals(found, rows, edges)
         _draw_prior(found, prior, edges)
         if found.measured:
             found.interval = (sample.highest_density if question.highest else sample.equal_tailed)(question.level)
             found.error = None if question.line is None else sample.error_beyond(question.line, question.above)
         return found
 
-    def _turn_to(self, draws: Draws, name: str) -> Subject:
-        if self._subject is None or self._subject.quantity.name != name:
-            self._subject = None
-            subject = subject_named(draws.target, name)
-            self._sample: tuple[object, Sample] | None = None
-            self._prior: Prior | None = None
-            self._averager: RaoBlackwell | None = None
-            self._rows: tuple[bool | None, dict[str, Array]] = None, {}
-            self._mean: tuple[Array, Array, Array] | None = None
-            self._window: Range | None = None
-            self._subject = subject
-        return self._subject
 
-    def _sampled(self, draws: Draws, subject: Subject, stored: Array, burning: bool, stride: int) -> Sample:
-        key = burning, stored.shape, stride
-        if self._sample is None or self._sample[0] != key:
-            self._sample, self._rows = None, (None, {})
+class _Focus:
+    """What is known of one subject. A `full` sample is kept for as long as the draws stay the same."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.prior: Prior | None = None
+        self.averager: RaoBlackwell | None = None
+        self._sample: tuple[object, Sample, int] | None = None  # with the draws that it is of, and its stride
+        self._full = False
+        self._rows: dict[str, Array] = {}
+        self._mean: tuple[Array, Array] | None = None  # edges, and the masses between them
+
+    def measured(
+        self, draws: Draws, glimpse: Glimpse, exact: Exact | None, question: Question, full: bool
+    ) -> Posterior:
+        subject, burning = self.subject, not draws.kept.size
+        stored = glimpse.burn_in if burning else draws.kept
+        if self._sample is None or self._sample[0] != (burning, stored.shape) or full > self._full:
+            self._sample, self._full, self._rows, self._mean = None, full, {}, None
+            stride = 1 if full else max(-(-stored[0].size // QUICK_DRAWS), 1)
             values = subject.quantity.draws(draws.target, stored[:, :, ::stride]) if stored.size else stored[0]
-            self._sample = key, Sample(values, subject.support, subject.integer)
-        return self._sample[1]
+            self._sample = (burning, stored.shape), Sample(values, subject.support, subject.integer), stride
+        (_, sample, stride), variable = self._sample, subject.quantity.variable
+        marginal = exact.marginal(variable) if exact and variable is not None else None
+        now = _now(draws, glimpse, subject)
+        return Posterior(question, subject, sample, burning, stride, marginal, now, complete=stride == 1)
 
-    def _prior_of(self, draws: Draws, subject: Subject, progress: Progress) -> Prior:
-        if self._prior is None:
-            self._priors = self._priors or Priors(draws.target)
-            self._prior = self._priors.of(subject, progress)
-        return self._prior
-
-    def _conditionals(
-        self, draws: Draws, glimpse: Glimpse, found: Posterior, full: bool, progress: Progress
-    ) -> dict[str, Array]:
+    def conditionals(self, draws: Draws, glimpse: Glimpse, found: Posterior, progress: Progress) -> dict[str, Array]:
+        """The rows of the present conditional, the earlier ones and those in the mean, as far as there are any."""
         try:
-            averager = self._averager = self._averager or RaoBlackwell(draws, found.subject)
-            if not found.burning and self._rows[0] not in (True, full):
-                mean, earlier = averager.rows(draws, glimpse, full, progress)
-                self._rows = full, {"mean": mean, "earlier": earlier}
+            averager = self.averager = self.averager or RaoBlackwell(draws, self.subject)
+            if not (found.burning or self._rows):
+                mean, earlier = averager.rows(draws, glimpse, self._full, progress)
+                self._rows = {"mean": mean, "earlier": earlier}
             now = averager.now(draws, glimpse)
         except InputError as error:
             found.notes.append(error.cause)
             return {}
-        rows = self._rows[1]
-        if rows:
-            found.complete &= full or len(rows["mean"]) >= found.sample.count
+        if self._rows:
+            found.complete &= self._full or len(self._rows["mean"]) >= found.sample.count
             if averager.replays:
-                found.notes.append(
-                    "Its conditional needs nodes that are not recorded, so the first draws are replayed."
-                )
-        return rows | ({} if now is None else {"conditional": now})
+                found.notes.append("Those need nodes that are not recorded, so the first draws are replayed.")
+        return self._rows | ({} if now is None else {"conditional": now})
 
-    def _framed(self, found: Posterior, now: Array | None, near: float) -> Range:
-        """It keeps still for as long as it holds what is wanted with little to spare."""
-        sample, levels, (first, last) = found.sample, found.subject.levels, found.subject.support
-        ends = [*sample.bulk] if sample.count else []
-        if found.marginal:
-            ends += found.marginal.points[[0, -1]].tolist()
-        if sample.count < _FEW:
-            ends += [] if found.now is None else [found.now]
-            ends += (self._averager and now is not None and self._averager.conditionals.span(now, near)) or ()
-            ends += (not ends and found.prior_span) or ()
-        if levels.labels:
-            ends = [levels.first, levels.first + len(levels.labels) - 1, *ends]
-        elif sample.integer and last - first <= 30:
-            ends = [first, last]
-        low, high = np.clip([min(ends, default=-1.0), max(ends, default=1.0)], -LARGEST, LARGEST).tolist()
-        if sample.integer and high - low < MOST_VALUES:
-            return math.floor(low) - 0.7, math.ceil(high) + 0.7
-        span = max(high - low, 1e-11 * abs(low)) if high > low else max(abs(low) / 10, 1.0) * 8
-        old, (margin, slack) = self._window, (0.05, 1.25) if sample.count >= _FEW else (0.2, 2.5)
-        if old and old[0] <= low and high <= old[1] and old[1] - old[0] < slack * span:
-            return old
-        floor, ceiling = min(first, low) - span / 40, max(last, high) + span / 40
-        self._window = max(low - margin * span, floor), min(high + margin * span, ceiling)
-        return self._window
-
-    def _draw_conditionals(self, found: Posterior, rows: dict[str, Array], edges: Array) -> None:
-        if not rows or self._averager is None:
+    def draw_conditionals(self, found: Posterior, rows: dict[str, Array], edges: Array) -> None:
+        if not rows or self.averager is None:
             return
-        masses = self._averager.conditionals.masses
+        masses = self.averager.conditionals.masses
         if "conditional" in rows and np.isfinite(now := masses(rows["conditional"], edges)[0]).all():
             found.curves["conditional"] = _curve(now, edges)
         if "mean" in rows and len(rows["mean"]):
-            if self._mean is None or self._mean[0] is not rows["mean"] or not np.array_equal(self._mean[1], edges):
-                self._mean = rows["mean"], edges, masses(rows["mean"], edges).mean(axis=0)
-            if np.isfinite(self._mean[2]).all():
-                found.curves["mean"], found.averaged = _curve(self._mean[2], edges), len(rows["mean"])
+            if self._mean is None or not np.array_equal(self._mean[0], edges):
+                distinct, counts = np.unique(rows["mean"], axis=0, return_counts=True)
+                self._mean = edges, counts @ masses(distinct, edges) / counts.sum()
+            if np.isfinite(self._mean[1]).all():
+                found.curves["mean"], found.averaged = _curve(self._mean[1], edges), len(rows["mean"])
                 found.earlier = _curve(masses(rows["earlier"], edges), edges)
             else:
                 found.notes.append("At some draws its conditional leaves its family, so their mean is not drawn.")
+
+
+def _framed(found: Posterior, conditional: Range | None) -> Range:
+    """The last window stays for as long as it holds what is wanted with little to spare."""
+    sample, levels, (first, last) = found.sample, found.subject.levels, found.subject.support
+    ends = [*sample.bulk] if sample.count else []
+    if found.marginal:
+        ends += found.marginal.points[[0, -1]].tolist()
+    if sample.count < _FEW:
+        ends += [*(conditional or ()), *(() if found.now is None else [found.now])]
+    ends = ends or [*(found.prior_span or (-1.0, 1.0))]
+    if (line := found.question.line) is not None and 4 * min(ends) - 3 * max(ends) < line < 4 * max(ends) - 3 * min(
+        ends
+    ):
+        ends.append(line)
+    if levels.labels:
+        ends += [levels.first, levels.first + len(levels.labels) - 1]
+    elif sample.integer and last - first <= 30:
+        ends += [first, last]
+    low, high = np.clip([min(ends), max(ends)], -LARGEST, LARGEST).tolist()
+    if sample.integer and high - low < MOST_VALUES:
+        alone = 2 * (high == low)
+        return math.floor(low) - 0.7 - alone, math.ceil(high) + 0.7 + alone
+    span = max(high - low, 1e-11 * abs(low)) if high > low else max(abs(low) / 10, 1.0) * 8
+    old, (margin, slack) = found.question.last_window, (0.05, 1.25) if sample.count >= _FEW else (0.2, 2.5)
+    if old and old[0] <= low and high <= old[1] and old[1] - old[0] < slack * span:
+        return old
+    return max(low - margin * span, min(first, low) - span / 40), min(high + margin * span, max(last, high) + span / 40)
 
 
 def _now(draws: Draws, glimpse: Glimpse, subject: Subject) -> float | None:
@@ -270,6 +265,8 @@ def _draw_sample(found: Posterior) -> Array:
         found.bars = np.column_stack([edges[:-1], edges[1:], sample.masses(edges) / np.diff(edges)])
         if (smooth := sample.density(found.window)) is not None:
             found.curves["smooth"] = smooth
+        if found.measured and sample.count >= _FEW and sample.ordered[0] > 0 and sample.masses(edges)[0] > 0.5:
+            found.notes.append("Most draws are in the first bar. Type the log of the quantity to spread them out.")
     if found.marginal:
         found.curves["exact"] = np.column_stack([found.marginal.points, found.marginal.heights])
     if sample.undefined:
@@ -296,7 +293,7 @@ def _draw_prior(found: Posterior, prior: Prior, edges: Array) -> None:
         masses = prior.closed.masses(prior.row, edges)[0]
         curve, inside = _curve(masses, edges), float(masses.sum())
     elif drawn and drawn.count:
-        inside = 1 - drawn.beyond(edges[0], False) - drawn.beyond(edges[-1], True)
+        inside = float(drawn.masses(edges).sum())
         if not found.discrete:
             curve = drawn.density(found.window)
         else:
@@ -305,12 +302,12 @@ def _draw_prior(found: Posterior, prior: Prior, edges: Array) -> None:
             counts = np.searchsorted(drawn.ordered, values + slack) - np.searchsorted(drawn.ordered, values - slack)
             curve = np.column_stack([values, counts / drawn.count])
     else:
-        found.notes[:0] = [prior.lack] if prior.lack else []
+        found.notes += [prior.lack] if prior.lack else []
         return
     if curve is not None and np.isfinite(curve).all():
         found.curves["prior"] = curve
     if "prior" not in found.curves or found.curves["prior"][:, 1].max() < _FAINT * found.height:
         share = f"{inside:.2%}" if inside >= 1e-4 else "under 0.01%"
-        found.notes.insert(0, f"The prior is too flat to see: the plot holds {share} of it.")
+        found.notes.append(f"The prior is too flat to see: the plot holds {share} of it.")
     elif drawn:
-        found.notes.insert(0, f"The prior is from {drawn.count:,} draws of the model without its data.")
+        found.notes.append(f"The prior is from {drawn.count:,} draws of the model without its data.")

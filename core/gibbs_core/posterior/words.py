@@ -50,15 +50,12 @@ def point_mass(p: Posterior, at: float, part: float) -> str:
 def at_line(p: Posterior, line: float, above: bool, is_truth: bool) -> list[str]:
     """One or two short lines. The error is given once it has been worked out for this very line."""
     where = figure(line, 12)
-    if is_truth:
-        inside = any(low <= line <= high for low, high in p.interval)
-        place = (
-            f"{'inside' if inside else 'outside'} the interval, and above {p.sample.beyond(line, False):.1%} of draws"
-        )
-        return [f"true value {where}", *([place] if p.measured else [])]
-    event = f"P({_name(p)} {'>' if above else '<'} {where})"
+    event = f"true value {where}" if is_truth else f"P({_name(p)} {'>' if above else '<'} {where})"
     if not p.measured:
         return [event]
+    if is_truth:
+        side = "inside" if any(low <= line <= high for low, high in p.interval) else "outside"
+        return [event, f"{side} the interval, and above {p.sample.beyond(line, False):.1%} of draws"]
     part, exact = p.sample.beyond(line, above), p.exact_beyond(line, above)
     error = p.error if (p.question.line, p.question.above) == (line, above) else None
     remarks = [] if exact is None else [f"exact {share(round(exact, 5))}"]

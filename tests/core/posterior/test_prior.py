@@ -48,19 +48,19 @@ def test_fixed_arguments_give_a_closed_form(run, name, density):
 def test_others_are_drawn_forward_without_the_data(run, name, density):
     p = posterior_of(run, name)
     assert distance(p.curves["prior"], density) < 0.02
-    assert "without its data" in p.notes[0]
+    assert "without its data" in p.notes[-1]
 
 
 @pytest.mark.parametrize("name", ["flat", "b", "b + m"])
 def test_an_improper_prior_is_named(run, name):
     p = posterior_of(run, name)
     assert "prior" not in p.curves
-    assert "flat is improper" in p.notes[0]
+    assert "flat is improper" in p.notes[-1]
 
 
 def test_a_vague_prior_is_said_to_be_too_flat(run):
     p = posterior_of(run, "vague")
-    assert "too flat" in p.notes[0]
+    assert "too flat" in p.notes[-1]
     assert p.prior_span[0] < -20_000 < 20_000 < p.prior_span[1]
 
 
@@ -74,4 +74,4 @@ def test_a_density_has_only_the_priors_that_it_names():
     run = run_of(text, 500)
     assert distance(posterior_of(run, "v").curves["prior"], stats.invgamma(3, scale=2).pdf) < 2e-3
     assert distance(posterior_of(run, "a").curves["prior"], stats.norm(1, 2).pdf) < 0.02
-    assert "names none for free" in posterior_of(run, "free").notes[0]
+    assert "names none for free" in posterior_of(run, "free").notes[-1]
