@@ -103,7 +103,8 @@ class SummaryPanel(QWidget):
         super().__init__()
         self.analyst, self._advice = analyst, advice
         self.summary = SummaryModel(self)
-        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True, visible=False)
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
+        self.search.hide()
         described(self.search, f"Search: {name}", "Show only the rows whose name or label holds this")
         self.table = SummaryTable(showGrid=False, wordWrap=False)
         self.table.setTabKeyNavigation(False)

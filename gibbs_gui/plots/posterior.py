@@ -151,11 +151,10 @@ class PosteriorPlot(Canvas):
     def _name_layers(self) -> None:
         p = self.posterior
         burning, curves = bool(p and p.burning), p.curves if p else {}
-        mark = "dot" if self._marked else "line"
         entries = [
             Entry("draws", "burn-in so far" if burning else "kept draws", "bar", "burn_in" if burning else "draws"),
             Entry("smooth", "smoothed", "line", "burn_in" if burning else "draws"),
-            Entry("exact", "exact", mark),
+            Entry("exact", "exact", "dot" if self._marked else "line"),
             Entry("prior", "prior", "ring" if self._marked else "dash", "faint"),
             Entry("interval", words.interval_name(p.question) if p else "interval", "band", "draws"),
             Entry("mean", "mean of conditionals", "cross" if self._marked else "dash", "conditional"),

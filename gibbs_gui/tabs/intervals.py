@@ -34,6 +34,7 @@ class IntervalsTab(Tab):
         self.note = Label(role="faint", wrap=True)
         self.task = Task(self)
         self._subject: object = None
+        self._full = False  # whether all the draws were asked for, as they are once the run stops
         layout = column(row(Label("Array"), self.array, self.by_median, None, margin=8), self.plot, spacing=0)
         layout.addLayout(column(self.note, margin=8))
         layout.setStretch(1, 1)
@@ -41,6 +42,8 @@ class IntervalsTab(Tab):
         self._timer = QTimer(self, interval=200, singleShot=True)
         self._timer.timeout.connect(self._refresh)
         self.task.done.connect(self._show)
+        self.task.done.connect(self._touch)
+        self.player.state_changed.connect(self._touch)
         self.array.activated.connect(self._refresh)
         self.by_median.clicked.connect(self._refresh)
         self.plot.clicked.connect(self.analyst.asked)
@@ -87,11 +90,14 @@ class IntervalsTab(Tab):
         frame, array = self.player.frame, self.array.currentText()
         if frame is None or frame.setup != self.session.setup or not array or not frame.draws.kept.size:
             self._empty()
-        elif self.task.busy:
-            self._touch()
-        elif (subject := (frame.setup, frame.draws.sweep, array, self.by_median.isChecked())) != self._subject:
-            self._subject = subject
-            self.task.start(partial(_work, frame.draws.kept, array, frame.setup.prepared.arrays[array], subject[3]))
+            return
+        subject = frame.setup, frame.draws.sweep, array, self.by_median.isChecked()
+        seen, shown = subject == self._subject, self.plot.intervals
+        if self.task.busy and (seen or not self._full):
+            return
+        if not seen or (shown and shown.draws < frame.draws.kept[0].size and not self.player.running):
+            self._subject, self._full, variables = subject, seen, frame.setup.prepared.arrays[array]
+            self.task.start(partial(_work, frame.draws.kept, array, variables, subject[3], seen))
 
     def _show(self, result: tuple[str, Intervals]) -> None:
         (array, intervals), setup = result, self.session.setup
@@ -106,5 +112,7 @@ class IntervalsTab(Tab):
         self.note.setText(f"{source}{part}{left_out} Click one for its posterior.")
 
 
-def _work(kept: Array, array: str, variables: list[int], by_median: bool, _: Progress) -> tuple[str, Intervals]:
-    return array, intervals_of(kept, variables, by_median)
+def _work(
+    kept: Array, array: str, variables: list[int], by_median: bool, full: bool, progress: Progress
+) -> tuple[str, Intervals]:
+    return array, intervals_of(kept, variables, by_median, full, progress)

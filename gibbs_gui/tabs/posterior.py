@@ -29,7 +29,8 @@ from gibbs_gui.widgets.labels import Label, column, row
 from gibbs_gui.widgets.numbers import NumberBox
 
 LINES = {"none": "No line", "above": "P(above)", "below": "P(below)", "truth": "True value"}
-_REST, _REST_FLAT_OUT = 1.5, 8  # times as long as the last picture took
+_LEVEL = 95.0
+_REST, _REST_FLAT_OUT = 1, 8  # times as long as the last picture took
 _SOONEST, _LATEST = 0.03, 1.0  # seconds
 
 
@@ -76,7 +77,9 @@ class PosteriorTab(Tab):
         self._listed: tuple[Model | None, dict[str, str]] = None, {}
         self._asked: tuple[object, bool] | None = None
         self._began = self._rest_until = 0.0
-        self._reset()
+        self._chosen, self._level = "", _LEVEL
+        self._lines: dict[str, tuple[str, float]] = {}  # by quantity: what its line shows, and where it stands
+        self._window: Range | None = None  # where the user has zoomed
         self._timer.timeout.connect(self._refresh)
         self.task.done.connect(self._show)
         self.task.failed.connect(self._fail)
@@ -121,7 +124,7 @@ class PosteriorTab(Tab):
         interval = [self._level, self.kind.currentIndex() == 1]
         pieces = {
             "quantity": self._chosen,
-            "interval": interval != [95, False] and interval,
+            "interval": interval != [_LEVEL, False] and interval,
             "lines": {name: list(line) for name, line in self._lines.items()},
             "window": self._window and list(self._window),
         }
@@ -155,9 +158,8 @@ class PosteriorTab(Tab):
         self.plot.show_posterior(None)
 
     def _reset(self) -> None:
-        self._chosen, self._level = "", 95.0
-        self._lines: dict[str, tuple[str, float]] = {}
-        self._window: Range | None = None
+        self._chosen, self._level = "", _LEVEL
+        self._lines, self._window = {}, None
         self.kind.setCurrentIndex(0)
 
     def _follow_model(self) -> None:

@@ -1,8 +1,12 @@
+import json
+import re
+
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 
 from gibbs_core.posterior import words
+from gibbs_gui.cli import main
 from gibbs_gui.theme import colours
 
 LEFT = Qt.MouseButton.LeftButton
@@ -136,9 +140,26 @@ def test_categories_go_by_their_labels_and_lead_to_their_posteriors(app, tmp_pat
     assert shown(app).subject.title == "a[1] (<b>Bern_1)"
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.bug", "model { for (i in 1:5) { y[i] ~ dnorm(a[site[i]], 4) } for (j in 1:3) { a[j] ~ dnorm(0, 0.1) } }"),
+        ("m.density", "data y\ndata site\nvar a[1..3]\nlog_density = -sum((y[i] - a[site[i]])^2 for i in 1..5)"),
+    ],
+)
+def test_the_printed_table_has_labels_and_json_has_plain_names(capsys, tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    (tmp_path / "plots.csv").write_text(SHEET.removesuffix("4.9,NA\n"))
+    line = ["sample", str(tmp_path / name), "--data", str(tmp_path / "plots.csv")]
+    assert main(line) == 0
+    assert re.search(r"^a\[2\] \(New York\) +[45]\.", capsys.readouterr().out, re.M)
+    assert main([*line, "--json"]) == 0
+    assert list(json.loads(capsys.readouterr().out)["summary"]) == ["a[1]", "a[2]", "a[3]"]
+
+
 def test_an_unrecorded_node_is_worked_out_or_refused(app, tab):
     app.open("pumps")
-    app.session.record(("theta",))
+    app.session.set_monitor(("theta",))
     app.window.tabs.show_tab("posterior")
     app.until(lambda: app.session.setup.model.names[0] == "theta[1]")
     app.settle()
@@ -151,6 +172,17 @@ def test_an_unrecorded_node_is_worked_out_or_refused(app, tab):
     assert "replayed" in tab.note.text()
     app.type(tab.quantity.lineEdit(), "alpha")
     assert "record" in tab.error.text()
+
+
+def test_the_intervals_of_a_long_run_end_up_using_every_draw(app):
+    app.open("pumps")
+    app.session.set_settings(draws=150_000)
+    app.window.tabs.show_tab("intervals")
+    app.finish()
+    plot = app.window.tabs.current.plot
+    app.until(lambda: plot.intervals and plot.intervals.draws == 150_000)
+    draws = app.player.frame.draws.kept[plot.intervals.variables, 0]
+    assert plot.intervals.quantiles[2] == pytest.approx(np.median(draws, axis=1), rel=1e-12)
 
 
 def test_the_prior_follows_its_slider(app, tab):

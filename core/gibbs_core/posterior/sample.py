@@ -87,7 +87,7 @@ class Sample:
     def rest(self) -> Array:
         """`ordered`, without the point masses."""
         values = self.atoms[0]
-        ends = np.column_stack([np.searchsorted(self.ordered, values, side) for side in ("left", "right")]).ravel()  # type: ignore[call-overload]
+        ends = np.column_stack([np.searchsorted(self.ordered, values, side) for side in ("left", "right")]).ravel()
         return np.concatenate(np.split(self.ordered, ends)[::2]) if len(values) else self.ordered
 
     def masses(self, edges: Array) -> Array:
@@ -179,7 +179,7 @@ def _highest(masses: Array, level: float) -> Array:
 
 def _stretches(marked: Array) -> list[list[int]]:
     """Where each run of marks starts, and where it has stopped."""
-    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _shortest(ordered: Array, count: float) -> Range:

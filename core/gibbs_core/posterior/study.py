@@ -102,6 +102,7 @@ class Study:
         self._priors: Priors | None = None
         self._focus: _Focus | None = None
 
+    @np.errstate(over="ignore", invalid="ignore")
     def posterior(
         self,
         draws: Draws,
@@ -222,7 +223,7 @@ def _framed(found: Posterior, conditional: Range | None) -> Range:
     if sample.integer and high - low < MOST_VALUES:
         alone = 2 * (high == low)
         return math.floor(low) - 0.7 - alone, math.ceil(high) + 0.7 + alone
-    span = max(high - low, 1e-11 * abs(low)) if high > low else max(abs(low) / 10, 1.0) * 8
+    span = max(high - low, 1e-11 * abs(low), 1 / LARGEST) if high > low else max(abs(low) / 10, 1.0) * 8
     old, (margin, slack) = found.question.last_window, (0.05, 1.25) if sample.count >= _FEW else (0.2, 2.5)
     if old and old[0] <= low and high <= old[1] and old[1] - old[0] < slack * span:
         return old

@@ -33,6 +33,8 @@ def summary(p: Posterior) -> str:
     sample = p.sample
     if p.burning:
         return "No draws are kept yet."
+    if not sample.count:
+        return "It is undefined in every draw."
     counted = "1 draw" if sample.count == 1 else f"{sample.count:,} draws"
     counted += f" (one in every {p.stride:,})" if p.stride > 1 else ""
     if not p.measured:
