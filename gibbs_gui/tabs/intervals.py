@@ -34,6 +34,7 @@ class IntervalsTab(Tab):
         self.note = Label(role="faint", wrap=True)
         self.task = Task(self)
         self._subject: object = None
+        self._names: tuple[str, ...] = ()
         self._full = False  # whether all the draws were asked for, as they are once the run stops
         layout = column(row(Label("Array"), self.array, self.by_median, None, margin=8), self.plot, spacing=0)
         layout.addLayout(column(self.note, margin=8))
@@ -69,7 +70,9 @@ class IntervalsTab(Tab):
 
     def _offer_arrays(self) -> None:
         assert self.session.setup is not None
-        chosen = self.array.currentText()
+        if self._names == self.session.setup.model.names:  # as when a slider makes a new model
+            return
+        chosen, self._names = self.array.currentText(), self.session.setup.model.names
         self.array.clear()
         self.array.addItems(list(self.session.setup.prepared.arrays))
         self.array.setCurrentIndex(max(self.array.findText(chosen), 0))
@@ -88,7 +91,7 @@ class IntervalsTab(Tab):
 
     def _refresh(self) -> None:
         frame, array = self.player.frame, self.array.currentText()
-        if frame is None or frame.setup != self.session.setup or not array or not frame.draws.kept.size:
+        if frame is None or frame.setup.model.names != self._names or not array or not frame.draws.kept.size:
             self._empty()
             return
         subject = frame.setup, frame.draws.sweep, array, self.by_median.isChecked()

@@ -163,6 +163,14 @@ class PosteriorTab(Tab):
         self.kind.setCurrentIndex(0)
 
     def _follow_model(self) -> None:
+        """Dragging a datum or a number in the text makes a new model too, and the picture should then only move."""
+        shown, setup = self.plot.posterior, self.session.setup
+        if (
+            shown
+            and setup
+            and (shown.subject.model.name, shown.subject.model.names) == (setup.model.name, setup.model.names)
+        ):
+            return
         self.task.cancel()
         self._asked = self._window = None
         self.error.hide()
@@ -183,7 +191,7 @@ class PosteriorTab(Tab):
         self.choose(self._listed[1].get(title, title))
 
     def _take(self, text: str, matched: bool) -> bool:
-        """What is typed may be a node that is not listed, or a new estimate. A word that is part of a name is a search."""
+        """It may be a node that is not listed, or a new estimate. A word that is part of a name is a search."""
         assert self.session.setup is not None
         try:
             if subject_named(self.session.setup.prepared.target, text).address is None:
@@ -251,7 +259,7 @@ class PosteriorTab(Tab):
             return
         setup, steps, shown = frame.setup, frame.snapshot.view.steps, self.plot.posterior
         if self._listed[0] is not setup.model:
-            self._listed = setup.model, {}
+            self._listed = setup.model, self._listed[1]
             self._lister.start(partial(_list, setup.model))
         question = self._question(setup)
         subject = setup, steps, frame.exact, question
