@@ -17,7 +17,7 @@ SPRINKLER = """model {
   sprinkler ~ dcat(p[rain + 1, ])
   wet ~ dbern(0.1 + 0.4 * rain + 0.1 * sprinkler)
 }
-list(wet = 1, p = structure(.Data = c(0.4, 0.4, 0.4, 0.4, 0.2, 0.2), .Dim = c(2, 3)))
+list(wet = 1, p = structure(.Data = c(0.4, 0.4, 0.2, 0.4, 0.4, 0.2), .Dim = c(2, 3)))
 """
 
 
@@ -158,6 +158,9 @@ def test_a_binary_and_a_categorical_node_make_a_table(app, tmp_path):
     rain, sprinkler = app.player.frame.draws.kept[:, 0]
     counted = [[np.mean((rain == r) & (sprinkler == k)) for k in (1, 2, 3)] for r in (0, 1)]
     np.testing.assert_allclose(s.shares[:-1, :-1], counted)
+    app.until(lambda: app.snapshot.truth.table is not None)
+    exact = np.outer([0.8, 0.2], [0.4, 0.4, 0.2]) * np.add.outer([0.1, 0.5], [0.1, 0.2, 0.3])
+    np.testing.assert_allclose(app.snapshot.truth.table[:-1, :-1], exact / exact.sum())
     cell = table.cell(rain[-1], sprinkler[-1] - 1)
     spot = QPointF(cell.left() + 15, cell.center().y()).toPoint()
     assert app.inked(table, LIGHT.conditional)[spot.y(), spot.x()]
