@@ -34,6 +34,7 @@ class Axis(pg.AxisItem):
     def __init__(self, orientation: str) -> None:
         self.offset = 0.0
         self._title = ""
+        self.printed = False
         self.level = False  # whether the title of a vertical axis is written across, as a low plot needs
         super().__init__(orientation, maxTickLength=4)
         self.enableAutoSIPrefix(False)
@@ -66,7 +67,7 @@ class Axis(pg.AxisItem):
 
     def restyle(self) -> None:
         c = colours()
-        self.setPen(c.line)
+        self.setPen(c.faint if self.printed else c.line)  # a pale line is lost in print
         self.setTextPen(c.faint)
         shift = f" {'−' if self.offset > 0 else '+'} {_brief(abs(self.offset))}" if self.offset else ""
         self.setLabel(self._title + shift if self._title else None, color=c.ink)
@@ -189,7 +190,8 @@ class Canvas(pg.GraphicsLayoutWidget):
         self.legend.exporting = exporting
         self.resize(size)
         for axis in (plot.getAxis(side) for plot in self._plots for side in ("left", "bottom")):
-            axis.setPen(colours().faint if exporting else colours().line)  # a pale line is lost in print
+            axis.printed = exporting
+            axis.restyle()
         if exporting:
             self.grab()  # an axis learns the width of its labels only by painting them
         for layout in (self.ci.layout, *(plot.layout for plot in self._plots)):

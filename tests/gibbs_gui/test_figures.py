@@ -100,6 +100,15 @@ def test_a_picture_frames_the_target_once_the_walk_is_over(app, joint):
     assert (exported() > 13).all()
 
 
+def test_taking_a_picture_leaves_the_screen_as_it_was(app, joint):
+    app.player.seek(200)
+    app.settle()
+    for plot in (joint, app.window.tabs.plot.traces):
+        before = app.pixels(plot)
+        record(plot)
+        app.until(lambda plot=plot, before=before: np.array_equal(app.pixels(plot), before))
+
+
 def test_a_copied_picture_is_the_saved_one(app, joint):
     app.finish()
     menu_of(app, joint)["Copy picture"].trigger()
