@@ -18,6 +18,7 @@ from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.plots.graph import GraphPlot
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.theme import colours
+from gibbs_gui.widgets.blackboard import Blackboard
 
 PICTURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF page"}
 _PNG_SCALE = 3
@@ -34,7 +35,9 @@ class Picture:
 def plots_in(tab: QWidget) -> list[QWidget]:
     """Those on show, in reading order."""
     plots = [
-        w for w in (tab, *tab.findChildren(QWidget)) if isinstance(w, Canvas | TablePlot | GraphPlot) and w.isVisible()
+        w
+        for w in (tab, *tab.findChildren(QWidget))
+        if isinstance(w, Canvas | TablePlot | GraphPlot | Blackboard) and w.isVisible()
     ]
     return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).toTuple()[::-1])
 
