@@ -17,7 +17,8 @@ _NEW = {
     "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
     "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
     "bugs": "# Give each node a distribution (~) or a formula (<-). dnorm takes a precision.\n"
-    "# A node that the data holds is observed. Add data below, or drop its files here.\n"
+    "# A node that the data holds is observed. Type data below the model, as in y <- c(1.2, 0.7, 2.1),\n"
+    "# or drop data files here.\n"
     "model {\n  mu ~ dnorm(0, 1)\n  for (i in 1:3) {\n    y[i] ~ dnorm(mu, 1)\n  }\n}\n",
 }
 

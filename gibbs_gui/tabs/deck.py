@@ -15,6 +15,7 @@ from gibbs_gui.state.context import Context
 from gibbs_gui.state.view import ViewPart
 from gibbs_gui.tabs.compare import CompareTab
 from gibbs_gui.tabs.crowd import CrowdTab
+from gibbs_gui.tabs.derivation import DerivationTab
 from gibbs_gui.tabs.diagnostics import DiagnosticsTab
 from gibbs_gui.tabs.graph import GraphTab
 from gibbs_gui.tabs.group import Group
@@ -33,7 +34,7 @@ TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
     ("Posterior", "What is the answer?", (PosteriorTab, IntervalsTab, SummaryTab)),
     ("Data", "Does the model fit?", (PictureTab, ValuesTab)),
     ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab)),
-    ("Model", "What is the model?", (ModelTab, GraphTab)),
+    ("Model", "What is the model?", (ModelTab, GraphTab, DerivationTab)),
 )
 
 T = TypeVar("T", bound=Tab)

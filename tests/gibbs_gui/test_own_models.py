@@ -29,8 +29,6 @@ def test_a_wrong_guess_is_explained_and_can_be_run(app, tab):
     tab.editor.setPlainText(RIDGE + "guess x ~ normal(mean = y/2, var = 0.25)")
     app.until(tab.run_guess.isVisible)
     assert "At y = 1 your variance is 0.25; it should be 0.75." in [label.text() for label in tab.findChildren(QLabel)]
-    tab.derivation.copy.click()
-    assert r"\color{gray}" in QGuiApplication.clipboard().text()
     tab.run_guess.click()
     app.settle()
     wrong = app.finish()
