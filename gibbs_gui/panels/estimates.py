@@ -129,6 +129,7 @@ class EstimatesPanel(Card):
         self.figures.clicked.connect(analyst.asked)
         analyst.player.framed.connect(self._show_frame)
         analyst.updated.connect(self._refresh)
+        analyst.player.session.model_changed.connect(self.error.hide)
 
     def _add(self) -> None:
         try:
