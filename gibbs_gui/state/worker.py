@@ -16,6 +16,7 @@ from gibbs_core.errors import Cancelled
 from gibbs_core.exact.answer import Exact
 from gibbs_core.exact.solve import MODEST, solve
 from gibbs_core.export.draws import Draws
+from gibbs_core.model.model import Model
 from gibbs_core.picture import Illustrator
 from gibbs_core.picture.scene import Choice, Scene
 from gibbs_core.run.run import Run
@@ -29,6 +30,11 @@ _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging
 _LONGEST_SLICE = 0.6
 _PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
+_REBUILT_WAIT = 0.06  # or a point, which has already waited for the model to be built
+
+
+def _tells(exact: Exact, model: Model) -> bool:
+    return exact.diverges or any(map(exact.marginal, range(len(model.recorded))))
 
 
 class SamplerThread(QThread):
@@ -192,8 +198,17 @@ class SamplerThread(QThread):
         self._summariser = Summariser(Run(target, setup.prepared.sampler, setup.settings))
         self._setup = setup
         if self._solving is None or self._solving[0] is not target:
-            self._solve(target, _EXACT_WAIT if old and old.prepared is setup.prepared else 0)
+            self._solve(target, self._patience(old, setup))
         return self._summariser
+
+    def _patience(self, old: Setup | None, setup: Setup) -> float:
+        """Waiting for the exact answer is worth it only to keep one on screen."""
+        quick = self._solving and self._solving[1][0]
+        if old is None or not quick or not quick.done() or quick.exception():
+            return 0
+        if not _tells(quick.result(), old.model) or old.model.names != setup.model.names:
+            return 0
+        return _EXACT_WAIT if old.prepared is setup.prepared else _REBUILT_WAIT
 
     def _solve(self, target: Target, patience: float) -> None:
         """An answer that comes within `patience` goes out with the first frame. A later one has a frame of its own.
@@ -205,13 +220,12 @@ class SamplerThread(QThread):
             if self._wanted is not target or self._stopping:
                 raise Cancelled
 
-        def tells(exact: Exact) -> bool:
-            return exact.diverges or any(map(exact.marginal, range(len(target.model.recorded))))
-
         def solve_fully() -> Exact:
             progress(None)
             first = quick.result()
-            return second if not tells(first) and tells(second := solve(target, progress)) else first
+            if _tells(first, target.model):
+                return first
+            return second if _tells(second := solve(target, progress), target.model) else first
 
         self._wanted = target
         quick = self._solver.submit(solve, target, progress, MODEST)

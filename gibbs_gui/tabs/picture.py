@@ -76,5 +76,5 @@ class PictureTab(Tab):
     def _choose(self) -> None:
         """A choice gives the ones after it back to the model's structure."""
         boxes = [self.array, self.kind, self.against]
-        chosen = boxes[: boxes.index(self.sender()) + 1]  # type: ignore[arg-type]
+        chosen = boxes[: next(k for k, box in enumerate(boxes, 1) if box is self.sender())]
         self.depiction.choose(pictures.Choice(*(box.currentData() for box in chosen)))

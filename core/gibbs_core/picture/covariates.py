@@ -49,6 +49,9 @@ class Covariate:
         spread = np.nanstd(self.values) or 1.0
         return round(float(np.nanmean(self.values)), 1 - math.floor(math.log10(spread))) + 0.0
 
+    def follows(self, other: Covariate) -> bool:
+        return self is other or follows(self.values, other.values) is not None
+
     def show(self, value: float) -> str:
         return self.levels.of(value) or figure(value)
 

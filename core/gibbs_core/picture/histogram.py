@@ -86,7 +86,7 @@ class Histogram(Picture):
         if self.densities and self.discrete and len(self.along) <= _MOST_APART:
             return marks + self._apart(moment) + self.points.marks(moment)
         if self.densities:
-            marks += bands(moment, self.along[None], slice(None), f"95% band for the {what}")
+            marks += bands(moment, self.along[None], f"95% band for the {what}")
         if self.densities and states is not None:
             parts = self._parts(states)
             for k, part in enumerate(parts if len(parts) > 1 else ()):
@@ -117,21 +117,16 @@ class Histogram(Picture):
         gap = 0.03 * (self.edges[1] - self.edges[0])
         return np.stack([at(self.edges[:-1] + gap, low), at(self.edges[1:] - gap, high)], axis=1)[high > low]
 
-    def _fixed(self, rows: Array, ends: str) -> Array:
-        """The two ends of each datum's `support` or `middle`, where no unknown moves them."""
-        formulas = (lambda p, k=k: (pair := getattr(p.law, ends)) and pair[k] for k in (0, 1))
-        return np.array([self.observed.reading(rows, f)(self.structure.known[:, None])[:, 0] for f in formulas])
-
     def _range(self, values: Array, hidden: Array) -> tuple[float, float]:
         """A few data get room for the distribution around them, and censored ones room beyond their limits."""
         observed, graph = self.observed, self.structure.graph
         rows = evenly(observed.size, MOST_DOTS)
-        (low, high), support = span(values), self._fixed(rows, "support")
-        first, last = np.fmax(support[0], -np.inf).min(), np.fmin(support[1], np.inf).max()
+        (low, high), (firsts, lasts) = span(values), self.structure.support(rows)
+        first, last = firsts.min(), lasts.max()
         if hidden.any():
             cuts = [v.parents[0] for v in graph.vectors if np.isin(v.parents[0], observed.addresses[hidden]).any()]
-            limits = self._fixed(np.flatnonzero(hidden), "support")
-            low, high = span(values, limits, *(self.structure.known[each] for each in cuts))
+            limits = self.structure.support(np.flatnonzero(hidden))
+            low, high = span(values, *limits, *(self.structure.known[each] for each in cuts))
             low, high = low - 0.3 * (high - low), high + 0.6 * (high - low)
         if self.whole and last - first <= _MOST_BARS / 2 + _MOST_BARS * (len(values) < _FEWEST_FOR_BARS):
             return first, last

@@ -76,6 +76,8 @@ class Image(Picture):
         """A wide array's panels go one above another."""
         height, width = self.cells.shape
         self.square = self.observed.lattice and 0.25 <= width / height <= 4
+        if self.square:
+            self.notes.append(f"It has {down[-1]:,} rows, from the top down, and {across[-1]:,} columns.")
         stacked = width > 1.8 * height
         shift = np.array([0, -1.25 * height] if stacked else [1.08 * width, 0])
         self.corners = {role: k * shift for k, role in enumerate(self.titles)}

@@ -31,6 +31,14 @@ class Part:
     law: Law
 
 
+Formula = Callable[[Part], Expr | None]
+SUPPORT: tuple[Formula, Formula] = lambda part: part.law.support[0], lambda part: part.law.support[1]
+MIDDLE: tuple[Formula, Formula] = (
+    lambda part: part.law.middle and part.law.middle[0],
+    lambda part: part.law.middle and part.law.middle[1],
+)
+
+
 class Observed:
     """`values` is NaN for what is missing, censored or to be predicted. In a lattice, all of it is unknown."""
 
@@ -65,7 +73,7 @@ class Observed:
         known = self.values[np.isfinite(self.values)]
         return self.law.integer if self.parts else bool((known == known.round()).all())
 
-    def reading(self, rows: Array, formula: Callable[[Part], Expr | None]) -> Reading:
+    def reading(self, rows: Array, formula: Formula) -> Reading:
         reading = Reading(len(rows))
         for part in self.parts:
             own = np.full(self.size, -1)

@@ -11,7 +11,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.plates import VECTOR_FUNCTIONS, Columns, Vector
 from gibbs_core.picture.picture import Moment, Picture, Points
 from gibbs_core.picture.reading import Reading, column, varying, written_out
-from gibbs_core.picture.scene import Mark, Scale, at, span
+from gibbs_core.picture.scene import Mark, Role, Scale, at, span
 from gibbs_core.picture.structure import Structure
 
 _MOST_COLUMNS = 8
@@ -50,8 +50,8 @@ class Pair(Picture):
         if not self.arguments:
             return self.points.marks(moment)
         earlier, words = moment.earlier[moment.kept == moment.kept.any()], "this draw's 95% ellipse"
-        role = "kept" if moment.kept.any() else "burn_in"
-        marks = [Mark("earlier", "earlier draws", "faint", role, earlier.reshape(-1, len(_ANGLES), 2))]  # type: ignore[arg-type]
+        role: Role = "kept" if moment.kept.any() else "burn_in"
+        marks = [Mark("earlier", "earlier draws", "faint", role, earlier.reshape(-1, len(_ANGLES), 2))]
         if moment.states is not None:
             before, after = self._ellipses(moment.states)
             if len(after) == 1:

@@ -103,14 +103,14 @@ def _widened(scale: Scale, values: Array, reach: float) -> Scale:
     return replace(scale, low=low, high=high)
 
 
-def bands(moment: Moment, x: Array, values: slice, words: str, hues: Array | None = None) -> list[Mark]:
+def bands(moment: Moment, x: Array, words: str) -> list[Mark]:
     """The band and the earlier draws of some curves. `x` is shaped (curve, point)."""
-    band, earlier = NOTHING, at(x, moment.earlier[:, values].reshape(-1, *x.shape))
+    band, earlier = NOTHING, at(x, moment.earlier.reshape(-1, *x.shape))
     if moment.enough:
-        band = at(x, moment.enough.band[:, values].reshape(2, *x.shape)).swapaxes(0, 1)
+        band = at(x, moment.enough.band.reshape(2, *x.shape)).swapaxes(0, 1)
     faint = [earlier[rows].reshape(-1, x.shape[1], 2) for rows in (~moment.kept, moment.kept)]
     return [
-        Mark("band", words, "band", "kept", band, labels=hues),
+        Mark("band", words, "band", "kept", band),
         Mark("earlier", "", "faint", "burn_in", faint[0]),
         Mark("earlier", "earlier draws", "faint", "kept" if moment.kept.any() else "burn_in", faint[1]),
     ]
@@ -147,12 +147,7 @@ class Points:
             plain = np.setdiff1d(fixed, self.coloured, assume_unique=True)
             own = None if hues is None else hues[plain]
             picture.ground.append(Mark("data", "data" if len(plain) else "", "dots", "data", places[plain], labels=own))
-            ends = (observed.reading(fixed, lambda p, k=k: p.law.support[k]) for k in (0, 1))  # type: ignore[misc]
-            low, high = (end(structure.known[:, None])[:, 0] for end in ends)
-            if observed.law.tied:
-                low = high = observed.values[fixed]
-            counts = not observed.parts and observed.integer and np.nanmin(observed.values) >= 0
-            low, high = np.fmax(low, 0 if counts else -np.inf), np.fmin(high, np.inf)
+            low, high = (observed.values[fixed],) * 2 if observed.law.tied else structure.support(fixed)
             picture.handles = Handles(
                 places[fixed],
                 observed.addresses[fixed],
@@ -235,7 +230,7 @@ def _own_nodes(structure: Structure) -> tuple[Array, Array]:
 
 def _shading(points: Array) -> Mark:
     """A cell with one datum in it still shows."""
-    counts, x, y = np.histogram2d(*points.T, _SHADING)
+    counts, x, y = np.histogram2d(points[:, 0], points[:, 1], _SHADING)
     shade = np.where(counts > 0, 0.15 + 0.6 * np.sqrt(counts / counts.max()), np.nan)
     return Mark("data", "data", "image", "data", at(x[[0, -1]], y[[0, -1]]), values=shade)
 

@@ -105,7 +105,12 @@ class Scene:
 
 def evenly(count: int, most: int) -> Array:
     """At most `most` of the positions below `count`, with both ends."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+    return stretched(np.arange(count), min(count, most))
+
+
+def stretched(items: Array, count: int) -> Array:
+    """Exactly `count` of them, evenly spaced, with some repeated if there are too few."""
+    return np.asarray(items[np.linspace(0, len(items) - 1, count).round().astype(np.intp)])
 
 
 def span(*parts: Array) -> tuple[float, float]:

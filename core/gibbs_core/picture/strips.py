@@ -84,7 +84,8 @@ class Strips(Picture):
 
     def _read_means(self, group: Array, counted: Array) -> None:
         """Data with the same formula and the same inputs are worked out once."""
-        structure, rows, weights = self.structure, [np.zeros(0, np.intp)], [np.zeros(0)]
+        structure, rows = self.structure, [np.zeros(0, np.intp)]
+        weights: list[Array] = [np.zeros(0)]
         for part, mean in structure.means.items():
             if (own := np.flatnonzero(counted[part.rows])).size:
                 keys = (key[own] for key in (group[part.rows], *varying(part.columns, [mean]).values()))

@@ -13,7 +13,7 @@ from gibbs_core.algebra.expr import ONE, Expr, add, call, factors_of, mul, terms
 from gibbs_core.model.cells import CONSTANT, DERIVED, UNKNOWN
 from gibbs_core.model.model import Model
 from gibbs_core.picture.covariates import Covariate, Function, aligned_with, follows, indices_of, same_groups
-from gibbs_core.picture.observed import Observed, Part
+from gibbs_core.picture.observed import SUPPORT, Observed, Part
 from gibbs_core.picture.reading import varying
 
 _MOST_LABELS, _MOST_PICKED = 12, 40  # values of a latent count, and of one that serves as an index
@@ -98,8 +98,15 @@ class Structure:
         effects = next(iter(self.effects.values()), {}).values()
         return any((self.graph.kind[each] == DERIVED).all() and len(np.unique(each)) == len(each) for each in effects)
 
+    def support(self, rows: Array) -> tuple[Array, Array]:
+        """The ends of each datum's support, where no unknown moves them. Counts of no known law are not negative."""
+        observed = self.observed
+        low, high = (observed.reading(rows, end)(self.known[:, None])[:, 0] for end in SUPPORT)
+        counts = not observed.parts and observed.integer and not (observed.values < 0).any()
+        return np.fmax(low, 0 if counts else -np.inf), np.fmin(high, np.inf)
+
     def label_symbols(self, part: Part) -> list[str]:
-        labels = self.label.addresses[part.rows] if self.label else None
+        labels = self.label.addresses[part.rows] if self.label else np.zeros(0)
         return [name for name, addresses in part.columns.slots.items() if np.array_equal(addresses, labels)]
 
     def _rescale(self) -> None:

@@ -53,8 +53,8 @@ class Drag:
     def move(self, point: Array, pixel: Array) -> bool:
         """Returns whether there is anything new to draw."""
         if self._origin is None or self._held is None:
-            before, self._held = self._held, self._nearest(point, pixel)
-            return before != self._held
+            pointed, self._held = self._held, self._nearest(point, pixel)
+            return pointed != self._held
         handles, _, k = self._held
         gone, unit = (point - self._origin)[handles.axis], pixel[handles.axis]
         if self._value is None and abs(gone) < QApplication.startDragDistance() * unit:

@@ -78,6 +78,7 @@ class PicturePlot(Canvas):
             self.drag.offer(picture.handles, frame.setup)
             for side, scale in (("bottom", picture.x), ("left", picture.y)):
                 self.main.getAxis(side).describe(scale.title, scale.integer, plain=True)
+                self.main.showAxis(side, not picture.square)
             self.main.getAxis("left").setWidth(None if picture.y.ticks else 56)
             self._layers[1].update()
         self.zoomed &= not other
