@@ -1,4 +1,4 @@
-"""Runs each benchmark in a process of its own."""
+"""Runs each benchmark in a process of its own. The words that follow `bugs` name its models."""
 
 from __future__ import annotations
 
@@ -13,15 +13,21 @@ NAMES = ("launch", "apply", "loop", "bugs", "tables", "stages", "frames", "verdi
 
 
 def main() -> int:
-    chosen = sys.argv[1:] or NAMES
-    if unknown := set(chosen) - set(NAMES):
-        sys.exit(f"There is no benchmark {', '.join(unknown)}. Choose from {', '.join(NAMES)}.")
+    chosen: list[list[str]] = []
+    for word in sys.argv[1:] or NAMES:
+        if word in NAMES:
+            chosen.append([word])
+        elif chosen and chosen[-1][0] == "bugs":
+            chosen[-1].append(word)
+        else:
+            sys.exit(f"There is no benchmark {word}. Choose from {', '.join(NAMES)}.")
     status = 0
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"GIBBS_GUI_CACHE": folder, "GIBBS_GUI_STATE": folder, "OPENBLAS_NUM_THREADS": "1"}
-        for name in chosen:
+        for name, *models in chosen:
             print(f"\n== {name}", flush=True)
-            process, seconds = timed(subprocess.run, [sys.executable, "-m", f"benchmarks.{name}"], env=environment)
+            command = [sys.executable, "-m", f"benchmarks.{name}", *models]
+            process, seconds = timed(subprocess.run, command, env=environment)
             print(f"It took {seconds:.0f} s.")
             status |= process.returncode
     return status

@@ -1,76 +1,126 @@
-"""Effective draws a second beside JAGS's, one chain on one core, taking the better of JAGS with and without `glm`.
+"""Effective draws a second, and the whole wait, beside JAGS, NIMBLE and Stan. docs/performance.md has the method.
 
-The measure is the least bulk ESS over a model's top-level parameters, divided by the time of burn-in and sampling.
+The arguments name models, or the sets `classic` and `hard`.
 """
 
 from __future__ import annotations
 
-import tomllib
+import sys
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
+from itertools import combinations
 from statistics import geometric_mean
 
-import numpy as np
+from benchmarks.cases import Case, cases
+from benchmarks.common import heading, judge, row
+from benchmarks.launch import prime
+from benchmarks.measure import CAP, ENOUGH_ESS, FEWEST_ESS, Chains, Result, disagreement, measure
+from benchmarks.sides import ours, r, stan
+from gibbs_core.run.run import CORES
 
-from benchmarks.common import MODELS, files_of, heading, judge, row
-from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.figures import figures_of
-from gibbs_core.job import Job
-from gibbs_gui.cli.options import parse
-from gibbs_gui.cli.request import read_options
-from scripts.jags import run_jags
-
-BURN_IN, DRAWS = 1000, 10_000
+OURS, PEERS = "Gibbs GUI", ("JAGS", "NIMBLE", "Stan")
+SIDES: dict[str, Callable[[Case], Chains]] = {
+    OURS: ours.chains,
+    "JAGS": r.jags,
+    "JAGS with glm": partial(r.jags, glm=True),
+    "NIMBLE": r.nimble,
+    "Stan": stan.chains,
+}
+MOST_GAP = 5
 
 
 @dataclass(frozen=True)
-class Result:
-    draws: dict[str, Array]
-    seconds: float
+class Comparison:
+    """`results` has the sides that could run the model."""
+
+    case: Case
+    results: dict[str, Result]
+    wait: ours.Wait
+
+    def best(self, *programs: str) -> Result | None:
+        found = (result for side, result in self.results.items() if side.startswith(programs))
+        return max(found, key=lambda result: result.rate, default=None)
+
+    def ratio(self, *peers: str) -> float | None:
+        best = self.best(*peers)
+        return self.results[OURS].rate / best.rate if best and best.rate else None
 
     @property
-    def ess(self) -> float:
-        return min(figures_of(draws).ess_bulk or 0 for draws in self.draws.values())
+    def quickest(self) -> tuple[float, str]:
+        return min((result.wait, side) for side, result in self.results.items() if side != OURS)
 
     @property
-    def rate(self) -> float:
-        return self.ess / self.seconds
+    def sooner(self) -> float:
+        """If our verdict never passed, the most that this could be."""
+        return self.quickest[0] / (self.wait.seconds if self.wait.passed else max(self.wait.seconds, ours.LONGEST_WAIT))
+
+    @property
+    def gap(self) -> tuple[float, str]:
+        sound = [side for side, result in self.results.items() if result.ess >= FEWEST_ESS]
+        gaps = [(*disagreement(self.results[a], self.results[b]), a, b) for a, b in combinations(sound, 2)]
+        return max(((gap, f"{a} and {b} disagree about {what}") for gap, what, a, b in gaps), default=(0, ""))
 
 
-def ours(model: Path, monitor: list[str]) -> Result:
-    options = ["sample", model, "--draws", DRAWS, "--burn-in", BURN_IN, "--chains", 1]
-    options += [part for name, path in files_of(model).items() for part in (f"--{name}", path)]
-    options += [part for name in monitor for part in ("--monitor", name)]
-    job = Job.of(*read_options(parse(list(map(str, options)))), store_burn_in=False)
-    run = job.run.finish()
-    return Result(dict(zip(run.target.model.names, run.kept(), strict=True)), run.seconds)
+def result_of(side: str, case: Case) -> Result | None:
+    return measure(SIDES[side](case))
 
 
-def theirs(model: Path, monitor: list[str]) -> Result:
-    runs = (run_jags(model, monitor, chains=1, burn_in=BURN_IN, draws=DRAWS, glm=glm) for glm in (False, True))
-    return max((Result(run.draws, run.seconds) for run in runs), key=lambda result: result.rate)
+def compare(chosen: list[Case]) -> list[Comparison]:
+    with ProcessPoolExecutor(CORES) as pool:
+        futures = [{side: pool.submit(result_of, side, case) for side in SIDES} for case in chosen]
+    results = [{side: result for side, future in each.items() if (result := future.result())} for each in futures]
+    with tempfile.TemporaryDirectory() as primed:  # the waits come last, since each needs all the cores
+        prime(primed)
+        return [Comparison(case, found, ours.wait(case, primed)) for case, found in zip(chosen, results, strict=True)]
 
 
-def disagreement(first: Result, second: Result) -> float:
-    """The largest gap between posterior means, in Monte Carlo standard errors."""
-    pairs = [(figures_of(draws), figures_of(second.draws[name])) for name, draws in first.draws.items()]
-    return max(abs((a.mean or 0) - (b.mean or 0)) / float(np.hypot(a.mcse or 0, b.mcse or 0)) for a, b in pairs)
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def _rate(result: Result | None) -> str:
+    if result is None:
+        return "cannot"
+    return _number(result.rate) + ("**" if result.ess < FEWEST_ESS else "*" if result.ess < ENOUGH_ESS else "")
+
+
+def show(comparisons: list[Comparison]) -> None:
+    heading("ESS a second", OURS, *PEERS, "Ratio to the best", "Gap in MCSE")
+    for c in comparisons:
+        rates = [_rate(c.best(program)) for program in (OURS, *PEERS)]
+        row(c.case.name.replace("_", " "), *rates, _number(c.ratio(*PEERS)), _number(c.gap[0] or None))
+    print(f"\n\\* ESS under {ENOUGH_ESS} after {CAP} s. \\** Under {FEWEST_ESS}: too few to compare the posterior.")
+    heading("Seconds to a passing verdict", OURS, "Quickest peer", "Which", "Times sooner", "Our peak MB")
+    for c in comparisons:
+        mine = _number(c.wait.seconds) if c.wait.passed else f"none in {_number(c.wait.seconds)}"
+        sooner = _number(c.sooner) if c.wait.passed else f"under {_number(c.sooner)}"
+        seconds, peer = c.quickest
+        row(c.case.name.replace("_", " "), mine, _number(seconds), peer, sooner, _number(c.wait.megabytes))
+    print()
+
+
+def judge_targets(comparisons: list[Comparison]) -> None:
+    hard, classic = ([c for c in comparisons if c.case.hard is wanted] for wanted in (True, False))
+    for what, found, mean, least in (
+        ("Hard models against Stan", [c.ratio("Stan") for c in hard], 3, 1),
+        ("Hard models against JAGS", [c.ratio("JAGS") for c in hard], 5, 5),
+        ("Classic models against the best peer", [c.ratio(*PEERS) for c in classic], 8, 2),
+        ("The whole wait against the quickest peer", [c.sooner for c in comparisons], 3, 1 / 3),
+    ):
+        if ratios := [ratio for ratio in found if ratio is not None]:
+            judge(f"{what}, geometric mean", geometric_mean(ratios) if all(ratios) else 0, least=mean)
+            judge(f"{what}, the least", min(ratios), least=least)
 
 
 def main() -> None:
-    heading("Model", "ESS a second", "JAGS", "Ratio", "Gap in MCSE")
-    ratios, gaps = [], []
-    for name, entry in tomllib.loads((MODELS / "models.toml").read_text()).items():
-        model = MODELS / f"{name}.bug"
-        mine, jags = ours(model, entry["top_level"]), theirs(model, entry["top_level"])
-        ratios.append(mine.rate / jags.rate)
-        gaps.append(disagreement(mine, jags))
-        row(name.replace("_", " "), f"{mine.rate:,.0f}", f"{jags.rate:,.0f}", f"{ratios[-1]:.1f}", f"{gaps[-1]:.1f}")
-    print()
-    judge("Geometric mean against JAGS", geometric_mean(ratios), least=5)
-    judge("The least against JAGS", min(ratios), least=1.5)
-    if max(gaps) > 5:
-        raise SystemExit("The two sides disagree about a posterior.")
+    comparisons = compare(cases(*sys.argv[1:]))
+    show(comparisons)
+    judge_targets(comparisons)
+    if faults := [f"{c.case.name}: {c.gap[1]}." for c in comparisons if c.gap[0] > MOST_GAP]:
+        raise SystemExit("\n".join(faults))
 
 
 if __name__ == "__main__":

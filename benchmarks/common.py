@@ -27,7 +27,7 @@ print(flush=True)
 
 
 def judge(what: str, ratio: float, least: float = 0, most: float = float("inf")) -> None:
-    target = f"at least {least:g}" if least else f"at most {most:g}"
+    target = f"at least {least:.3g}" if least else f"at most {most:g}"
     print(f"{what}: {ratio:.2f} (target {target}: {'met' if least <= ratio <= most else 'MISSED'})", flush=True)
 
 

@@ -4,7 +4,6 @@ import json
 import subprocess
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +15,12 @@ _DRIVER = """
 suppressPackageStartupMessages(library(rjags))
 if (glm) load.module("glm", quiet = TRUE)
 starts <- lapply(seeds, function(s) c(inits, .RNG.name = "base::Mersenne-Twister", .RNG.seed = s))
-now <- function() as.numeric(Sys.time())
 
 model <- jags.model("model.bug", data, starts, n.chains = length(seeds), n.adapt = 0, quiet = TRUE)
-compiled <- now()
 invisible(adapt(model, burn_in %/% 2, end.adaptation = TRUE, progress.bar = "none"))
 if (burn_in > model$iter()) update(model, burn_in - model$iter(), progress.bar = "none")
 samples <- jags.samples(model, monitor, draws * thin, thin = thin, progress.bar = "none")
-finished <- now()
 
-writeBin(finished - compiled, "seconds")
 for (k in seq_along(samples)) writeBin(as.double(samples[[k]]), paste0("values", k))
 writeLines(paste(names(samples), sapply(samples, function(x) paste(dim(x), collapse = " "))), "shapes")
 """
@@ -33,14 +28,6 @@ writeLines(paste(names(samples), sapply(samples, function(x) paste(dim(x), colla
 
 class JagsError(RuntimeError):
     """JAGS refused the model, or stopped."""
-
-
-@dataclass(frozen=True)
-class JagsRun:
-    draws: dict[str, NDArray[np.float64]]
-    """(chain, draw) arrays by element name: `mu`, `theta[2]`, `W[1,2]`."""
-    seconds: float
-    """Adaptation, burn-in and sampling of all the chains, which run one after another on one core."""
 
 
 def run_jags(
@@ -55,8 +42,8 @@ def run_jags(
     thin: int = 1,
     seed: int = 1,
     glm: bool = False,
-) -> JagsRun:
-    """Sample the model in the file NAME.bug, keeping `draws` draws of each chain.
+) -> dict[str, NDArray[np.float64]]:
+    """Sample the model in the file NAME.bug, for (chain, draw) arrays by element name: `mu`, `theta[2]`, `W[1,2]`.
 
     `monitor` holds whole names (`beta`) or single elements (`W[1,2]`). `data` and `inits` hold numbers and
     nested lists, with None for NA; they default to NAME.json and NAME.inits.json, where those exist. Every
@@ -64,9 +51,9 @@ def run_jags(
     """
     monitor = [name.replace(" ", "") for name in monitor]
     settings = {
-        "data": _r_list(_read(model.with_suffix(".json")) if data is None else data),
-        "inits": _r_list(_read(model.with_suffix(".inits.json")) if inits is None else inits),
-        "monitor": f"c({', '.join(json.dumps(name) for name in monitor)})",
+        "data": r_list(_read(model.with_suffix(".json")) if data is None else data),
+        "inits": r_list(_read(model.with_suffix(".inits.json")) if inits is None else inits),
+        "monitor": r_names(monitor),
         "seeds": _r_array(np.random.default_rng(seed).integers(1, 2**31, chains)),
         "burn_in": burn_in,
         "draws": draws,
@@ -89,20 +76,23 @@ def run_jags(
             name, *shape = line.split()
             values = np.fromfile(folder / f"values{k}").reshape([int(n) for n in shape], order="F")
             elements |= _elements(name, values)
-        seconds = np.fromfile(folder / "seconds").item()
 
     # rjags only warns of a name that it cannot monitor.
     found = set(elements) | {name.partition("[")[0] for name in elements}
     if missing := [name for name in monitor if name not in found]:
         raise JagsError(f"{model.name}: no draws of {', '.join(missing)}")
-    return JagsRun(elements, seconds)
+    return elements
 
 
 def _read(path: Path) -> dict[str, Any]:
     return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
-def _r_list(values: Mapping[str, Any]) -> str:
+def r_names(names: Sequence[str]) -> str:
+    return f"c({', '.join(map(json.dumps, names))})"
+
+
+def r_list(values: Mapping[str, Any]) -> str:
     return "list(" + ",\n".join(f"`{name}` = {_r_array(value)}" for name, value in values.items()) + ")"
 
 

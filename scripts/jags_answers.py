@@ -37,7 +37,7 @@ def answer(name: str, elements: list[str]) -> Answer:
     glm = "dscaled.gamma" in model.read_text(encoding="utf-8")
     thin = 1
     while True:
-        draws = run_jags(model, elements, burn_in=2000, draws=10_000, thin=thin, glm=glm).draws
+        draws = run_jags(model, elements, burn_in=2000, draws=10_000, thin=thin, glm=glm)
         ess = min(float(array_stats.ess(x, method="mean")) for x in draws.values())
         rhat = max(float(array_stats.rhat(x, method="split")) for x in draws.values())
         report = f"{name}: thinned by {thin}, least ESS {ess:.0f}, greatest R-hat {rhat:.4f}"

@@ -1,0 +1,1 @@
+"""The programs that are compared. Each gives the `Chains` of a `Case`."""
