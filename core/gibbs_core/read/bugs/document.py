@@ -26,10 +26,11 @@ _FULL_GUESS = re.compile(
 )
 _MOST_GUESS_LINES = 12
 _OPENING = re.compile(rf"^[ \t]*+(?:var\b(?![._])|data\s*\{{|{MODEL})", re.M)
+_DATA_BLOCK = re.compile(r"[\s;]*+data\s*+\{")
 _LABEL = rf"[\"'`]?{NAME}[\"'`]?\s*+(?:<-|=(?!=))"
 _VALUES = re.compile(
     rf"(?P<comment>#.*)|(?:\b{_LABEL}\s*+)?\blist\s*+\((?=\s*+(?:{_LABEL}|list|#|\)))"
-    rf"|^[ \t]*+(?:{HEADING.pattern}[ \t]*+)++(?=$|#)|^[ \t]*+(?P<assigned>{_LABEL})",
+    rf"|^[ \t]*+(?:{HEADING.pattern}[ \t]*+)++(?=$|#)|^[ \t]*+(?:data[ \t]++(?=[^\W\d]))?(?P<assigned>{_LABEL})",
     re.M,
 )
 _SECTION = re.compile(
@@ -78,7 +79,8 @@ def model_span(code: str) -> tuple[int, int]:
     model = re.search(rf"(?:^|(?<=[;}}]))[ \t]*+{MODEL}", code, re.M)
     depth = 0
     for brace in re.compile("[{}]").finditer(code, model.end()) if model else ():
-        if not (depth := depth + (1 if brace[0] == "{" else -1)):
+        depth += 1 if brace[0] == "{" else -1
+        if not depth and not _DATA_BLOCK.match(code, brace.end()):
             opening = _OPENING.search(code, 0, brace.end())
             return opening.start() if opening else 0, brace.end()
     return 0, len(code)
@@ -92,9 +94,11 @@ def read_around(text: str, span: tuple[int, int], script: Script) -> tuple[list[
     Allowance().take(text.count(","))
     around = f"{text[:start]}{blanked(text[start:end])}{text[end:]}"
     scanner = Scanner(COMMENT.sub(lambda comment: comment[0] if comment[0][0] == "#" else blanked(comment[0]), around))
+    wanted = set().union(*(s.reads | {s.name} for s in script.statements))
+    wanted -= {s.name for s in script.statements if not s.random}
     data: list[DataFile] = []
     inits: list[DataFile] = []
-    for section, offset, found in _pieces(scanner, start, end):
+    for section, offset, found in _pieces(scanner, start, end, wanted):
         if section == "inits" and inits and not found.winbugs and not found.arrays.keys() & inits[-1].arrays.keys():
             inits[-1].arrays.update(found.arrays)  # the next assignment of the same set
             continue
@@ -108,15 +112,21 @@ def read_around(text: str, span: tuple[int, int], script: Script) -> tuple[list[
     return data, inits
 
 
-def _pieces(scanner: Scanner, start: int, end: int) -> Iterator[tuple[str, int, Found]]:
-    """Each list, table or assignment, with its heading. A heading that an earlier one has had begins 'after'."""
+def _pieces(scanner: Scanner, start: int, end: int, wanted: set[str]) -> Iterator[tuple[str, int, Found]]:
+    """Each list, table or assignment, with its heading. A heading that an earlier one has had begins 'after'.
+
+    Below the model, an assignment needs no heading if it is to one of the `wanted` names.
+    """
     text, allowance, section, at, searched = scanner.text, Allowance(), "", 0, 0
     while match := _VALUES.search(text, searched):
         searched = match.end()
         if match["comment"]:
             continue
-        section, at = _section(scanner, at, match.start(), section, start, end), match.start()
-        if match["assigned"] and (at < start or not section.endswith(("data", "inits"))):
+        begins = match.start("assigned" if match["assigned"] else 0)
+        section, at = _section(scanner, at, begins, section, start, end), begins
+        name = re.sub(r"[^\w.]", "", match["assigned"] or "")
+        headed = section.endswith(("data", "inits")) or (name in wanted and section != "results")
+        if match["assigned"] and (at < start or not headed):
             if at > end and section != "results":
                 raise _stray(scanner, match.start("assigned"))
             continue
@@ -145,8 +155,8 @@ def _section(scanner: Scanner, at: int, stop: int, section: str, start: int, end
 
 def _stray(scanner: Scanner, offset: int) -> InputError:
     return scanner.error(
-        "This is outside the model's braces. Only headings, and data and inits as list(...) or as a table, may "
-        "follow the model.",
+        "This is outside the model's braces. Only headings, and data and inits as y <- c(...), as list(...) or as a "
+        "table, may follow the model.",
         offset,
     )
 

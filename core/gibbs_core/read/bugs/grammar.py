@@ -22,7 +22,7 @@ MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 1_000
 
 _GRAMMAR = r"""
-start: (_VAR reference (","? reference)* ";"?)* [data] _MODEL body ";"?
+start: (_VAR reference (","? reference)* ";"?)* [data] _MODEL body ";"? [data]
 data: _DATA body ";"?
 body: "{" (_statement | ";")* "}"
 _statement: loop | random | formula
@@ -159,7 +159,7 @@ def _syntax_error(error: UnexpectedToken, passage: Passage) -> InputError:
         return InputError("A BUGS model has the form: model { ... }", passage.place_of(token))
     if token.type == "$END":
         return InputError("The model ends too soon.", passage.place_of(token))
-    if not error.expected - {"$END", "SEMICOLON"}:
+    if not error.expected - {"$END", "SEMICOLON", "_DATA"}:
         cause = "This is outside the model's braces."
     elif re.search(r"\bif\s*\(", passage.text[: token.end_pos].rpartition("\n")[2]):
         cause = "BUGS has no `if`. Use ifelse(condition, a, b)."
@@ -180,8 +180,8 @@ class _Reader:
         return tuple(loop for start, end, loop in self._loops if start < offset < end)
 
     def script(self, tree: Any) -> Script:
-        *declared, data, model = tree.children
-        if data is not None:
+        *declared, before, model, after = tree.children
+        for data in filter(None, (before, after)):
             self.read(data.children[0], ())
             if drawn := next((s for s in self.statements if s.random), None):
                 raise InputError("Simulating data with '~' in a data block is not supported.", drawn.place)
