@@ -189,6 +189,9 @@ def _negative_binomial_tails(x: Expr, p: Expr, r: Expr) -> Pair:
 
 def trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     """p^x (1 - p)^(n - x), in the form that is cheapest and that shows the most structure."""
+    if n == ONE and p.op in ("<", "<=", ">", ">=") and facts.nonzero(gap := p.args[0] - p.args[1]):
+        # Data that say which side of a threshold a node is on are a limit on it, as in a probit by latent normals.
+        return call(p.op, (2 * x - 1) * gap, ZERO)
     switch = next((f for f in factors_of(p) if f.op == "sym" and facts.integer(f) and facts.range(f) == (0, 1)), None)
     if switch is not None and switch != p:  # z × q, as in occupancy models: z trials at the chance q
         inner = trials(x, p / switch, n, facts)
