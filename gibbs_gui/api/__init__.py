@@ -10,6 +10,7 @@ from dataclasses import replace
 from gibbs_core.errors import InputError
 from gibbs_core.job import Job
 from gibbs_core.setup import Request, target_of
+from gibbs_core.summarise.homework import is_homework
 from gibbs_core.work import open_work
 from gibbs_gui.api.arguments import File, Sets, path_of, read_arguments, texts, whole
 from gibbs_gui.api.fit import Fit, SamplingError, sampled
@@ -70,12 +71,17 @@ def load(path: File) -> Fit:
 
 
 def explain(
-    model: File, data: Sets = None, inits: Sets = None, *, parameters: Mapping[str, float] | None = None
+    model: File,
+    data: Sets = None,
+    inits: Sets = None,
+    *,
+    parameters: Mapping[str, float] | None = None,
+    homework: bool | None = None,
 ) -> Explanation:
     """Each variable's conditional, and a check of any guesses, as the dictionary of `gibbs-gui explain --json`."""
     work, request, _ = read_arguments(model, data, inits, parameters)
     with _Notes() as notes:
-        return Explanation.of(target_of(request.applied_to(work), note=notes.append))
+        return Explanation.of(target_of(request.applied_to(work), note=notes.append), is_homework(work.view, homework))
 
 
 class _Notes(list[str], AbstractContextManager["_Notes"]):

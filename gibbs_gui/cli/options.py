@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
@@ -36,6 +36,9 @@ def parse(argv: Sequence[str]) -> Namespace:
         _repeatable(parser, "--set", "NAME=VALUE", "a model parameter", _assignment)
         _repeatable(parser, "--data", "FILE", "data for a BUGS model or a density")
         _repeatable(parser, "--inits", "FILE", "starting values: one file a chain, or one for all")
+    if command == "explain":
+        hidden = "check guesses, but hide the right conditionals (the default for work saved in homework mode)"
+        parser.add_argument("--homework", action=BooleanOptionalAction, help=hidden)
     if command == "sample":
         _add_run_options(parser)
     return parser.parse_args(argv[command != "window" :], Namespace(command=command))
