@@ -30,7 +30,7 @@ _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging
 _LONGEST_SLICE = 0.6
 _PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
-_REBUILT_WAIT = 0.06  # or a point, which has already waited for the model to be built
+_REBUILT_WAIT = 0.1  # or a constant or a point, which has already waited for the model to be built
 
 
 def _tells(exact: Exact, model: Model) -> bool:

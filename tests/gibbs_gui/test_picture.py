@@ -155,3 +155,11 @@ def test_groups_from_a_spreadsheet_have_their_labels(app, tmp_path):
     picture = large(app).picture
     raw = next(mark for mark in picture.ground if mark.layer == "raw").points
     assert {picture.x.ticks[round(line[:, 0].mean())]: line[0, 1] for line in raw} == {"Bern": 1.5, "<b>Zug": 8}
+
+
+def test_a_fault_in_the_picture_is_reported_once_and_the_run_goes_on(app, monkeypatch):
+    monkeypatch.setattr("gibbs_core.picture.histogram.Histogram.marks", lambda *_: 1 / 0)
+    with app.qtbot.captureExceptions() as raised:
+        app.open("midge-wings")
+        assert app.finish().count == app.session.setup.settings.draws
+    assert [kind for kind, *_ in raised] == [ZeroDivisionError] and app.player.frame.picture is None

@@ -68,7 +68,7 @@ def scalar_law(name: str, args: tuple[Expr, ...], limits: tuple[Expr, Expr], ren
     )
 
 
-def categorical_law(weights: list[Expr]) -> Law:
+def categorical_law(weights: tuple[Expr, ...]) -> Law:
     total = add(*weights)
     return Law(
         add(*((k + 1) * weight for k, weight in enumerate(weights))) / total,

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ONE, Expr, add
+from gibbs_core.algebra.expr import ONE, Expr, add, rebuild
 from gibbs_core.model.cells import CONSTANT, UNKNOWN, Named
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
@@ -54,10 +54,11 @@ class Observed:
         """The one with the most data comes first."""
         graph = self.graph
         plates = [plate for plate in graph.random if plate.law in DISTRIBUTIONS and self._holds(plate)]
-        categorical = dict.fromkeys(plate.statement for plate in plates if plate.law == "dcat")
+        statements = dict.fromkeys(plate.statement for plate in plates if plate.law == "dcat")
+        categorical = ([plate for plate in plates if plate.statement is statement] for statement in statements)
         pieces = [
             *(_of_plate(graph, plate) for plate in plates if plate.law != "dcat"),
-            *(_of_categories(graph, [plate for plate in plates if plate.statement is s]) for s in categorical),
+            *(piece for own in categorical for piece in _of_categories(graph, own)),
             *(piece for vector in graph.vectors if self._holds(vector) for piece in _of_vector(graph, vector)),
         ]
         pieces = pieces or ([] if self.lattice else list(written_laws(graph, self.array)))
@@ -134,26 +135,41 @@ def _of_plate(graph: Graph, plate: Plate) -> tuple[Array, Columns, Law]:
     return plate.targets, columns, scalar_law(plate.law, tuple(args), (low, high), plate.statement.renormalised)
 
 
-def _of_categories(graph: Graph, plates: list[Plate]) -> tuple[Array, Columns, Law]:
+def _of_categories(graph: Graph, plates: list[Plate]) -> Iterator[tuple[Array, Columns, Law]]:
     """An observed category's factor reads only its own weight. The others lie beside that one in its array."""
-    targets, count = np.concatenate([plate.targets for plate in plates]), plates[0].exprs[3]
-    term, cells, links = plates[0].statement.value.args[0], graph.cells, graph.written
-    columns, array = Columns(len(targets), graph.names), cells.arrays.get(term.value)
+    term, count, cells = plates[0].statement.value.args[0], plates[0].exprs[3], graph.cells
+    array = cells.arrays.get(term.value) if term.op != "call" else None
     axes = [k for k, index in enumerate(term.args) if index.op == "all" or index.value == ":"] if term.args else [0]
-    if count.op != "num" or any(plate.exprs[3] != count for plate in plates):
-        return targets, columns, Law(support=(ONE, ONE), integer=True)
-    bare = targets, columns, Law(support=(ONE, count), integer=True)
-    if array is None or term.op == "call" or count.value > MOST_TERMS or len(axes) != 1:
-        return bare
+    regular = count.op == "num" and count.value <= MOST_TERMS and all(plate.exprs[3] == count for plate in plates)
+    offsets = np.zeros(0, np.intp)
+    if array and regular and len(axes) == 1:
+        offsets = math.prod(array.shape[axes[0] + 1 :]) * np.arange(int(count.value))
+        targets = np.concatenate([plate.targets for plate in plates])
+        if (first := _first_weights(graph, array, targets, offsets)) is not None:
+            columns = Columns(len(targets), graph.names)
+            weights = [column(graph, columns, first + offset) for offset in offsets]
+            yield targets, columns, categorical_law(written_out(graph, columns, weights))
+            return
+    for plate in plates:
+        columns, own, chosen = plate.columns.take(slice(None)), plate.exprs[1], cells.value[plate.targets]
+        if offsets.size and own.op == "pick" and cells.kind[plate.targets[0]] == CONSTANT:  # as in p[z[i], ]
+            first = columns.evaluate([own.args[1]], np.zeros(0))[0] - offsets[chosen.astype(np.intp) - 1]
+            bases = (columns.constant(first + offset, "base") for offset in offsets)
+            weights = [rebuild(own, (own.args[0], base, *own.args[2:])) for base in bases]
+            yield plate.targets, columns, categorical_law(written_out(graph, columns, weights))
+        else:
+            yield plate.targets, columns, Law(support=(ONE, plate.exprs[3]), integer=True)
+
+
+def _first_weights(graph: Graph, array: Named, targets: Array, offsets: Array) -> Array | None:
+    """The address of each datum's first weight, unless a random index chooses among rows of them."""
+    cells, links = graph.cells, graph.written
     inside, known = np.isin(links.parents, array.addresses, kind="table"), cells.kind[targets] == CONSTANT
-    read = np.bincount(links.children[inside], minlength=cells.size)[targets]
-    if (read != np.where(known, 1, int(count.value))).any():
-        return bare
-    least, stride = np.full(cells.size, cells.size), math.prod(array.shape[axes[0] + 1 :])
+    if (np.bincount(links.children[inside], minlength=cells.size)[targets] != np.where(known, 1, len(offsets))).any():
+        return None
+    least = np.full(cells.size, cells.size)
     np.minimum.at(least, links.children[inside], links.parents[inside])
-    first = least[targets] - stride * np.where(known, cells.value[targets] - 1, 0).astype(np.intp)
-    weights = [column(graph, columns, first + stride * k) for k in range(int(count.value))]
-    return targets, columns, categorical_law(list(written_out(graph, columns, weights)))
+    return np.asarray(least[targets] - offsets[np.where(known, cells.value[targets] - 1, 0).astype(np.intp)])
 
 
 def _of_vector(graph: Graph, vector: Vector) -> Iterator[tuple[Array, Columns, Law]]:

@@ -362,3 +362,12 @@ def test_a_factor_of_no_family_is_scaled_to_an_area_of_1():
     shape = np.exp(-abs(x - drawn.now["m"]))
     np.testing.assert_allclose(curve, shape / shape.sum() / (x[1] - x[0]))
     assert drawn.scene.options["array"] == ["y"] and "scaled" in drawn.scene.caption
+
+
+def test_latent_classes_mix_their_weights():
+    body = """for (k in 1:2) { w[k, 1:3] ~ ddirch(a) }; q ~ ddirch(a[1:2])
+    for (i in 1:6) { z[i] ~ dcat(q); y[i] ~ dcat(w[z[i], ]) }"""
+    drawn = Drawn(short(bugs(body, y=[1, 2, 2, 3, 3, 1], a=[1, 1, 1])))
+    expected = [sum(drawn.now[f"q[{k}]"] * drawn.now[f"w[{k},{j}]"] for k in (1, 2)) for j in (1, 2, 3)]
+    np.testing.assert_allclose(drawn.one("mean").points[:, 0, 1], expected)
+    assert drawn.one("data", "dots").labels is not None
