@@ -101,7 +101,7 @@ class ParametersPanel(QWidget, ViewPart):
 
     def _add(self, p: Parameter) -> None:
         """Only once it is to be seen, since a model may have hundreds."""
-        label, box = QLabel(rich_name(p.name)), NumberBox(p.name, integer=p.domain.integer)
+        label, box = QLabel(_title(p.name)), NumberBox(p.name, integer=p.domain.integer)
         slider = ValueSlider(p.name, wide=isinstance(p, Constant))
         self._labels[p.name], self.sliders[p.name], self.boxes[p.name] = label, slider, box
         for place, widget in enumerate((label, slider, box)):
@@ -171,6 +171,11 @@ class ParametersPanel(QWidget, ViewPart):
 
     def _reset(self) -> None:
         self.session.set_parameters({name: p.default for name, p in self._parameters.items()})
+
+
+def _title(name: str) -> str:
+    """`alpha.sd` is α sd, which leaves the slider more room."""
+    return " ".join(map(rich_name, name.rsplit(".", 1)))
 
 
 def _layout(parameters: Mapping[str, Parameter]) -> list[object]:
