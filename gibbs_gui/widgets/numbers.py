@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import math
 import re
 
@@ -134,7 +135,8 @@ class ValueSlider(QSlider):
                 self._stops = log_stops(value) if scale else stops(value, low, high, closed, integer)
                 self._range = low, high
                 self.setRange(0, len(self._stops) - 1)
-            self.setValue(min(range(len(self._stops)), key=lambda i: abs(self._stops[i] - value)))
+            above = bisect.bisect_left(self._stops, value)
+            self.setValue(min(max(above - 1, 0), above, key=lambda i: abs(self._stops[i] - value)))
         self.blockSignals(False)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
