@@ -16,7 +16,6 @@ class Constant(Parameter):
 
     about: str = ""
     slides: bool = True
-    observed: bool = False
 
 
 def bound(parameters: Sequence[Parameter], settings: Mapping[str, float]) -> dict[str, float]:

@@ -7,10 +7,11 @@ a file that had been edited by hand.
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count, starmap
 
 import numpy as np
 
@@ -45,60 +46,90 @@ _STRUCTURAL = {
 
 def constants_of(script: Script, data: Mapping[str, Array], coded: Set[str]) -> tuple[Constant, ...]:
     """The named ones first, and then those of the priors. `coded` data stands for labels or dates."""
-    statements, found = script.statements, {}
-    used = set().union(*(s.reads | {s.name} for s in statements), *(term.names for term in script.declared))
-    definitions, drawn = Counter(s.name for s in statements), {s.name for s in statements if s.random}
-    for name, values in data.items():
-        if name in used and values.size == 1 and np.isfinite(values).all() and name not in coded:
-            found[name] = Constant(name, float(values.item()), _REAL, about="from the data", observed=name in drawn)
-    for s in statements:
-        if not s.random and definitions[s.name] == 1 and (value := _value(s.value)) is not None:
-            found[s.name] = Constant(s.name, value, _REAL, s.value.place, s.text, slides=abs(value - math.pi) > 0.002)
-    fixed = _structural(script)
-    found = {name: replace(c, slides=False) if name in fixed else c for name, c in found.items()}
+    found = _Constants(script, data)
+    found.add_named(coded)
+    drawn = sorted((s for s in script.statements if s.random), key=lambda s: s.name in data)
+    for statement in drawn:
+        found.add_typed(statement)
+    for statement in drawn:
+        found.limit_by(statement)
+    return tuple(found.by_name.values())
 
-    by_term: dict[Term, str] = {}
-    for s in sorted((s for s in statements if s.random), key=lambda s: s.name in data):
-        stem = s.name if definitions[s.name] == 1 else s.target.text.replace(" ", "")
-        for word, argument, domain in _arguments(s):
-            if typed := _typed(word, argument, domain):
-                role, term, own = typed
-                names = (f"{stem}.{role}" if k == 1 else f"{stem}.{role}.{k}" for k in range(1, len(used) + 9999))
-                name = by_term[term] = next(name for name in names if name not in used and name not in found)
-                found[name] = Constant(name, _value(term) or 0.0, own, term.place, s.text, slides=_law(s) != "dmulti")
 
-    def narrow(term: Term, domain: Domain, seen: Set[str] = frozenset()) -> None:
-        """A sign is handed down through products, quotients and powers."""
-        name = by_term.get(term) or (term.value if term.op in ("name", "element") else None)
-        if name in found:
-            if domain.holds(found[name].default, {other: c.default for other, c in found.items()}):
-                found[name] = replace(found[name], domain=_both(found[name].domain, domain))
-        elif name and name not in seen:
-            for s in (s for s in statements if s.name == name and not s.random):
-                narrow(s.value, domain, {*seen, name})
-        elif term.value in ("*", "unary /", "sqrt", *_POWERS) and domain.low == ZERO:
-            for arg in term.args[: 1 if term.value in _POWERS else None]:
-                narrow(arg, _AT_LEAST_0 if domain.closed[0] and term.value == "*" else _POSITIVE, seen)
+class _Constants:
+    def __init__(self, script: Script, data: Mapping[str, Array]) -> None:
+        self.script, self.data = script, data
+        self.by_name: dict[str, Constant] = {}
+        self._by_term: dict[Term, str] = {}
+        self._definitions: defaultdict[str, list[Statement]] = defaultdict(list)
+        for s in script.statements:
+            self._definitions[s.name].append(s)
+        self._used = set(self._definitions).union(*(part.names for part in (*script.statements, *script.declared)))
+        self._narrowed: set[tuple[str, Domain]] = set()
 
-    def limit(term: Term) -> Expr | None:
-        name = by_term.get(term) or (term.value if term.op == "name" else None)
-        return symbol(name) if name in found else None
+    def add_named(self, coded: Set[str]) -> None:
+        fixed = _structural(self.script)
+        for name, values in self.data.items():
+            if name in self._used and values.size == 1 and np.isfinite(values).all() and name not in coded:
+                self.by_name[name] = Constant(
+                    name, float(values.item()), _REAL, None, "from the data", name not in fixed
+                )
+        for s in self.script.statements:
+            if not s.random and len(self._definitions[s.name]) == 1 and (value := _value(s.value)) is not None:
+                slides = s.name not in fixed and abs(value - math.pi) > 0.002
+                self.by_name[s.name] = Constant(s.name, value, _REAL, s.value.place, s.text, slides)
 
-    for s in (s for s in statements if s.random):
+    def add_typed(self, s: Statement) -> None:
+        stem = s.name if len(self._definitions[s.name]) == 1 else s.target.text.replace(" ", "")
+        for role, term, domain in filter(None, starmap(_typed, _arguments(s))):
+            names = (f"{stem}.{role}" if k == 1 else f"{stem}.{role}.{k}" for k in count(1))
+            name = self._by_term[term] = next(n for n in names if n not in self._used and n not in self.by_name)
+            self.by_name[name] = Constant(name, _value(term) or 0.0, domain, term.place, s.text, _law(s) != "dmulti")
+
+    def limit_by(self, s: Statement) -> None:
+        """Its arguments must be valid, an observed value in its support, and lower below upper."""
         arguments = {word: term for word, term, _ in _arguments(s)}
         for _, term, domain in _arguments(s):
-            narrow(term, domain)
-        if law := DISTRIBUTIONS.get(_law(s)):
-            first, last = (end if not end.names else None for end in law.support(*[symbol("?")] * len(law.arguments)))
-            if s.name in found:
-                narrow(s.target, Domain(first or _REAL.low, last or _REAL.high, law.integer, (law.integer,) * 2))
+            self._narrow(term, domain)
+        if s.name in self.by_name and (law := DISTRIBUTIONS.get(_law(s))):
+            first, last = (None if end.names else end for end in law.support(*[symbol("?")] * len(law.arguments)))
+            self._narrow(s.target, Domain(first or _REAL.low, last or _REAL.high, law.integer, (law.integer,) * 2))
         ordered = [(arguments.get("lower"), arguments.get("upper"), _REAL), (s.target, arguments.get("n"), _COUNT)]
         for below, above, domain in ordered:
-            if below and above and (end := limit(above)):
-                narrow(below, replace(domain, high=end))
-            if below and above and (end := limit(below) or _largest(below, data, definitions)):
-                narrow(above, replace(domain, low=end))
-    return tuple(found.values())
+            if below and above and (end := self._symbol(above)):
+                self._narrow(below, replace(domain, high=end))
+            if below and above and (end := self._symbol(below) or self._largest(below)):
+                self._narrow(above, replace(domain, low=end))
+
+    def _narrow(self, term: Term, domain: Domain) -> None:
+        """A sign is handed down through derived nodes, products, quotients and powers."""
+        waiting = [(term, domain)]
+        while waiting:
+            term, domain = waiting.pop()
+            name = self._by_term.get(term) or (term.value if term.op in ("name", "element") else "")
+            if constant := self.by_name.get(name):
+                ends = {other: self.by_name[other].default for other in domain.low.names | domain.high.names}
+                if domain != constant.domain and domain.holds(constant.default, ends):
+                    self.by_name[name] = replace(constant, domain=_both(constant.domain, domain))
+            elif name and (name, domain) not in self._narrowed:
+                self._narrowed.add((name, domain))
+                waiting += [(s.value, domain) for s in self._definitions[name] if not s.random]
+            elif term.op == "call" and term.value in ("*", "unary /", "sqrt", *_POWERS) and domain.low == ZERO:
+                sign = _AT_LEAST_0 if domain.closed[0] and term.value == "*" else _POSITIVE
+                waiting += [(arg, sign) for arg in term.args[: 1 if term.value in _POWERS else None]]
+
+    def _symbol(self, term: Term) -> Expr | None:
+        name = self._by_term.get(term) or (term.value if term.op == "name" else "")
+        return symbol(name) if name in self.by_name else None
+
+    def _largest(self, term: Term) -> Expr | None:
+        """Of an observed array that has one distribution."""
+        values = self.data.get(term.value, np.zeros(0))
+        return (
+            exactly(np.nanmax(values))
+            if np.isfinite(values).any() and len(self._definitions[term.value]) == 1
+            else None
+        )
 
 
 def rewritten(text: str, constants: Sequence[Constant], changed: Mapping[str, float]) -> str:
@@ -169,15 +200,12 @@ def _structural(script: Script) -> set[str]:
             deciding += term.args if term.op == "element" else term.args[_STRUCTURAL.get(term.value, slice(0))]
             deciding += [term.args[0]] if term.value == "ifelse" and term.args and not term.args[0].args else []
         names |= set().union(*(term.names for term in deciding))
-    while more := set().union(*(s.reads for s in script.statements if s.name in names and not s.random)) - names:
+    waiting, formulas = list(names), [(s.name, s.reads) for s in script.statements if not s.random]
+    while waiting:
+        name = waiting.pop()
+        waiting += (more := set().union(*(reads for own, reads in formulas if own == name)) - names)
         names |= more
     return names
-
-
-def _largest(term: Term, data: Mapping[str, Array], definitions: Mapping[str, int]) -> Expr | None:
-    """Of an observed array that has one distribution."""
-    known = term.value in data and definitions.get(term.value) == 1 and np.isfinite(data[term.value]).any()
-    return exactly(np.nanmax(data[term.value])) if known else None
 
 
 def _both(first: Domain, second: Domain) -> Domain:
