@@ -64,6 +64,8 @@ class Histogram(Picture):
         )
         places = at(across, np.where(known, (rank + 0.5) * self.unit, 0))
         self.points = Points(self, places, at(observed.addresses, np.array(-1)), 0, np.ones(observed.size))
+        if not self.unit:  # a point alone on the axis is easily missed
+            self.ground.append(Mark("stems", "", "dotted", "data", at(values[known, None], np.array([0, np.inf]))))
         if known.sum() > MOST_DOTS:
             self.ground, self.notes = [replace(self.ground[0], words="data")], self.notes[1:]
         hidden = observed.addresses[counted & ~known]

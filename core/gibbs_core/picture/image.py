@@ -89,7 +89,7 @@ class Image(Picture):
 
     def _panel(self, role: Role, values: Array | None, ends: tuple[float, float]) -> list[Mark]:
         corner, (height, width), (low, high) = self.corners[role], self.cells.shape, ends
-        words = f"{self.titles[role]}: {figure(low, 2)} (pale) to {figure(high, 2)}"
+        words = f"{self.titles[role]}: {figure(low, 2)} (faint) to {figure(high, 2)}"
         caption = Mark(role, self.titles[role], "caption", role, corner[None])
         if values is None:
             return [Mark(role, words, "image", role), caption]

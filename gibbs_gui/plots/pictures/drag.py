@@ -85,6 +85,8 @@ class Drag:
         if self._value is not None:
             sketch.marker(point, 3.5, c.paper, c.faint, 1)
             value, hint = self._value, f" (was {figure(value, 7)})"
+            if self._offered and len(self._offered[0].points) == len(handles.points):  # its place in a bar may change
+                point = self._offered[0].points[k].copy()
             point[handles.axis] = value / handles.sizes[k]
         sketch.marker(point, 6.5, tint(c.ink, 0.2), c.ink, 1.5)
         x, y = sketch.pixels(point)

@@ -27,7 +27,7 @@ _GLYPHS: dict[Form, Glyph] = {
     "intervals": "bar",
     "image": "bar",
 }
-_UNNAMED = {"parts": "parts of the mixture", "bars": "bars"}
+_UNNAMED = {"parts": "parts of the mixture", "bars": "bars", "stems": "lines up from the data"}
 
 
 def colour_of(colour: Role | int) -> str:

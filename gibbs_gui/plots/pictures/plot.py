@@ -89,7 +89,6 @@ class PicturePlot(Canvas):
         order = {"data": 0, "mean": 1, "spread": 2}
         self.legend.name(entries(sorted(marks, key=lambda m: order.get(m.layer, 3))), {m.layer for m in marks} - drawn)
         self.setAccessibleDescription(picture.caption)
-        self.setStatusTip(picture.caption)
         self._layers[2].update()
 
     def animate(self, phase: float) -> None:
@@ -177,8 +176,8 @@ class PicturePlot(Canvas):
         self.zoomed = True
 
     def _fit(self, afresh: bool) -> None:
-        """The axes stand still under a point that is being dragged."""
-        if self.picture and not self.zoomed and not self.drag.pressed:
+        """The axis that a point is being dragged along stands still."""
+        if self.picture and not self.zoomed:
             now = [(0, 0)] * 2 if afresh else self.main.vb.viewRange()
             ranges = np.array(list(map(_range, now, (self.picture.x, self.picture.y))))
             if self.picture.square:
@@ -186,6 +185,8 @@ class PicturePlot(Canvas):
                 sides = np.maximum([self.main.vb.width(), self.main.vb.height()], 1)
                 spare = (np.ptp(ranges, axis=1) / sides).max() * sides - np.ptp(ranges, axis=1)
                 ranges += np.outer(spare, [-0.5, 0.5])
+            if self.drag.pressed and (handles := self.picture.handles):
+                ranges[handles.axis] = self.main.vb.viewRange()[handles.axis]
             set_range(self.main, *((float(low), float(high)) for low, high in ranges))
 
     def _set_ticks(self) -> None:
