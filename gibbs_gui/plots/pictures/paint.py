@@ -83,7 +83,7 @@ def draw_mark(sketch: Sketch, mark: Mark, phase: float, size: float) -> None:
         case "faint":
             _draw_lines(sketch, points, tint(colour, 0.4 if mark.colour == "burn_in" else 0.28), 1.0)
         case "dotted":
-            for line in points:
+            for line in _thinned(sketch, points):
                 sketch.line(line, pen(tint(colour, 0.65), 1.0, Qt.PenStyle.DashLine))
         case "band":
             strength = 0.1 if mark.colour == "current" else 0.22
@@ -103,9 +103,17 @@ def draw_mark(sketch: Sketch, mark: Mark, phase: float, size: float) -> None:
 
 
 def _draw_lines(sketch: Sketch, lines: Array, colour: QColor, width: float) -> None:
-    """Qt is far quicker over separate segments, but their ends show where a see-through line is wide."""
+    """Qt is far quicker over separate segments than over a line."""
+    lines = _thinned(sketch, lines)
     ends = np.stack([lines[:, :-1], lines[:, 1:]], axis=2).reshape(-1, 2, 2)
     sketch.segments(ends, pen(colour, width))
+
+
+def _thinned(sketch: Sketch, lines: Array) -> Array:
+    """With only as many points as keep each line within a quarter of a pixel of its course."""
+    bend, count = np.abs(np.diff(sketch.pixels(lines), 2, axis=1)).max(initial=1e-3), lines.shape[1]
+    stride = 1 if np.isnan(bend) else max(int(np.sqrt(2 / bend)), 1)
+    return lines[:, np.append(np.arange(0, count - 1, stride), count - 1)]
 
 
 def _draw_dashes(sketch: Sketch, points: Array, colour: str, size: float) -> None:
