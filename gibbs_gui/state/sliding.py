@@ -21,6 +21,6 @@ def compile_ahead(setup: Setup, name: str, progress: Progress) -> None:
     """A term drops out of a formula at some values, such as a mean of 0, and there the kernel is another."""
     value = setup.model.constant_values.get(name)
     if value is not None and setup.model.graph.cells.size < _QUICK:
-        for other in (value + 1 / 64, value + 1, 0, 1):
+        for other in (value + 1 / 64, value - 1 / 64, value + 1, 0, 1):
             with suppress(InputError):
                 with_constants(setup, {name: other}, progress)

@@ -132,8 +132,8 @@ def lattice_of(reduced: Reduced, starts: Callable[[], Array]) -> Lattice:
 
 
 def _log_masses(reduced: Reduced, scales: list[Scale], t: Array) -> Array:
-    pairs = [scale.at(row) for scale, row in zip(scales, t, strict=True)]
-    x, slopes = np.reshape(pairs, (len(scales), 2, t.shape[1])).swapaxes(0, 1)
+    pairs = np.array([scale.at(row) for scale, row in zip(scales, t, strict=True)])
+    x, slopes = pairs.reshape(len(scales), 2, t.shape[1]).swapaxes(0, 1)
     return np.asarray(reduced.log_density(x) + slopes.sum(axis=0)[:, None])
 
 

@@ -137,7 +137,7 @@ class MixedExact(Exact):
         curve = self._curve(self._own[i])
         assert curve is not None
         held = curve.mass > 1e-9 * curve.mass.max()
-        t = np.linspace(*curve.t[held][[0, -1]], 2**19)  # so many, since f may jump
+        t = np.linspace(curve.t[held][0], curve.t[held][-1], 2**19)  # so many, since f may jump
         mass = _interpolated(curve.t, curve.mass[:, None], t[::64])[:, 0]
         mass = np.exp(np.interp(t, t[::64], np.log(mass)))
         terms = mass / mass.sum() * evaluate(f, {**values, names[0]: curve.scale.at(t)[0]})
@@ -196,7 +196,8 @@ class MixedExact(Exact):
         scale = Scale(plain.low, plain.high, centre, float(np.exp(share @ np.log(finest))))
         below, above = (8 * widths * (1 + 2 * widths * end) for end in ends)  # a small shape gives its log a long tail
         limits = (-690, 36 if ends[1] else 690) if ends[0] else (-np.inf, np.inf)
-        t = np.linspace(*scale.place(np.clip([(centres - below).min(), (centres + above).max()], *limits)), _FINE)
+        first, last = scale.place(np.clip([(centres - below).min(), (centres + above).max()], *limits))
+        t = np.linspace(first, last, _FINE)
         x, slope = scale.at(t)
         masses = self._densities(k, x) * np.exp(slope) * (t[1] - t[0])
         ripple = np.abs((self.lattice.signs[:, self._heavy] * share) @ masses).sum(axis=1).max(initial=0)

@@ -60,7 +60,7 @@ class Reduced:
         if len(self.continuous) > MOST_CONTINUOUS:
             raise Intractable
         self.cost = self.terms.cost * self.combinations.shape[1] * (self.leaves.probes if self.leaves else 1)
-        self._probing = self._first_probes(self.leaves) if self.leaves else None
+        self._probing: tuple[Array, Array] | None = self._first_probes(self.leaves) if self.leaves else None
 
     def states(self, x: Array) -> Array:
         """Each combination at each of these values of the continuous unknowns, shaped (unknown, state)."""

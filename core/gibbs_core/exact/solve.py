@@ -62,7 +62,7 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
     # Nested quadrature copes with limits, corners and distant modes. A lattice is far quicker, and reaches further.
     def nested() -> Exact | None:
         affordable = len(addresses) == 1 or (len(addresses) == 2 and budget >= MODEST)
-        found = integrated(survey, progress, budget) if affordable and (survey := target.survey) else None
+        found = integrated(target.survey, progress, budget) if affordable and target.survey else None
         return found if found and (found.diverges or found.marginal(0)) else None
 
     def on_lattice() -> Exact | None:

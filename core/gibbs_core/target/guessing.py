@@ -58,7 +58,8 @@ class Guessing:
             rest = np.setdiff1d(np.arange(len(nodes.addresses)), np.concatenate([[], *(g.members for g in own)]))
             parts = [*map(self._in_place, own), *([_some(nodes, rest) if own else nodes] if rest.size else [])]
             target.nodes += [
-                replace(part, linear=part.linear and graph.ancestry.linear[part.addresses].all()) for part in parts
+                replace(part, linear=part.linear and bool(graph.ancestry.linear[part.addresses].all()))
+                for part in parts
             ]
         return target
 

@@ -73,6 +73,11 @@ def test_a_statement_shows_its_new_number():
     assert target.at({}).model.graph.statements[0].text == "t ~ dgamma(0.5, 10)"
 
 
+def test_a_number_in_brackets_is_replaced_whole():
+    model = model_of("t ~ dgamma((1 + 2) * (3), 1 / (2 * 3))").with_constants({"t.shape": 2, "t.rate": 1e-7})
+    assert model.graph.statements[0].text == "t ~ dgamma(2, 1e-07)"
+
+
 def test_a_size_can_be_set_and_a_lacking_number_supplied():
     lacking = {name: value for name, value in DATA.items() if name != "a"}
     fewer = draws(COUNTS, lacking, parameters={"n": 2, "a": 5})

@@ -64,7 +64,9 @@ class _Constants:
         self._definitions: defaultdict[str, list[Statement]] = defaultdict(list)
         for s in script.statements:
             self._definitions[s.name].append(s)
-        self._used = set(self._definitions).union(*(part.names for part in (*script.statements, *script.declared)))
+        self._used = set(self._definitions).union(
+            *(s.names for s in script.statements), *(t.names for t in script.declared)
+        )
         self._narrowed: set[tuple[str, Domain]] = set()
 
     def add_named(self, coded: Set[str]) -> None:

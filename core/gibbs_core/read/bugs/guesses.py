@@ -61,7 +61,8 @@ def lay_out(assembly: Assembly, guess: Statement) -> PlatedGuess:
 
 def _with_loops(guess: Statement, cells: Cells) -> Statement:
     """The loops that its indices need. A counter that no loop gives runs over the whole array."""
-    loops, wanted = [], guess.target.names
+    loops: list[tuple[str, Term]] = []
+    wanted = guess.target.names
     for counter, span in reversed(guess.loops):
         if counter in wanted and counter not in dict(loops):
             loops.insert(0, (counter, span))
