@@ -9,17 +9,18 @@ from contextlib import suppress
 import numpy as np
 import psutil
 from PySide6.QtCore import QEvent, QPoint, Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QCheckBox, QComboBox
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.gallery import gallery
 from gibbs_core.run.run import Run
 from gibbs_gui.export.picture import plots_in, record
+from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.state.player import FLAT_OUT
 
 ACTIONS = int(os.environ.get("GIBBS_RANDOM_ACTIONS", 150))
 SEED = int(os.environ.get("GIBBS_RANDOM_SEED", 1))
-MODELS = list(gallery()) if ACTIONS > 500 else ["bivariate-normal", "vaccines", "three-variables", "pumps"]
+MODELS = list(gallery()) if ACTIONS > 500 else ["bivariate-normal", "vaccines", "three-variables", "pumps", "mixture"]
 
 
 class User:
@@ -29,6 +30,7 @@ class User:
         self.actions = [self.command] * 8 + [self.tab, self.drag, self.setting] * 3
         self.actions += [self.open, self.slide, self.scrub, self.speed, self.plot, self.scheme, self.monitor]
         self.actions += [self.edit, self.estimate, self.export, self.save, self.reopen, self.picture]
+        self.actions += [self.control] * 3 + [self.layer, self.value]
 
     def command(self):
         names = ["start"] * 4 + ["step", "back", "sweep", "plotted", "end", "reset", "fit", "target", "markdown"]
@@ -45,6 +47,31 @@ class User:
             self.app.qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=a)
             self.app.qtbot.mouseMove(widget, b := self.random.choice([a, b]))
             self.app.qtbot.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=b)
+
+    def control(self):
+        """Any list or tick box of the view on show."""
+        tab = self.window.tabs.current
+        if boxes := [box for box in (*tab.findChildren(QComboBox), *tab.findChildren(QCheckBox)) if box.isVisible()]:
+            box = self.random.choice(boxes)
+            if isinstance(box, QCheckBox):
+                box.click()
+            elif box.count() and box.isEnabled():
+                box.setCurrentIndex(self.random.randrange(box.count()))
+                box.activated.emit(box.currentIndex())
+
+    def layer(self):
+        for canvas in self.window.tabs.current.findChildren(Canvas):
+            if layers := [entry.layer for entry in canvas.legend.entries if entry.layer]:
+                canvas.legend.switch(self.random.choice(layers), self.random.random() < 0.6)
+
+    def value(self):
+        self.window.tabs.show_tab("values")
+        cells = self.window.tabs.values.sheet.cells
+        if self.window.tabs.values.sheet.isVisible() and self.window.tabs.values.sheet.isEnabled() and cells.rows:
+            at = self.random.randrange(len(cells.rows) + 1), self.random.randrange(len(cells.rows[0]) + 1)
+            cells.put({at: self.random.choice(["1", "3", "0", "2.5", "NA", "", "-1", "word"])})
+            if self.random.random() < 0.5:
+                cells.undo()
 
     def setting(self):
         values = {"draws": (0, 1, 300, 5000), "burn_in": (0, 7, 200), "thin": (1, 3), "chains": (1, 4), "seed": (1, 2)}

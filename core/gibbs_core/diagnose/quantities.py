@@ -56,7 +56,7 @@ class Quantity:
 
     def exact_mean(self, exact: Exact) -> float | None:
         if self.variable is None:
-            return self.f and exact.expectation(self.f)
+            return None if self.f is None else exact.expectation(self.f)
         marginal = exact.marginal(self.variable)
         if marginal is None or self.label is None:
             return marginal and marginal.mean
