@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import special, stats
 from scipy.special import expit
 
 from gibbs_core.compile import machine
@@ -22,11 +23,40 @@ X = np.concatenate([SIZES, -SIZES])
     ],
 )
 def test_the_vectorisable_functions_match_the_c_librarys(call, function):
-    source = f"def run(s, p, a, rng, words, job, out, log):\n    for i in range({len(X)}): s[i] = {call}\n    return 0"
-    found = np.empty_like(X)
-    COMPILER.kernel(source).run(found.ctypes.data, X.ctypes.data, *[None] * 6)
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(found, function(X), rtol=2e-15, atol=1e-306)
+        np.testing.assert_allclose(compiled(call, X), function(X), rtol=2e-15, atol=1e-306)
+
+
+def compiled(call, x):
+    loop = f"for i in independent(0, {len(x)}): s[i] = {call}"
+    found = np.full(len(x) + 1, 7.0)
+    kernel = COMPILER.kernel(f"def run(s, p, a, rng, words, job, out, log):\n    {loop}\n    return 0")
+    kernel.run(found.ctypes.data, x.ctypes.data, *[None] * 6)
+    assert found[-1] == 7
+    return found[:-1]
+
+
+LINE, POSITIVE = np.linspace(-37, 37, 1001), np.geomspace(1e-200, 1e12, 3001)
+
+
+@pytest.mark.parametrize(
+    ("call", "function", "x", "relative", "absolute"),
+    [
+        ("simd_expm1(p[i])", np.expm1, np.append(LINE / 20, 1e-30), 1e-14, 0),
+        ("simd_log1p(p[i])", np.log1p, np.append(POSITIVE, LINE / 37), 1e-14, 0),
+        ("simd_log_sub(0.0, -p[i])", lambda x: np.log(-np.expm1(-x)), POSITIVE, 1e-14, 1e-15),
+        ("simd_share(p[i], 0.0)", expit, LINE, 1e-14, 0),
+        ("simd_phi(p[i])", special.ndtr, np.append(LINE, [np.inf, -np.inf]), 1e-12, 0),
+        ("simd_log_phi(p[i])", special.log_ndtr, np.append(LINE, [np.inf, -np.inf, -1e6]), 1e-12, 0),
+        ("simd_log_phi_slope(p[i])", lambda x: stats.norm.pdf(x) / special.ndtr(x), LINE, 1e-12, 0),
+        ("simd_lgamma(p[i])", special.gammaln, np.append(POSITIVE, [0, -3]), 1e-14, 2e-14),
+        ("simd_digamma(p[i])", special.digamma, POSITIVE, 1e-10, 1e-10),
+        ("simd_log_rising(p[i], 3.0)", lambda r: np.log(r) + np.log(r + 1) + np.log(r + 2), POSITIVE, 1e-14, 2e-14),
+    ],
+)
+def test_the_special_functions_match_scipys(call, function, x, relative, absolute):
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(compiled(call, x), function(x), rtol=relative, atol=absolute)
 
 
 @pytest.mark.parametrize("term", ["simd_exp(p[i])", "simd_log(p[i])", "simd_ilogit(p[i])", "simd_log_add(s[0], p[i])"])

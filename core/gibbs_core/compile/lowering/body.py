@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -11,6 +12,8 @@ from gibbs_core.compile.lowering.operations import BUILT_IN, ONE, ZERO, Instruct
 from gibbs_core.compile.lowering.values import BOOL, INT, NONE, Type, Unsupported, Value, constant, wider
 
 RESULT = "return"  # among the types of a function's variables
+_INDEPENDENT = """!0 = distinct !{}
+!1 = distinct !{!1, !{!"llvm.loop.parallel_accesses", !0}, !{!"llvm.loop.vectorize.predicate.enable", i1 true}}"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +124,8 @@ class Body(Instructions):
                 self._loop(lambda: self._truth(test), lambda: self._run(body), lambda: None)
             case ast.For(target, ast.Call(ast.Name("range"), [_, *_] as limits, []), body, []) if len(limits) <= 3:
                 self._count(target, [self.widen(self._value(limit), INT) for limit in limits], body)
+            case ast.For(target, ast.Call(ast.Name("independent"), [_, _] as limits, []), body, []):
+                self._count_independently(target, [self.widen(self._value(limit), INT) for limit in limits], body)
             case ast.For(target, members, body, []):
                 end = self._label()
                 for member in self.unpack(self._value(members)):
@@ -162,6 +167,17 @@ class Body(Instructions):
             self._run(body)
 
         self._loop(more, each, lambda: self._store_as(counter, self.arithmetic(ast.Add, self._get(counter), step)))
+
+    def _count_independently(self, target: ast.expr, limits: list[Value], body: list[ast.stmt]) -> None:
+        """LLVM is told that the turns share no memory, and to mask the last few in place of a second, scalar loop."""
+        begin = len(self.lines)
+        self._count(target, limits, body)
+        inside = range(begin, len(self.lines))
+        for k in inside:
+            if re.match(r"store |\S+ = load ", self.lines[k]):
+                self.lines[k] += ", !llvm.access.group !0"
+        self.lines[max(k for k in inside if self.lines[k] == self.lines[begin + 1])] += ", !llvm.loop !1"
+        self.declarations[_INDEPENDENT] = None
 
     def _loop(self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], object]) -> None:
         head, inside, onward, end = (self._label() for _ in range(4))

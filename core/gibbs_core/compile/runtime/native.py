@@ -67,3 +67,14 @@ def external(symbol: str) -> Callable[[F], F]:
 def instruction(template: str) -> Callable[[F], F]:
     """Stands for one LLVM instruction, with {0} for the first argument. The body only says what that does."""
     return lambda function: _marked(function, Marking(instruction=template))
+
+
+def independent(begin: int, end: int) -> range:
+    """For a loop in which no turn touches memory that another writes. It then vectorises with no checks."""
+    return range(begin, end)
+
+
+@instruction("getelementptr double, ptr {0}, i64 {1}")
+def shifted(numbers: Reals, by: int) -> Reals:
+    """The numbers from `by` on."""
+    raise NotImplementedError
