@@ -13,6 +13,7 @@ from gibbs_core.compile.protocol import OK, STATUSES
 from gibbs_core.emit.columns import first_array
 from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.model import Model
 from gibbs_core.updates.update import NodeUpdate, Update
 
@@ -83,8 +84,15 @@ def write_program(model: Model, plan: Plan) -> Program:
     for update in plan.updates:
         if isinstance(update, NodeUpdate):
             kernel.add_spikes(update.nodes)
+    periods = np.full(kernel.cells, ONE_AT)
     for update in plan.updates:
-        kernel.reserved, w = 0, kernel.writer()
+        if period := update.period(kernel):
+            periods[update.moves()[1]] = period
+    for update in plan.updates:
+        kernel.reserved, w, own = 0, kernel.writer(), periods[update.moves()[1]]
+        if own[0] != ONE_AT and not np.ptp(own) and not update.period(kernel):
+            with w.block(f"if sweep & (int(s[{w.integer(int(own[0]))}]) - 1)"):
+                w.line(f"return {OK}")
         with w.block("for k in range(first, last)"):
             update.write(w, kernel)
         w.line(f"return {OK}")

@@ -23,6 +23,7 @@ class Draft:
     """`free` holds those of the `nodes` that no update has taken yet. `forward` marks what their factors leave out.
 
     `served` has, for nodes that a Metropolis–Hastings block also moves, that block and each node's part of it.
+    `led` marks the addresses of an update that may stand in for their own. See `Update.period`.
     """
 
     target: Target
@@ -32,6 +33,7 @@ class Draft:
 
     def __post_init__(self) -> None:
         self.graph, self.free = self.target.model.graph, list(self.nodes)
+        self.led = np.zeros(self.graph.cells.size, bool)
 
     def take(self, taken: Sequence[Nodes]) -> None:
         self.free = [nodes for nodes in self.free if nodes not in taken]
@@ -55,6 +57,10 @@ class Update(ABC):
 
     @abstractmethod
     def describe(self, moment: Moment) -> StepView: ...
+
+    def period(self, kernel: KernelWriter) -> int | None:
+        """If it may stand in for the other updates of its nodes: the cell that says how often those run."""
+        return None
 
     @cached_property
     def count(self) -> int:

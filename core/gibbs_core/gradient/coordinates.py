@@ -1,0 +1,167 @@
+"""Coordinates without bounds for a block of continuous nodes. They take the first places in the objective's vector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, call
+from gibbs_core.algebra.logs import log_size
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.gradient.objective import Objective
+from gibbs_core.gradient.stages import NOTHING, Held
+from gibbs_core.model.cells import ragged
+from gibbs_core.model.distributions import DISTRIBUTIONS
+from gibbs_core.model.plates import Columns, Plate, Vector
+
+_WIDEST = 1e5  # An end further than this from a 0 inside the range would cost a value near 0 its digits
+_FEWEST_EFFECTS = 5
+CENTRING = 2  # numbers for each plate of effects: how far it is centred, and the usual log of its precision
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Normal nodes x = m + r (z - c m), where r is their standard deviation, over its usual value, to the power 1 - c.
+
+    So c = 1 leaves them centred, and c = 0 makes them non-centred (Gorinova, Moore and Hoffman 2020). c and the usual
+    log precision are at the places `settings`.
+    """
+
+    plate: Plate
+    log_precision: Expr
+    settings: Array
+
+
+class Coordinates:
+    """There are `size` of them, with those of small plates first. `ends` has where each plate's coordinates end.
+
+    A move must leave each of the `addresses` between its `low` and its `high`. `plain` marks the coordinates whose
+    meaning no tuning changes.
+    """
+
+    def __init__(self, objective: Objective, block: Sequence[Nodes]) -> None:
+        self.objective, self.graph, self.addresses = objective, objective.graph, objective.free
+        self._low, self._high = self.graph.ranges.low.copy(), self.graph.ranges.high.copy()
+        owned: dict[Plate | Vector, Array] = {}
+        for nodes in block:
+            owned[nodes.owner] = np.union1d(owned.get(nodes.owner, NOTHING), nodes.addresses)
+            self._narrow(nodes)
+        self.low, self.high = self._low[self.addresses], self._high[self.addresses]
+        owners = sorted(owned, key=lambda owner: len(owned[owner]))
+        self.ends = np.cumsum([self._freedom(owner, owned[owner]) for owner in owners])
+        self.size, self.effects = int(self.ends[-1]), list[Effects]()
+        self.plain = np.ones(self.size, bool)
+        self._formulas: list[Plate] = []
+        self._terms: list[tuple[Expr, Columns]] = []
+        self._inverses: list[tuple[Expr, Columns, Array]] = []
+        self._aliases = [(NOTHING, NOTHING)]
+        positions = objective.allocate(self.size)
+        for owner, own in zip(owners, np.split(positions, self.ends[:-1]), strict=True):
+            if isinstance(owner, Plate):
+                self._scalars(owner.take(np.flatnonzero(np.isin(owner.targets, owned[owner]))), own)
+            elif owner.law == "ddirch":
+                self._shares(owned[owner], own)
+            else:
+                self._unchanged(owned[owner], own)
+        objective.stages.insert(0, Held(np.arange(self.size), np.zeros(self.size), self._inverses))
+        objective.define(self._formulas, *np.hstack(self._aliases))
+        for term, columns in self._terms:
+            objective.add(term, columns)
+
+    def _freedom(self, owner: Plate | Vector, addresses: Array) -> int:
+        return len(addresses) - (len(np.unique(self.graph.node_of[addresses])) if owner.law == "ddirch" else 0)
+
+    def _narrow(self, nodes: Nodes) -> None:
+        """To the limits that the data set, as censoring does."""
+        c, at = nodes.conditional, nodes.addresses
+        for ends, limit, op, tighter in (
+            (self._low, c.low, "max", np.maximum),
+            (self._high, c.high, "min", np.minimum),
+        ):
+            for end in limit.args if limit.op == op else (limit,):
+                if end.names <= nodes.columns.data.keys():
+                    ends[at] = tighter(ends[at], nodes.columns.evaluate([end], NOTHING)[0])
+
+    def _unchanged(self, addresses: Array, positions: Array) -> None:
+        columns = Columns(len(addresses), self.graph.names)
+        self._aliases.append((addresses, positions))
+        self._inverses.append((columns.slot(addresses, ""), columns, self.objective.cells(positions)))
+
+    def _scalars(self, plate: Plate, positions: Array) -> None:
+        _, *args, floor, ceiling = plate.exprs
+        low, high = self._low[plate.targets], self._high[plate.targets]
+        if plate.law in ("dnorm", "dt") and len(positions) >= _FEWEST_EFFECTS and np.isinf([low, high]).all():
+            scaled = any(self.objective.changes[at].any() for _, at in plate.columns.leaves(args[1:2]))
+            if scaled and (floor, ceiling) == (-INFINITY, INFINITY):
+                self._effects(plate, positions)
+                return
+        read = frozenset().union(*(factor.log.names for factor in plate.factors))
+        first, last = DISTRIBUTIONS[plate.law].support(*args)
+        random = [
+            [end for end in ends if not end.names <= plate.columns.data.keys() and end.names <= read]
+            for ends in ((first, floor), (last, ceiling))
+        ]
+        around = (low < 0) & (high > 0)
+        bounded = [np.isfinite(end) & ~(around & (np.abs(end) > _WIDEST)) for end in (low, high)]
+        kinds = bounded[0] + 2 * bounded[1] + 4 * (bounded[0] & bounded[1] & (np.abs(high) < np.abs(low)))
+        for kind in np.unique(kinds):
+            rows = np.flatnonzero(kinds == kind)
+            part, ends = plate.take(rows), list[Expr | None]()
+            for side, (op, numbers) in enumerate((("max", low), ("min", high))):
+                fixed = [part.columns.constant(numbers[rows], "")] if kind & 1 << side else []
+                ends.append(call(op, *random[side], *fixed) if random[side] or fixed else None)
+            self._between(part, positions[rows], *ends, bool(kind & 4))
+            x = part.exprs[0]
+            for side, (relation, numbers) in enumerate(((">", low[rows]), ("<", high[rows]))):
+                lost = [] if kind & 1 << side or np.isinf(numbers).all() else [part.columns.constant(numbers, "")]
+                self._terms += [(call("log", call(relation, x, end)), part.columns) for end in random[side] + lost]
+
+    def _between(self, plate: Plate, positions: Array, low: Expr | None, high: Expr | None, mirrored: bool) -> None:
+        """The log of the distance from one end, or the logit between two. It is measured from the end nearer 0."""
+        x, u = plate.exprs[0], plate.columns.slot(positions, "")
+        if low is not None and high is not None:
+            value = high - (high - low) * call("ilogit", -u) if mirrored else low + (high - low) * call("ilogit", u)
+            jacobian = call("log", high - low) + u - 2 * call("_log_add", ZERO, u)
+            self._mapped(plate, positions, value, call("log", x - low) - call("log", high - x), jacobian)
+        elif low is not None:
+            self._mapped(plate, positions, low + call("exp", u), call("log", x - low), u)
+        elif high is not None:
+            self._mapped(plate, positions, high - call("exp", u), call("log", high - x), u)
+        else:
+            self._unchanged(plate.targets, positions)
+
+    def _mapped(self, plate: Plate, positions: Array, value: Expr, inverse: Expr, jacobian: Expr) -> None:
+        self._formulas.append(replace(plate, exprs=(value,), law=""))
+        self._inverses.append((inverse, plate.columns, self.objective.cells(positions)))
+        self._terms.append((jacobian, plate.columns))
+
+    def _effects(self, plate: Plate, positions: Array) -> None:
+        (x, mean, precision, *_), columns = plate.exprs, plate.columns
+        log_precision = log_size(precision, self.graph.ranges.facts(columns, plate.exprs))
+        settings = self.objective.allocate(CENTRING, False)
+        c, usual = (columns.slot(np.full(columns.size, at), "") for at in settings)
+        z, log_ratio = columns.slot(positions, ""), (c - 1) * (log_precision - usual) / 2
+        value = mean + call("exp", log_ratio) * (z - c * mean)
+        self._mapped(plate, positions, value, c * mean + (x - mean) * call("exp", -log_ratio), log_ratio)
+        self.effects.append(Effects(plate, log_precision, self.objective.cells(settings)))
+        self.plain[self.objective.cells(positions)] = False
+
+    def _shares(self, addresses: Array, positions: Array) -> None:
+        """The log of each share over the last."""
+        objective, names = self.objective, self.graph.names
+        addresses = addresses[np.argsort(self.graph.node_of[addresses], kind="stable")]
+        lengths = np.unique(self.graph.node_of[addresses], return_counts=True)[1]
+        node, lasts = ragged(lengths)[0], lengths.cumsum() - 1
+        others, logs = np.delete(np.arange(len(addresses)), lasts), np.zeros(len(addresses), np.int64)
+        logs[others] = positions
+        every, free = Columns(len(addresses), names), Columns(len(others), names)
+        weights = objective.values(call("exp", every.slot(logs, "")), every)
+        totals = objective.sums(weights, np.append(0, lasts + 1))[node]
+        self._aliases.append((addresses, objective.values(every.slot(weights, "") / every.slot(totals, ""), every)))
+        self._terms.append((call("log", every.slot(addresses, "")), every))
+        share, last = free.slot(addresses[others], ""), free.slot(addresses[lasts][node[others]], "")
+        if others.size:
+            self._inverses.append((call("log", share) - call("log", last), free, objective.cells(positions)))

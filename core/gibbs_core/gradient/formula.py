@@ -1,0 +1,189 @@
+"""The stage that works out one expression for many rows, in a loop that vectorises.
+
+Gathering and scattering cost more than most arithmetic. So the rows are put in segments, within which as many columns
+as possible are one place, which stays in a register, or consecutive places.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import Expr, hoist, substitute, symbol, walk
+from gibbs_core.emit.columns import datum, precomputed
+from gibbs_core.emit.writer import UNBOUNDED, Writer, is_finite
+from gibbs_core.gradient.slopes import SlopeWriter, cost_of, is_costly
+from gibbs_core.gradient.stages import CALL, NOTHING, Passes, Stage, each
+from gibbs_core.model.order import distinct
+from gibbs_core.model.plates import Columns
+
+SCATTERED = 12  # the cost of gathering a value and scattering its slope
+_SEGMENT = 200
+_SAME, _CONSECUTIVE, _ANYWHERE, _PREVIOUS = range(4)
+Adder = Callable[[Mapping[str, str]], None]
+
+
+def stand_in(part: Expr, number: object) -> Expr:
+    return symbol(f"{' finite' if is_finite(part) else UNBOUNDED} {number}")
+
+
+class Formula(Stage):
+    """`moving` has the places of the variables with slopes. Row i goes to `writes[rank[i]]`, or to the log density.
+
+    If `sequential`, a row may read those before it.
+    """
+
+    def __init__(
+        self, e: Expr, columns: Columns, moving: dict[str, Array], writes: Array = NOTHING, sequential: bool = False
+    ) -> None:
+        self.size, self.writes, self.sequential = columns.size, writes, sequential
+        order, self.starts = np.arange(self.size), np.array([0, self.size])
+        if not sequential:
+            order, self.starts = _segments(list(moving.values()), self.size, bool(writes.size))
+        self.count = self.size if sequential else len(self.starts) - 1
+        self.rank, self.columns = np.argsort(order), columns.take(order)
+        self.held: dict[Expr, Expr] = {}
+        e = hoist(precomputed(e, self.columns), moving.keys(), self._hold)
+        fixed = (node for node in walk(e) if node.value in self.columns.slots and node.value not in moving)
+        self.expr = substitute(e, {node: self._hold(node) for node in fixed})
+        self.moving = {name: at[order] for name, at in moving.items()}
+        self.kinds = {name: self._kind(at) for name, at in self.moving.items()}
+        self.reads = np.concatenate([NOTHING, *moving.values()])
+
+    @property
+    def cost(self) -> float:
+        scattered = sum(kind == _ANYWHERE for kind in self.kinds.values())
+        row = cost_of(self.expr) * (6 if self.sequential else 1) + SCATTERED * scattered
+        return CALL + (self.size + 6) * row + _SEGMENT * (len(self.starts) - 2)
+
+    def write(self, passes: Passes) -> None:
+        held = {name.value: self._write_held(passes, part) for part, name in self.held.items()}
+        if not self.writes.size:
+            with passes.forward() as w:
+                w.line("total = 0.0")
+                with self._rows(w, passes, held, True) as add:
+                    w.line(f"total = plus(total, {w.value(self.expr)})")
+                    add(w.slopes(self.expr, self.moving.keys(), "1.0"))
+                passes.add(w, "total")
+            return
+        kept: dict[str, Callable[[], int]] = {}  # slopes that cost more to work out again than to store
+        with passes.forward() as w, self._rows(w, passes, held, False):
+            w.line(f"v[{self._own(w)}] = latest = {w.value(self.expr)}")
+            if is_costly(self.expr) and not self.sequential:
+                for name, slope in w.slopes(self.expr, self.moving.keys(), "1.0").items():
+                    kept[name] = passes.kernel.reserve(self.size)
+                    w.line(f"s[{w.integer(kept[name])} + j] = {slope}")
+        with passes.backward() as w, self._rows(w, passes, held, True) as add:
+            seed = w.assign(f"g[{self._own(w)}]")
+            if _PREVIOUS in self.kinds.values():
+                w.line(f"g[{self._own(w)}] = {seed} = {seed} + carried")
+            slopes = {name: f"times({seed}, s[{w.integer(at)} + j])" for name, at in kept.items()}
+            add(slopes or w.slopes(self.expr, self.moving.keys(), seed))
+
+    def _hold(self, part: Expr) -> Expr:
+        return self.held.setdefault(part, stand_in(part, f"held {len(self.held)}"))
+
+    def _kind(self, places: Array) -> int:
+        if self.sequential and self.size > 1 and (places[1:] == self.writes[:-1]).all():
+            return _PREVIOUS
+        return _kind(places, self.starts)
+
+    def _own(self, w: Writer) -> str:
+        return f"{w.integer(int(self.writes[0]))} + j"
+
+    def _write_held(self, passes: Passes, part: Expr) -> tuple[Callable[[], int], bool]:
+        """Where it is kept, and whether it differs from row to row."""
+        columns = self.columns.take(slice(None), part.names)
+        varies = any((column != column[0]).any() for column in (columns.slots | columns.data).values())
+        columns = columns if varies else columns.take(slice(1))
+        at = passes.kernel.reserve(columns.size)
+        with passes.held() as w, each(w, columns.size, passes.places(w, columns)):
+            w.line(f"s[{w.integer(at)} + j] = {w.value(part)}")
+        return at, varies
+
+    @contextmanager
+    def _rows(
+        self, w: SlopeWriter, passes: Passes, held: Mapping[str, tuple[Callable[[], int], bool]], adding: bool
+    ) -> Iterator[Adder]:
+        """The loop over j. It gives what adds a row's slopes to `g`."""
+        for name, (at, varies) in held.items():
+            w.places[name] = w.assign(f"s[{w.integer(at)}]") if not varies else f"s[{w.integer(at)} + j]"
+        w.places |= {name: lambda x=x: datum(w, x, "j") for name, x in self.columns.data.items()}  # type: ignore[misc]
+        if len(self.starts) == 2:
+            w.line("first, last = " + ("begin, end" if self.sequential else f"0, {w.integer(self.size)}"))
+            yield from self._segment(w, passes, adding)
+        else:
+            with w.block("for k in range(begin, end)"):
+                w.line(f"first, last = a[{(starts := w.addresses(self.starts))} + k], a[{starts} + k + 1]")
+                yield from self._segment(w, passes, adding)
+
+    def _segment(self, w: SlopeWriter, passes: Passes, adding: bool) -> Iterator[Adder]:
+        firsts, taken = self.starts[:-1], NOTHING
+        lines: dict[str, str] = {}
+        after, scatters = [], []
+        for name, places in self.moving.items():
+            kind = self.kinds[name]
+            if kind in (_SAME, _CONSECUTIVE):
+                offsets = places[firsts] - (firsts if kind == _CONSECUTIVE else 0)
+                at = w.integer(int(offsets[0])) if len(firsts) == 1 else w.assign(f"a[{w.addresses(offsets)} + k]")
+            else:
+                table = w.addresses(places)
+            if kind == _SAME:
+                w.places[name], total = w.assign(f"v[{at}]"), w.assign("0.0")
+                lines[name] = f"{total} = plus({total}, {{}})"
+                after.append(f"g[{at}] += {total}")
+                continue
+            at = f"{at} + j" if kind == _CONSECUTIVE else f"a[{table} + j]"
+            w.places[name], lines[name] = f"v[{at}]", f"g[{at}] += {{}}"
+            if kind == _PREVIOUS:
+                w.line("carried = 0.0" if adding else f"latest = v[a[{table} + first]]")
+                w.places[name], lines[name] = w.places[name] if adding else "latest", "carried = {}"
+                after.append(f"g[a[{table} + first]] += carried")
+            elif adding and not self.sequential and self.size > 3:
+                if kind == _CONSECUTIVE and not np.isin(places, taken).any():
+                    taken = np.concatenate([taken, distinct(places)])
+                else:  # rows in one vector might add to the same place
+                    spare = f"s[{w.integer(passes.kernel.reserve(int(np.diff(self.starts).max())))} + j - first]"
+                    lines[name] = f"{spare} = {{}}"
+                    scatters.append(f"g[{at}] += {spare}")
+
+        def add(slopes: Mapping[str, str]) -> None:
+            for name, line in lines.items():
+                w.line(line.format(slopes.get(name, "0.0")))
+
+        if self.sequential:
+            loop = "range(last - 1, first - 1, -1)" if adding else "range(first, last)"
+        else:
+            loop = "range(1)" if self.size == 1 else "independent(first, last)"
+        with w.loop(f"for j in {loop}", {}, 0 if self.sequential else 4 * self.size):
+            yield add
+        if scatters:
+            with w.block("for j in range(first, last)"):
+                for line in scatters:
+                    w.line(line)
+        for line in after if adding else ():
+            w.line(line)
+
+
+def _kind(places: Array, starts: Array) -> int:
+    steps = np.delete(np.diff(places), starts[1:-1] - 1)
+    return _SAME if not steps.any() else _CONSECUTIVE if (steps == 1).all() else _ANYWHERE
+
+
+def _segments(columns: list[Array], size: int, read_later: bool) -> tuple[Array, Array]:
+    """The cheapest order of the rows, and where its segments start. Another order may cost its readers a gather."""
+    options = [(np.arange(size), np.array([0, size]))]
+    for column in columns:
+        if 1 < len(distinct(column)) <= size // 12:
+            order = np.argsort(column, kind="stable")
+            options.append((order, np.concatenate([[0], np.flatnonzero(np.diff(column[order])) + 1, [size]])))
+
+    def cost(option: tuple[Array, Array]) -> int:
+        order, starts = option
+        scattered = sum(_kind(column[order], starts) == _ANYWHERE for column in columns)
+        return SCATTERED * size * (scattered + int(read_later and (np.diff(order) < 0).any())) + _SEGMENT * len(starts)
+
+    return min(options, key=cost)

@@ -1,0 +1,182 @@
+"""Fitting the No-U-Turn sampler to a posterior, and trying it against the nodes' own updates.
+
+The own updates go first, which also brings a far start in. Then the sampler takes over, and the metric is fitted at the
+end of each of a few growing windows. It gives way again, for good, if its slowest coordinate gains less for each unit
+of counted work. If it stays, the own updates still run now and then, to reach what it cannot.
+"""
+
+from __future__ import annotations
+
+import math
+
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native, shifted
+from gibbs_core.gradient.coordinates import CENTRING
+from gibbs_core.gradient.metric import fit_metric, observe
+from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
+
+# The tuned values begin with these. Each starts at 1, which must mean something sound.
+(
+    PERIOD,  # of the own updates, a power of 2
+    IN_USE,
+    _FRESH,
+    _STEP,
+    _DIAGONAL,  # whether the full part of the metric is yet to be fitted
+    _DRAWS,  # in the moments
+    _SWEEPS,  # since the window began, as are the next two
+    _LEAPFROGS,
+    _SHORTFALL,  # these three are dual averaging's
+    _AIM,
+    _AVERAGE,
+    _HEAD,
+) = range(12)
+# Then come these vectors, the moments, the metric's full part, and this for each plate of effects.
+_SCALES, _PREVIOUS, _OWN_JUMPS, _JUMPS, _MOMENTS = range(5)
+SQUARES, SLOPES, LOGS, EFFECT = range(CENTRING, CENTRING + 4)
+
+SETTLED, OWN_SWEEPS = 20, 60
+_WINDOWS = (OWN_SWEEPS, 75, 100, 140, 200, 290, 410, TUNING_SWEEPS)
+_LAST_CHANGE = 200  # of the coordinates. The moments run on from here
+_ACCEPTANCE = 0.8
+_RESCUE_SHARE = 0.08  # of the work
+
+Shape = tuple[int, int, int]  # how many coordinates there are, how many are dense, and how many plates of effects
+
+
+def effects_at(size: int, dense: int) -> int:
+    return _HEAD + (_MOMENTS + 4) * size + 2 * dense * dense
+
+
+def room_for(size: int, dense: int) -> int:
+    return max(VECTORS * size, 3 * dense * dense)
+
+
+inline(effects_at)
+
+
+@native
+def tuned_transition(
+    gradient: Gradient,
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
+    sweep: int,
+    t: Reals,
+    vectors: tuple[Reals, Reals, Reals],
+    shape: Shape,
+    height: float,
+    facts: Reals,
+) -> tuple[bool, float]:
+    """Returns whether the position has changed, and the number of steps, which is negative if the last diverged.
+
+    `facts` has the cost of a step, of the own updates and of the rest of a sweep, and then marks the plain coordinates.
+    """
+    size, dense, _ = shape
+    scales, moments = shifted(t, _HEAD), shifted(t, _HEAD + _MOMENTS * size)
+    columns = shifted(moments, 4 * size + dense * dense)
+    moved, steps, accepted, diverged, usable = False, 0, 0.0, False, math.isfinite(height)
+    for i in range(size):
+        usable &= math.isfinite(vectors[1][i])
+    if sweep <= TUNING_SWEEPS:
+        _watch(t, sweep, vectors[0], vectors[1], shape, usable)
+    if usable and sweep > OWN_SWEEPS:
+        metric = scales, columns, size, 0 if t[_DIAGONAL] else dense
+        deepest = 5 if sweep <= 100 else 7 if sweep <= _LAST_CHANGE else DEEPEST
+        moved, steps, accepted, diverged = no_u_turn(gradient, s, p, a, rng, vectors, metric, height, t[_STEP], deepest)
+    if sweep <= TUNING_SWEEPS:
+        t[_SWEEPS] += 1.0
+        t[_LEAPFROGS] += steps + 1.5
+        if steps:
+            _average_dually(t, accepted)
+        for end in _WINDOWS:
+            if sweep == end:
+                _close_window(t, sweep, shape, facts, vectors[2])
+    return moved, -steps if diverged else steps
+
+
+@native
+def _watch(t: Reals, sweep: int, position: Reals, slope: Reals, shape: Shape, usable: bool) -> None:
+    size, dense, _ = shape
+    previous = shifted(t, _HEAD + _PREVIOUS * size)
+    jumps = shifted(t, _HEAD + (_JUMPS if sweep > OWN_SWEEPS else _OWN_JUMPS) * size)
+    if t[_FRESH]:
+        t[_FRESH] = t[_DRAWS] = 0.0
+        _open_window(t, shape)
+        for i in range(size):
+            jumps[i], previous[i] = 0.0, position[i]
+    if usable:
+        t[_DRAWS] += 1.0
+        observe(shifted(t, _HEAD + _MOMENTS * size), t[_DRAWS], position, slope, size, dense)
+        for i in range(size):
+            gap, previous[i] = position[i] - previous[i], position[i]
+            jumps[i] += gap * gap if math.isfinite(gap) else 0.0
+
+
+@inline
+def _average_dually(t: Reals, accepted: float) -> None:
+    """Nesterov's, as Hoffman and Gelman use it, but calmer, since each window starts from a fair step."""
+    count = t[_SWEEPS]
+    t[_SHORTFALL] += (_ACCEPTANCE - accepted - t[_SHORTFALL]) / (count + 10.0)
+    log_step = min(t[_AIM] - math.sqrt(count) / 0.15 * t[_SHORTFALL], 1.0)
+    t[_AVERAGE] += (log_step - t[_AVERAGE]) * count**-0.75
+    t[_STEP] = math.exp(log_step)
+
+
+@native
+def _open_window(t: Reals, shape: Shape) -> None:
+    size, dense, plates = shape
+    t[_SWEEPS] = t[_LEAPFROGS] = t[_SHORTFALL] = 0.0
+    t[_AIM] = t[_AVERAGE] = math.log(t[_STEP])
+    for i in range(size):
+        t[_HEAD + _JUMPS * size + i] = 0.0
+    for k in range(plates):
+        effects = shifted(t, effects_at(size, dense) + EFFECT * k)
+        effects[SQUARES] = effects[SLOPES] = effects[LOGS] = 0.0
+
+
+@native
+def _close_window(t: Reals, sweep: int, shape: Shape, facts: Reals, room: Reals) -> None:
+    size, dense, plates = shape
+    moments = shifted(t, _HEAD + _MOMENTS * size)
+    t[_STEP] = math.exp(t[_AVERAGE]) if sweep > OWN_SWEEPS else 0.5 / math.sqrt(math.sqrt(size))
+    work = facts[0] * (t[_LEAPFROGS] / t[_SWEEPS] if sweep > OWN_SWEEPS else 16.0) + facts[2]
+    t[PERIOD] = 8.0
+    while t[PERIOD] < 128.0 and facts[1] > _RESCUE_SHARE * t[PERIOD] * work:
+        t[PERIOD] *= 2.0
+    if sweep >= 140:
+        own = _slowest(t, _OWN_JUMPS, OWN_SWEEPS - SETTLED, size, facts) / (facts[1] + facts[2])
+        doubt = 12.0 if sweep < _LAST_CHANGE else 5.0 if sweep == _LAST_CHANGE else 2.0 if sweep < 400 else 1.1
+        if not doubt * _slowest(t, _JUMPS, t[_SWEEPS], size, facts) / work > own:
+            t[IN_USE], t[PERIOD] = 0.0, 1.0
+    if sweep < TUNING_SWEEPS and t[_DRAWS] > 5.0:
+        metric = shifted(t, _HEAD), shifted(moments, 4 * size + dense * dense), size, dense
+        t[_DIAGONAL] = 0.0 if fit_metric(metric, moments, t[_DRAWS], room) else 1.0
+    if sweep <= _LAST_CHANGE:
+        t[_DRAWS] = 0.0
+        for k in range(plates if sweep > OWN_SWEEPS + 15 or sweep == OWN_SWEEPS else 0):
+            _recentre(shifted(t, effects_at(size, dense) + EFFECT * k), t[_SWEEPS])
+    _open_window(t, shape)
+
+
+@inline
+def _recentre(effects: Reals, count: float) -> None:
+    """To where the slope in the log of their standard deviation varies least.
+
+    That slope gains (1 - c) Σ b, where b = 1 + (x - m) × the slope in x. By Stein's identity, Σ b and the centred slope
+    have the covariance -2 Σ (x - m)²/variance.
+    """
+    freed, usual = 2.0 * effects[SQUARES] / effects[SLOPES], effects[LOGS] / count
+    if math.isfinite(freed) and math.isfinite(usual):
+        effects[0], effects[1] = max(1.0 - freed, 0.0), usual
+
+
+@native
+def _slowest(t: Reals, jumps: int, count: float, size: int, facts: Reals) -> float:
+    """Effective draws a sweep, as if each coordinate were an autoregression with these squared jumps."""
+    least = 1.2  # of 1 - the autocorrelation
+    for i in range(size):
+        variance = t[_HEAD + (_MOMENTS + 2) * size + i] / t[_DRAWS]
+        if facts[3 + i]:
+            least = min(least, t[_HEAD + jumps * size + i] / (2.0 * count * variance) if variance > 0.0 else 0.0)
+    return least / (2.0 - least)

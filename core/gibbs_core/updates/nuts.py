@@ -1,0 +1,194 @@
+"""The continuous nodes that have no exact draw move as one block, along the gradient of their log density."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.compile.runtime.native import Integers, Reals, native
+from gibbs_core.derive.blocks import addresses_of
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.writer import Writer
+from gibbs_core.gradient import tuning
+from gibbs_core.gradient.choice import block_for, is_movable, own_cost
+from gibbs_core.gradient.coordinates import CENTRING, Coordinates
+from gibbs_core.gradient.objective import Objective
+from gibbs_core.gradient.stages import NoGradient, Passes, index
+from gibbs_core.model.cells import ONE_AT
+from gibbs_core.updates.update import Draft, Update, all_at_once
+from gibbs_core.updates.view import Moment, StepView, joint_view
+
+MOST_DENSE = 80  # coordinates whose correlations the metric learns. Tuning has too few draws for more
+
+
+@dataclass(frozen=True, eq=False)
+class NoUTurn(Update):
+    """`costs` are those of the updates that it would stand in for, and of the rest of a sweep."""
+
+    coordinates: Coordinates
+    costs: tuple[float, float]
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        free = [nodes for nodes in draft.free if not draft.led[nodes.addresses].any()]
+        if (block := block_for(draft.graph, free, draft.served.keys())) and (found := cls.over(draft, block)):
+            yield found
+
+    @classmethod
+    def over(
+        cls,
+        draft: Draft,
+        block: Sequence[Nodes],
+        left_out: Array | None = None,
+        extend: Callable[[Objective], None] | None = None,
+    ) -> Self | None:
+        """The factors of the nodes marked `left_out` are dropped, and `extend` may add others in their place."""
+        graph, block = draft.graph, [nodes for nodes in block if is_movable(nodes)]
+        if not block:
+            return None
+        objective, dropped = Objective(graph, addresses_of(block)), np.zeros(graph.cells.size, bool)
+        dropped |= False if left_out is None else left_out
+        try:
+            coordinates = Coordinates(objective, block)
+            objective.add_factors(draft.forward | dropped)
+            if extend:
+                extend(objective)
+            objective.finish()
+        except NoGradient:
+            return None
+        costs = [0.0, 0.0]
+        for nodes in draft.nodes:
+            replaced = nodes in block or dropped[nodes.addresses].all()
+            costs[not replaced] += own_cost(graph, nodes, nodes in draft.served)
+        draft.led[objective.free] = True
+        return cls(coordinates, (costs[0], costs[1])) if coordinates.size else None
+
+    @property
+    def shape(self) -> tuning.Shape:
+        """Whole plates have a full metric, while that costs less than the gradient."""
+        coordinates = self.coordinates
+        most = min(MOST_DENSE, max(30, (2 * coordinates.objective.cost) ** 0.5))
+        return (
+            coordinates.size,
+            int(coordinates.ends[coordinates.ends <= most].max(initial=0)),
+            len(coordinates.effects),
+        )
+
+    def moves(self) -> tuple[Array, Array]:
+        return all_at_once(self.coordinates.addresses)
+
+    def period(self, kernel: KernelWriter) -> int:
+        size, dense, plates = self.shape
+        return kernel.tuning(self, tuning.effects_at(size, dense) + tuning.EFFECT * plates) + tuning.PERIOD
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        coordinates, objective, (size, dense, _) = self.coordinates, self.coordinates.objective, self.shape
+        passes, room = objective.write(kernel), kernel.reserve(tuning.room_for(size, dense))
+        gradient, held, nodes = passes.evaluation(), passes.writer(), passes.writer()
+        passes.run(held, "held")
+        passes.run(nodes, "forward", objective.behind(objective.cells(coordinates.addresses)))
+        facts = np.concatenate([[objective.cost + 500 + 12 * size + dense**2, *self.costs], coordinates.plain])
+        w.line(f"t, v = shifted(s, {w.integer(self.period(kernel))}), shifted(s, {w.integer(passes.values)})")
+        w.line(f"g, s[{w.integer(kernel.cells)}] = shifted(s, {w.integer(passes.adjoints)}), 0.0")
+        prepare = f"{kernel.define('prepare', 's, p, a', held.lines)}(s, p, a)"
+        with w.block(f"if t[{tuning.IN_USE}] and sweep > {tuning.SETTLED}"):
+            for k, effects in enumerate(coordinates.effects):
+                for i in range(CENTRING):
+                    w.line(f"v[{w.integer(int(effects.settings[i]))}] = t[{self._effects_at(w, k)} + {i}]")
+            w.line(prepare)
+            table, watched, limits = self._limits(w, kernel)
+            w.line(f"clear = is_clear(s, p, a, {table}, {watched}, {limits})")
+            w.line(f"height = {gradient}(s, p, a) if clear else -math.inf")
+            self._watch_effects(w, passes)
+            vectors, shape = f"v, g, shifted(s, {w.integer(room)})", ", ".join(map(w.integer, self.shape))
+            arguments = (
+                f"s, p, a, rng, sweep, t, ({vectors}), ({shape}), height, shifted(p, {w.array(lambda _: facts)})"
+            )
+            w.line(f"moved, s[{w.integer(kernel.cells)}] = tuned_transition({gradient}, {arguments})")
+            with w.block("if moved"):
+                w.line(f"{kernel.define('nodes', 's, p, a', nodes.lines)}(s, p, a)")
+                with w.block(f"if take_values(s, p, a, v, {table}, {w.integer(len(coordinates.addresses))}, {limits})"):
+                    w.line("pass")
+                    kernel.recompute_below(w, *all_at_once(coordinates.addresses), "0")
+            with w.block(f"if math.isfinite(height) and sweep > {tuning.OWN_SWEEPS}"):
+                w.line("pass")
+                self.after(w, kernel, f"{prepare}; {gradient}(s, p, a)")
+
+    def after(self, w: Writer, kernel: KernelWriter, refresh: str) -> None:
+        """What follows each move that is tried. The line `refresh` runs every stage at the state as it now is."""
+
+    def describe(self, moment: Moment) -> StepView:
+        steps = abs(int(moment.proposal))
+        if not steps:
+            why = "While the sampler is tuned this step is tried against the nodes' own updates. Those move them now."
+        elif moment.proposal < 0:
+            why = f"The path diverged at step {steps:,}: the density bends too sharply there. A point before is drawn."
+        else:
+            length = "one step" if steps == 1 else f"{steps:,} steps"
+            why = f"They are given a random push, and follow the gradient for {length}. A point of that path is drawn."
+        return joint_view(moment, "No-U-Turn sampler: {}", "", why)
+
+    def _effects_at(self, w: Writer, k: int) -> str:
+        return w.integer(tuning.effects_at(*self.shape[:2]) + tuning.EFFECT * k)
+
+    def _limits(self, w: Writer, kernel: KernelWriter) -> tuple[str, str, str]:
+        """Rows of a node's address, its place in `v` and the cells for its excess; how many; and each node's range.
+
+        The objective knows of no excess. So a move neither starts nor ends where a node that it reads has one.
+        """
+        coordinates, objective = self.coordinates, self.coordinates.objective
+        spiked = np.zeros(kernel.cells, bool)
+        for spike in kernel.spikes:
+            spiked |= (spike.cells != ONE_AT) & objective.read
+        addresses = np.append(coordinates.addresses, np.flatnonzero(spiked & ~objective.changes))
+        excess = np.full((len(addresses), 2), ONE_AT)
+        for spike in kernel.spikes:
+            rows = np.flatnonzero(spike.cells[addresses] != ONE_AT)
+            excess[rows, (excess[rows, 0] != ONE_AT).astype(int)] = spike.cells[addresses[rows]]
+        places = np.resize(objective.cells(coordinates.addresses), len(addresses))
+        ends = np.full((len(addresses), 2), [-np.inf, np.inf])
+        ends[: len(coordinates.low)] = np.column_stack([coordinates.low, coordinates.high])
+        margins = np.where(np.isfinite(ends) & spiked[addresses, None], 1e-10 * np.abs(ends) + 1e-280, 0)
+        ends = np.clip(ends + margins * [1, -1], -1e300, 1e300)
+        table = w.addresses(np.column_stack([addresses, places, excess]))
+        return table, w.integer(len(addresses)), w.array(lambda _: ends)
+
+    def _watch_effects(self, w: Writer, passes: Passes) -> None:
+        """See `tuning._recentre`."""
+        for k, effects in enumerate(self.coordinates.effects):
+            plate, at = effects.plate, self._effects_at(w, k)
+            (x, mean, precision, *_), count = plate.exprs, w.integer(plate.columns.size)
+            rows = f"for j in range({count} if sweep <= {TUNING_SWEEPS} and math.isfinite(height) else 0)"
+            with w.block(rows, passes.places(w, plate.columns)):
+                gap, slope = w.value(x - mean), f"g[{index(w, self.coordinates.objective.cells(plate.targets))}]"
+                w.line(f"t[{at} + {tuning.SQUARES}] += {w.value(precision)} * {gap} * {gap}")
+                w.line(f"t[{at} + {tuning.SLOPES}] += (1.0 + {gap} * {slope}) * (1.0 + {gap} * {slope})")
+                w.line(f"t[{at} + {tuning.LOGS}] += {w.value(effects.log_precision)} / {count}")
+
+
+@native
+def is_clear(s: Reals, p: Reals, a: Integers, table: int, count: int, limits: int) -> bool:
+    for i in range(count):
+        row = table + 4 * i
+        excess = abs(s[a[row + 2]] - 1.0) + abs(s[a[row + 3]] - 1.0)
+        if not (p[limits + 2 * i] < s[a[row]] < p[limits + 2 * i + 1] and excess < 1e-5):
+            return False
+    return True
+
+
+@native
+def take_values(s: Reals, p: Reals, a: Integers, v: Reals, table: int, count: int, limits: int) -> bool:
+    """All of them, or none if rounding has put one out of range."""
+    for i in range(count):
+        if not p[limits + 2 * i] < v[a[table + 4 * i + 1]] < p[limits + 2 * i + 1]:
+            return False
+    for i in range(count):
+        row = table + 4 * i
+        s[a[row]], s[a[row + 2]], s[a[row + 3]] = v[a[row + 1]], 1.0, 1.0
+    return True
