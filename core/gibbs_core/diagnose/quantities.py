@@ -15,6 +15,7 @@ from gibbs_core.exact.answer import Exact
 from gibbs_core.model.cells import PARAMETER
 from gibbs_core.model.model import Model
 from gibbs_core.model.plates import Plate, exactly
+from gibbs_core.model.recorded import TOP_LEVEL, derived_arrays
 from gibbs_core.model.states import States
 from gibbs_core.read.formula import Formula, formula_of
 from gibbs_core.target.target import Target
@@ -94,12 +95,18 @@ def estimate(model: Model, text: str) -> Quantity:
 
 
 def unrecorded(model: Model, estimates: Iterable[str]) -> list[str]:
-    """What a run must record besides, for the sake of these estimates. One with a mistake in it asks for nothing."""
+    """What a new run records besides, for the sake of these estimates. One with a mistake in it asks for nothing.
+
+    That is whatever they lack and, if the choice is left to the run, any small derived array that they name.
+    """
     names = []
     for text in estimates:
         with suppress(InputError):
             formula = formula_of(text, model)
             names += _to_record(model, formula, States(model, formula.arrays.reads(formula.e)))
+            for name in () if model.monitor else derived_arrays(model.graph):
+                own = model.graph.cells.arrays[name].addresses
+                names += [name] if len(own) <= TOP_LEVEL and np.isin(own, formula.reads).any() else []
     return list(dict.fromkeys(names))
 
 

@@ -34,7 +34,7 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def fit():
-    return gibbs.sample(MODEL, data={"y": Y}, draws=50, burn_in=5, estimates=list(EXPECTED))
+    return gibbs.sample(MODEL, data={"y": Y}, draws=50, burn_in=5, monitor=["mu", "y.rep"], estimates=list(EXPECTED))
 
 
 @pytest.mark.parametrize("text", EXPECTED)
@@ -44,6 +44,11 @@ def test_an_estimate_is_its_formula_of_each_draw(fit, text):
 
 def test_nothing_more_is_recorded_where_the_unknowns_are_enough(fit):
     assert list(fit) == ["mu", "y.rep"]
+
+
+def test_a_run_that_may_choose_records_the_small_derived_nodes_that_are_named():
+    fit = gibbs.sample(MODEL, data={"y": np.arange(101)}, draws=5, burn_in=0, estimates="twice + max(residual)")
+    assert list(fit) == ["mu", "y.rep", "twice"]
 
 
 def test_a_new_run_records_what_an_estimate_needs():
