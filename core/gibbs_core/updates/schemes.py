@@ -16,6 +16,7 @@ from gibbs_core.updates.conjugate_vector import ConjugateVector
 from gibbs_core.updates.direct import DirectCell, DirectNormal
 from gibbs_core.updates.enumeration import Enumeration, ShortEnumeration
 from gibbs_core.updates.forward import Forward
+from gibbs_core.updates.forward_backward import ForwardBackward
 from gibbs_core.updates.gaussian_block import GaussianBlock, MultivariateNormal
 from gibbs_core.updates.interweaving import Interweaving
 from gibbs_core.updates.iwls import IWLS
@@ -66,6 +67,7 @@ SCHEMES = {
         "Blocked",
         "Draw linked variables together.",
         (
+            (ForwardBackward,),
             (GaussianBlock,),
             (IWLS,),
             (ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),

@@ -1,0 +1,200 @@
+"""Summing discrete nodes out, and drawing them back. `derive.elimination` says what the arrays hold.
+
+At a[plan] are the fields below. `values` is where the terms' values are, and `work` is scratch space.
+"""
+
+import math
+
+from gibbs_core.compile.runtime.maths import plus, select
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native
+from gibbs_core.compile.runtime.simd import simd_exp, simd_log
+from gibbs_core.compile.runtime.standard import standard_uniform
+
+(
+    TERMS,  # how many there are of each
+    LINKS,
+    ENTRIES,
+    TABLES,
+    BUCKETS,
+    MESSAGES,
+    DRAWS,
+    DRAW_WIDTH,
+    LINKS_AT,  # in `a`, from `plan`
+    TABLES_AT,
+    BUCKETS_AT,
+    OPERANDS_AT,
+    DRAWS_AT,
+    PLAIN_AT,  # from `work`, where the values' logs are
+    SUMS_AT,
+    SCALES_AT,
+    PRODUCTS_AT,
+) = range(FIELDS := 17)
+
+# No value is above 1. So whatever underflows in a sum that is not small is far below that sum's rounding.
+_LEAST, _SMALL = 1e-280, 1e-200
+
+
+@inline
+def weighted_sums(s: Reals, p: Reals, a: Integers, links: int, count: int, weights: int, into: int, of: int) -> None:
+    """Each link is a pair in `a`: where to add, and what."""
+    for i in range(count):
+        s[into + a[links + 2 * i]] += p[weights + i] * s[of + a[links + 2 * i + 1]]
+
+
+@inline
+def weighted_seeds(s: Reals, p: Reals, a: Integers, links: int, count: int, weights: int, into: int, of: int) -> None:
+    """The same, transposed."""
+    for i in range(count):
+        s[into + a[links + 2 * i + 1]] += p[weights + i] * s[of + a[links + 2 * i]]
+
+
+@native
+def sum_out(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, values: int, work: int) -> float:
+    """The log of the sum over all states. At p[numbers] are the entries' constants, the weights and the copies."""
+    entries, tables, plain = a[plan + ENTRIES], a[plan + TABLES], work + a[plan + PLAIN_AT]
+    for i in range(entries):
+        s[work + i] = p[numbers + i]
+    weighted_sums(s, p, a, plan + a[plan + LINKS_AT], a[plan + LINKS], numbers + entries, work, values)
+    copies, starts, total = numbers + entries + a[plan + LINKS], plan + a[plan + TABLES_AT], 0.0
+    for table in range(tables):
+        top = -math.inf
+        for i in range(work + a[starts + table], work + a[starts + table + 1]):
+            s[i] = select(s[i] < math.inf, s[i], -math.inf)
+            top = select(s[i] > top, s[i], top)
+        for i in range(work + a[starts + table], work + a[starts + table + 1]):
+            s[i] -= top
+        total += p[copies + table] * top
+    if not total > -math.inf:
+        return -math.inf
+    for i in range(entries):
+        log = s[work + i]
+        s[plain + i] = select(log > -math.inf, simd_exp(log) + _LEAST, 0.0)
+    scales = work + a[plan + SCALES_AT]
+    if _pass_messages(s, a, plan, work):
+        for b in range(a[plan + BUCKETS]):
+            s[scales + b] = simd_log(s[scales + b])
+    else:
+        _pass_logs(s, a, plan, work)
+    for b in range(a[plan + BUCKETS]):
+        total = plus(total, p[copies + tables + b] * s[scales + b])
+    return total if total > -math.inf else -math.inf
+
+
+@native
+def _pass_messages(s: Reals, a: Integers, plan: int, work: int) -> bool:
+    """Each message is scaled so that its largest value is 1. False if underflow may have mattered."""
+    plain, sums, at = work + a[plan + PLAIN_AT], work + a[plan + SUMS_AT], work + a[plan + PRODUCTS_AT]
+    message, operand, bucket = plain + a[plan + ENTRIES], plan + a[plan + OPERANDS_AT], plan + a[plan + BUCKETS_AT]
+    scales = work + a[plan + SCALES_AT]
+    for b in range(a[plan + BUCKETS]):
+        states, length, count, top = a[bucket + 3 * b], a[bucket + 3 * b + 1], a[bucket + 3 * b + 2], 0.0
+        for m in range(length):
+            total = 0.0
+            for _ in range(states):
+                product = _product(s, a, plain, operand, count)
+                s[at] = product
+                total, at, operand = total + product, at + 1, operand + count
+            if total < _SMALL and _any_positive(s, a, plain, operand - states * count, states, count):
+                return False
+            s[sums + m] = total
+            top = select(total > top, total, top)
+        s[scales + b] = top
+        for m in range(length):
+            s[message + m] = s[sums + m] / top
+        sums, message = sums + length, message + length
+    return True
+
+
+@inline
+def _product(s: Reals, a: Integers, plain: int, operand: int, count: int) -> float:
+    product = s[plain + a[operand]]
+    if count > 1:
+        product *= s[plain + a[operand + 1]]
+    if count > 2:
+        product *= s[plain + a[operand + 2]]
+        for i in range(operand + 3, operand + count):
+            product *= s[plain + a[i]]
+    return product
+
+
+@native
+def _any_positive(s: Reals, a: Integers, plain: int, operand: int, states: int, count: int) -> bool:
+    """Whether any of these products has no operand that is exactly 0."""
+    for k in range(states):
+        least = 1.0
+        for i in range(count):
+            least = min(least, s[plain + a[operand + k * count + i]])
+        if least > 0.0:
+            return True
+    return False
+
+
+@native
+def _pass_logs(s: Reals, a: Integers, plan: int, work: int) -> None:
+    """The same in logs. Each sum and its products are left on a scale of their own."""
+    sums, at, message = work + a[plan + SUMS_AT], work + a[plan + PRODUCTS_AT], work + a[plan + ENTRIES]
+    operand, bucket = plan + a[plan + OPERANDS_AT], plan + a[plan + BUCKETS_AT]
+    for b in range(a[plan + BUCKETS]):
+        states, length, count = a[bucket + 3 * b], a[bucket + 3 * b + 1], a[bucket + 3 * b + 2]
+        for m in range(length):
+            top, total = -1e300, 0.0
+            for k in range(at, at + states):
+                s[k] = 0.0
+                for i in range(operand, operand + count):
+                    s[k] += s[work + a[i]]
+                top, operand = max(top, s[k]), operand + count
+            for k in range(at, at + states):
+                s[k] = math.exp(s[k] - top)
+                total += s[k]
+            s[sums + m], s[message + m], at = total, top + math.log(total), at + states
+        s[work + a[plan + SCALES_AT] + b] = s[message] if length == 1 else 0.0
+        sums, message = sums + length, message + length
+
+
+@native
+def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, seeds: int, work: int) -> None:
+    """After `sum_out`, its slope in each term, which is how often that term is expected to occur (Fisher's identity)."""
+    entries, messages, starts = a[plan + ENTRIES], a[plan + MESSAGES], plan + a[plan + TABLES_AT]
+    copies = numbers + entries + a[plan + LINKS]
+    for i in range(work, work + entries + messages):
+        s[i] = 0.0
+    for table in range(a[plan + TABLES]):
+        if a[starts + table + 1] - a[starts + table] == 1:  # it is in no bucket
+            s[work + a[starts + table]] = p[copies + table]
+    sums, message = work + a[plan + SUMS_AT] + messages, work + entries + messages
+    operand, bucket, at = plan + a[plan + DRAWS_AT], plan + a[plan + BUCKETS_AT], work + a[plan + SCALES_AT]
+    for b in range(a[plan + BUCKETS] - 1, -1, -1):
+        states, length, count = a[bucket + 3 * b], a[bucket + 3 * b + 1], a[bucket + 3 * b + 2]
+        for _ in range(length):
+            sums, message = sums - 1, message - 1
+            reached = p[copies + a[plan + TABLES] + b] if length == 1 else s[message]
+            share = select(reached > 0.0, reached / s[sums], 0.0)
+            for _k in range(states):
+                at, operand = at - 1, operand - count
+                expected = share * s[at]
+                s[work + a[operand]] += expected
+                if count > 1:
+                    s[work + a[operand + 1]] += expected
+                if count > 2:
+                    s[work + a[operand + 2]] += expected
+                    for i in range(operand + 3, operand + count):
+                        s[work + a[i]] += expected
+    for i in range(seeds, seeds + a[plan + TERMS]):
+        s[i] = 0.0
+    weighted_seeds(s, p, a, plan + a[plan + LINKS_AT], a[plan + LINKS], numbers + entries, seeds, work)
+
+
+@native
+def draw_back(s: Reals, a: Integers, rng: Words, plan: int, work: int) -> None:
+    """After `sum_out`, an exact draw of all the nodes."""
+    sums, products, width = work + a[plan + SUMS_AT], work + a[plan + PRODUCTS_AT], a[plan + DRAW_WIDTH]
+    for node in range(a[plan + DRAWS]):
+        at, row = plan + a[plan + DRAWS_AT] + node * width, 0
+        for i in range(at + 5, at + width, 2):
+            row += int(s[a[i]]) * a[i + 1]
+        states, state = a[at + 1], a[at + 2]
+        first, below, u = products + a[at + 4] + row * states, 0.0, standard_uniform(rng) * s[sums + a[at + 3] + row]
+        for i in range(first, first + states - 1):
+            below += s[i]
+            state += int(below <= u)
+        s[a[at]] = state

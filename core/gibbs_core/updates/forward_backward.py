@@ -1,0 +1,51 @@
+"""An exact draw of linked discrete nodes, all at once: forward filtering and backward sampling, on any narrow graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.protocol import STUCK
+from gibbs_core.derive.discrete import finite_groups, outcomes_of, share_a_factor
+from gibbs_core.derive.elimination import Elimination, eliminate
+from gibbs_core.derive.likeness import node_hashes
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.summing import FiniteSum, write_terms
+from gibbs_core.emit.writer import Writer
+from gibbs_core.updates.update import Draft, Update, all_at_once
+from gibbs_core.updates.view import Moment, StepView, joint_view
+
+
+@dataclass(frozen=True, eq=False)
+class ForwardBackward(Update):
+    addresses: Array
+    plan: Elimination
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        graph = draft.graph
+        for group in filter(share_a_factor, finite_groups(graph, draft.free, draft.forward)):
+            outcomes = outcomes_of(graph, group, node_hashes(graph))
+            if outcomes and (plan := eliminate(outcomes, graph.level, whole=False)) and plan.linked:
+                draft.take(group)
+                yield cls(np.sort(np.concatenate([nodes.addresses for nodes in group])), plan)
+
+    def moves(self) -> tuple[Array, Array]:
+        return all_at_once(self.addresses)
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        summing, values = FiniteSum(self.plan, kernel), kernel.reserve(self.plan.logs.size)
+        write_terms(w, summing.terms, values)
+        with w.block(f"if not {summing.total(w, values)} > -math.inf"):
+            w.line(f"return {STUCK}")
+        summing.draw(w)
+        kernel.recompute_below(w, *self.moves())
+
+    def describe(self, moment: Moment) -> StepView:
+        how = "One pass sums these nodes out in turn. A pass back draws each, given those drawn before it."
+        settled = len(self.addresses) - len(self.plan.draws)
+        remarks = [how, f"The data leave no choice for {settled:,} of them."] if settled else [how]
+        return joint_view(moment, "Exact draw of {} together: forward–backward", "", *remarks)
