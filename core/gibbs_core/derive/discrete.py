@@ -108,6 +108,8 @@ def outcomes_of(graph: Graph, group: Sequence[Nodes], hashes: Array) -> Outcomes
             states = states + low[scope[row]]
             gatherer.add(logs, _at_states(graph, columns.take(row), read, row, scope, states))
             parts.append((scope, row, states))
+    if not parts or not np.isin(np.flatnonzero(own), np.concatenate([part[0].ravel() for part in parts])).all():
+        return None
     width, before = max(scope.shape[1] for scope, _, _ in parts), np.cumsum([0, *(len(part[0]) for part in parts)])
     scope, states = (np.vstack([np.pad(p[k], ((0, 0), (0, width - p[k].shape[1]))) for p in parts]) for k in (0, 2))
     row = np.concatenate([part[1] + first for part, first in zip(parts, before, strict=False)])

@@ -12,9 +12,11 @@ from gibbs_core.compile.protocol import STUCK
 from gibbs_core.derive.discrete import finite_groups, outcomes_of, share_a_factor
 from gibbs_core.derive.elimination import Elimination, eliminate
 from gibbs_core.derive.likeness import node_hashes
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.summing import FiniteSum, write_terms
 from gibbs_core.emit.writer import Writer
+from gibbs_core.model.graph import Graph
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -29,7 +31,7 @@ class ForwardBackward(Update):
         graph = draft.graph
         for group in filter(share_a_factor, finite_groups(graph, draft.free, draft.forward)):
             outcomes = outcomes_of(graph, group, node_hashes(graph))
-            if outcomes and (plan := eliminate(outcomes, graph.level, whole=False)) and plan.linked:
+            if outcomes and (plan := eliminate(outcomes, graph.level, whole=False)) and _pays(plan, graph, group):
                 draft.take(group)
                 yield cls(np.sort(np.concatenate([nodes.addresses for nodes in group])), plan)
 
@@ -49,3 +51,10 @@ class ForwardBackward(Update):
         settled = len(self.addresses) - len(self.plan.draws)
         remarks = [how, f"The data leave no choice for {settled:,} of them."] if settled else [how]
         return joint_view(moment, "Exact draw of {} together: forward–backward", "", *remarks)
+
+
+def _pays(plan: Elimination, graph: Graph, group: list[Nodes]) -> bool:
+    """Whether it works out hardly more terms than single draws do, or those may be unable to move."""
+    states = graph.ranges.high - graph.ranges.low + 1
+    singly = sum(states[nodes.addresses].max() * len(children.rows) for nodes in group for children in nodes.children)
+    return plan.linked and (plan.logs.size < singly + 100 or bool(np.isinf(plan.logs.constant).any()))

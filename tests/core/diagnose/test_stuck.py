@@ -33,7 +33,7 @@ def test_a_support_in_pieces_is_named_among_other_unknowns(name, monitor):
         one=1,
         y=np.zeros(30),
     )
-    assert_names(verdict(target, inits=inits, chains=1 if monitor else 4), "pieces")
+    assert_names(verdict(target, inits=inits, chains=1 if monitor else 4, scheme="systematic"), "pieces")
 
 
 @pytest.mark.parametrize("scheme", ["systematic", "metropolis", "random"])
@@ -70,7 +70,7 @@ def test_a_continuous_node_that_is_tied_is_named_although_it_is_not_recorded():
     ],
 )
 def test_a_likely_state_behind_a_joint_move_is_found(text, inits):
-    assert_names(verdict(bugs(text, y=0.5), inits=inits), "never moved, but would")
+    assert_names(verdict(bugs(text, y=0.5), inits=inits, scheme="systematic"), "never moved, but would")
 
 
 def _histories(animals, times, survival=0.8):

@@ -4,7 +4,9 @@ The parameters and the data y are simulated together, so the parameters are an e
 between replicates it is an unknown that nothing updates, and `seen` keeps it from being taken for a prediction.
 """
 
+import importlib
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -134,7 +136,9 @@ def test_an_update_alone(kind, scheme, likelihood, priors, simulate):
 def test_every_update_is_tested_alone():
     registered = {kind.__name__ for s in SCHEMES.values() for stage in (*s.stages, _PREDICTIONS) for kind in stage}
     # DirectCell is the whole of its scheme, and is tested there.
-    assert registered - {"DirectCell"} == {case[0] for case in CASES}
+    beside = (importlib.import_module(f"tests.core.updates.{path.stem}") for path in Path(__file__).parent.glob("*.py"))
+    elsewhere = {name for module in beside for name in getattr(module, "TESTED_ALONE", ())}
+    assert registered - {"DirectCell"} == {case[0] for case in CASES} | elsewhere
 
 
 @pytest.mark.parametrize("slip", [lambda x, _: x, lambda _, z: 0.9 * z, lambda x, z: x + 0.3 * z])

@@ -13,6 +13,7 @@ from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs, posterior
 from tests.support import ERRORS, SEED
 
+TESTED_ALONE = ("ForwardBackward",)
 NA, DRAWS = np.nan, 20_000
 bern, normal = stats.bernoulli.logpmf, stats.norm.logpdf
 STEPS = np.array([[0.6, 0.3, 0.1], [0, 0.5, 0.5], [0.2, 0, 0.8]])

@@ -153,7 +153,7 @@ def _pass_logs(s: Reals, a: Integers, plan: int, work: int) -> None:
 
 @native
 def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, seeds: int, work: int) -> None:
-    """After `sum_out`, its slope in each term, which is how often that term is expected to occur (Fisher's identity)."""
+    """After `sum_out`, its slope in each term: how often that term is expected to occur (Fisher's identity)."""
     entries, messages, starts = a[plan + ENTRIES], a[plan + MESSAGES], plan + a[plan + TABLES_AT]
     copies = numbers + entries + a[plan + LINKS]
     for i in range(work, work + entries + messages):
