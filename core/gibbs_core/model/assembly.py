@@ -32,6 +32,7 @@ class Assembly:
     drawn: list[Array] = field(default_factory=list)
     simplexes: dict[str, list[list[int]]] = field(default_factory=dict)  # the Dirichlet nodes in each array
     quotients: set[str] = field(default_factory=set)  # the arrays that a division defines
+    shared: dict[object, int] = field(default_factory=dict)  # the node for each formula that several products read
     settled: bool = False  # every constant is known, so an index that is not one is random
 
     @property

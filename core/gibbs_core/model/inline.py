@@ -27,14 +27,15 @@ class Inliner:
         self._inlinable: list[Plate] = []
         self._definer, self._row = np.full(cells.size, -1), np.zeros(cells.size, np.int64)
         order, recursive = _ordered(formulas, cells.size)
+        apart = recursive | {k for k, plate in enumerate(formulas) if plate.stored}
         for k in order:
-            for plate in [] if k in recursive else self.inlined(formulas[k]):
+            for plate in [] if k in apart else self.inlined(formulas[k]):
                 self._definer[plate.targets], self._row[plate.targets] = (
                     len(self._inlinable),
                     np.arange(len(plate.targets)),
                 )
                 self._inlinable.append(plate)
-        stored = self._inlinable + [plate for k in sorted(recursive) for plate in self.inlined(formulas[k])]
+        stored = self._inlinable + [plate for k in sorted(apart) for plate in self.inlined(formulas[k])]
         self.formulas = [replace(plate, exprs=(as_computed(plate.exprs[0]),)) for plate in stored]
 
     def inlined(self, plate: Plate) -> list[Plate]:

@@ -127,6 +127,7 @@ class Plate:
     law: str = ""
     factors: tuple[Factor, ...] = ()
     flaws: tuple[Flaw, ...] = ()
+    stored: bool = False  # a formula that is never written into those that read it
 
     def take(self, rows: Any) -> Plate:
         used = frozenset().union(*(e.names for e in self.exprs))

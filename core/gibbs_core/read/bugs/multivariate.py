@@ -20,6 +20,7 @@ from gibbs_core.model.cells import CONSTANT, UNKNOWN, ZERO_AT, ragged
 from gibbs_core.model.plates import STATE, Plate, Vector
 from gibbs_core.model.statements import Term
 from gibbs_core.read.bugs.long import in_logs, is_exponential
+from gibbs_core.read.bugs.products import Gathered, gathered
 from gibbs_core.read.bugs.scalars import array_of, dims_of, flatten, known, mismatch, rows_of, scalar, single, square
 from gibbs_core.read.bugs.scope import Scope
 
@@ -298,16 +299,29 @@ def multinomial(scope: Scope, split: bool) -> None:
         (np.concatenate([p, scope.addresses(n)]), np.concatenate([node, np.arange(scope.size)])),
     )
     term = call("==", count, call("floor", count)) * call(">=", count, ZERO) / call("gamma", count + 1)
+    weight = total_weight(weights, scope)
     if weights.value in scope.assembly.quotients and scope.size and lengths.max() == lengths.min() <= _MOST_SHARES:
         # Shares of one total, as in a multinomial logit. In one term, that total is worked out once and not for each.
         row, width = scope.fresh(scope.size), lengths[0]
         add_term(row, owners, mul(*(_chance_of(row.slot(y[k::width]), row.slot(p[k::width])) for k in range(width))))
+    elif found := gathered(scope, p, cells.value[y]):
+        _add_gathered(scope, found, y, p, owners[node])
     else:
         term *= _chance_of(count, each.slot(p))
     add_term(each, owners[node], term)
     total = scope.slot(scope.reduce("sum", lengths, y), f"sum({statement.target.text})")
-    weight = total_weight(weights, scope)
     add_term(scope, owners, call("==", n, total) * call("gamma", total + 1) * call(">", weight, ZERO) * weight**-total)
+
+
+def _add_gathered(scope: Scope, found: Gathered, y: Array, p: Array, owners: Array) -> None:
+    """An atom's term is that of one of the nodes that read it. A product must still be a valid chance as written."""
+    products = found.products
+    plain, long, atoms = (scope.fresh(int(size)) for size in ((~products).sum(), products.sum(), len(found.atoms)))
+    add_term(plain, owners[~products], _chance_of(plain.slot(y[~products]), plain.slot(p[~products])))
+    numbers = long.columns.constant(np.abs(found.numbers), "")
+    add_term(long, owners[products], call(">=", long.slot(p[products]), ZERO) * numbers ** long.slot(y[products]))
+    powers = call("abs", atoms.slot(found.atoms)) ** atoms.columns.constant(found.counts, "count")
+    add_term(atoms, owners[found.cells], powers)
 
 
 def _chance_of(count: Expr, chance: Expr) -> Expr:
