@@ -134,7 +134,7 @@ FUNCTIONS: dict[str, Function] = {
     "ilogit": Function(lambda x: 1 / (1 + np.exp(-x)), "ilogit", increasing=True),
     "phi": Function(_special("ndtr"), "phi", range=(0, 1)),
     "probit": Function(_special("ndtri"), "probit", domain=(0, 1)),
-    "lgamma": Function(_special("gammaln"), "math.lgamma"),
+    "lgamma": Function(_special("gammaln"), "log_gamma"),
     "gamma": Function(_special("gamma"), "gamma"),
     "choose": Function(_choose, "choose", arity=2),
     "max": Function(_fold(np.maximum), "max", arity=None, increasing=True),
