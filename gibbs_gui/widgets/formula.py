@@ -31,18 +31,22 @@ def _typesetter() -> type:
     return ziamath.Latex
 
 
+def as_svg(piece: str) -> str:
+    latex = piece.replace(r"\sim", "∼").replace(r"\mid", "∣").replace(r"\_", "_")
+    latex = latex.replace("(-", "({-}")  # or else it is spaced as a subtraction
+    try:
+        with _TYPESETTING:
+            return str(_typesetter()(latex, size=_SIZE, color=_INK).svg())
+    except Exception:  # a name in a script that the maths font lacks
+        text = f'<text font-size="13" fill="{_INK}">{html.escape(piece)}</text>'
+        return f'<svg viewBox="0 -15 {8 * len(piece)} 20">{text}</svg>'
+
+
 def _typeset(pieces: Sequence[str], progress: Progress) -> None:
     for piece in pieces:
         progress(None)
         if piece not in _SET:
-            latex = piece.replace(r"\sim", "∼").replace(r"\mid", "∣").replace(r"\_", "_")
-            latex = latex.replace("(-", "({-}")  # or else it is spaced as a subtraction
-            try:
-                with _TYPESETTING:
-                    _SET[piece] = _typesetter()(latex, size=_SIZE, color=_INK).svg()
-            except Exception:  # a name in a script that the maths font lacks
-                text = f'<text font-size="13" fill="{_INK}">{html.escape(piece)}</text>'
-                _SET[piece] = f'<svg viewBox="0 -15 {8 * len(piece)} 20">{text}</svg>'
+            _SET[piece] = as_svg(piece)
     for old in list(_SET)[:-3000]:
         _SET.pop(old, None)
 

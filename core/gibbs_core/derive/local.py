@@ -14,11 +14,10 @@ from gibbs_core.algebra.expr import Expr
 from gibbs_core.algebra.printing import LatexPrinter, Piece, figure
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.ties import NOW, V
+from gibbs_core.model.batches import batches, copies
 from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.plates import STATE, Plate
-
-_MOST_NUMBERS = 4_000_000  # in the states that are evaluated together
 
 
 class _Labelled(LatexPrinter):
@@ -91,26 +90,19 @@ class Local:
             values |= {name: column[rows] for name, column in columns.data.items()}
         return values
 
+    @np.errstate(all="ignore")
     def log_density(self, state: Array, x: Array) -> Array:
         """From the factors themselves, so that it needs nothing derived."""
         graph, points = self.graph, np.ravel(x)
         schedule = graph.schedule(graph.ancestry.below(np.array([self.address]))[1])
-        logs = []
-        for part in np.array_split(points, 1 + len(points) * len(state) // _MOST_NUMBERS):
-            states = np.repeat(state[:, None], len(part), axis=1)
-            states[self.address] = part
+        totals = np.where(self.nodes.conditional.variable.domain.holds(points, self.values(state)), 0.0, -np.inf)
+        for batch in batches(len(points), len(state)):
+            states = copies(state, len(points[batch]))
+            states[self.address] = points[batch]
             run_schedule(schedule, states)
-            inside = self.nodes.conditional.variable.domain.holds(part, self.values(state))
-            with np.errstate(all="ignore"):
-                logs.append(
-                    sum_of_logs(
-                        [
-                            np.where(inside, 0.0, -np.inf),
-                            *(graph.log_factors(plate, states, rows).sum(axis=0) for plate, rows in self.rows),
-                        ]
-                    )
-                )
-        return np.concatenate(logs).reshape(np.shape(x))
+            logs = (graph.log_factors(plate, states, rows).sum(axis=0) for plate, rows in self.rows)
+            totals[batch] = sum_of_logs([totals[batch], *logs])
+        return totals.reshape(np.shape(x))
 
     def printer(self) -> LatexPrinter:
         """For the sampler's own expressions. It names the very nodes that this one reads."""

@@ -15,7 +15,7 @@ from gibbs_core.derive.local import Local
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.recorded import unknown_arrays
+from gibbs_core.model.recorded import labelled_unknowns
 from gibbs_core.target.target import Target
 
 
@@ -41,10 +41,8 @@ class Blanket:
 
 def unknowns_of(target: Target) -> tuple[tuple[str, ...], Array]:
     """The name and address of all that has a conditional, whether it is recorded or not."""
-    graph = target.model.graph
-    arrays = unknown_arrays(graph)
-    names = tuple(label for name, own in arrays.items() for label in graph.cells.arrays[name].labels(own))
-    return names, np.concatenate(list(arrays.values()))
+    found = labelled_unknowns(target.model.graph)
+    return tuple(found), np.array(list(found.values()))
 
 
 def blanket_of(target: Target, addresses: Array) -> Blanket:

@@ -14,6 +14,7 @@ from gibbs_core.algebra.expr import ONE, Expr, add, call, factors_of, mul, numbe
 from gibbs_core.derive.board.facts import IndexedFacts, Rows
 from gibbs_core.derive.board.gather import DEFINITIONS, ELEMENTS, NOTHING, Gatherer, unmarked
 from gibbs_core.derive.board.indexed import (
+    DOTS,
     Over,
     Unwritable,
     V,
@@ -84,13 +85,21 @@ class Derivation:
     def odds(self) -> Expr | None:
         return self.scalar.odds(*self.values) if self.scalar and self.values and not self.is_named else None
 
-    def joint(self) -> list[tuple[Expr, bool]]:
-        """Each of its factors, and whether that mentions the node."""
-        return [(named(self, f.over), f in self.used) for f in self.transcript.factors()]
+    def joint(self, most: int) -> list[tuple[Expr, bool]]:
+        """Its factors, and whether each mentions the node. Of too many, those that do not are left as dots."""
+        every = self.transcript.factors()
+        if len(every) <= most:
+            return [(named(self, f.over), f in self.used) for f in every]
+        return [*((named(self, f.over), True) for f in [f for f in every if f in self.used][:most]), (DOTS, False)]
 
 
-def derive(graph: Graph, address: int, general: bool = False, left_out: Array | None = None) -> Derivation:
-    """For the node at an address, or in `general` for any element of its array that is like it."""
+def derive(
+    graph: Graph, address: int, general: bool = False, left_out: Array | None = None, brief: bool = False
+) -> Derivation:
+    """For the node at an address, or in `general` for any element of its array that is like it.
+
+    If `brief`, a derived node with several definitions keeps its name, even where that hides a family.
+    """
     transcript, array = transcript_of(graph), graph.cells.array_at(address)
     place = np.unravel_index(address - array.base, array.shape) if array.shape else ()
     law, axes = _vector_axes(graph, address)
@@ -105,7 +114,7 @@ def derive(graph: Graph, address: int, general: bool = False, left_out: Array | 
     )
     at = {index.value: np.array([k + 1.0]) for index, k in zip(indices, place, strict=True) if index.op == "sym"}
     marks, found = Lookup(_left_out(graph, graph.apart if left_out is None else left_out)), None
-    for effort in (DEFINITIONS, ELEMENTS, NOTHING):
+    for effort in range(ELEMENTS if brief else DEFINITIONS, NOTHING + 1):
         gatherer = Gatherer(transcript, array.name, indices, at | {"": np.zeros(1)}, marks, effort)
         with suppress(Unwritable):
             found = _attempt(graph, address, law, gatherer)

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, either, factors_of, mul, substitute, symbol, terms_of
 
 V = symbol("~")  # the unknown whose conditional is wanted. Its name sorts after any other
+DOTS = Expr("dots")
 Loops = tuple[tuple[Expr, Expr], ...]  # each counter with its span, outermost first
 _SERIALS = itertools.count()
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}

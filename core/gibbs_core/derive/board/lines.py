@@ -13,7 +13,7 @@ from gibbs_core.algebra.printing import PRODUCT, SUM, latex_name
 from gibbs_core.derive.board.derivation import Derivation, Marginal, derive, named, shown
 from gibbs_core.derive.board.indexed import Over, Unwritable, V, element
 from gibbs_core.derive.board.notation import Latex, Text
-from gibbs_core.derive.board.transcript import Definition
+from gibbs_core.derive.board.transcript import Definition, transcript_of
 from gibbs_core.derive.formulas import (
     called_latex,
     called_text,
@@ -103,7 +103,7 @@ class Board:
 
     @cached_property
     def joint(self) -> Line:
-        pairs = [(part, used) for factor, used in self.derivation.joint() for part in _breakable(factor)]
+        pairs = [(part, used) for factor, used in self.derivation.joint(_MOST_FACTORS) for part in _breakable(factor)]
         pairs = pairs if len(pairs) <= _MOST_FACTORS else sorted(pairs, key=lambda pair: not pair[1])
         note = "Start from the joint."
         note += "" if all(used for _, used in pairs) else f" The grey factors are constant in {self.name}."
@@ -282,5 +282,8 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
     if not conditional.derived:
         taken = graph.cells.arrays.keys()
         return rf"{given(local.name, local.blanket_labels)} \sim", *family_latex(conditional, local.printer(), taken)
-    derivation = derive(graph, local.address, left_out=left_out)
-    return Board(derivation if conditional.holds(values) else replace(derivation, scalar=None)).card
+    cards, holds = transcript_of(graph).cards, conditional.holds(values)
+    if (key := (local.address, holds, id(left_out))) not in cards:
+        derivation = derive(graph, local.address, left_out=left_out, brief=not holds)
+        cards[key] = Board(derivation if holds else replace(derivation, scalar=None)).card
+    return cards[key]

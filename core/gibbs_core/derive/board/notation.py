@@ -126,6 +126,8 @@ class Text(TextPrinter):
                 return f"{self.operand(e.args[0], ATOM)}[{','.join(map(self, e.args[1:]))}]", ATOM
             case "span":
                 return ("" if e.value else f"{self.operand(e.args[0], ATOM)}:{self.operand(e.args[1], ATOM)}"), ATOM
+            case "dots":
+                return "...", ATOM
             case "masked":
                 return f"{self(e.args[0])}[{self(e.args[1])}]", ATOM
             case "kept":
@@ -220,6 +222,8 @@ class Latex(Text, LatexPrinter):
                 return self.operand(e.args[0], ATOM) + r"^{\top}", POWER
             case "matmul":
                 return self.times.join(self.operand(arg, PRODUCT) for arg in e.args), PRODUCT
+            case "dots":
+                return r"\cdots", ATOM
             case "half":
                 return rf"-\frac{{1}}{{2}} {self.operand(e.args[0], PRODUCT)}", SUM
             case "kept":

@@ -91,7 +91,7 @@ class Transcript:
             if not s.random or (s.value.value == "dinterval" and not self.data.is_constant(s.name)):
                 self.statements.setdefault(s.name, []).append(s)
         self.definitions, self.is_covered = cache(self._definitions), cache(self._is_covered)
-        self.above = cache(self._above)
+        self.above, self.below, self._reads = cache(self._above), cache(self._below), cache(lambda s: s.reads)
         for name in (name for name in self.statements if name not in self.arrays and name not in self.data.constants):
             with suppress(Unwritable):
                 if self.data.decides(value := self.written_in(self.definitions(name)[0].over.body)):
@@ -105,22 +105,26 @@ class Transcript:
         self.joint = [s for s in statements if s.random]
         doubtful = {p.statement for p in graph.random if any(is_truth(f.shown) for f in p.factors)}
         self.sure = set(graph.statements) - doubtful  # the graph has proved their arguments valid
+        self.cards: dict[object, tuple[str, ...]] = {}
         self.totals = {p.statement: p.exprs[2] for p in graph.random if p.law == "dcat"}
 
     def factors(self, name: str = "") -> list[Written]:
         """All of them, or those that may mention a name. Only those are written out."""
+        if not name:
+            return [f for s in self.joint for f in self.factors_of(s)]
         near = self.below(name)
-        return [f for s in self.joint if not name or near & (s.reads | {s.name}) for f in self.factors_of(s)]
+        own = (s for s in self.joint if s.name in near or not near.isdisjoint(self._reads(s)))
+        return [f for s in own for f in self.factors_of(s) if any(e.names & near for e in (f.over.body, *f.over.frame))]
 
     def _above(self, name: str) -> set[str]:
         """The names that its definitions read, at any remove."""
         found: set[str] = set()
         fresh = {name}
-        while fresh := {n for other in fresh for s in self.statements.get(other, ()) for n in s.reads} - found:
+        while fresh := {n for other in fresh for s in self.statements.get(other, ()) for n in self._reads(s)} - found:
             found |= fresh
         return found
 
-    def below(self, name: str) -> set[str]:
+    def _below(self, name: str) -> set[str]:
         """The name, and the derived ones that follow from it."""
         return {name, *(other for other in self.reads if name in self.above(other))}
 
