@@ -79,6 +79,7 @@ FUNCTIONS = {
     "dinterval": lambda x, cuts: 1.0 * np.sum(x > cuts),
     "order": lambda x: np.argsort(x, kind="stable") + 1.0,
     "rank": lambda x: stats.rankdata(x, "ordinal"),
+    "trace": lambda x: np.trace(np.atleast_2d(x)),
     "||": max,
     "and": min,
     "%*%": matmul,

@@ -59,7 +59,7 @@ class Mistake:
 class ModelTab(Tab):
     """The draft here reaches the sampler only through Apply, so an error leaves the running model alone."""
 
-    key, title = "model", "Model"
+    key, title = "model", "Text"
     applied = Signal()
     edited = Signal()
 

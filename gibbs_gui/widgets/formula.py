@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -34,6 +35,7 @@ def _typesetter() -> type:
 def as_svg(piece: str) -> str:
     latex = piece.replace(r"\sim", "∼").replace(r"\mid", "∣").replace(r"\_", "_")
     latex = latex.replace("(-", "({-}")  # or else it is spaced as a subtraction
+    latex = re.sub(r"\\(sum|prod)_", r"\\\1\\limits_", latex)  # or else, with no upper limit, brackets stretch it
     try:
         with _TYPESETTING:
             return str(_typesetter()(latex, size=_SIZE, color=_INK).svg())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Set
 from fractions import Fraction
 
 from gibbs_core.algebra.expr import (
@@ -18,6 +19,7 @@ from gibbs_core.algebra.expr import (
     mul,
     number,
     symbol,
+    terms_of,
     transform,
 )
 
@@ -107,3 +109,25 @@ def _factor_out(e: Expr) -> Expr:
     shared = [f for f in factors_of(rests[0]) if all(f in factors_of(rest) for rest in rests[1:])]
     common = mul(number(content), *shared)
     return common * add(*(term / common for term in e.args))
+
+
+def exponent_terms(exponent: Expr, variables: Set[str]) -> list[Expr]:
+    """The terms of an exponent, with constant multipliers taken inside their brackets.
+
+    A linear bracket stays whole: k(x - y) is precise where kx - ky is not.
+    """
+    terms: list[Expr] = []
+    for term in terms_of(exponent):
+        varying = [f for f in factors_of(term) if f.names & variables]
+        if len(varying) == 1 and varying[0].op == "add" and not _linear(varying[0], variables):
+            constant = mul(*(f for f in factors_of(term) if f is not varying[0]))
+            for inner in varying[0].args:
+                terms += exponent_terms(constant * inner, variables)
+        else:
+            terms.append(term)
+    return terms
+
+
+def _linear(total: Expr, variables: Set[str]) -> bool:
+    varying = ([f for f in factors_of(term) if f.names & variables] for term in total.args)
+    return all(len(fs) <= 1 and all(f.op == "sym" for f in fs) for fs in varying)

@@ -1,21 +1,24 @@
 """A density's text as statements, in the terms that a BUGS model's are in. They are for showing it as it was typed.
 
-Two calls are new. "for" takes a body, a condition and loops, and its text is the reduction. "density" takes a value and
-named arguments, and its text is the family. A statement that is random, and names no node, is a factor of the joint.
+Two terms are new. The call "for" takes a body, a condition and loops, and its text is the reduction. A "density" takes
+a value and named arguments, and its own value makes a law of them. A random statement is a factor of the joint.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
+from functools import partial
 from typing import Any
 
 from lark import Token
 
+from gibbs_core.algebra.expr import Expr
 from gibbs_core.errors import Place
 from gibbs_core.model.statements import Statement, Term
 from gibbs_core.read.density_text import Line
 from gibbs_core.read.expression import FUNCTIONS
 from gibbs_core.read.grammar import number_of
+from gibbs_core.read.laws import density_of
 
 _SPELLINGS = {"≤": "<=", "≥": ">=", "≠": "!=", "%": "%%"}
 _CALLS = {"either": "||", "both": "&&", "negate": "unary !", "root": "sqrt", "power": "^", "span": ":"}
@@ -38,18 +41,15 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
             case "named" | "loop":
                 return _call(first.lower() if tree.data == "named" else str(first), *map(term, rest), op="named")
             case "call" if any(arg.data == "named" for arg in rest):
-                return _call("density", *map(term, rest), text=str(first))
+                args = tuple(map(term, rest))
+                return Term("density", partial(_law, _call(str(first), *args)), args, _HERE)
             case "call" | "element":
-                indexed = first in arrays and (tree.data == "element" or first not in FUNCTIONS or first == "c")
-                return _call(
-                    str(first), *map(term, rest), op="element" if indexed or first not in FUNCTIONS else "call"
-                )
+                indexed = first not in FUNCTIONS or (first in arrays and (tree.data == "element" or first == "c"))
+                return _call(str(first), *map(term, rest), op="element" if indexed else "call")
             case "comprehension":
                 *loops, condition = rest[1].children
-                always = Term("number", 1.0, (), _HERE)
-                return _call(
-                    "for", term(rest[0]), term(condition) if condition else always, *map(term, loops), text=first
-                )
+                test = term(condition) if condition else Term("number", 1.0, (), _HERE)
+                return _call("for", term(rest[0]), test, *map(term, loops), text=first)
             case "comparison":
                 parts = tree.children
                 steps = zip(parts[::2], parts[1::2], parts[2::2], strict=False)
@@ -91,6 +91,11 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
         elif line.keyword == "var":
             joint += limits(line)
     return (*statements, *(Statement(Term("name", "the joint", (), _HERE), value, True, (), "") for value in joint))
+
+
+def _law(term: Term, x: Expr, arguments: Mapping[str, Expr]) -> Expr:
+    fold = density_of(term, x, arguments, 1)
+    return Expr("law", tuple(e.args[0] if e.op == "_given" else e for e in fold.exprs), fold.op)
 
 
 def _call(name: str, *args: Term, op: str = "call", text: str = "") -> Term:

@@ -27,11 +27,14 @@ DENSITIES = {
     "hoff": HOFF,
     "by hand": "data y = c(1.6, 1.7, 2.1); let n = length(y); var m; var v in (0, inf); "
     "density = exp(-0.5*(m - 1.9)^2/0.95^2) * v^(-n/2 - 1.5) * exp(-(0.01 + sum((y - m)^2))/(2*v))",
-    "reflected": "param n = 10; param top = 3; var b in (0, inf); var mu in (-inf, top); density = b^n * exp(-b*(50 - n*mu))",
-    "ising": "param J = 0.4; var s[1..4, 1..4] in {-1, 1}; log_density = J*sum(s[i, j]*s[i + 1, j] for i in 1..3, j in 1..4)"
+    "reflected": "param n = 10; param top = 3; var b in (0, inf); var mu in (-inf, top); "
+    "density = b^n * exp(-b*(50 - n*mu))",
+    "ising": "param J = 0.4; var s[1..4, 1..4] in {-1, 1}; "
+    "log_density = J*sum(s[i, j]*s[i + 1, j] for i in 1..3, j in 1..4)"
     " + J*sum(s[i, j]*s[i, j + 1] for i in 1..4, j in 1..3)",
     "masks": "data y = c(4, 5, 1, 0, 4, 3); var a in (0, inf); var z[1..6] in {1, 2}; var k in {1..5}; "
-    "density = exp(-a) * prod(poisson(y[z == 1], mean = a)) * prod(poisson(y[1..k], mean = 2*a)) * 0.3^length(y[z == 1])",
+    "density = exp(-a) * prod(poisson(y[z == 1], mean = a)) * prod(poisson(y[1..k], mean = 2*a))"
+    " * 0.3^length(y[z == 1])",
 }
 MODELS = {
     "labels": (
@@ -51,6 +54,14 @@ MODELS = {
     "probit": (
         "b ~ dnorm(0, 0.1); for (i in 1:4) { z[i] ~ dnorm(b*x[i], 1); y[i] ~ dbern(step(z[i])) }",
         {"x": [-2, -1, 1, 2], "y": [0, 1, 0, 1]},
+    ),
+    "ordered": (
+        "a ~ dnorm(0, 1); b ~ dnorm(0, 1); c ~ dnorm(1, 1); one ~ dbern(step(b - a) * step(c - b))",
+        {"one": 1},
+    ),
+    "one by one": (
+        "rate ~ dgamma(6, 6); a ~ dexp(rate); y ~ dwish(a, 4); m ~ dnorm(0, 1); x ~ dmnorm(m, a)",
+        {"y": 2, "x": 1},
     ),
     "weights": (
         "lo ~ dunif(0, 1); hi ~ dunif(0, 1); p[1] <- lo; p[2] <- hi - lo; p[3] <- 1 - hi;"
@@ -209,10 +220,11 @@ def test_the_textbook_marginals():
     assert explain(opened("beta-binomial"))["x"].pages[0].marginal[-1].text == "y ~ Beta(alpha = a, beta = b)"
 
 
-@pytest.mark.parametrize("name", ["regression", "topics", "masks", "multivariate_normal", "vaccines"])
+@pytest.mark.parametrize("name", ["regression", "topics", "masks", "change-point", "vaccines"])
 def test_every_line_can_be_typeset(name):
     for piece in {piece for page in pages(opened(name)) for line in page.lines for piece in line.flowing}:
-        assert "<path" in as_svg(piece), piece
+        svg = as_svg(piece)
+        assert "<path" in svg and float(re.search(r'viewBox="\S+ \S+ \S+ (\S+)"', svg)[1]) < 150, piece
 
 
 def test_explain_prints_the_working_and_homework_hides_it(tmp_path, capsys):

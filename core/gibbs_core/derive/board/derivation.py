@@ -33,7 +33,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import exactly
 from gibbs_core.model.variables import Domain, Variable
 
-MOST_FORMS = 12
+MOST_FORMS = 30
 _SHORT = 45  # parts of a kernel that is worth writing out case by case, though it has no family
 
 
@@ -118,7 +118,10 @@ def derive(
         gatherer = Gatherer(transcript, array.name, indices, at | {"": np.zeros(1)}, marks, effort)
         with suppress(Unwritable):
             found = _attempt(graph, address, law, gatherer)
-            if found.is_named or not gatherer.has_split or sum(over.body.size for over in found.kernel) < _SHORT:
+            short = sum(over.body.size for over in found.kernel) < _SHORT or not any(
+                over.loops for over in found.kernel
+            )
+            if found.is_named or short or not gatherer.has_split:
                 break
     assert found is not None
     return found

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gibbs_core.algebra.expr import (
-    COMPARISONS,
     HALF,
     INFINITY,
     ONE,
@@ -69,6 +68,8 @@ class Formulas:
             return None
         (x, mean, precision), scribe = over.body.args, self.scribe
         each, others = (scribe.spread(x - mean) for _ in range(2))
+        if len(each.loops) != 1:
+            return None
         (j, first), (k, second) = each.loops[0], others.loops[0]
         own, entry = (scribe.at(precision, [j - first.args[0], m - second.args[0]]) for m in (j, k))
         sides = [e for e in (x, mean) if e.names & self.gatherer.below]
@@ -86,7 +87,7 @@ class Formulas:
         if law.op != "law" or law.value not in ("dbin", "dbern", "dpois") or V.value in law.args[0].names or self.whole:
             return [piece]
         x, chance, *rest = law.args
-        if law.value == "dbern" and chance.op in COMPARISONS:
+        if law.value == "dbern" and is_truth(chance):
             cases = ((chance, call("==", x, ONE)), (negation(chance), call("==", x, ZERO)))
             return [
                 over for body, when in cases for over in self.gatherer.restricted(piece.holding(body).where(when), ())
@@ -154,7 +155,7 @@ class Formulas:
             return function("det", args[1]) ** HALF * call("exp", -matmul(transposed(gap), args[1], gap) / 2)
         if law == "dwish":
             scale, freedom = args
-            size = length(self.scribe.extents(scale)[0])
+            size = mul(*map(length, self.scribe.extents(scale)[:1]))
             own = counter()
             gammas = Over(call("gamma", (freedom + 1 - own) / 2), ((own, span(ONE, size)),)).fold("prod")
             constant = function("det", scale) ** (freedom / 2) * (ONE + 1) ** (-freedom * size / 2) / gammas

@@ -284,6 +284,8 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
         return rf"{given(local.name, local.blanket_labels)} \sim", *family_latex(conditional, local.printer(), taken)
     cards, holds = transcript_of(graph).cards, conditional.holds(values)
     if (key := (local.address, holds, id(left_out))) not in cards:
-        derivation = derive(graph, local.address, left_out=left_out, brief=not holds)
+        derivation = derive(
+            graph, local.address, left_out=left_out, brief=not holds and len(local.nodes.addresses) == 1
+        )
         cards[key] = Board(derivation if holds else replace(derivation, scalar=None)).card
     return cards[key]

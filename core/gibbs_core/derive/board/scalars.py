@@ -53,7 +53,11 @@ class Scalar:
         self.statistics = merge([part for over in kernel for part in self._statistics(over)])
         logs = [statistic * c for statistic, c in self.statistics.items() if statistic != ONE]
         logs += [call("log", condition) for condition in self.conditions if V.value in condition.names]
-        self.conditional = self._tidied(anchored(conclude(variable, logs, self.lows, self.highs, facts)))
+        found = conclude(variable, logs, self.lows, self.highs, facts)
+        absent = [s * c for s, c in self.statistics.items() if s != ONE and facts.data.number(c) == 0]
+        if absent and not found.match:  # at these data, as where every trial has failed
+            found = conclude(variable, [log for log in logs if log not in absent], self.lows, self.highs, facts)
+        self.conditional = self._tidied(anchored(found))
 
     def _statistics(self, over: Over) -> list[Statistics]:
         parts, moving = [], any(V.value in e.names for e in over.frame)

@@ -40,7 +40,6 @@ from gibbs_core.derive.board.indexed import (
 )
 from gibbs_core.model.plates import REDUCTIONS, exactly
 from gibbs_core.model.statements import Statement, Term
-from gibbs_core.read.laws import density_of
 
 Counters = Mapping[str, Expr]
 _CONSTANTS = {"pi": PI, "π": PI, "e": call("exp", ONE), "inf": INFINITY, "Inf": INFINITY, "∞": INFINITY}
@@ -104,6 +103,10 @@ class Scribe:
             return _number(term, keep)
         if term.op == "call":
             return self._call(term, counters, keep)
+        if term.op == "density":
+            x, *named = term.args
+            law: Expr = term.value(self.expr(x, counters), {key.value: self._named(key, counters) for key in named})
+            return law
         if term.value in counters:
             return counters[term.value]
         if term.value not in self.arrays:
@@ -146,11 +149,6 @@ class Scribe:
         name = term.value
         if name == "for":
             return self._comprehension(term, counters)
-        if name == "density":
-            x, *named = term.args
-            given = {key.value: self._named(key, counters) for key in named}
-            fold = density_of(Term("call", term.text, term.args, term.place), self.expr(x, counters), given, 1)
-            return Expr("law", tuple(e.args[0] if e.op == "_given" else e for e in fold.exprs), fold.op)
         args = [self.expr(arg, counters, keep) for arg in term.args]
         if name in ("^", "pow"):  # an exponent is a plain number, and 15^2 is not 225
             args[0] = _number(term.args[0], True) if term.args[0].op == "number" and not args[1].names else args[0]

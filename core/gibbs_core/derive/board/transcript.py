@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from weakref import WeakKeyDictionary
 
+from gibbs_core.algebra.collect import exponent_terms
 from gibbs_core.algebra.expr import (
     INFINITY,
     ONE,
@@ -29,7 +30,6 @@ from gibbs_core.model.cells import UNDEFINED
 from gibbs_core.model.distributions import ALIASES, DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.statements import Statement
-from gibbs_core.read.factorise import exponent_terms
 
 _MOST_WRITTEN_IN = 120  # parts of a definition that takes the place of its name
 _TRANSCRIPTS: WeakKeyDictionary[Graph, Transcript] = WeakKeyDictionary()
