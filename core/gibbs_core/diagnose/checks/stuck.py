@@ -9,18 +9,22 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import zip_longest
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import COMPARISONS, walk
+from gibbs_core.derive.lattice import lattice_of
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget, scan
 from gibbs_core.diagnose.checks.propagation import Propagation
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.model.cells import CONSTANT
+from gibbs_core.updates.exchange import Exchange
+from gibbs_core.updates.schemes import SCHEMES
 
 _MOST_KINDS, _MOST_MOVED, _MOST_NEIGHBOURS = 12, 150, 6
 _MANY_FACTORS, _MANY_ALIKE = 1000, 100
@@ -218,6 +222,9 @@ class _Search:
             steps = np.where(smooth[:, None], goal, now + np.sign(goal - now))
             tried = np.hstack([np.where(own, goal, now), np.where(own, steps, now)])
             logs = near.logs(state, at, tried) - start
+            if logs.max() < LOG_ZERO / 2 and (trades := self._trades(at, (goal - now)[:, 0])).size:
+                tried = now + trades
+                logs = near.logs(state, at, tried) - start
             if logs.max() < LOG_ZERO / 2 and smooth[left].any():
                 tried = now + smooth[:, None] * (goal - now) * np.linspace(1, 0, 40)
                 tried[smooth, 0], logs = goal[smooth, 0], near.logs(state, at, tried).min(keepdims=True) - start
@@ -225,6 +232,19 @@ class _Search:
                 break
             state = near.moved(state, at, tried[:, logs.argmax()])
         return lowest
+
+    def _trades(self, at: Array, gap: Array) -> Array:
+        """Columns of steps that the scheme takes in several of these counts at once, and that narrow the gap."""
+        own = (steps for steps in self._directions if steps.keys() <= set(at.tolist()))
+        table = np.array([[steps.get(each, 0) for each in at.tolist()] for steps in own]).reshape(-1, len(at))
+        table = np.vstack([table, -table])
+        return table[((gap - table) ** 2).sum(axis=1) < (gap**2).sum()].T
+
+    @cached_property
+    def _directions(self) -> list[dict[int, int]]:
+        e = self.e
+        trading = any(Exchange in stage for stage in SCHEMES[e.settings.scheme].stages)
+        return lattice.steps if trading and (lattice := lattice_of(e.graph, e.groups, e.graph.forward)) else []
 
     def _with_continuous(self, at: int, there: Array, odds: float) -> tuple[list[int], float]:
         """The best odds with one continuous neighbour integrated out, as a coefficient is under a spike and slab."""

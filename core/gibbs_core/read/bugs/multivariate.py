@@ -1,7 +1,7 @@
 """Multivariate nodes, as terms over their scalar elements.
 
 A Dirichlet or a Wishart that is not conjugate is `split`: rebuilt from independent scalars, which
-the scalar samplers can then move freely. An unobserved multinomial always is.
+the scalar samplers can then move freely. A multinomial with any cell unobserved always is.
 """
 
 from __future__ import annotations
@@ -277,13 +277,13 @@ def multinomial(scope: Scope, split: bool) -> None:
     weights, trials = statement.value.args
     _check_shaped_like_node(scope, weights)
     y, lengths = flatten(statement.target, scope)
-    seen = np.bincount(ragged(lengths)[0], cells.kind[y] == CONSTANT, scope.size) > 0
+    seen = np.bincount(ragged(lengths)[0], cells.kind[y] == CONSTANT, scope.size) == lengths
     if seen.any() and not seen.all():
         for rows in (seen, ~seen):
             multinomial(scope.take(np.flatnonzero(rows)), split)
         return
     p, n, node = flatten(weights, scope)[0], single(trials, scope), ragged(lengths)[0]
-    if not _observed(scope, y):
+    if not seen.all():
         total, p = total_weight(weights, scope), flatten(normalised(weights, scope), scope)[0]
         allowed = call(">=", least_weight(weights, total, scope), ZERO) * call(">", total, ZERO)
         _binomials(scope, y, p, lengths, scope.addresses(given(n, allowed)))
@@ -329,17 +329,24 @@ def _chance_of(count: Expr, chance: Expr) -> Expr:
 
 
 def _binomials(scope: Scope, y: Array, p: Array, lengths: Array, trials: Array) -> None:
-    """Each count is binomial, out of the trials that those before it have left. The last takes the rest."""
+    """Each count is binomial, out of the trials that those before it have left. The last takes the rest.
+
+    Any that are observed come first.
+    """
     node, position = ragged(lengths)
+    order = np.lexsort((scope.assembly.cells.kind[y] != CONSTANT, node))
+    y, p, seen = y[order], p[order], scope.assembly.cells.kind[y[order]] == CONSTANT
     is_first, is_last = position == 0, position == lengths[node] - 1
     tail, left = scope.hidden(len(y)), np.where(is_first, trials[node], scope.hidden(len(y)))
     each, later = scope.fresh(len(y)), np.flatnonzero(~is_first)
     each.define(tail, each.slot(p) + each.slot(np.where(is_last, ZERO_AT, np.roll(tail, -1))))
     rest = scope.fresh(len(later))
     rest.define(left[later], rest.slot(left[later - 1]) - rest.slot(y[later - 1]))
-    free, lasts = scope.fresh(len(later)), scope.fresh(scope.size)
-    chance = call("min", free.slot(p[~is_last]) / free.slot(tail[~is_last]), ONE)
-    add_random(free, "dbin", y[~is_last], [chance, free.slot(left[~is_last])])
+    for rows in filter(np.any, (seen, ~seen & ~is_last)):
+        own = scope.fresh(int(rows.sum()))
+        chance = call("min", own.slot(p[rows]) / own.slot(tail[rows]), ONE)
+        add_random(own, "dbin", y[rows], [chance, own.slot(left[rows])])
+    lasts = scope.fresh(scope.size)
     lasts.define(y[is_last], lasts.slot(left[is_last]))
 
 
