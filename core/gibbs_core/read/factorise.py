@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 
+from gibbs_core.algebra.collect import exponent_terms
 from gibbs_core.algebra.conditions import plain, undefined
 from gibbs_core.algebra.expr import (
     ONE,
@@ -12,7 +13,6 @@ from gibbs_core.algebra.expr import (
     call,
     factors_of,
     mul,
-    terms_of,
 )
 from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, sign
 from gibbs_core.algebra.ranges import Facts
@@ -50,25 +50,3 @@ def factorise(
         where = places.get(doubtful[0], place) if len(doubtful) == 1 else place
         flaws.append(Flaw(call("<", sign(mul(*doubtful), facts), ZERO), "negative", where))
     return tuple(factors), tuple(flaws)
-
-
-def exponent_terms(exponent: Expr, variables: Set[str]) -> list[Expr]:
-    """The terms of an exponent, with constant multipliers taken inside their brackets.
-
-    A linear bracket stays whole: k(x - y) is precise where kx - ky is not.
-    """
-    terms: list[Expr] = []
-    for term in terms_of(exponent):
-        varying = [f for f in factors_of(term) if f.names & variables]
-        if len(varying) == 1 and varying[0].op == "add" and not _linear(varying[0], variables):
-            constant = mul(*(f for f in factors_of(term) if f is not varying[0]))
-            for inner in varying[0].args:
-                terms += exponent_terms(constant * inner, variables)
-        else:
-            terms.append(term)
-    return terms
-
-
-def _linear(total: Expr, variables: Set[str]) -> bool:
-    varying = ([f for f in factors_of(term) if f.names & variables] for term in total.args)
-    return all(len(fs) <= 1 and all(f.op == "sym" for f in fs) for fs in varying)
