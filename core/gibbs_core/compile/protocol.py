@@ -36,6 +36,9 @@ A kernel is `run(s, p, a, rng, words, job, out, log)`, and every argument is a p
 
 LOG_WIDTH = 4  # which update it was, what it proposed, and the two watched variables after it
 
+# The word after the bit generator's state. It is 1 in the last two sweeps of a call, whose states the caller may see.
+ENDING = 5
+
 # What a kernel returns.
 OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(STATUSES := 5)
 

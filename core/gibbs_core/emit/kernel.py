@@ -43,6 +43,8 @@ class KernelWriter:
     def __init__(self, graph: Graph, recorded: Array) -> None:
         self.graph, self.cells, self.constants = graph, graph.cells.size, Constants()
         self.kept = graph.kept_for(recorded)
+        self.recorded = recorded
+        self.moved_always = np.zeros(self.cells, bool)  # by an update that no other stands in for
         self.spikes: list[Spike] = []
         self.functions: list[str] = []
         self.tuned = self.reserved = self._scratch = self._shared = 0

@@ -89,6 +89,9 @@ def write_program(model: Model, plan: Plan) -> Program:
         if period := update.period(kernel):
             periods[update.moves()[1]] = period
     for update in plan.updates:
+        own = periods[update.moves()[1]]
+        kernel.moved_always[update.moves()[1]] |= own[0] == ONE_AT or np.ptp(own) > 0
+    for update in plan.updates:
         kernel.reserved, w, own = 0, kernel.writer(), periods[update.moves()[1]]
         if own[0] != ONE_AT and not np.ptp(own) and not update.period(kernel):
             with w.block(f"if sweep & (int(s[{w.integer(int(own[0]))}]) - 1)"):

@@ -9,6 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from gibbs_core.compile.protocol import ENDING
 from gibbs_core.compile.runtime.native import Word, Words, external, inline, instruction, native
 
 
@@ -89,6 +90,11 @@ def _layered(word: Word) -> tuple[float, bool]:
     """The normal that a word stands for, and whether it surely lies under the curve."""
     layer, steps = int(word & 255), int((word >> 9) & 0xFFFFFFFFFFFFF)
     return (1 - int((word >> 7) & 2)) * steps * _LAYERS[layer], steps < _LAYERS[256 + layer]
+
+
+@inline
+def is_ending(rng: Words) -> bool:
+    return int(_state(rng)[ENDING]) != 0
 
 
 @native

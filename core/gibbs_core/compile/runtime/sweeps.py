@@ -57,6 +57,7 @@ def sweeps(
         sweep += 1
         words[0], words[1] = _split_mix(job[at.KEY_0], sweep), _split_mix(job[at.KEY_1], sweep)
         words[2], words[3] = _split_mix(job[at.KEY_2], sweep), Word(sweep)
+        words[at.ENDING] = Word(int(sweep + 1 >= last_sweep))
         count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
         if count == updates and not shuffled | logging:
             status = whole_sweep(s, p, a, rng, sweep)
