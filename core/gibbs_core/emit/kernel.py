@@ -104,10 +104,19 @@ class KernelWriter:
         body = [f"    if which == {i}:\n        return {case}({arguments})" for i, case in enumerate(cases[:-1])]
         self.define(name, f"which, {arguments}", [*body, f"    return {cases[-1]}({arguments})"], unique=True)
 
-    def recompute_below(self, w: Writer, instances: Array, unknowns: Array, k: str = "k") -> None:
-        """Writes the call that recomputes all that is below the unknowns that instance `k` moves."""
+    def recompute_below(
+        self, w: Writer, instances: Array, unknowns: Array, k: str = "k", in_turn: bool = False
+    ) -> None:
+        """Writes the call that recomputes all that is below the unknowns that instance `k` moves.
+
+        If they are drawn `in_turn`, parents first, a stored node waits for the last of those above it.
+        """
         owner, stored, _ = self.graph.ancestry.below(unknowns)
         heads = self.graph.unit_of[stored] >= 0
+        if in_turn:
+            levels, last = self.graph.level[self.graph.node_of[unknowns]][owner], np.zeros(self.cells, np.int64)
+            np.maximum.at(last, stored, levels)
+            heads &= levels == last[stored]
         if heads.any():
             keys = distinct(instances[owner[heads]] * self.cells + stored[heads])
             keys = keys[np.lexsort((self.graph.level[keys % self.cells], keys // self.cells))]

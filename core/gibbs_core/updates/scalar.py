@@ -70,7 +70,7 @@ class ScalarUpdate(NodeUpdate):
         w.line(f"{place} = x")
         owner, stored, weights = kernel.graph.ancestry.below(nodes.addresses)
         if nodes.forward or not nodes.linear:
-            kernel.recompute_below(w, *self.moves())
+            kernel.recompute_below(w, *self.moves(), in_turn=nodes.forward)
         elif stored.size:
             with w.block(f"for j in range({stretch(w, starts_of(owner, self.count), 'k')})"):
                 w.line(f"{cell(w, stored, 'j')} += (x - here) * {cell(w, weights, 'j')}")

@@ -15,6 +15,7 @@ from gibbs_core.updates.conjugate import Conjugate
 from gibbs_core.updates.conjugate_vector import ConjugateVector
 from gibbs_core.updates.direct import DirectCell, DirectNormal
 from gibbs_core.updates.enumeration import Enumeration, ShortEnumeration
+from gibbs_core.updates.exchange import Exchange
 from gibbs_core.updates.forward import Forward
 from gibbs_core.updates.forward_backward import ForwardBackward
 from gibbs_core.updates.gaussian_block import GaussianBlock, MultivariateNormal
@@ -70,6 +71,7 @@ SCHEMES = {
             (ForwardBackward,),
             (GaussianBlock,),
             (IWLS,),
+            (Exchange,),
             (ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
             (Interweaving,),
             (Rescaling,),
