@@ -68,7 +68,9 @@ def wait(case: Case, primed: str, longest: float = LONGEST_WAIT) -> Wait:
             output, taken, megabytes = _launch([*case.command, *options], cache, longest - seconds)
             seconds += taken
             peaks.append(megabytes)
-            verdict = json.loads(output)["verdict"] if output.endswith("}\n") else {"ok": False, "text": ""}
+            if not output.endswith("}\n"):  # it ran out of time, or refused so long a run
+                return Wait(seconds, False, peaks[0])
+            verdict = json.loads(output)["verdict"]
             advice = {
                 name: found[1].replace(",", "")
                 for name, words in _ADVICE.items()
