@@ -49,6 +49,8 @@ class Coordinates:
         for nodes in block:
             owned[nodes.owner] = np.union1d(owned.get(nodes.owner, NOTHING), nodes.addresses)
             self._narrow(nodes)
+        self._low -= 0.5 * self.graph.ranges.integer  # a count stands for the values that round to it
+        self._high += 0.5 * self.graph.ranges.integer
         self.low, self.high = self._low[self.addresses], self._high[self.addresses]
         owners = sorted(owned, key=lambda owner: len(owned[owner]))
         self.ends = np.cumsum([self._freedom(owner, owned[owner]) for owner in owners])
@@ -99,6 +101,7 @@ class Coordinates:
                 self._effects(plate, positions)
                 return
         read = frozenset().union(*(factor.log.names for factor in plate.factors))
+        read = frozenset() if DISTRIBUTIONS[plate.law].integer else read
         first, last = DISTRIBUTIONS[plate.law].support(*args)
         random = [
             [end for end in ends if not end.names <= plate.columns.data.keys() and end.names <= read]

@@ -13,6 +13,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr, hoist, substitute, symbol, walk
+from gibbs_core.compile.runtime.maths import plus
+from gibbs_core.compile.runtime.native import Reals, independent, native
 from gibbs_core.emit.columns import datum, precomputed
 from gibbs_core.emit.writer import UNBOUNDED, Writer, is_finite
 from gibbs_core.gradient.slopes import SlopeWriter, cost_of, is_costly
@@ -22,6 +24,8 @@ from gibbs_core.model.plates import Columns
 
 SCATTERED = 12  # the cost of gathering a value and scattering its slope
 _SEGMENT = 200
+_LONG = 3  # rows, from which a loop vectorises
+_TOTAL = " total"
 _SAME, _CONSECUTIVE, _ANYWHERE, _PREVIOUS = range(4)
 Adder = Callable[[Mapping[str, str]], None]
 
@@ -62,12 +66,8 @@ class Formula(Stage):
     def write(self, passes: Passes) -> None:
         held = {name.value: self._write_held(passes, part) for part, name in self.held.items()}
         if not self.writes.size:
-            with passes.forward() as w:
-                w.line("total = 0.0")
-                with self._rows(w, passes, held, True) as add:
-                    w.line(f"total = plus(total, {w.value(self.expr)})")
-                    add(w.slopes(self.expr, self.moving.keys(), "1.0"))
-                passes.add(w, "total")
+            with passes.forward() as w, self._rows(w, passes, held, True) as add:
+                add({_TOTAL: w.value(self.expr)} | w.slopes(self.expr, self.moving.keys(), "1.0"))
             return
         kept: dict[str, Callable[[], int]] = {}  # slopes that cost more to work out again than to store
         with passes.forward() as w, self._rows(w, passes, held, False):
@@ -124,6 +124,21 @@ class Formula(Stage):
         firsts, taken = self.starts[:-1], NOTHING
         lines: dict[str, str] = {}
         after, scatters = [], []
+
+        def spare() -> str:
+            return w.integer(passes.kernel.reserve(int(np.diff(self.starts).max())))
+
+        def summed(name: str, into: str) -> None:
+            """A long sum is left to a native function. Then the loop vectorises even where sums must keep their order."""
+            if self.sequential or self.size < _LONG:
+                lines[name] = f"{(total := w.assign('0.0'))} += {{}}"
+                after.append(f"{into} += {total}")
+            else:
+                lines[name] = f"s[{(terms := spare())} + j - first] = {{}}"
+                after.append(f"{into} += sum_of(s, {terms}, last - first)")
+
+        if not self.writes.size:
+            summed(_TOTAL, f"s[{w.integer(passes.total)}]")
         for name, places in self.moving.items():
             kind = self.kinds[name]
             if kind in (_SAME, _CONSECUTIVE):
@@ -132,9 +147,9 @@ class Formula(Stage):
             else:
                 table = w.addresses(places)
             if kind == _SAME:
-                w.places[name], total = w.assign(f"v[{at}]"), w.assign("0.0")
-                lines[name] = f"{total} = plus({total}, {{}})"
-                after.append(f"g[{at}] += {total}")
+                w.places[name] = w.assign(f"v[{at}]")
+                if adding:
+                    summed(name, f"g[{at}]")
                 continue
             at = f"{at} + j" if kind == _CONSECUTIVE else f"a[{table} + j]"
             w.places[name], lines[name] = f"v[{at}]", f"g[{at}] += {{}}"
@@ -142,13 +157,12 @@ class Formula(Stage):
                 w.line("carried = 0.0" if adding else f"latest = v[a[{table} + first]]")
                 w.places[name], lines[name] = w.places[name] if adding else "latest", "carried = {}"
                 after.append(f"g[a[{table} + first]] += carried")
-            elif adding and not self.sequential and self.size > 3:
+            elif adding and not self.sequential and self.size >= _LONG:
                 if kind == _CONSECUTIVE and not np.isin(places, taken).any():
                     taken = np.concatenate([taken, distinct(places)])
                 else:  # rows in one vector might add to the same place
-                    spare = f"s[{w.integer(passes.kernel.reserve(int(np.diff(self.starts).max())))} + j - first]"
-                    lines[name] = f"{spare} = {{}}"
-                    scatters.append(f"g[{at}] += {spare}")
+                    lines[name] = f"{(slope := f's[{spare()} + j - first]')} = {{}}"
+                    scatters.append(f"g[{at}] += {slope}")
 
         def add(slopes: Mapping[str, str]) -> None:
             for name, line in lines.items():
@@ -157,8 +171,11 @@ class Formula(Stage):
         if self.sequential:
             loop = "range(last - 1, first - 1, -1)" if adding else "range(first, last)"
         else:
-            loop = "range(1)" if self.size == 1 else "independent(first, last)"
-        with w.loop(f"for j in {loop}", {}, 0 if self.sequential else 4 * self.size):
+            loop = "range(1)" if self.size == 1 else "range(first, last)"
+        if wide := self.size >= _LONG and not self.sequential:
+            ample = self.size >= 64 * len(firsts) and is_costly(self.expr)
+            loop = "interleaved(first, last)" if ample else "independent(first, last)"
+        with w.loop(f"for j in {loop}", {}, 8 * wide):
             yield add
         if scatters:
             with w.block("for j in range(first, last)"):
@@ -175,11 +192,13 @@ def _kind(places: Array, starts: Array) -> int:
 
 def _segments(columns: list[Array], size: int, read_later: bool) -> tuple[Array, Array]:
     """The cheapest order of the rows, and where its segments start. Another order may cost its readers a gather."""
-    options = [(np.arange(size), np.array([0, size]))]
-    for column in columns:
-        if 1 < len(distinct(column)) <= size // 12:
-            order = np.argsort(column, kind="stable")
-            options.append((order, np.concatenate([[0], np.flatnonzero(np.diff(column[order])) + 1, [size]])))
+    few, options = size // 12, []
+    for key in (np.zeros(size), *(column for column in columns if 1 < len(distinct(column)) <= few)):
+        order = np.argsort(key, kind="stable")
+        cuts = np.diff(key[order]) != 0
+        breaks = [own for column in columns if (own := np.diff(column[order]) != 1).sum() <= few]
+        for cut in (cuts, np.any([cuts, *breaks], axis=0)):
+            options.append((order, np.concatenate([[0], np.flatnonzero(cut) + 1, [size]])))
 
     def cost(option: tuple[Array, Array]) -> int:
         order, starts = option
@@ -187,3 +206,11 @@ def _segments(columns: list[Array], size: int, read_later: bool) -> tuple[Array,
         return SCATTERED * size * (scattered + int(read_later and (np.diff(order) < 0).any())) + _SEGMENT * len(starts)
 
     return min(options, key=cost)
+
+
+@native
+def sum_of(s: Reals, first: int, count: int) -> float:
+    total = 0.0
+    for i in independent(first, first + count):
+        total = plus(total, s[i])
+    return total

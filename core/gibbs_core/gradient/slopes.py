@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Set
+from functools import cached_property
 
-from gibbs_core.algebra.expr import HALF, Expr, call, is_truth, is_whole_number, walk
+from gibbs_core.algebra.expr import HALF, MINUS_ONE, ZERO, Expr, call, is_truth, is_whole_number, walk
 from gibbs_core.algebra.functions import FUNCTIONS
 from gibbs_core.emit.writer import Writer, is_finite
 
@@ -82,14 +83,14 @@ class SlopeWriter(Writer):
             if node.op == "add":
                 yield arg, adjoint
             elif node.op == "mul":
-                others = node.args[:k] + node.args[k + 1 :]
-                rest = Expr("mul", others) if len(others) > 1 else others[0]
-                yield arg, ("{} * {}" if is_finite(rest) else "times({}, {})").format(adjoint, self.value(rest))
+                rest = _product(node.args[:k] + node.args[k + 1 :])
+                factor = "-1.0" if rest == MINUS_ONE else self.value(rest)
+                yield arg, f"{adjoint} * {factor}" if is_finite(rest) else f"times({adjoint}, {factor})"
             elif node.op in ("pow", *FUNCTIONS) and (slope := self._slope(node, k)):
                 yield arg, f"times({adjoint}, {slope})"
 
     def _slope(self, node: Expr, k: int) -> str:
-        f, args = self.value(node), [self.value(arg) for arg in node.args]
+        f, args = self.value(node), self._arguments(node)
         if node.op == "pow":
             base, exponent = node.args
             if k:
@@ -105,15 +106,33 @@ class SlopeWriter(Writer):
         above, below = (", ".join([*args[:k], f"{args[k]} {sign} {step}", *args[k + 1 :]]) for sign in "+-")
         return f"({FUNCTIONS[node.op].kernel}({above}) - {FUNCTIONS[node.op].kernel}({below})) / (2.0 * {step})"
 
+    def _arguments(self, e: Expr) -> list[str]:
+        """A function and its slope share their work only if their constants are the same ones."""
+        constants = self._constants_of.setdefault(e, {})
+        for arg in e.args:
+            if not arg.names and arg not in constants:
+                constants[arg] = "0.0" if arg == ZERO and e.op == "_log_add" else self.value(arg)
+        return [constants.get(arg) or self.value(arg) for arg in e.args]
+
+    @cached_property
+    def _constants_of(self) -> dict[Expr, dict[Expr, str]]:
+        return {}
+
     def _source(self, e: Expr) -> str:
         if self._simd and e.op in _VECTORISED and e.op != "log":
-            return f"simd_{e.op.lstrip('_')}({', '.join(map(self.value, e.args))})"
+            return f"simd_{e.op.lstrip('_')}({', '.join(self._arguments(e))})"
         if self._simd and e.op == "pow" and not is_whole_number(e.args[1]) and e.args[1] not in (HALF, -HALF):
             x, exponent = map(self.value, e.args)  # a negative number has whole powers
             sign = f"select({x} < 0.0, given(1.0 - 2.0 * ({exponent} > 2.0 * np.floor(0.5 * {exponent})), "
             sign += f"{exponent} == np.floor({exponent})), 1.0)"
             return f"{sign} * simd_exp(times({exponent}, simd_log(abs({x}))))"
+        if e.op == "mul" and e.args[0] == MINUS_ONE:
+            return f"-{self.value(_product(e.args[1:]))}"
         return super()._source(e)
+
+
+def _product(factors: tuple[Expr, ...]) -> Expr:
+    return Expr("mul", factors) if len(factors) > 1 else factors[0]
 
 
 def _children_first(e: Expr, moving: Set[str], done: dict[Expr, None]) -> dict[Expr, None]:

@@ -9,6 +9,9 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native, shifted
 from gibbs_core.gradient.coordinates import CENTRING
@@ -25,19 +28,25 @@ from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
     _DRAWS,  # in the moments
     _SWEEPS,  # since the window began, as are the next two
     _LEAPFROGS,
+    _MISHAPS,
     _SHORTFALL,  # these three are dual averaging's
     _AIM,
     _AVERAGE,
     _HEAD,
-) = range(12)
+) = range(13)
 # Then come these vectors, the moments, the metric's full part, and this for each plate of effects.
 _SCALES, _PREVIOUS, _OWN_JUMPS, _JUMPS, _MOMENTS = range(5)
 SQUARES, SLOPES, LOGS, EFFECT = range(CENTRING, CENTRING + 4)
 
-SETTLED, OWN_SWEEPS = 20, 60
-_WINDOWS = (OWN_SWEEPS, 75, 100, 140, 200, 290, 410, TUNING_SWEEPS)
+# The facts that tuning goes by begin with these, and then mark the plain coordinates.
+_STEP_COST, _OWN_COST, _REST_COST, OWN_SWEEPS, _LONGEST_PERIOD, _PLAIN = range(6)
+
+_WINDOWS = (6, 18, 36, 60, 75, 100, 140, 200, 290, 410, TUNING_SWEEPS)
+_TRIAL = 60  # sweeps of the own updates, of which the first third only settle
+_DEAR = 60  # steps. Own updates that cost more get no trial, but are taken to give this many effective draws a sweep
+_UNTRIED = 0.05
 _LAST_CHANGE = 200  # of the coordinates. The moments run on from here
-_ACCEPTANCE = 0.8
+_ACCEPTANCE = 0.75
 _RESCUE_SHARE = 0.08  # of the work
 
 Shape = tuple[int, int, int]  # how many coordinates there are, how many are dense, and how many plates of effects
@@ -54,6 +63,12 @@ def room_for(size: int, dense: int) -> int:
 inline(effects_at)
 
 
+def facts_of(step: float, own: float, rest: float, spiked: bool, plain: Array) -> Array:
+    """From the costs of a leapfrog step, of the own updates and of the rest of a sweep. Only they can enter a spike."""
+    own_sweeps = _WINDOWS[0] if own > _DEAR * step + rest else _TRIAL
+    return np.concatenate([[step, own, rest, own_sweeps, 16 if spiked else 1024], plain])
+
+
 @native
 def tuned_transition(
     gradient: Gradient,
@@ -68,10 +83,7 @@ def tuned_transition(
     height: float,
     facts: Reals,
 ) -> tuple[bool, float]:
-    """Returns whether the position has changed, and the number of steps, which is negative if the last diverged.
-
-    `facts` has the cost of a step, of the own updates and of the rest of a sweep, and then marks the plain coordinates.
-    """
+    """Returns whether the position has changed, and the number of steps, which is negative if the last diverged."""
     size, dense, _ = shape
     scales, moments = shifted(t, _HEAD), shifted(t, _HEAD + _MOMENTS * size)
     columns = shifted(moments, 4 * size + dense * dense)
@@ -79,27 +91,28 @@ def tuned_transition(
     for i in range(size):
         usable &= math.isfinite(vectors[1][i])
     if sweep <= TUNING_SWEEPS:
-        _watch(t, sweep, vectors[0], vectors[1], shape, usable)
-    if usable and sweep > OWN_SWEEPS:
+        _watch(t, sweep > facts[OWN_SWEEPS], vectors[0], vectors[1], shape, usable)
+    if usable and sweep > facts[OWN_SWEEPS]:
         metric = scales, columns, size, 0 if t[_DIAGONAL] else dense
         deepest = 5 if sweep <= 100 else 7 if sweep <= _LAST_CHANGE else DEEPEST
         moved, steps, accepted, diverged = no_u_turn(gradient, s, p, a, rng, vectors, metric, height, t[_STEP], deepest)
     if sweep <= TUNING_SWEEPS:
         t[_SWEEPS] += 1.0
         t[_LEAPFROGS] += steps + 1.5
+        t[_MISHAPS] += diverged or not usable
         if steps:
             _average_dually(t, accepted)
         for end in _WINDOWS:
-            if sweep == end:
+            if sweep == end >= facts[OWN_SWEEPS]:
                 _close_window(t, sweep, shape, facts, vectors[2])
     return moved, -steps if diverged else steps
 
 
 @native
-def _watch(t: Reals, sweep: int, position: Reals, slope: Reals, shape: Shape, usable: bool) -> None:
+def _watch(t: Reals, leading: bool, position: Reals, slope: Reals, shape: Shape, usable: bool) -> None:
     size, dense, _ = shape
     previous = shifted(t, _HEAD + _PREVIOUS * size)
-    jumps = shifted(t, _HEAD + (_JUMPS if sweep > OWN_SWEEPS else _OWN_JUMPS) * size)
+    jumps = shifted(t, _HEAD + (_JUMPS if leading else _OWN_JUMPS) * size)
     if t[_FRESH]:
         t[_FRESH] = t[_DRAWS] = 0.0
         _open_window(t, shape)
@@ -126,7 +139,7 @@ def _average_dually(t: Reals, accepted: float) -> None:
 @native
 def _open_window(t: Reals, shape: Shape) -> None:
     size, dense, plates = shape
-    t[_SWEEPS] = t[_LEAPFROGS] = t[_SHORTFALL] = 0.0
+    t[_SWEEPS] = t[_LEAPFROGS] = t[_MISHAPS] = t[_SHORTFALL] = 0.0
     t[_AIM] = t[_AVERAGE] = math.log(t[_STEP])
     for i in range(size):
         t[_HEAD + _JUMPS * size + i] = 0.0
@@ -139,22 +152,25 @@ def _open_window(t: Reals, shape: Shape) -> None:
 def _close_window(t: Reals, sweep: int, shape: Shape, facts: Reals, room: Reals) -> None:
     size, dense, plates = shape
     moments = shifted(t, _HEAD + _MOMENTS * size)
-    t[_STEP] = math.exp(t[_AVERAGE]) if sweep > OWN_SWEEPS else 0.5 / math.sqrt(math.sqrt(size))
-    work = facts[0] * (t[_LEAPFROGS] / t[_SWEEPS] if sweep > OWN_SWEEPS else 16.0) + facts[2]
+    led = sweep > facts[OWN_SWEEPS]
+    t[_STEP] = math.exp(t[_AVERAGE]) if led else 0.5 / math.sqrt(math.sqrt(size))
+    work = facts[_STEP_COST] * (t[_LEAPFROGS] / t[_SWEEPS] if led else 16.0) + facts[_REST_COST]
+    longest = 16.0 if t[_MISHAPS] > 0.03 * t[_SWEEPS] else 32.0 if sweep < 100 else facts[_LONGEST_PERIOD]
     t[PERIOD] = 8.0
-    while t[PERIOD] < 128.0 and facts[1] > _RESCUE_SHARE * t[PERIOD] * work:
+    while t[PERIOD] < longest and facts[_OWN_COST] > _RESCUE_SHARE * t[PERIOD] * work:
         t[PERIOD] *= 2.0
     if sweep >= 140:
-        own = _slowest(t, _OWN_JUMPS, OWN_SWEEPS - SETTLED, size, facts) / (facts[1] + facts[2])
+        own = _slowest(t, _OWN_JUMPS, 2 / 3 * _TRIAL, size, facts) if facts[OWN_SWEEPS] == _TRIAL else _UNTRIED
         doubt = 12.0 if sweep < _LAST_CHANGE else 5.0 if sweep == _LAST_CHANGE else 2.0 if sweep < 400 else 1.1
-        if not doubt * _slowest(t, _JUMPS, t[_SWEEPS], size, facts) / work > own:
+        gain = doubt * _slowest(t, _JUMPS, t[_SWEEPS], size, facts) / (work + facts[_OWN_COST] / t[PERIOD])
+        if not gain > own / (facts[_OWN_COST] + facts[_REST_COST]):
             t[IN_USE], t[PERIOD] = 0.0, 1.0
-    if sweep < TUNING_SWEEPS and t[_DRAWS] > 5.0:
+    if sweep < TUNING_SWEEPS and t[_DRAWS] > 2.0:
         metric = shifted(t, _HEAD), shifted(moments, 4 * size + dense * dense), size, dense
         t[_DIAGONAL] = 0.0 if fit_metric(metric, moments, t[_DRAWS], room) else 1.0
     if sweep <= _LAST_CHANGE:
         t[_DRAWS] = 0.0
-        for k in range(plates if sweep > OWN_SWEEPS + 15 or sweep == OWN_SWEEPS else 0):
+        for k in range(plates if t[_SWEEPS] > 20.0 else 0):
             _recentre(shifted(t, effects_at(size, dense) + EFFECT * k), t[_SWEEPS])
     _open_window(t, shape)
 
@@ -177,6 +193,6 @@ def _slowest(t: Reals, jumps: int, count: float, size: int, facts: Reals) -> flo
     least = 1.2  # of 1 - the autocorrelation
     for i in range(size):
         variance = t[_HEAD + (_MOMENTS + 2) * size + i] / t[_DRAWS]
-        if facts[3 + i]:
+        if facts[_PLAIN + i]:
             least = min(least, t[_HEAD + jumps * size + i] / (2.0 * count * variance) if variance > 0.0 else 0.0)
     return least / (2.0 - least)

@@ -34,6 +34,8 @@ class NoUTurn(Update):
     coordinates: Coordinates
     costs: tuple[float, float]
 
+    can_move = staticmethod(is_movable)
+
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
         free = [nodes for nodes in draft.free if not draft.led[nodes.addresses].any()]
@@ -49,7 +51,7 @@ class NoUTurn(Update):
         extend: Callable[[Objective], None] | None = None,
     ) -> Self | None:
         """The factors of the nodes marked `left_out` are dropped, and `extend` may add others in their place."""
-        graph, block = draft.graph, [nodes for nodes in block if is_movable(nodes)]
+        graph, block = draft.graph, [nodes for nodes in block if cls.can_move(nodes)]
         if not block:
             return None
         objective, dropped = Objective(graph, addresses_of(block)), np.zeros(graph.cells.size, bool)
@@ -93,11 +95,13 @@ class NoUTurn(Update):
         gradient, held, nodes = passes.evaluation(), passes.writer(), passes.writer()
         passes.run(held, "held")
         passes.run(nodes, "forward", objective.behind(objective.cells(coordinates.addresses)))
-        facts = np.concatenate([[objective.cost + 500 + 12 * size + dense**2, *self.costs], coordinates.plain])
+        spiked = any((spike.cells[objective.read] != ONE_AT).any() for spike in kernel.spikes)
+        facts = tuning.facts_of(objective.cost + 500 + 12 * size + dense**2, *self.costs, spiked, coordinates.plain)
+        own_sweeps = w.integer(int(facts[tuning.OWN_SWEEPS]))
         w.line(f"t, v = shifted(s, {w.integer(self.period(kernel))}), shifted(s, {w.integer(passes.values)})")
         w.line(f"g, s[{w.integer(kernel.cells)}] = shifted(s, {w.integer(passes.adjoints)}), 0.0")
         prepare = f"{kernel.define('prepare', 's, p, a', held.lines)}(s, p, a)"
-        with w.block(f"if t[{tuning.IN_USE}] and sweep > {tuning.SETTLED}"):
+        with w.block(f"if t[{tuning.IN_USE}] and 3 * sweep > {own_sweeps}"):
             for k, effects in enumerate(coordinates.effects):
                 for i in range(CENTRING):
                     w.line(f"v[{w.integer(int(effects.settings[i]))}] = t[{self._effects_at(w, k)} + {i}]")
@@ -116,7 +120,7 @@ class NoUTurn(Update):
                 with w.block(f"if take_values(s, p, a, v, {table}, {w.integer(len(coordinates.addresses))}, {limits})"):
                     w.line("pass")
                     kernel.recompute_below(w, *all_at_once(coordinates.addresses), "0")
-            with w.block(f"if math.isfinite(height) and sweep > {tuning.OWN_SWEEPS}"):
+            with w.block(f"if math.isfinite(height) and sweep >= {own_sweeps}"):
                 w.line("pass")
                 self.after(w, kernel, f"{prepare}; {gradient}(s, p, a)")
 

@@ -13,7 +13,11 @@ from gibbs_core.compile.lowering.values import BOOL, INT, NONE, Type, Unsupporte
 
 RESULT = "return"  # among the types of a function's variables
 _INDEPENDENT = """!0 = distinct !{}
-!1 = distinct !{!1, !{!"llvm.loop.parallel_accesses", !0}, !{!"llvm.loop.vectorize.predicate.enable", i1 true}}"""
+!1 = !{!"llvm.loop.parallel_accesses", !0}
+!2 = !{!"llvm.loop.vectorize.predicate.enable", i1 true}
+!3 = distinct !{!3, !1, !2}
+!4 = distinct !{!4, !1, !2, !{!"llvm.loop.interleave.count", i32 2}}"""
+_LOOPS = {"independent": "!3", "interleaved": "!4"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +128,9 @@ class Body(Instructions):
                 self._loop(lambda: self._truth(test), lambda: self._run(body), lambda: None)
             case ast.For(target, ast.Call(ast.Name("range"), [_, *_] as limits, []), body, []) if len(limits) <= 3:
                 self._count(target, [self.widen(self._value(limit), INT) for limit in limits], body)
-            case ast.For(target, ast.Call(ast.Name("independent"), [_, _] as limits, []), body, []):
-                self._count_independently(target, [self.widen(self._value(limit), INT) for limit in limits], body)
+            case ast.For(target, ast.Call(ast.Name(kind), [_, _] as limits, []), body, []) if kind in _LOOPS:
+                ends = [self.widen(self._value(limit), INT) for limit in limits]
+                self._count_independently(target, ends, body, _LOOPS[kind])
             case ast.For(target, members, body, []):
                 end = self._label()
                 for member in self.unpack(self._value(members)):
@@ -168,7 +173,7 @@ class Body(Instructions):
 
         self._loop(more, each, lambda: self._store_as(counter, self.arithmetic(ast.Add, self._get(counter), step)))
 
-    def _count_independently(self, target: ast.expr, limits: list[Value], body: list[ast.stmt]) -> None:
+    def _count_independently(self, target: ast.expr, limits: list[Value], body: list[ast.stmt], hints: str) -> None:
         """LLVM is told that the turns share no memory, and to mask the last few in place of a second, scalar loop."""
         begin = len(self.lines)
         self._count(target, limits, body)
@@ -176,7 +181,7 @@ class Body(Instructions):
         for k in inside:
             if re.match(r"store |\S+ = load ", self.lines[k]):
                 self.lines[k] += ", !llvm.access.group !0"
-        self.lines[max(k for k in inside if self.lines[k] == self.lines[begin + 1])] += ", !llvm.loop !1"
+        self.lines[max(k for k in inside if self.lines[k] == self.lines[begin + 1])] += f", !llvm.loop {hints}"
         self.declarations[_INDEPENDENT] = None
 
     def _loop(self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], object]) -> None:

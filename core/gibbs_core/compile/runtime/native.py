@@ -74,6 +74,11 @@ def independent(begin: int, end: int) -> range:
     return range(begin, end)
 
 
+def interleaved(begin: int, end: int) -> range:
+    """The same, with two vectors at a time, for a long loop in which each step waits for the last."""
+    return range(begin, end)
+
+
 @instruction("getelementptr double, ptr {0}, i64 {1}")
 def shifted(numbers: Reals, by: int) -> Reals:
     """The numbers from `by` on."""
