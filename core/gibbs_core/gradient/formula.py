@@ -129,7 +129,7 @@ class Formula(Stage):
             return w.integer(passes.kernel.reserve(int(np.diff(self.starts).max())))
 
         def summed(name: str, into: str) -> None:
-            """A long sum is left to a native function. Then the loop vectorises even where sums must keep their order."""
+            """A native function does a long sum, so that the loop vectorises even where sums keep their order."""
             if self.sequential or self.size < _LONG:
                 lines[name] = f"{(total := w.assign('0.0'))} += {{}}"
                 after.append(f"{into} += {total}")
