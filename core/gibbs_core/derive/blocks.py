@@ -77,12 +77,20 @@ class Block:
     joined: Array | None = None  # for each member, one that it is to move with even if no factor links them
 
     @property
+    def parts(self) -> int:
+        return len(self.profile.starts) - 1
+
+    @property
     def linked(self) -> bool:
-        return len(self.profile.starts) - 1 < len(self.addresses)
+        return self.parts < len(self.addresses)
 
     @property
     def quadratic(self) -> bool:
         return all(reach.predictors.quadratic for reach in self.reaches)
+
+    @property
+    def linear(self) -> bool:
+        return all(reach.predictors.linear for reach in self.reaches)
 
     @property
     def smooth(self) -> bool:
@@ -99,7 +107,7 @@ class Block:
         own = np.arange(len(self.addresses))
         pairs = [np.array([own, own if self.joined is None else self.joined])]
         for reach in self.reaches:
-            members = np.unique(np.hstack([entries.member for entries in reach.entries.values()]), axis=0)
+            members = _distinct_rows(np.hstack([entries.member for entries in reach.entries.values()]))
             a, b = np.triu_indices(members.shape[1], 1)
             pairs.append(np.array([members[:, a].ravel(), members[:, b].ravel()]))
         joined = np.hstack(pairs)
@@ -110,6 +118,9 @@ class Block:
         """Whether `moments` is affordable."""
         size = len(self.addresses)
         return size <= 200 and size * sum(len(reach.member) for reach in self.reaches) <= 2_000_000
+
+    def as_one_part(self) -> Block:
+        return replace(self, joined=np.full(len(self.addresses), self.profile.order[-1])) if self.parts > 1 else self
 
     def moments(self, state: Array) -> tuple[Array, Array] | None:
         """The mean and covariance of the normal that has the conditional's gradient and curvature at a state.
@@ -136,6 +147,15 @@ class Block:
             return None
         root = np.linalg.inv(factor)
         return state[self.addresses] + root.T @ (root @ gradient), root.T @ root
+
+
+def _distinct_rows(members: Array) -> Array:
+    """`np.unique` takes a hundred times as long over the columns that a regression has the same in every row."""
+    key = np.zeros(len(members), np.int64)
+    first = key[:1]
+    for column in members.T[(members != members[0]).any(axis=0)]:
+        _, first, key = np.unique(key * (column.max() + 1) + column, return_index=True, return_inverse=True)
+    return members[first]
 
 
 def addresses_of(group: Sequence[Nodes]) -> Array:

@@ -33,6 +33,12 @@ class Predictors:
         )
 
     @property
+    def linear(self) -> bool:
+        """Whether the leaves act only through sums, as a generalised linear model's coefficients do."""
+        products = (node for node in _path(self.log, self.values.keys()) if node.op == "mul")
+        return self.quadratic or all(sum(not f.names.isdisjoint(self.values) for f in e.args) == 1 for e in products)
+
+    @property
     def cut(self) -> bool:
         """Whether a comparison or a bend hides from the derivatives."""
         return any(node.op not in ("add", "mul", "pow", "sym") for node in _path(self.log, self.values.keys()))

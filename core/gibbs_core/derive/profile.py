@@ -33,8 +33,18 @@ class Profile:
     cost: float
 
     @property
+    def largest(self) -> int:
+        """The most members in a part."""
+        return int(np.diff(self.starts).max())
+
+    @property
+    def lengths(self) -> Array:
+        """Of each part's matrix, as it is stored."""
+        return self.offset[self.starts[1:] - 1] + np.diff(self.starts)
+
+    @property
     def storage(self) -> int:
-        return int((self.offset + self.rank[self.order]).max()) + 1
+        return int(self.lengths.max())
 
     def position(self, a: Array, b: Array) -> Array:
         row = np.maximum(self.rank[a], self.rank[b])

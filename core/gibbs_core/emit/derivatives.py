@@ -2,36 +2,86 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ONE
+from gibbs_core.algebra.expr import ONE, Expr, add, substitute, symbol, terms_of
 from gibbs_core.compile.runtime.native import Integers, Reals, native
-from gibbs_core.derive.blocks import Block, BlockPlate, Directions
-from gibbs_core.emit.columns import cell, datum, entry, places_of, precomputed
+from gibbs_core.derive.blocks import Block, BlockPlate, Directions, touched
+from gibbs_core.emit.columns import cell, datum, each_row, entry, places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
-from gibbs_core.emit.writer import Writer
+from gibbs_core.emit.writer import UNBOUNDED, Writer, is_finite
 from gibbs_core.model.cells import CONSTANT, starts_of
+from gibbs_core.model.plates import STATE, Columns
 
 _UNROLLED = 12  # entries in a row, up to which each of their products gets a line of its own
 
 
-def write_derivatives(kernel: KernelWriter, block: Block, with_density: bool) -> str:
-    """Names a function that does so for part k, and returns its log density or 0."""
+def write_derivatives(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate] | None = None) -> str:
+    """Names a function that does so for part k, from these of its plates or from all. It returns 0."""
+    return _function(kernel, block, block.reaches if reaches is None else reaches, True)
+
+
+def write_gradient(kernel: KernelWriter, block: Block) -> str:
+    """Names a function that leaves Q alone, and returns the log density."""
+    return _function(kernel, block, block.reaches, False)
+
+
+def write_height(kernel: KernelWriter, addresses: Array, forward: Array) -> str:
+    """Names a function that gives the log density, but for the terms that these unknowns do not change."""
+    w, graph = kernel.writer(), kernel.graph
+    changes = np.zeros(graph.cells.size, bool)
+    changes[addresses] = changes[graph.ancestry.below(addresses)[1]] = True
+    w.line("total = 0.0")
+    for plate in touched(graph, changes, forward):
+        leaves = [leaf for leaf, at in plate.columns.leaves(f.log for f in plate.factors) if changes[at].any()]
+        moving = frozenset().union(*(leaf.names for leaf in leaves))
+        log = precomputed(add(*(t for f in plate.factors for t in terms_of(f.log) if t.names & moving)), plate.columns)
+        _hoist(w, plate.columns, [log])
+        with each_row(w, plate, vectorised=True):
+            w.line(f"total = plus(total, {w.value(log)})")
+    w.line("return total")
+    return kernel.define("height", "s, p, a", w.lines)
+
+
+def _function(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate], curved: bool) -> str:
     w = kernel.writer()
     w.line("fill(s, g, size, 0.0)")
-    w.line("fill(s, q, a[offset + size - 1] + size, 0.0)")
+    if curved:
+        w.line("fill(s, q, a[offset + size - 1] + size, 0.0)")
     w.line("total = 0.0")
-    for reach in block.reaches:
-        _PlateLoop(w, kernel, block, reach).write(len(block.profile.starts) - 1, with_density)
+    for reach in reaches:
+        _PlateLoop(w, kernel, block, reach).write(block.parts, curved)
     w.line("return total")
-    return kernel.define("derivatives", "s, p, a, k, size, offset, q, g", w.lines)
+    return kernel.define("derivatives" if curved else "gradient", "s, p, a, k, size, offset, q, g", w.lines)
+
+
+def _hoist(w: Writer, columns: Columns, exprs: Iterable[Expr], others: Iterable[str] = ()) -> None:
+    """Works out what is the same in every row. A loop that writes to `s` would have to do so in each."""
+    shared = {name for name, at in columns.slots.items() if (at == at[0]).all()}
+    varying = {STATE.value, *others, *columns.data, *columns.slots} - shared
+    places = places_of(w, columns, "0")
+    w.known, w.places = {}, {name: place for name, place in places.items() if name.partition(" excess")[0] in shared}
+
+    def visit(e: Expr) -> None:
+        if not e.names.isdisjoint(varying):
+            for arg in e.args:
+                visit(arg)
+        elif e.names:
+            w.value(e)
+
+    for e in exprs:
+        visit(e)
 
 
 class _PlateLoop:
-    """One plate's loop. What goes to the same place from every row is summed in a register, which lets it vectorise."""
+    """One plate's loop. What goes to the same place from every row is summed in a register, which lets it vectorise.
+
+    So that a costly gradient does too, what goes to scattered places waits in a buffer for a second loop.
+    """
 
     def __init__(self, w: Writer, kernel: KernelWriter, block: Block, reach: BlockPlate) -> None:
         self.w, self.kernel, self.profile, self.predictors = w, kernel, block.profile, reach.predictors
@@ -41,8 +91,9 @@ class _PlateLoop:
         self.entries = {leaf: entries.take(rows) for leaf, entries in reach.entries.items()}
         self.parts = self.parts[rows]
         self.registers: list[tuple[str, str]] = []
+        self.staged: list[str] | None = None
 
-    def write(self, count: int, with_density: bool) -> None:
+    def write(self, count: int, curved: bool) -> None:
         w, found = self.w, self.predictors
         assert found.first is not None and found.second is not None
         starts = w.addresses(starts_of(self.parts, count))
@@ -51,28 +102,46 @@ class _PlateLoop:
             name: {leaf: precomputed(e, self.columns) for leaf, e in own.items()} for name, own in found.slopes.items()
         }
         w.line(f"begin, end = a[{starts} + k], a[{starts} + k + 1]")
-        declarations = w.mark()
-        with w.loop("for j in range(begin, end)", places_of(w, self.columns, "j"), len(self.parts) / count):
+        # An infinite offset, such as the log of a gate that is shut, gives 0 where it is multiplied by 0.
+        unbounded = {symbol(name): symbol(UNBOUNDED + name) for name, e in values.items() if not is_finite(e)}
+        log, values = (
+            substitute(found.log, unbounded),
+            values | {b.value: values[a.value] for a, b in unbounded.items()},
+        )
+        second, length = found.second if curved else {}, len(self.parts) / count
+        exprs = [*values.values(), *found.first.values(), *(second.values() if curved else [log])]
+        _hoist(w, self.columns, [*exprs, *(e for own in slopes.values() for e in own.values())], values)
+        narrow = sum(e.member.shape[1] for e in self.entries.values()) <= max(_UNROLLED, len(self.entries))
+        if narrow and length >= 8 and not curved and not found.quadratic:
+            self.staged = []
+        declarations, span = w.mark(), "range" if self.staged is None else "independent"
+        with w.loop(f"for j in {span}(begin, end)", places_of(w, self.columns, "j"), length):
             w.places |= {name: w.value(e) for name, e in values.items()}
-            if with_density:
-                w.line(f"total = plus(total, {w.value(found.log)})")
+            if not curved:
+                w.line(f"total = plus(total, {w.value(log)})")
             gradient, curvature = {}, {}
             for leaf in self.entries:
                 gradient[leaf] = self._total([(found.first[a], own[leaf]) for a, own in slopes.items() if leaf in own])
                 for other in self.entries:
                     pairs = [
                         (e, slopes[a][leaf], slopes[b][other])
-                        for (a, b), e in found.second.items()
+                        for (a, b), e in second.items()
                         if leaf in slopes[a] and other in slopes[b]
                     ]
                     curvature[leaf, other] = pairs
-            narrow = sum(e.member.shape[1] for e in self.entries.values()) <= max(_UNROLLED, len(self.entries))
             (self._unrolled if narrow else self._looped)(gradient, curvature)
+        if self.staged:
+            with w.block("for j in range(begin, end)"):
+                for line in self.staged:
+                    w.line(line)
         if self.registers:
             w.insert(declarations, " = ".join(name for name, _ in self.registers) + " = 0.0")
             with w.block("if end > begin"):
                 for name, place in self.registers:
                     w.line(f"s[{place}] += {name}")
+
+    def _buffer(self) -> str:
+        return f"s[{self.w.integer(self.kernel.reserve(int(np.bincount(self.parts).max())))} + j - begin]"
 
     def _total(self, products: list) -> str:
         terms = (" * ".join(self.w.value(e) for e in product if e != ONE) or "1.0" for product in products)
@@ -106,7 +175,12 @@ class _PlateLoop:
 
     def _add(self, base: str, positions: Array, value: str) -> None:
         if (np.diff(positions)[np.diff(self.parts) == 0] != 0).any():
-            self.w.line(f"s[{base} + {entry(self.w, positions, 'j')}] += {value}")
+            place = f"s[{base} + {entry(self.w, positions, 'j')}]"
+            if self.staged is None:
+                self.w.line(f"{place} += {value}")
+            else:
+                self.w.line(f"{(buffer := self._buffer())} = {value}")
+                self.staged.append(f"{place} += {buffer}")
         else:
             name = self.w.name()
             self.w.line(f"{name} = plus({name}, {value})")

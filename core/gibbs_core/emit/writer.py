@@ -33,7 +33,7 @@ from gibbs_core.model.graph import Graph
 
 _NEVER_NAN = ("sym", "num", "add", "mul", "abs", "pi", "pick", "after", "ilogit", "phi", "_log_add", *COMPARISONS)
 UNBOUNDED = " unbounded"  # begins the name of a stand-in for something that may be infinite
-_SIMD = ("exp", "log", "_log_add", "ilogit")
+_SIMD = ("exp", "log", "_log_add", "ilogit", "phi", "_log_phi")
 FOLDS = {"sum": ("0.0", "plus"), "prod": ("1.0", "times"), "max": ("-math.inf", "max"), "min": ("math.inf", "min")}
 Places = Mapping[str, str | Callable[[], str]]
 

@@ -11,6 +11,7 @@ import numpy as np
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import IMPROPER
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
+from gibbs_core.compile.runtime.standard import standard_normal
 from gibbs_core.derive.blocks import MOST_TRIED, gaussian_block, grow_block
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.emit.derivatives import write_derivatives
@@ -18,7 +19,7 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.exact.normal import ellipses
 from gibbs_core.model.plates import Vector
-from gibbs_core.updates.normal_step import Derivatives, Layout, Moves, NormalStep, draw_step, factorise, move
+from gibbs_core.updates.normal_step import Derivatives, Layout, Moves, NormalStep, factorise, move
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -34,14 +35,12 @@ class GaussianBlock(NormalStep):
             group, block = grow_block(free, lambda group: gaussian_block(draft.graph, group, draft.forward))
             if block and block.linked:
                 draft.take(group)
-                yield cls(block)
+                yield cls(block).serving(draft, group)
             free = [nodes for nodes in free[1:] if nodes not in group]
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         self.write_layout(w, kernel)
-        with w.block(
-            f"if not gaussian_step({write_derivatives(kernel, self.block, False)}, s, p, a, rng, k, layout, moves)"
-        ):
+        with w.block(f"if not gaussian_step({write_derivatives(kernel, self.block)}, s, p, a, rng, k, layout, moves)"):
             w.line("pass" if kernel.graph.forward[self.block.addresses].all() else f"return {IMPROPER}")
         kernel.recompute_below(w, *self.moves())
 
@@ -84,7 +83,8 @@ def gaussian_step(
             s[a[table + 2 * i]] = 0.0
     derivatives(s, p, a, k, size, offset, q, g)
     if factorise(s, a, layout):
-        draw_step(s, a, layout, rng)
+        for i in range(size):
+            s[g + size + i] = s[g + i] + standard_normal(rng)
         return move(s, p, a, layout, moves)
     for i in range(begin, end):
         s[a[table + 2 * i]] = math.nan

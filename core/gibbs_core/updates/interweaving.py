@@ -41,7 +41,7 @@ def has_normal_prior(nodes: Nodes) -> bool:
 def _shifts(draft: Draft) -> Iterator[Block]:
     graph, forward = draft.graph, draft.forward
     awkward = [nodes for nodes in draft.nodes if has_normal_prior(nodes) and not nodes.conditional.is_plain_normal]
-    for effects in (nodes for nodes in awkward[:MOST_TRIED] if len(nodes.addresses) >= 5):
+    for effects in (n for n in awkward[:MOST_TRIED] if len(n.addresses) >= 5 and n not in draft.served):
         others = [nodes for nodes in awkward if len(nodes.addresses) < len(effects.addresses)]
         if not others or len(fixed := addresses_of(others)) * len(effects.addresses) > 5_000_000:
             continue

@@ -12,17 +12,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import add, base_and_exponent, factors_of, terms_of
+from gibbs_core.algebra.expr import base_and_exponent, factors_of
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
-from gibbs_core.derive.blocks import addresses_of, touched
-from gibbs_core.emit.columns import cell, each_row, precomputed
+from gibbs_core.derive.blocks import addresses_of
+from gibbs_core.emit.columns import cell, each_row
+from gibbs_core.emit.derivatives import write_height
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.plates import Plate
 from gibbs_core.updates.interweaving import has_normal_prior
 from gibbs_core.updates.metropolis import accept, propose
+from gibbs_core.updates.one_block import OneBlock
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -39,6 +41,7 @@ class Rescaling(Update):
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
         graph = draft.graph
+        covered = [at for u in draft.made if isinstance(u, OneBlock) for at in u.addresses]
         unfit = [*(vector.elements for vector in graph.vectors), *(n.addresses for n in draft.nodes if any(n.spikes))]
         for whole in dict.fromkeys(nodes.owner for nodes in draft.nodes if has_normal_prior(nodes)):
             assert isinstance(whole, Plate)
@@ -53,6 +56,7 @@ class Rescaling(Update):
             moved = np.concatenate([moved, graph.ancestry.below(moved)[1]])
             if (
                 graph.kind[at] == UNKNOWN
+                and at not in covered
                 and graph.ranges.low[at] >= 0
                 and not graph.ranges.integer[at]
                 and not any(at in addresses for addresses in unfit)
@@ -71,7 +75,8 @@ class Rescaling(Update):
         ranges, size = kernel.graph.ranges, len(self.effects.targets)
         numbers = np.array([ranges.low[self.spread], ranges.high[self.spread], -2 / self.power])
         saved = kernel.reserve(size)
-        functions = [self._height(kernel), *(self._setter(kernel, saved, undo) for undo in (False, True))]
+        height = write_height(kernel, self.addresses, self.forward)
+        functions = [height, *(self._setter(kernel, saved, undo) for undo in (False, True))]
         places = map(w.integer, (self.spread, size, kernel.tuning(self)))
         w.line(
             f"rescale({', '.join(functions)}, s, p, a, rng, sweep, {w.array(lambda _: numbers)}, {', '.join(places)})"
@@ -96,22 +101,6 @@ class Rescaling(Update):
                 w.line(f"{effect} = {mean} + factor * ({effect} - {mean})")
         kernel.recompute_below(w, *self.moves(), "0")
         return kernel.define("undo" if undo else "scale", "s, p, a" if undo else "s, p, a, factor", w.lines)
-
-    def _height(self, kernel: KernelWriter) -> str:
-        w, graph = kernel.writer(), kernel.graph
-        changes = np.zeros(graph.cells.size, bool)
-        changes[self.addresses] = changes[graph.ancestry.below(self.addresses)[1]] = True
-        w.line("total = 0.0")
-        for plate in touched(graph, changes, self.forward):
-            leaves = [leaf for leaf, at in plate.columns.leaves(f.log for f in plate.factors) if changes[at].any()]
-            moving = frozenset().union(*(leaf.names for leaf in leaves))
-            log = precomputed(
-                add(*(t for f in plate.factors for t in terms_of(f.log) if t.names & moving)), plate.columns
-            )
-            with each_row(w, plate, vectorised=True):
-                w.line(f"total = plus(total, {w.value(log)})")
-        w.line("return total")
-        return kernel.define("height", "s, p, a", w.lines)
 
 
 @native

@@ -20,8 +20,9 @@ from gibbs_core.updates.forward import Forward
 from gibbs_core.updates.forward_backward import ForwardBackward
 from gibbs_core.updates.gaussian_block import GaussianBlock, MultivariateNormal
 from gibbs_core.updates.interweaving import Interweaving
-from gibbs_core.updates.iwls import IWLS
+from gibbs_core.updates.laplace import Laplace
 from gibbs_core.updates.metropolis import Metropolis
+from gibbs_core.updates.one_block import OneBlock
 from gibbs_core.updates.overrelaxation import Overrelaxation
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.rescaling import Rescaling
@@ -70,13 +71,14 @@ SCHEMES = {
         (
             (ForwardBackward,),
             (GaussianBlock,),
-            (IWLS,),
+            (Laplace,),
             (Exchange,),
             (ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
+            (OneBlock,),
             (Interweaving,),
             (Rescaling,),
         ),
-        (GaussianBlock, IWLS),
+        (GaussianBlock, Laplace),
         "two or more linked variables that are jointly normal",
         collapsed=True,
     ),
@@ -141,6 +143,7 @@ def _proposed(stage: Stage, draft: Draft) -> list[Update]:
     for k, nodes in enumerate(draft.nodes):
         rank[nodes.addresses] = k
     updates = [update for kind in stage for update in kind.propose(draft)]
+    draft.made += updates
     return sorted(updates, key=lambda update: rank[update.moves()[1]].min())
 
 

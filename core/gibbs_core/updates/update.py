@@ -22,14 +22,15 @@ from gibbs_core.updates.view import Moment, StepView
 class Draft:
     """`free` holds those of the `nodes` that no update has taken yet. `forward` marks what their factors leave out.
 
-    `served` has, for nodes that a Metropolis–Hastings block also moves, that block and each node's part of it.
     `led` marks the addresses of an update that may stand in for their own. See `Update.period`.
+    `served` has, for nodes that a block moves, that block and each node's place in it. `made` has the updates so far.
     """
 
     target: Target
     nodes: Sequence[Nodes]
     forward: Array
     served: dict[Nodes, tuple[Update, Array]] = field(default_factory=dict)
+    made: list[Update] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.graph, self.free = self.target.model.graph, list(self.nodes)

@@ -53,7 +53,7 @@ def test_the_textbook_sampler(likelihood):
 @pytest.mark.parametrize("likelihood", LIKELIHOODS)
 def test_blocks_shifts_and_stretches(likelihood):
     updates = geweke(likelihood, LIKELIHOODS[likelihood], "blocked")
-    assert set(updates) >= {"Rescaling", *(["GaussianBlock"] if "dnorm" in likelihood else ["IWLS", "Interweaving"])}
+    assert set(updates) >= {"OneBlock", "GaussianBlock" if "dnorm" in likelihood else "Laplace"}
 
 
 def test_a_wrong_likelihood_is_caught():
