@@ -23,15 +23,15 @@ from gibbs_core.model.cells import starts_of
 from gibbs_core.updates.update import Draft, NodeUpdate, Update
 from gibbs_core.updates.view import Moment, StepView, node_view
 
-RESCUE_EVERY = 16
-WELL_ACCEPTED = 0.4  # the share of rejections below which a block can do without its nodes' own updates
+RESCUE_EVERY = 32
+WELL_MOVED = 0.3  # a node can do without its own update if a block leaves it less stuck than this, from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
 class ScalarUpdate(NodeUpdate):
     """Each node of a plate in turn.
 
-    Where a block that `serves` them is well accepted, this runs only now and then, to pull a node out of a tail.
+    Where a block that `serves` them moves a node well, this runs only now and then, to pull a node out of a tail.
     """
 
     serves: tuple[Update, Array] | None = None
@@ -55,8 +55,8 @@ class ScalarUpdate(NodeUpdate):
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         nodes, c = self.nodes, self.nodes.conditional
         if self.serves:
-            rates = kernel.tuning(self.serves[0], self.serves[0].count) + self.serves[1]
-            with w.block(f"if sweep % {RESCUE_EVERY} != 0 and {cell(w, rates, 'k')} < {WELL_ACCEPTED}"):
+            stuck = kernel.tuning(self.serves[0], self.serves[0].count) + self.serves[1]
+            with w.block(f"if sweep % {RESCUE_EVERY} != 0 and {cell(w, stuck, 'k')} < {WELL_MOVED}"):
                 w.line("continue")
         place = cell(w, nodes.addresses, "k")
         w.line(f"x = here = {place}")
