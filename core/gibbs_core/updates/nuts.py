@@ -159,6 +159,8 @@ class NoUTurn(Update):
         ends = np.full((len(addresses), 2), [-np.inf, np.inf])
         ends[: len(coordinates.low)] = np.column_stack([coordinates.low, coordinates.high])
         margins = np.where(np.isfinite(ends) & spiked[addresses, None], 1e-10 * np.abs(ends) + 1e-280, 0)
+        # On the log scale of its distance from one spike, a node's own update cannot tell it from the other end.
+        margins = np.where((excess[:, 1:] == ONE_AT) & (margins > 0), margins.max(axis=1, keepdims=True), margins)
         ends = np.clip(ends + margins * [1, -1], -1e300, 1e300)
         table = w.addresses(np.column_stack([addresses, places, excess]))
         return table, w.integer(len(addresses)), w.array(lambda _: ends)
