@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,20 +48,19 @@ def tangled(graph: Graph, forward: Array) -> Array:
     return marked
 
 
-def finite_groups(graph: Graph, free: Sequence[Nodes], forward: Array) -> list[list[Nodes]]:
-    """The nodes with few states, grouped so that no plate has nodes of two groups."""
-    ranges = graph.ranges
-    finite = [
-        nodes
-        for nodes in free
-        if graph.directed
-        and nodes.conditional.derived
-        and ranges.integer[nodes.addresses].all()
-        and (ranges.high[nodes.addresses] - ranges.low[nodes.addresses] < _MOST_STATES).all()
-    ]
-    unfit = tangled(graph, forward) if finite else forward
+def has_few_states(graph: Graph, nodes: Nodes) -> bool:
+    ranges, at = graph.ranges, nodes.addresses
+    return bool(ranges.integer[at].all() and (ranges.high[at] - ranges.low[at] < _MOST_STATES).all())
+
+
+def groups_of(
+    graph: Graph, free: Sequence[Nodes], forward: Array, wanted: Callable[[Graph, Nodes], bool]
+) -> list[list[Nodes]]:
+    """The `wanted` nodes that can be summed out, grouped so that no plate has nodes of two groups."""
+    found = [nodes for nodes in free if graph.directed and nodes.conditional.derived and wanted(graph, nodes)]
+    unfit = tangled(graph, forward) if found else forward
     groups: list[list[Nodes]] = []
-    for nodes in (nodes for nodes in finite if not unfit[nodes.addresses].any()):
+    for nodes in (nodes for nodes in found if not unfit[nodes.addresses].any()):
         plates = {children.plate for children in nodes.children}
         linked = [group for group in groups if any(c.plate in plates for other in group for c in other.children)]
         groups = [*(group for group in groups if group not in linked), [*(n for g in linked for n in g), nodes]]

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 import numpy as np
 
-from gibbs_core.compile.runtime import elimination as at
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.runtime import abundance
+from gibbs_core.derive.abundance import Abundance
 from gibbs_core.derive.elimination import Elimination
 from gibbs_core.derive.terms import Terms
 from gibbs_core.emit.columns import places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
+from gibbs_core.model.cells import ragged
 
 Place = Callable[[], int]
+# In the order of the runtime's fields: sizes, arrays for `a`, arrays for `p`, and the lengths of scratch vectors.
+Layout = tuple[list[int], list[Array], list[Array], list[int]]
 
 
 def write_terms(w: Writer, terms: Terms, values: Place) -> None:
@@ -28,52 +32,52 @@ def write_terms(w: Writer, terms: Terms, values: Place) -> None:
         before += columns.size
 
 
-@dataclass(eq=False)
-class FiniteSum:
-    """It holds its place in one kernel's constants and scratch space."""
+class Summing:
+    """One sum's place in a kernel's constants and scratch space. Term i has its value at `places[i]` of a vector."""
 
-    plan: Elimination
-    kernel: KernelWriter
-    _layout: tuple[int, int, Place] = field(init=False)
+    def __init__(self, plan: Elimination | Abundance, kernel: KernelWriter, places: Array) -> None:
+        logs = plan.logs
+        # Sums that follow each other into one place would each wait for the last.
+        order = np.argsort(ragged(np.bincount(logs.entry))[1], kind="stable")
+        links = np.append([len(logs.constant), len(order)], np.column_stack([logs.entry, places[logs.term]])[order])
+        weights = np.append(logs.constant, logs.weight[order])
+        if isinstance(plan, Elimination):
+            self._names = "sum_out", "expected_counts", "draw_back"
+            counts, tables, numbers, work = _finite(plan)
+        else:
+            self._names = "sum_counts", "expected_abundance", "draw_counts"
+            counts, tables, numbers, work = _poisson(plan)
+        tables, numbers = [links, *tables], [weights, *numbers]
+        fields = len(counts) + len(tables) + len(numbers) + len(work) - 2
+        starts = fields + np.cumsum([0, *(table.size for table in tables[:-1])])
+        head = [counts, starts, np.cumsum([part.size for part in numbers[:-1]]), np.cumsum(work[:-1], dtype=int)]
+        self._plan = kernel.constants.addresses(np.concatenate([np.ravel(part) for part in (*head, *tables)]))
+        self._numbers = kernel.constants.array(lambda _: np.concatenate([part.ravel() for part in numbers]))
+        self._work = kernel.reserve(sum(work))
 
-    def __post_init__(self) -> None:
-        plan, logs, fields = self.plan, self.plan.logs, np.zeros(at.FIELDS, np.int64)
-        entries, messages = len(logs.constant), int(plan.buckets[:, 1].sum())
-        fields[: at.LINKS_AT] = (
-            *(logs.size, len(logs.entry), entries, len(plan.tables) - 1, len(plan.buckets), messages),
-            *plan.draws.shape,
-        )
-        arrays = [
-            fields,
-            np.column_stack([logs.entry, logs.term]),
-            plan.tables,
-            plan.buckets,
-            plan.operands,
-            plan.draws,
-        ]
-        fields[at.LINKS_AT : at.PLAIN_AT] = np.cumsum([array.size for array in arrays[:-1]])
-        sizes = [entries + messages, entries + messages, messages, plan.buckets[:, 0] @ plan.buckets[:, 1]]
-        fields[[at.PLAIN_AT, at.SUMS_AT, at.PRODUCTS_AT, at.SCALES_AT]] = np.cumsum(sizes)
-        constants, numbers = self.kernel.constants, np.concatenate([logs.constant, logs.weight, plan.copies])
-        self._layout = (
-            constants.addresses(np.concatenate([array.ravel() for array in arrays])),
-            constants.array(lambda _: numbers),
-            self.kernel.reserve(sum(sizes) + len(plan.buckets)),
-        )
+    def total(self, w: Writer, values: str) -> str:
+        return w.assign(f"{self._names[0]}({self._arguments(w)}, {values}, {w.integer(self._work)})")
 
-    @property
-    def terms(self) -> Terms:
-        return self.plan.logs.terms
+    def add_slopes(self, w: Writer, slopes: str) -> None:
+        w.line(f"{self._names[1]}({self._arguments(w)}, {slopes}, {w.integer(self._work)})")
 
-    def total(self, w: Writer, values: Place) -> str:
-        return w.assign(f"sum_out({self._arguments(w, values)})")
+    def draw(self, w: Writer, seed: str) -> None:
+        w.line(f"{self._names[2]}({self._arguments(w)}, {w.integer(self._work)}, {seed})")
 
-    def seeds(self, w: Writer, seeds: Place) -> None:
-        w.line(f"expected_counts({self._arguments(w, seeds)})")
+    def _arguments(self, w: Writer) -> str:
+        return f"s, p, a, {w.integer(self._plan)}, int(p[{self._numbers}])"
 
-    def draw(self, w: Writer) -> None:
-        w.line(f"draw_back(s, a, rng, {w.integer(self._layout[0])}, {w.integer(self._layout[2])})")
 
-    def _arguments(self, w: Writer, terms: Place) -> str:
-        plan, numbers, work = self._layout
-        return f"s, p, a, {w.integer(plan)}, int(p[{numbers}]), {w.integer(terms)}, {w.integer(work)}"
+def _finite(plan: Elimination) -> Layout:
+    entries, messages = len(plan.logs.constant), int(plan.buckets[:, 1].sum())
+    counts = [entries, len(plan.tables) - 1, len(plan.buckets), messages, *plan.draws.shape]
+    products = int(plan.buckets[:, 0] @ plan.buckets[:, 1])
+    work = [entries + messages, entries + messages, messages, products, len(plan.buckets)]
+    return counts, [plan.tables, plan.buckets, plan.operands, plan.draws], [plan.copies], work
+
+
+def _poisson(plan: Abundance) -> Layout:
+    ratios, kinds = plan.ratios, len(plan.least)
+    tables = [plan.starts, np.column_stack([plan.addresses, plan.kind])]
+    numbers = [np.bincount(plan.kind), plan.least, plan.seen, ratios]
+    return [kinds, len(ratios), len(plan.addresses)], tables, numbers, [abundance.VECTORS * (kinds + 1)]

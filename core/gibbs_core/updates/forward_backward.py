@@ -9,12 +9,12 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import STUCK
-from gibbs_core.derive.discrete import finite_groups, outcomes_of, share_a_factor
+from gibbs_core.derive.discrete import groups_of, has_few_states, outcomes_of, share_a_factor
 from gibbs_core.derive.elimination import Elimination, eliminate
 from gibbs_core.derive.likeness import node_hashes
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
-from gibbs_core.emit.summing import FiniteSum, write_terms
+from gibbs_core.emit.summing import Summing, write_terms
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.graph import Graph
 from gibbs_core.updates.update import Draft, Update, all_at_once
@@ -29,7 +29,7 @@ class ForwardBackward(Update):
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
         graph = draft.graph
-        for group in filter(share_a_factor, finite_groups(graph, draft.free, draft.forward)):
+        for group in filter(share_a_factor, groups_of(graph, draft.free, draft.forward, has_few_states)):
             outcomes = outcomes_of(graph, group, node_hashes(graph))
             if outcomes and (plan := eliminate(outcomes, graph.level, whole=False)) and _pays(plan, graph, group):
                 draft.take(group)
@@ -39,11 +39,13 @@ class ForwardBackward(Update):
         return all_at_once(self.addresses)
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        summing, values = FiniteSum(self.plan, kernel), kernel.reserve(self.plan.logs.size)
-        write_terms(w, summing.terms, values)
-        with w.block(f"if not {summing.total(w, values)} > -math.inf"):
+        logs = self.plan.logs
+        summing, values = Summing(self.plan, kernel, np.arange(logs.size)), kernel.reserve(logs.size)
+        write_terms(w, logs.terms, values)
+        total = summing.total(w, f"shifted(s, {w.integer(values)})")
+        with w.block(f"if not {total} > -math.inf"):
             w.line(f"return {STUCK}")
-        summing.draw(w)
+        summing.draw(w, "new_seed(rng)")
         kernel.recompute_below(w, *self.moves())
 
     def describe(self, moment: Moment) -> StepView:

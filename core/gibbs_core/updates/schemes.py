@@ -11,6 +11,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, listing, suggestion
 from gibbs_core.model.order import runs
 from gibbs_core.target.target import Target
+from gibbs_core.updates.collapsed import Collapsed
 from gibbs_core.updates.conjugate import Conjugate
 from gibbs_core.updates.conjugate_vector import ConjugateVector
 from gibbs_core.updates.direct import DirectCell, DirectNormal
@@ -73,6 +74,7 @@ SCHEMES = {
             (GaussianBlock,),
             (Laplace,),
             (Exchange,),
+            (Collapsed,),
             (ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
             (OneBlock,),
             (Interweaving,),

@@ -1,61 +1,77 @@
 """Summing discrete nodes out, and drawing them back. `derive.elimination` says what the arrays hold.
 
-At a[plan] are the fields below. `values` is where the terms' values are, and `work` is scratch space.
+At a[plan] are the fields below. `work` is where scratch space begins.
 """
 
 import math
 
 from gibbs_core.compile.runtime.maths import plus, select
-from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native
+from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words, independent, inline, native, shifted
 from gibbs_core.compile.runtime.simd import simd_exp, simd_log
 from gibbs_core.compile.runtime.standard import standard_uniform
+from gibbs_core.compile.runtime.sweeps import _GOLDEN, _MIX_1, _MIX_2
 
 (
-    TERMS,  # how many there are of each
-    LINKS,
-    ENTRIES,
+    ENTRIES,  # how many there are of each
     TABLES,
     BUCKETS,
     MESSAGES,
     DRAWS,
     DRAW_WIDTH,
-    LINKS_AT,  # in `a`, from `plan`
+    LOGS_AT,  # in `a`, from `plan`
     TABLES_AT,
     BUCKETS_AT,
     OPERANDS_AT,
     DRAWS_AT,
+    COPIES_AT,  # in `p`, from `numbers`
     PLAIN_AT,  # from `work`, where the values' logs are
     SUMS_AT,
-    SCALES_AT,
     PRODUCTS_AT,
-) = range(FIELDS := 17)
+    SCALES_AT,
+) = range(FIELDS := 16)
 
 # No value is above 1. So whatever underflows in a sum that is not small is far below that sum's rounding.
 _LEAST, _SMALL = 1e-280, 1e-200
 
 
-@inline
-def weighted_sums(s: Reals, p: Reals, a: Integers, links: int, count: int, weights: int, into: int, of: int) -> None:
-    """Each link is a pair in `a`: where to add, and what."""
-    for i in range(count):
-        s[into + a[links + 2 * i]] += p[weights + i] * s[of + a[links + 2 * i + 1]]
-
-
-@inline
-def weighted_seeds(s: Reals, p: Reals, a: Integers, links: int, count: int, weights: int, into: int, of: int) -> None:
-    """The same, transposed."""
-    for i in range(count):
-        s[into + a[links + 2 * i + 1]] += p[weights + i] * s[of + a[links + 2 * i]]
+@native
+def combine(p: Reals, a: Integers, at: int, numbers: int, values: Reals, logs: Reals) -> None:
+    """Some `Logs`, from the values of their terms. `emit.summing` lays them out at a[at] and p[numbers]."""
+    entries, links = a[at], a[at + 1]
+    for i in independent(0, entries):
+        logs[i] = p[numbers + i]
+    for i in range(links):
+        logs[a[at + 2 + 2 * i]] += p[numbers + entries + i] * values[a[at + 3 + 2 * i]]
 
 
 @native
-def sum_out(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, values: int, work: int) -> float:
-    """The log of the sum over all states. At p[numbers] are the entries' constants, the weights and the copies."""
+def transposed(p: Reals, a: Integers, at: int, numbers: int, slopes: Reals, seeds: Reals) -> None:
+    """From the slopes in the logs, adds to those in their terms."""
+    entries, links = a[at], a[at + 1]
+    for i in range(links):
+        seeds[a[at + 3 + 2 * i]] += p[numbers + entries + i] * slopes[a[at + 2 + 2 * i]]
+
+
+@inline
+def uniform_at(seed: Word, number: int) -> float:
+    """By SplitMix64. A draw that takes only its seed from the chain's stream can be left out with no other effect."""
+    z = seed + Word(number) * _GOLDEN
+    z = (z ^ (z >> 30)) * _MIX_1
+    z = (z ^ (z >> 27)) * _MIX_2
+    return int(z >> 11) * 2.0**-53
+
+
+@native
+def new_seed(rng: Words) -> Word:
+    return Word(int(standard_uniform(rng) * 2.0**53))
+
+
+@native
+def sum_out(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, values: Reals, work: int) -> float:
+    """The log of the sum over all states."""
     entries, tables, plain = a[plan + ENTRIES], a[plan + TABLES], work + a[plan + PLAIN_AT]
-    for i in range(entries):
-        s[work + i] = p[numbers + i]
-    weighted_sums(s, p, a, plan + a[plan + LINKS_AT], a[plan + LINKS], numbers + entries, work, values)
-    copies, starts, total = numbers + entries + a[plan + LINKS], plan + a[plan + TABLES_AT], 0.0
+    combine(p, a, plan + a[plan + LOGS_AT], numbers, values, shifted(s, work))
+    copies, starts, total = numbers + a[plan + COPIES_AT], plan + a[plan + TABLES_AT], 0.0
     for table in range(tables):
         top = -math.inf
         for i in range(work + a[starts + table], work + a[starts + table + 1]):
@@ -66,7 +82,7 @@ def sum_out(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, values: in
         total += p[copies + table] * top
     if not total > -math.inf:
         return -math.inf
-    for i in range(entries):
+    for i in independent(0, entries):
         log = s[work + i]
         s[plain + i] = select(log > -math.inf, simd_exp(log) + _LEAST, 0.0)
     scales = work + a[plan + SCALES_AT]
@@ -152,10 +168,10 @@ def _pass_logs(s: Reals, a: Integers, plan: int, work: int) -> None:
 
 
 @native
-def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, seeds: int, work: int) -> None:
+def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, seeds: Reals, work: int) -> None:
     """After `sum_out`, its slope in each term: how often that term is expected to occur (Fisher's identity)."""
     entries, messages, starts = a[plan + ENTRIES], a[plan + MESSAGES], plan + a[plan + TABLES_AT]
-    copies = numbers + entries + a[plan + LINKS]
+    copies = numbers + a[plan + COPIES_AT]
     for i in range(work, work + entries + messages):
         s[i] = 0.0
     for table in range(a[plan + TABLES]):
@@ -179,13 +195,11 @@ def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, se
                     s[work + a[operand + 2]] += expected
                     for i in range(operand + 3, operand + count):
                         s[work + a[i]] += expected
-    for i in range(seeds, seeds + a[plan + TERMS]):
-        s[i] = 0.0
-    weighted_seeds(s, p, a, plan + a[plan + LINKS_AT], a[plan + LINKS], numbers + entries, seeds, work)
+    transposed(p, a, plan + a[plan + LOGS_AT], numbers, shifted(s, work), seeds)
 
 
 @native
-def draw_back(s: Reals, a: Integers, rng: Words, plan: int, work: int) -> None:
+def draw_back(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: int, seed: Word) -> None:
     """After `sum_out`, an exact draw of all the nodes."""
     sums, products, width = work + a[plan + SUMS_AT], work + a[plan + PRODUCTS_AT], a[plan + DRAW_WIDTH]
     for node in range(a[plan + DRAWS]):
@@ -193,7 +207,7 @@ def draw_back(s: Reals, a: Integers, rng: Words, plan: int, work: int) -> None:
         for i in range(at + 5, at + width, 2):
             row += int(s[a[i]]) * a[i + 1]
         states, state = a[at + 1], a[at + 2]
-        first, below, u = products + a[at + 4] + row * states, 0.0, standard_uniform(rng) * s[sums + a[at + 3] + row]
+        first, below, u = products + a[at + 4] + row * states, 0.0, uniform_at(seed, node) * s[sums + a[at + 3] + row]
         for i in range(first, first + states - 1):
             below += s[i]
             state += int(below <= u)
