@@ -1,4 +1,4 @@
-"""Discrete nodes are summed out while their parents move. Each model here has one parameter, so it can be integrated."""
+"""Discrete nodes are summed out while their parents move. Each model has one parameter, to integrate over."""
 
 import numpy as np
 import pytest

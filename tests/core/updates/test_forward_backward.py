@@ -11,6 +11,7 @@ from gibbs_core.updates.forward_backward import ForwardBackward
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs, posterior
+from tests.core.diagnose.judging import verdict
 from tests.support import ERRORS, SEED
 
 TESTED_ALONE = ("ForwardBackward",)
@@ -150,6 +151,8 @@ def test_nodes_that_a_gate_ties_together_move():
     assert weak.mean() == pytest.approx(
         0.95 * prior / (0.95 * prior + 0.06 * (1 - prior)), abs=ERRORS / 2 / weak.size**0.5
     )
+    assert verdict(target, scheme="blocked").ok
+    assert "in pieces" in verdict(target, scheme="systematic").text
 
 
 def test_histories_that_end_alike_share_their_work():
