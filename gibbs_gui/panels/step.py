@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
+
 from gibbs_core.errors import listing
 from gibbs_core.summarise.explain import MOST_LISTED
 from gibbs_core.summarise.step import Step
@@ -11,6 +13,9 @@ from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import Card, Label, button, column, holding, row
+
+_MARGIN = 10
+_MOST_LINES = 18  # of text that the list of conditionals may take up
 
 
 class StepPanel(Card):
@@ -29,16 +34,20 @@ class StepPanel(Card):
         self._asking = holding(row(self.answer, None))
         self._one = holding(column(self._working, self._asking, self.outcome))
         owner = player.parent()  # an animation's stage stands in for the player, and has no session of its own
-        self._player, self._homework = player, (owner and owner.findChild(Homework)) or Homework(self)
+        self._player, self._homework = player, (owner.findChild(Homework) if owner else None) or Homework(self)
         self.stored = Label(wrap=True)
         self._all = holding(column(*self.listed))
         self._step: Step | None = None
         self._in_flight = False
-        self.setLayout(column(self.heading, self.method, self.stored, self._one, self._all, None, margin=10, spacing=5))
+        self.setLayout(
+            column(self.heading, self.method, self.stored, self._one, self._all, None, margin=_MARGIN, spacing=5)
+        )
         self.setMinimumHeight(13 * self.fontMetrics().height())
         player.framed.connect(self._show_frame)
         player.animated.connect(self._animate)
         self._homework.changed.connect(self._refresh)
+        for formula in self.listed:
+            formula.typeset.connect(self._refresh)
         self.answer.clicked.connect(self._show_answer)
 
     def _refresh(self) -> None:
@@ -62,11 +71,19 @@ class StepPanel(Card):
             self._show_step(step)
             return
         self.heading.setText("Your conditionals" if prepared.guessed else "The conditionals")
+        for i, formula in enumerate(self.listed):
+            formula.show_pieces(prepared.formulas[i] if i < len(prepared.formulas) else ())
+        heights = accumulate(formula.heightForWidth(self.width() - 2 * _MARGIN) for formula in self.listed)
+        fitting = sum(height <= _MOST_LINES * self.fontMetrics().height() for height in heights)
+        fitting = min(max(fitting, 1), len(prepared.formulas))
+        for i, formula in enumerate(self.listed):
+            formula.setVisible(i < fitting)
         hints = ["Pause to see each step." if view.steps else "Press Start, or Step to draw from one at a time."]
         if self._homework.active:
             hints.insert(0, "They are hidden for homework.")
-        elif prepared.conditionals > len(prepared.formulas):
-            hints.append(f"These are the first {len(prepared.formulas)} of {prepared.conditionals:,}.")
+        elif prepared.conditionals > fitting:
+            first = "This is the first" if fitting == 1 else f"These are the first {fitting}"
+            hints.append(f"{first} of {prepared.conditionals:,}.")
         self.method.setText(" ".join(hints))
         if stored and as_stored:
             sweep = stored.rows.latest(frame.snapshot.sweep)
@@ -76,8 +93,6 @@ class StepPanel(Card):
                 "cannot be replayed. They are shown as stored, a whole sweep at a time. To see each step, go past them "
                 "or change the seed."
             )
-        for i, formula in enumerate(self.listed):
-            formula.show_pieces(prepared.formulas[i] if i < len(prepared.formulas) else ())
 
     def _show_step(self, step: Step) -> None:
         view = step.view

@@ -30,7 +30,7 @@ class DerivationTab(Tab):
         self.variable = NameChoice("Variable to derive", "Whose conditional to derive")
         self.variable.setMinimumContentsLength(8)
         self.form = Choice("Elements to derive", "The elements of this array have conditionals of several forms")
-        self.form.setMinimumContentsLength(16)
+        self.form.setMinimumContentsLength(22)
         self.form.hide()
         self.hiding = check_box(
             "Homework",

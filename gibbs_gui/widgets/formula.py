@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from PySide6.QtCore import QByteArray, QRectF, QSize
+from PySide6.QtCore import QByteArray, QRectF, QSize, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -56,6 +56,8 @@ def _typeset(pieces: Sequence[str], progress: Progress) -> None:
 class Formula(QWidget):
     """Pieces of LaTeX, flowing onto new lines between pieces and shrinking if one alone is too wide."""
 
+    typeset = Signal()  # pieces that it had to wait for are ready
+
     def __init__(self, scale: float = 1.0) -> None:
         super().__init__()
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -68,6 +70,7 @@ class Formula(QWidget):
         self._ink = ""
         self._task = Task(self)
         self._task.done.connect(self._load)
+        self._task.done.connect(self.typeset)
 
     @property
     def ready(self) -> bool:

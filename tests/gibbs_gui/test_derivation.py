@@ -54,10 +54,13 @@ def test_homework_hides_the_answer_everywhere_until_it_is_asked_for(app, tab, tm
         app.player.seek(steps)
         app.settle()
         app.until(
-            {"graph": lambda: "uses" in tabs.current.count.text(), "model": editor.run_guess.isVisible}.get(key, object)
+            {
+                "graph": lambda: "uses" in tabs.current.count.text(),
+                "model": lambda: "your shape is 2, which is not right." in on_show(app),
+            }.get(key, object)
         )
         assert not [secret for secret in secrets if secret in on_show(app)]
-    assert "your shape is 2, which is not right." in on_show(app) and card.outcome.text().startswith("Drew x")
+    assert card.outcome.text().startswith("Drew x")
 
     card.answer.click()
     app.until(lambda: "it should be 3" in on_show(app) and "{Gamma}" in on_show(app))

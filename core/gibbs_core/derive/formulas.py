@@ -10,9 +10,9 @@ from gibbs_core.derive import families
 from gibbs_core.derive.conditional import Conditional
 
 MOST_TYPESET = 400  # parts of an expression; a longer one is unreadable, and slow to typeset
-_MOST_IN_BRACKETS = 30
+_MOST_IN_BRACKETS = 38
 # Other names for arguments, where the model has taken the usual one. A guess may use any of these.
-_SYNONYMS = {
+_SYNONYMS: dict[tuple[str, ...], list[tuple[str, ...]]] = {
     ("a", "b"): [("alpha", "beta"), ("shape1", "shape2")],
     ("n", "p"): [("size", "p"), ("n", "prob"), ("size", "prob"), ("trials", "p"), ("trials", "prob")],
     ("size", "p"): [("size", "prob"), ("r", "p"), ("r", "prob")],
@@ -49,13 +49,13 @@ def called_text(title: str, arguments: Mapping[str, Expr], printer: TextPrinter,
 
 def called_latex(title: str, arguments: Mapping[str, Expr], printer: TextPrinter, taken: Set[str]) -> list[str]:
     """In pieces between which a line may break. A long one has a piece for each argument, under its name."""
-    title, texts = rf"\mathrm{{{_SHORT.get(title, title)}}}", [typeset(e, printer) for e in arguments.values()]
-    if len(texts) == 1 or sum(e.size for e in arguments.values()) + len(title) // 2 <= _MOST_IN_BRACKETS + 10:
-        return [title + printer.brackets(r",\, ".join(texts))]
+    texts = [typeset(e, printer) for e in arguments.values()]
+    if len(texts) == 1 or sum(e.size for e in arguments.values()) + len(_SHORT.get(title, title)) <= _MOST_IN_BRACKETS:
+        return [rf"\mathrm{{{_SHORT.get(title, title)}}}" + printer.brackets(r",\, ".join(texts))]
     named = [
         rf"\text{{{name}}} = {text}" for name, text in zip(argument_names(list(arguments), taken), texts, strict=True)
     ]
-    return [title + r"\;\text{with}", *(text + "," for text in named[:-1]), named[-1]]
+    return [rf"\mathrm{{{title}}}\;\text{{with}}", *(text + "," for text in named[:-1]), named[-1]]
 
 
 def family_text(conditional: Conditional, printer: TextPrinter, taken: Set[str]) -> str:

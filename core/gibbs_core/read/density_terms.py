@@ -80,7 +80,7 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
         pairs = zip(signs, (ends[0], ends[-1]), strict=True)
         return [_call("prod", _call(sign, own, end)) for sign, end in pairs if end.names - known]
 
-    statements, joint = [], []
+    statements, joint = list[Statement](), list[Term]()
     for line in lines:
         if line.keyword == "let":
             name, value = line.passage.parse("let").children

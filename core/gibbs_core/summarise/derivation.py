@@ -18,8 +18,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Vector
 from gibbs_core.target.target import Target
 
-_NEEDED = "A node is needed if it is observed, or if data depend on it. The others integrate out."
-
 
 @dataclass(frozen=True)
 class Page:
@@ -96,7 +94,7 @@ def _page(target: Target, derivation: Derivation, addresses: Array, alone: bool)
         board.formula,
         board.joint,
         tuple(board.working()),
-        " ".join(filter(None, [_remark(board, family, local), _NEEDED if "needed(" in board.formula else ""])),
+        " ".join(filter(None, [_remark(board, family, local), _about_predictions(board)])),
         tuple(board.definitions()),
         tuple(board.marginal(integrated)) if integrated else (),
     )
@@ -118,12 +116,20 @@ def _remark(board: Board, family: str | None, local: Local | None) -> str:
     if local is None:
         return f"{name} is rebuilt from independent scalars, which are drawn in its place."
     if family == "categorical" and not named:
+        if board.derivation.odds:
+            return ""
         return f"{name} has finitely many values. Work this out at each, and rescale so that they add up to 1."
     if family:
         return "" if named else f"As a function of {name}, that is of the {family} family."
     if named:
         return f"The sampler does not make use of this, and draws {name} by slice sampling."
     return f"That matches no named family, so {name} is drawn by slice sampling, which needs only this formula."
+
+
+def _about_predictions(board: Board) -> str:
+    if "needed(" in board.formula:
+        return "A node is needed if it is observed, or if data depend on it. The others integrate out."
+    return "The last nodes are predictions, which integrate out." if board.derivation.gatherer.has_shortened else ""
 
 
 def _which(graph: Graph, board: Board, addresses: Array) -> str:

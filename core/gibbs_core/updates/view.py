@@ -18,7 +18,6 @@ from gibbs_core.derive.formulas import argument_names, listed_latex
 from gibbs_core.derive.local import Local
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.variables import Variable
 from gibbs_core.survey.line import Line, conditional_line, line_through
 
 _MOST_CHANCES = 5
@@ -71,7 +70,7 @@ def node_view(local: Local, moment: Moment) -> StepView:
     if named:
         numbers += worked_arguments(anchored(conditional), values, graph.cells.arrays.keys())
     elif curve and curve.integer:
-        numbers += likeliest(curve, conditional.variable)
+        numbers += likeliest(curve, conditional, values)
     elif graph.is_formula and 0 < sum(e.size for e in local.written) < 60:
         printer = FilledPrinter({name: value for name, value in values.items() if name != local.name})
         numbers.append("∝ " + " × ".join(printer.operand(e, 2) for e in local.written))
@@ -91,7 +90,7 @@ def joint_view(moment: Moment, method: str, family: str, *remarks: str) -> StepV
     changed = (moment.after[moved] != moment.before[moved]).any()
     formula: tuple[str, ...] = (rf"{left} \sim", family) if family else (rf"p({left})",)
     if family and len(shown) > 1 and not np.ptp(graph.node_of[shown]):  # one multivariate node
-        board = Board(derive(graph, int(shown[0]), left_out=moment.left_out))
+        board = Board(derive(graph, int(shown[0]), left_out=moment.left_out), compact=True)
         if vector := board.derivation.vector:
             names, formula, method = (board.name,), board.card, f"Exact draw: {vector.family}"
     return StepView(
@@ -144,9 +143,13 @@ def worked_arguments(conditional: Conditional, values: Values, taken: Set[str]) 
     return lines
 
 
-def likeliest(curve: Curve, variable: Variable) -> list[str]:
-    chosen = np.sort(np.argsort(-curve.heights, kind="stable")[:_MOST_CHANCES])
-    allowed = (k for k in chosen if curve.points[k] in (variable.domain.values or curve.points))
-    lines = [f"P({variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in allowed]
+def likeliest(curve: Curve, conditional: Conditional, values: Values) -> list[str]:
+    """A few values with their chances, and then that of all the others, if there are any."""
+    variable, (low, high) = conditional.variable, evaluate_all((conditional.low, conditional.high), values)
+    order = np.argsort(-curve.heights, kind="stable")
+    chosen = np.sort(order[np.isin(curve.points[order], variable.domain.values or curve.points)][:_MOST_CHANCES])
+    lines = [f"P({variable.show(curve.points[k])}) = {figure(curve.heights[k])}" for k in chosen]
+    if len(chosen) >= (len(variable.domain.values) or high - low + 1):
+        return lines
     rest = 1 - curve.heights[chosen].sum()
-    return [*lines, f"P(any other value) = {figure(rest)}"] if rest > 1e-9 else lines
+    return [*lines, f"P(any other value) = {figure(rest)}" if rest > 1e-9 else "P(any other value) < 1e−9"]

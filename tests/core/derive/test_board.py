@@ -55,6 +55,11 @@ MODELS = {
         "b ~ dnorm(0, 0.1); for (i in 1:4) { z[i] ~ dnorm(b*x[i], 1); y[i] ~ dbern(step(z[i])) }",
         {"x": [-2, -1, 1, 2], "y": [0, 1, 0, 1]},
     ),
+    "cuts": (
+        "k ~ dcat(w); a ~ dgamma(1, 1); b ~ dgamma(2, 1); for (i in 1:4) { y[i] ~ dpois(ifelse(i < k, a, b));"
+        "x[i] ~ dexp(ifelse(k <= i, a, b)); u[i] ~ dexp(ifelse(k > i, a, 1)); v[i] ~ dexp(ifelse(i > k, a, b)) }",
+        {"w": [1, 2, 3, 4], "y": [3, 0, 1, 5], "x": [1, 2, 3, 4], "u": [4, 2, 1, 3], "v": [2, 1, 5, 3]},
+    ),
     "ordered": (
         "a ~ dnorm(0, 1); b ~ dnorm(0, 1); c ~ dnorm(1, 1); one ~ dbern(step(b - a) * step(c - b))",
         {"one": 1},
@@ -135,6 +140,7 @@ def test_a_slip_in_one_line_is_caught(name, right, wrong):
         ),
         ("hoff", "m", "Normal(mean = (1.9/0.95^2 + sum(y[i])/v)/(1/0.95^2 + n/v), variance = 1/(1/0.95^2 + n/v))"),
         ("hoff", "v", "InverseGamma(shape = 0.5 + n/2, scale = 0.005 + sum((y[i] - m)^2)/2)"),
+        ("change-point", "early", "Gamma(shape = 1 + sum(y[i] for i in 1..k), rate = 0.5 + k)"),
         ("beta-binomial", "y", "Beta(alpha = x + a, beta = n + b - x)"),
         ("gamma_poisson", "theta.new", "Gamma(shape parameter = shape, rate parameter = rate)"),
         ("reflected", "mu", "top - Exponential(rate = b*n)"),

@@ -81,7 +81,7 @@ class Derivation:
     def steps(self) -> list[Step]:
         return self.vector.steps if self.vector else self.scalar.steps() if self.scalar else []
 
-    @property
+    @cached_property
     def odds(self) -> Expr | None:
         return self.scalar.odds(*self.values) if self.scalar and self.values and not self.is_named else None
 
@@ -105,7 +105,7 @@ def derive(
     law, axes = _vector_axes(graph, address)
     letters = [*graph.cells.letters.get(array.name, ()), *[""] * len(place)]
     indices = tuple(
-        span(ONE, transcript.scribe.size(array.name, axis), True)
+        span(ONE, transcript.scribe.size(array.name, axis), whole=True)
         if axis in axes
         else counter(letters[axis])
         if general and array.shape[axis] > 1
@@ -256,7 +256,7 @@ def _without(e: Expr, index: Expr) -> Expr:
     name, indices = array_and_indices(e)
     if not any(index in walk(own) for own in indices):
         return e
-    return element(symbol(name), [span(ONE, ONE, True) if index in walk(own) else own for own in indices])
+    return element(symbol(name), [span(ONE, ONE, whole=True) if index in walk(own) else own for own in indices])
 
 
 def marginal(graph: Graph, derivation: Derivation) -> Marginal | None:
@@ -275,7 +275,7 @@ def marginal(graph: Graph, derivation: Derivation) -> Marginal | None:
         return None
     below = derivation.transcript.below(others[0])
     density = as_product(add(*(term for term in opened(log) if term.names & below)))
-    return density and Marginal(others[0], density, _family(graph, others[0], density))
+    return Marginal(others[0], density, _family(graph, others[0], density)) if density else None
 
 
 def _family(graph: Graph, name: str, density: Expr) -> Conditional | None:

@@ -36,6 +36,7 @@ from gibbs_core.derive.board.indexed import (
     element,
     is_counter,
     negation,
+    span,
 )
 from gibbs_core.derive.board.transcript import Transcript, Written, between
 from gibbs_core.model.cells import CONSTANT
@@ -66,6 +67,7 @@ class Gatherer:
         self.below, self.steps = self.transcript.below(self.name), 0
         self.vector = element(V, [index for index in self.indices if index.op == "span"])
         self.assumed: set[Expr] = set()  # the conditions of the products round the sum that is being split
+        self.has_shortened = False  # a loop, by leaving out predictions
         self.has_split = False  # by the definitions of a derived node
 
     def pieces(self, written: Written, is_left_out: bool) -> list[Over]:
@@ -179,16 +181,21 @@ class Gatherer:
                 if truths.size and not truths.any():
                     return []
                 kept = others if truths.size and truths.all() else kept
-        return [self._alone(Over(over.body, over.loops, mul(*kept)))]
+        return [self._simplest(Over(over.body, over.loops, mul(*kept)))]
 
-    def _alone(self, over: Over) -> Over:
-        """A group with one member is that member."""
-        if over.loops and over.condition.op == "==" and self.data.decides(over.condition):
-            with suppress(Unwritable):
-                rows = self.data.passes(over.loops)
-                if len(chosen := np.flatnonzero(self.data.value(over.condition, rows))) == 1:
-                    places = {name: number(int(rows[name.value][chosen[0]])) for name, _ in over.loops}
-                    return Over(substitute(over.body, places))
+    def _simplest(self, over: Over) -> Over:
+        """A group with one member is that member. Predictions at the end of a loop only shorten it."""
+        if not (over.loops and over.condition.op in ("==", "kept") and self.data.decides(over.condition)):
+            return over
+        with suppress(Unwritable):
+            rows = self.data.passes(over.loops)
+            chosen, (name, extent) = np.flatnonzero(self.data.value(over.condition, rows)), over.loops[0]
+            if len(chosen) == 1:
+                places = {own: number(int(rows[own.value][chosen[0]])) for own, _ in over.loops}
+                return Over(substitute(over.body, places))
+            if over.condition.op == "kept" and len(over.loops) == 1 and chosen.size and chosen[-1] < len(chosen):
+                self.has_shortened = True
+                return Over(over.body, ((name, span(extent.args[0], extent.args[1] - len(rows[""]) + len(chosen))),))
         return over
 
     def _solution(self, over: Over) -> tuple[Expr, Expr] | None:

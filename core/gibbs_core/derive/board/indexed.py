@@ -39,7 +39,7 @@ def typed(text: str) -> Expr:
     return symbol(f"#{text}")
 
 
-def span(low: Expr, high: Expr, whole: bool = False) -> Expr:
+def span(low: Expr, high: Expr, *, whole: bool = False) -> Expr:
     """`whole` says that it is all of an array's axis."""
     return Expr("span", (low, high), whole)
 

@@ -59,7 +59,7 @@ class Formulas:
         found = []
         for case in self._switched(piece):
             expanded = case.holding(transform(case.body, lambda e: self._density(e, sure) if e.op == "law" else e))
-            found += [self._kept(part) for part in self._branches(self._kept(expanded))]
+            found += [self._shortened(self._kept(part)) for part in self._branches(self._kept(expanded))]
         return [over for over in found if over.body != ONE]
 
     def by_elements(self, over: Over) -> Over | None:
@@ -106,6 +106,20 @@ class Formulas:
         test, then, otherwise = choices[0].args
         for value, when in ((then, test), (otherwise, negation(test))):
             yield from self._branches(over.holding(substitute(over.body, {choices[0]: value})).where(when))
+
+    def _shortened(self, over: Over) -> Over:
+        """The i up to N for which i ≤ k are those up to k, if k is in that range."""
+        test, facts = over.condition, self.facts
+        if len(over.loops) != 1 or test.op not in ("<", "<=", ">", ">="):
+            return over
+        ((name, extent),), (a, b) = over.loops, test.args
+        if name not in (a, b) or name.value in (end := a + b - name).names or not facts.integer(end):
+            return over
+        (low, high), is_upper = extent.args, (test.op[0] == "<") == (a == name)
+        last = end - int((len(test.op) == 1) == is_upper)  # of those below the cut
+        if not (facts.at_most(low - 1, last) and facts.at_most(last, high)):
+            return over
+        return Over(over.body, ((name, span(low, last) if is_upper else span(last + 1, high)),))
 
     def _kept(self, over: Over) -> Over:
         anyway = any(V.value in e.names for e in over.frame)

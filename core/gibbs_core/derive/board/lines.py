@@ -64,10 +64,12 @@ def aligned(lines: Sequence[Line]) -> str:
 
 
 class Board:
-    def __init__(self, derivation: Derivation) -> None:
+    def __init__(self, derivation: Derivation, compact: bool = False) -> None:
         self.derivation, self.transcript = derivation, derivation.transcript
         spare = "kjlm" if any(over.loops for over in derivation.kernel) else "ijklm"
-        self.text, self.latex = (kind(self.transcript.scribe, derivation.node, spare) for kind in (Text, Latex))
+        self.text = Text(self.transcript.scribe, derivation.node, spare)
+        self.latex = Latex(self.transcript.scribe, derivation.node, spare)
+        self.latex.compact = compact
         self.name, self.taken = self.text(V), self.transcript.scribe.names
 
     @cached_property
@@ -287,5 +289,5 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
         derivation = derive(
             graph, local.address, left_out=left_out, brief=not holds and len(local.nodes.addresses) == 1
         )
-        cards[key] = Board(derivation if holds else replace(derivation, scalar=None)).card
+        cards[key] = Board(derivation if holds else replace(derivation, scalar=None), compact=True).card
     return cards[key]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from gibbs_core.algebra.expr import (
     COMPARISONS,
+    HALF,
     ONE,
     ZERO,
     Expr,
@@ -175,6 +176,8 @@ class Text(TextPrinter):
 
 
 class Latex(Text, LatexPrinter):
+    compact = False  # whether a sum over all of an array is small, and shows only its counters
+
     def symbol(self, name: str) -> Piece:
         if not is_typed(name):
             return latex_name(name), ATOM
@@ -190,13 +193,22 @@ class Latex(Text, LatexPrinter):
     def product(self, e: Expr) -> Piece:
         """A sum stands after its coefficient, and not above it."""
         sums = [f for f in factors_of(e) if f.op == "over"]
-        if len(sums) != 1:
+        if len(sums) != 1 or any(f.op == "pow" and f.args[0].op == "over" for f in factors_of(e)):
             return super().product(e)
         rest = Expr("mul", tuple(f for f in e.args if f.op != "over"))
         rest = rest.args[0] if len(rest.args) == 1 else rest
         sign, rest = (self.minus, -rest) if coefficient_and_rest(rest)[0] < 0 else ("", rest)
         before = "" if rest == ONE else self.operand(rest, PRODUCT) + self.times
+        if rest == HALF:
+            before = r"\frac{1}{2}" + self.times
         return sign + before + self(sums[0]), SUM
+
+    def join(self, pieces: list[Piece]) -> Piece:
+        """A sum that comes last needs no brackets."""
+        *others, (text, _) = pieces
+        if others and text.startswith((r"\sum", r"{\textstyle\sum")):
+            return super().join([*others, (text, PRODUCT)])[0], SUM
+        return super().join(pieces)
 
     def summand(self, e: Expr) -> str:
         return self(e) if _has_sum(e) else super().summand(e)
@@ -266,6 +278,8 @@ class Latex(Text, LatexPrinter):
             if kind == "sum" and over.body == ONE:
                 return rf"\#\{{{letters} : {test}\}}", ATOM
             signs = rf"\{kind}_{{{letters}:\, {test}}}" if letters else rf"\{kind}_{{{test}}}"
+        elif implied and self.compact:
+            signs = rf"{{\textstyle\{kind}}}_{{{','.join(name for name, _, _ in ends)}}}\,"
         else:
             signs = " ".join(rf"\{kind}_{{{name}={low}}}^{{{high}}}" for name, low, high in ends)
         return f"{signs} {self.operand(over.body, PRODUCT)}", SUM

@@ -119,7 +119,7 @@ class Scribe:
         for axis, (index, size) in enumerate(zip(written, shape, strict=True)):
             e = self.expr(index, counters) if index and index.op != "all" else None
             if e is None:
-                e = span(ONE, self.size(term.value, axis), True) if size > 1 else ONE
+                e = span(ONE, self.size(term.value, axis), whole=True) if size > 1 else ONE
             elif e.op == "span" and [self.data.number(end) for end in e.args] == [1, size]:
                 e = span(*e.args, whole=True)
             indices.append(e)
@@ -160,7 +160,7 @@ class Scribe:
         if name in COMPARISONS:
             return call(name, *args)
         if name in _OPERATORS:
-            return _OPERATORS[name](*args)  # type: ignore[operator, no-any-return]
+            return _OPERATORS[name](*args)  # type: ignore[operator]
         if name == "t":
             return Expr("transpose", (args[0],))
         if name == "inprod":

@@ -101,7 +101,7 @@ def _dirichlet(gatherer: Gatherer, kernel: Sequence[Over]) -> Conjugate:
 
 def _wishart(gatherer: Gatherer, laws: Sequence[Over]) -> Conjugate:
     """A normal with precision W brings det(W)^½ exp(-tr(d dᵀ W)/2), where d is its distance from its mean."""
-    scales, freedoms, v = [], [], gatherer.vector
+    scales, freedoms, v = list[Expr](), list[Expr](), gatherer.vector
     for over in laws:
         law, (x, *args) = over.body.value, over.body.args
         if (law, x) == ("dwish", v):
@@ -137,12 +137,12 @@ def _normal(gatherer: Gatherer, laws: Sequence[Over]) -> Conjugate:
             precision, pull = weight * matmul(a, transposed(a)), weight * r * a
         else:
             own = add(*(term for term in terms_of(gap) if V.value in term.names))
-            r, a = gap - own, (-own).args[0] if (-own).op == "matmul" and (-own).args[1:] == (v,) else None
-            if a is None and own != -v:
+            r, times = gap - own, (-own).args[:-1] if (-own).op == "matmul" else ()
+            if -own != (matmul(*times, v) if times else v):
                 raise Unwritable
-            left = [weight] if a is None else [transposed(a), weight]
-            precision, pull = weight if a is None else matmul(*left, a), matmul(*left, r) if r != ZERO else ZERO
-            if a is None and not weight.names & over.counters and r.op != "add" and r.names & over.counters:
+            left = [*map(transposed, times), weight]
+            precision, pull = matmul(*left, *times) if times else weight, matmul(*left, r) if r != ZERO else ZERO
+            if not times and not weight.names & over.counters and r.op != "add" and r.names & over.counters:
                 pulls.append(matmul(weight, over.holding(r).summed()))
                 pull = ZERO
         _free(precision, pull, r)
