@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from gibbs_core.compile import cache
 from gibbs_core.compile.lowering.units import entry_of, is_generated, units_of
-from gibbs_core.compile.protocol import LONG_SOURCE
+from gibbs_core.compile.protocol import LONG_SOURCE, length_of
 from gibbs_core.errors import Cancelled, Progress, unwatched
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Compiler:
         kernel = Kernel(sha256("".join([machine.fingerprint(), *units]).encode()).hexdigest())
         found = [cache.load(_key(unit)) or b"" for unit in units]
         # Only where no sum may be reordered do quick and optimised code give the same draws, to the last bit.
-        quick = source.count("\n") > LONG_SOURCE and not any("reassoc" in unit for unit in filter(is_generated, units))
+        quick = length_of(source) > LONG_SOURCE and not any("reassoc" in unit for unit in filter(is_generated, units))
         if quick := quick and not all(found):
             kernel = QuickKernel(kernel.digest, partial(_optimise, units, found))
             units = units_of(entry, inlining=False)

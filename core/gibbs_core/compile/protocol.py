@@ -38,12 +38,21 @@ LOG_WIDTH = 4  # which update it was, what it proposed, and the two watched vari
 
 # The word after the bit generator's state. It is 1 in the last two sweeps of a call, whose states the caller may see.
 ENDING = 5
+# The next two count the gradient paths that diverged after tuning, and those of them that no other update made up for.
+DIVERGENCES = 6
 
 # What a kernel returns.
 OK, IMPROPER, OVERFLOW, STUCK, FLAWED = range(STATUSES := 5)
 
 # Lines. A longer source takes seconds to optimise, so it starts on quick code if its sums are all in a fixed order.
 LONG_SOURCE = 1000
+
+
+def length_of(source: str) -> int:
+    """The stages of a gradient count for less, since they gain most from being optimised."""
+    stages = ("def held_", "def forward_", "def backward_")
+    return sum(text.count("\n") // (5 if text.startswith(stages) else 1) + 3 for text in source.split("\n\n\n"))
+
 
 # Tuning stops here for good. It depends on the sweep's number alone, never on the burn-in.
 TUNING_SWEEPS = 500

@@ -9,7 +9,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr, call, either, number, walk
-from gibbs_core.compile.protocol import FLAWED, LONG_SOURCE
+from gibbs_core.compile.protocol import FLAWED, LONG_SOURCE, length_of
 from gibbs_core.compile.runtime.native import inline, instruction
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.columns import cell, each_row, places_of, precomputed, stretch
@@ -60,7 +60,7 @@ class KernelWriter:
     def source(self) -> str:
         """With much data, sampling outlasts any compiling, and sums that may be reordered are worth the wait."""
         text = "\n\n".join(self.functions)
-        if text.count("\n") > LONG_SOURCE and len(self.graph.factor_nodes) < _MUCH_DATA:
+        if length_of(text) > LONG_SOURCE and len(self.graph.factor_nodes) < _MUCH_DATA:
             return re.sub(r"\bplus\(", "plus_in_order(", text)
         return text
 

@@ -37,6 +37,13 @@ def block_for(graph: Graph, free: Sequence[Nodes], served: Collection[Nodes]) ->
     return block if sum(len(nodes.addresses) for nodes in block) > 1 else []
 
 
+def waits_on_counts(graph: Graph, block: Sequence[Nodes], free: Sequence[Nodes]) -> bool:
+    """Whether the whole numbers in its factors take most of a sweep. They then also set the pace of the mixing."""
+    plates = {children.plate for nodes in block for children in nodes.children}
+    counts = [n for n in free if n.conditional.variable.domain.integer and any(c.plate in plates for c in n.children)]
+    return sum(own_cost(graph, n, False) for n in counts) > sum(own_cost(graph, n, False) for n in block) / 2
+
+
 def own_cost(graph: Graph, nodes: Nodes, served: bool) -> float:
     """Of one sweep over these nodes, each by itself or, if `served`, in a Metropolis–Hastings block."""
     c, count = nodes.conditional, len(nodes.addresses)

@@ -16,7 +16,8 @@ Metric = tuple[Reals, Reals, int, int]  # the diagonal, the full part by columns
 # The means of the draws and of the gradients, then their sums of squares, and then a square that has the draws' sums of
 # products below its diagonal and the gradients' above.
 Moments = Reals
-_RIDGE, _FEWEST_EACH = 0.3, 1.5
+_RIDGE = 1e-12  # Any more would blunt a narrow posterior
+_FEWEST_EACH = 1.5  # draws for each dense coordinate
 
 
 @inline
@@ -86,8 +87,7 @@ def fit_metric(metric: Metric, moments: Moments, count: float, work: Reals) -> b
             of_draws, of_gradients = moments[4 * size + i * dense + j], moments[4 * size + j * dense + i]
             if i == j:
                 of_draws, of_gradients = moments[2 * size + i], moments[3 * size + i]
-            # Relative to each one's own spread, and small, so that it does not blunt a narrow ridge.
-            ridge = 1.0 + (i == j) * _RIDGE / (count * count)
+            ridge = 1.0 + (i == j) * _RIDGE
             draws[j * dense + i] = ridge * of_draws / (scales[i] * scales[j])
             gradients[j * dense + i] = ridge * of_gradients * (scales[i] * scales[j])
     if not (_root(draws, dense) and _root(gradients, dense)):

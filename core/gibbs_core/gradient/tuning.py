@@ -14,6 +14,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native, shifted
+from gibbs_core.compile.runtime.standard import note_divergence
 from gibbs_core.gradient.coordinates import CENTRING
 from gibbs_core.gradient.metric import fit_metric, observe
 from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
@@ -24,16 +25,17 @@ from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
     IN_USE,
     _FRESH,
     _STEP,
+    _BOLDNESS,  # which is lowered if paths diverge
     _DIAGONAL,  # whether the full part of the metric is yet to be fitted
     _DRAWS,  # in the moments
-    _SWEEPS,  # since the window began, as are the next two
+    _SWEEPS,  # since the window began, as are the leapfrog steps, and the sweeps that diverged or could not start
     _LEAPFROGS,
     _MISHAPS,
     _SHORTFALL,  # these three are dual averaging's
     _AIM,
     _AVERAGE,
     _HEAD,
-) = range(13)
+) = range(14)
 # Then come these vectors, the moments, the metric's full part, and this for each plate of effects.
 _SCALES, _PREVIOUS, _OWN_JUMPS, _JUMPS, _MOMENTS = range(5)
 SQUARES, SLOPES, LOGS, EFFECT = range(CENTRING, CENTRING + 4)
@@ -46,7 +48,8 @@ _TRIAL = 60  # sweeps of the own updates, of which the first third only settle
 _DEAR = 60  # steps. Own updates that cost more get no trial, but are taken to give this many effective draws a sweep
 _UNTRIED = 0.05
 _LAST_CHANGE = 200  # of the coordinates. The moments run on from here
-_ACCEPTANCE = 0.75
+_REJECTION = 0.25  # the share that the step size aims for
+_COVERING = 4.0  # a period at which the own updates make up for divergences
 _RESCUE_SHARE = 0.08  # of the work
 
 Shape = tuple[int, int, int]  # how many coordinates there are, how many are dense, and how many plates of effects
@@ -105,6 +108,8 @@ def tuned_transition(
         for end in _WINDOWS:
             if sweep == end >= facts[OWN_SWEEPS]:
                 _close_window(t, sweep, shape, facts, vectors[2])
+    elif diverged:
+        note_divergence(rng, t[PERIOD] > _COVERING)
     return moved, -steps if diverged else steps
 
 
@@ -130,7 +135,7 @@ def _watch(t: Reals, leading: bool, position: Reals, slope: Reals, shape: Shape,
 def _average_dually(t: Reals, accepted: float) -> None:
     """Nesterov's, as Hoffman and Gelman use it, but calmer, since each window starts from a fair step."""
     count = t[_SWEEPS]
-    t[_SHORTFALL] += (_ACCEPTANCE - accepted - t[_SHORTFALL]) / (count + 10.0)
+    t[_SHORTFALL] += (1.0 - _REJECTION * t[_BOLDNESS] - accepted - t[_SHORTFALL]) / (count + 10.0)
     log_step = min(t[_AIM] - math.sqrt(count) / 0.15 * t[_SHORTFALL], 1.0)
     t[_AVERAGE] += (log_step - t[_AVERAGE]) * count**-0.75
     t[_STEP] = math.exp(log_step)
@@ -155,8 +160,12 @@ def _close_window(t: Reals, sweep: int, shape: Shape, facts: Reals, room: Reals)
     led = sweep > facts[OWN_SWEEPS]
     t[_STEP] = math.exp(t[_AVERAGE]) if led else 0.5 / math.sqrt(math.sqrt(size))
     work = facts[_STEP_COST] * (t[_LEAPFROGS] / t[_SWEEPS] if led else 16.0) + facts[_REST_COST]
-    longest = 16.0 if t[_MISHAPS] > 0.03 * t[_SWEEPS] else 32.0 if sweep < 100 else facts[_LONGEST_PERIOD]
-    t[PERIOD] = 8.0
+    mishaps = t[_MISHAPS] / t[_SWEEPS]
+    longest = 32.0 if sweep < 100 else facts[_LONGEST_PERIOD]
+    longest = _COVERING if mishaps > 0.04 and sweep >= 400 else 16.0 if mishaps > 0.015 else longest
+    if mishaps > 0.025 and _LAST_CHANGE < sweep < TUNING_SWEEPS:
+        t[_BOLDNESS] *= 0.5
+    t[PERIOD] = _COVERING
     while t[PERIOD] < longest and facts[_OWN_COST] > _RESCUE_SHARE * t[PERIOD] * work:
         t[PERIOD] *= 2.0
     if sweep >= 140:

@@ -16,11 +16,12 @@ from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.gradient import tuning
-from gibbs_core.gradient.choice import block_for, is_movable, own_cost
+from gibbs_core.gradient.choice import block_for, is_movable, own_cost, waits_on_counts
 from gibbs_core.gradient.coordinates import CENTRING, Coordinates
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import NoGradient, Passes, index
 from gibbs_core.model.cells import ONE_AT
+from gibbs_core.updates.normal_step import NormalStep
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view
 
@@ -38,8 +39,14 @@ class NoUTurn(Update):
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
-        free = [nodes for nodes in draft.free if not draft.led[nodes.addresses].any()]
-        if (block := block_for(draft.graph, free, draft.served.keys())) and (found := cls.over(draft, block)):
+        """Not for a latent Gaussian model, whose own blocks know its curvature."""
+        covered = np.zeros(draft.graph.cells.size, bool)
+        for update in draft.made:
+            if isinstance(update, NormalStep) and update.block.linear:
+                covered[update.moves()[1]] = True
+        free = [nodes for nodes in draft.nodes if not draft.led[nodes.addresses].any()]
+        block = block_for(draft.graph, free, [nodes for nodes in free if covered[nodes.addresses].all()])
+        if block and not waits_on_counts(draft.graph, block, free) and (found := cls.over(draft, block)):
             yield found
 
     @classmethod

@@ -23,6 +23,7 @@ from gibbs_core.updates.gaussian_block import GaussianBlock, MultivariateNormal
 from gibbs_core.updates.interweaving import Interweaving
 from gibbs_core.updates.laplace import Laplace
 from gibbs_core.updates.metropolis import Metropolis
+from gibbs_core.updates.nuts import NoUTurn
 from gibbs_core.updates.one_block import OneBlock
 from gibbs_core.updates.overrelaxation import Overrelaxation
 from gibbs_core.updates.plan import Plan
@@ -79,6 +80,7 @@ SCHEMES = {
             (OneBlock,),
             (Interweaving,),
             (Rescaling,),
+            (NoUTurn,),
         ),
         (GaussianBlock, Laplace),
         "two or more linked variables that are jointly normal",

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gibbs_core.compile.protocol import ENDING
+from gibbs_core.compile.protocol import DIVERGENCES, ENDING
 from gibbs_core.compile.runtime.native import Word, Words, external, inline, instruction, native
 
 
@@ -95,6 +95,12 @@ def _layered(word: Word) -> tuple[float, bool]:
 @inline
 def is_ending(rng: Words) -> bool:
     return int(_state(rng)[ENDING]) != 0
+
+
+@inline
+def note_divergence(rng: Words, uncovered: bool) -> None:
+    _state(rng)[DIVERGENCES] += Word(1)
+    _state(rng)[DIVERGENCES + 1] += Word(int(uncovered))
 
 
 @native
