@@ -1,7 +1,7 @@
 """A normal field moves with its variances and correlations θ (after Knorr-Held and Rue 2002).
 
 Given θ, the field x is close to N(m, (LLᵀ)⁻¹). While θ moves, Lᵀ(x − m) is held fixed. Where x is exactly normal, θ so
-moves as if x were integrated out. Its proposal keeps a t distribution that tuning fits to it, on an unbounded scale.
+moves as if x were integrated out. Its proposal keeps a t distribution that tuning fits to it.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import base_and_exponent, factors_of
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.matrices import fill, of_cholesky
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
@@ -42,8 +43,9 @@ from gibbs_core.updates.view import Moment, StepView, joint_view
 _MOST_PARAMETERS = 8
 _FREEDOM = 5.0
 _TRIES = 2
+_FAST_ENOUGH = 0.5  # 1 less the autocorrelation
 
-# θ's number, where its addresses are in `a` and its ranges in `p`, and where its tuned values begin: the size of a
+# θ's number, where its addresses are in `a` and its ranges and powers in `p`, and where its tuned values begin: the size of a
 # step, and then θ's last value, squared jumps, mean and covariance. A covariance is kept plus 1 off the diagonal.
 Parameters = tuple[int, int, int, int]
 
@@ -79,12 +81,22 @@ class OneBlock(NormalStep):
             write_recompute(kernel, *self.moves()),
         )
         self.write_layout(w, kernel)
-        ends = np.column_stack([ranges.low[self.parameters], ranges.high[self.parameters]])
+        ends = np.column_stack([ranges.low[self.parameters], ranges.high[self.parameters], self._powers(ranges.low)])
         tuning = w.integer(kernel.tuning(self, 1 + count * (3 + count)))
         w.line(f"theta = {w.integer(count)}, {w.addresses(self.parameters)}, {w.array(lambda _: ends)}, {tuning}")
         fit = w.integer(int(self.fitted.fits(kernel)[0]) if self.fitted else 0)
         work = w.integer(kernel.reserve(2 * len(block.addresses) + count * (3 + count)))
         w.line(f"one_block({', '.join(functions)}, s, p, a, rng, sweep, layout, moves, theta, {fit}, {work})")
+
+    def _powers(self, low: Array) -> list[float]:
+        """What makes each of θ a standard deviation, or 0. On the log scale, one that may be near 0 has a long tail."""
+        found = {}
+        for reach in (reach for reach in self.block.reaches if reach.predictors.quadratic):
+            for e in (reach.predictors.second or {}).values():
+                for base, exponent in map(base_and_exponent, factors_of(e)):
+                    if exponent.op == "num" and (at := reach.plate.columns.slots.get(base.value)) is not None:
+                        found |= dict.fromkeys(np.unique(at[low[at] == 0]).tolist(), -float(exponent.value) / 2)
+        return [found.get(at, 0.0) for at in self.parameters.tolist()]
 
     def describe(self, moment: Moment) -> StepView:
         names = listing([moment.graph.cells.label(at) for at in self.parameters.tolist()])
@@ -135,7 +147,7 @@ def one_block(
     (size, _, offset, q, g), (count, where, _, step) = layout, theta
     if sweep <= TUNING_SWEEPS:
         _adapt(s, p, a, theta, work, 4.0 / (sweep + 4.0))
-    elif _least_jump(s, theta) > (0.5 if fit else 0.35):
+    elif _least_jump(s, theta) > _FAST_ENOUGH:
         return
     held, slope, old = work, work + size, work + 2 * size
     here, there, root = old + count, old + 2 * count, old + 3 * count
@@ -178,7 +190,7 @@ def one_block(
         if sweep <= TUNING_SWEEPS:
             s[step] = min(1.0, s[step] * math.exp((0.7 if stale else -0.3) / math.sqrt(sweep)))
     for i in range(count if sweep <= TUNING_SWEEPS else 0):
-        s[step + 1 + i] = _unbounded(s, p, a, theta, i)[0]
+        s[step + 1 + i] = _scaled(s, p, a, theta, i)[0]
 
 
 @native
@@ -200,16 +212,20 @@ def _log_volume(s: Reals, a: Integers, layout: Layout, fit: int, slope: int) -> 
 
 
 @native
-def _unbounded(s: Reals, p: Reals, a: Integers, theta: Parameters, i: int) -> tuple[float, float]:
-    """θᵢ on the log or the logit scale, as its range needs, and the log of the Jacobian."""
-    x, low, high = s[a[theta[1] + i]], p[theta[2] + 2 * i], p[theta[2] + 2 * i + 1]
+def _scaled(s: Reals, p: Reals, a: Integers, theta: Parameters, i: int) -> tuple[float, float]:
+    """θᵢ to its power, or else on the log or the logit scale as its range needs, and the log of the Jacobian."""
+    x, low, high, power = s[a[theta[1] + i]], p[theta[2] + 3 * i], p[theta[2] + 3 * i + 1], p[theta[2] + 3 * i + 2]
+    if power:
+        return x**power, (1.0 - power) * math.log(x) if 0.0 < x < high else -math.inf
     above = math.log(x - low) if low > -math.inf else 0.0
     below = math.log(high - x) if high < math.inf else 0.0
     return (above - below if low > -math.inf or high < math.inf else x), above + below
 
 
 @native
-def _bounded(u: float, low: float, high: float) -> float:
+def _unscaled(u: float, low: float, high: float, power: float) -> float:
+    if power:
+        return u ** (1.0 / power) if u > 0.0 else 0.0
     if high == math.inf:
         return u if low == -math.inf else low + math.exp(u)
     return high - math.exp(-u) if low == -math.inf else low + (high - low) / (1.0 + math.exp(-u))
@@ -224,7 +240,7 @@ def _whiten(s: Reals, p: Reals, a: Integers, theta: Parameters, root: int, into:
         s[root + i] = s[mean + count + i] - (1.0 if i % (count + 1) else 0.0)
     of_cholesky(s, root, count * count)
     for i in range(count):
-        u, jacobian = _unbounded(s, p, a, theta, i)
+        u, jacobian = _scaled(s, p, a, theta, i)
         u -= s[mean + i]
         for j in range(i):
             u -= s[root + i * count + j] * s[into + j]
@@ -247,8 +263,8 @@ def _propose(s: Reals, p: Reals, a: Integers, rng: Words, theta: Parameters, roo
         u = s[step + 1 + 2 * count + i]
         for j in range(i + 1):
             u += s[root + i * count + j] * s[there + j]
-        s[a[where + i]] = _bounded(u, p[ends + 2 * i], p[ends + 2 * i + 1])
-        total, squares = total + _unbounded(s, p, a, theta, i)[1], squares + s[there + i] * s[there + i]
+        s[a[where + i]] = _unscaled(u, p[ends + 3 * i], p[ends + 3 * i + 1], p[ends + 3 * i + 2])
+        total, squares = total + _scaled(s, p, a, theta, i)[1], squares + s[there + i] * s[there + i]
     return total + 0.5 * (_FREEDOM + count) * math.log(_FREEDOM + squares)
 
 
@@ -257,7 +273,7 @@ def _adapt(s: Reals, p: Reals, a: Integers, theta: Parameters, gap: int, weight:
     count, _, _, step = theta
     last, jumps, mean, covariance = step + 1, step + 1 + count, step + 1 + 2 * count, step + 1 + 3 * count
     for i in range(count):
-        u = _unbounded(s, p, a, theta, i)[0]
+        u = _scaled(s, p, a, theta, i)[0]
         u = u if math.isfinite(u) else s[mean + i]
         s[gap + i] = u - s[mean + i]
         s[mean + i] += weight * s[gap + i]
