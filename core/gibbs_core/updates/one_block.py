@@ -45,8 +45,8 @@ _FREEDOM = 5.0
 _TRIES = 2
 _FAST_ENOUGH = 0.5  # 1 less the autocorrelation
 
-# θ's number, where its addresses are in `a` and its ranges and powers in `p`, and where its tuned values begin: the size of a
-# step, and then θ's last value, squared jumps, mean and covariance. A covariance is kept plus 1 off the diagonal.
+# θ's number, where its addresses are in `a` and its ranges and powers in `p`, and where its tuned values begin: the
+# size of a step, and then θ's last value, squared jumps, mean and covariance, which is kept plus 1 off its diagonal.
 Parameters = tuple[int, int, int, int]
 
 

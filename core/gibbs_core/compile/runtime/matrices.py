@@ -32,15 +32,19 @@ def _symmetric(s: Reals, m: int, n: int, tolerance: float) -> bool:
 def of_cholesky(s: Reals, m: int, length: int) -> int:
     """NaN throughout if the matrix is not symmetric and positive definite. Returns its side."""
     n = _side(length)
-    symmetric = _symmetric(s, m, n, 1e-6)
+    definite = _symmetric(s, m, n, 1e-6)
     for i in range(n):
-        for j in range(i + 1):
+        first = 0  # the zeros that a row begins with stay, which is most of a banded matrix
+        while first < i and s[m + i * n + first] == 0.0:
+            s[m + first * n + i], first = 0.0, first + 1
+        for j in range(first, i + 1):
             total = s[m + i * n + j]
-            for k in range(j):
+            for k in range(first, j):
                 total -= s[m + i * n + k] * s[m + j * n + k]
             s[m + j * n + i] = 0.0
             s[m + i * n + j] = math.sqrt(total) if j == i else total / s[m + j * n + j]
-    if not (symmetric and s[m + length - 1] > 0.0):
+        definite &= s[m + i * n + i] > 0.0
+    if not definite:
         fill(s, m, length, math.nan)
     return n
 
