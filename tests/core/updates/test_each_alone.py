@@ -77,6 +77,7 @@ EFFECTS = (
     "a ~ dnorm(0, 1); sd ~ dunif(0.1, 1.5); for (j in 1:6) { u[j] ~ dnorm(0, 1 / sd^2) }",
     effects,
 )
+BENT = "dpois(exp(min(a + u[i], 30)))", *EFFECTS[1:]  # with no derivative
 LABELS = "dnorm(0.3 * j * k, 0.25)", "j ~ dcat(c(1, 1, 1)); k ~ dcat(c(1, 1, 1))", labels
 PREDICTED = "dpois(rate)", "rate ~ dgamma(3, 1); next ~ dpois(rate)", predicted
 CASES = [
@@ -87,9 +88,10 @@ CASES = [
     ("Slice", "systematic", *COUNTS),
     ("Slice", "systematic", "dbern(step(1 - x) + step(x - 3))", "x ~ dunif(0, 11)", islands),
     ("Metropolis", "metropolis", *COUNTS),
-    ("IWLS", "blocked", *COUNTS),
-    ("Interweaving", "blocked", *EFFECTS),
-    ("Rescaling", "blocked", *EFFECTS),
+    ("Laplace", "blocked", *COUNTS),
+    ("OneBlock", "blocked", *EFFECTS),
+    ("Interweaving", "blocked", *BENT),
+    ("Rescaling", "blocked", *BENT),
     ("Enumeration", "systematic", *LABELS),
     ("ShortEnumeration", "blocked", "dnorm(k, 0.01)", "k ~ dbin(0.4, 60)", trials),
     ("ConjugateVector", "systematic", "dcat(p[])", "p[1:3] ~ ddirch(c(0.5, 1, 2))", shares),
