@@ -79,6 +79,10 @@ class NoUTurn(Update):
         return cls(coordinates, (costs[0], costs[1])) if coordinates.size else None
 
     @property
+    def title(self) -> str:
+        return "No-U-Turn" if type(self) is NoUTurn else super().title
+
+    @property
     def shape(self) -> tuning.Shape:
         """Whole plates have a full metric, while that costs less than the gradient."""
         coordinates = self.coordinates

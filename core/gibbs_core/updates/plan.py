@@ -66,6 +66,7 @@ class Program:
     """`s` holds `cells` numbers of state, the last proposal, `tuning` tuned values, and `scratch` spare numbers.
 
     If `rows_suffice`, the tuned values stop changing with the tuning. Otherwise some hold an excess.
+    `resting` has the updates that another may stand in for, each with the cell that says how often it runs.
     """
 
     plan: Plan
@@ -76,6 +77,10 @@ class Program:
     scratch: int
     recorded: Array
     rows_suffice: bool
+    resting: dict[Update, int]
+
+    def rests(self, update: Update, s: Array, sweep: int) -> bool:
+        return update in self.resting and bool(sweep % s[self.resting[update]])
 
 
 def write_program(model: Model, plan: Plan) -> Program:
@@ -88,19 +93,22 @@ def write_program(model: Model, plan: Plan) -> Program:
     for update in plan.updates:
         if period := update.period(kernel):
             periods[update.moves()[1]] = period
+    resting = {}
     for update in plan.updates:
         own = periods[update.moves()[1]]
-        kernel.moved_always[update.moves()[1]] |= own[0] == ONE_AT or np.ptp(own) > 0
+        if own[0] == ONE_AT or np.ptp(own):
+            kernel.moved_always[update.moves()[1]] = True
+        elif not update.period(kernel):
+            resting[update] = int(own[0])
     for update in plan.updates:
-        kernel.reserved, w, own = 0, kernel.writer(), periods[update.moves()[1]]
-        if own[0] != ONE_AT and not np.ptp(own) and not update.period(kernel):
-            with w.block(f"if sweep & (int(s[{w.integer(int(own[0]))}]) - 1)"):
+        kernel.reserved, w = 0, kernel.writer()
+        if update in resting:
+            with w.block(f"if sweep & (int(s[{w.integer(resting[update])}]) - 1)"):
                 w.line(f"return {OK}")
         with w.block("for k in range(first, last)"):
             update.write(w, kernel)
         w.line(f"return {OK}")
-        kind = re.sub("(?<=[a-z])(?=[A-Z])", "_", type(update).__name__).lower()
-        names.append(kernel.define(kind, arguments, w.lines))
+        names.append(kernel.define(re.sub(r"\W", "_", update.title.lower()), arguments, w.lines))
     kernel.reserved, w = 0, kernel.writer()
     kernel.write_check(w)
     kernel.define("check", "s, p, a", [*w.lines, f"    return {OK}"], unique=True)
@@ -115,4 +123,6 @@ def write_program(model: Model, plan: Plan) -> Program:
     arguments = "s, p, a, rng, words, job, out, log"
     kernel.define("run", arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], unique=True)
     source, plain = kernel.source, not any(spike.read for spike in kernel.spikes)
-    return Program(plan, source, kernel.constants, kernel.cells, kernel.tuned, kernel.scratch, model.recorded, plain)
+    return Program(
+        plan, source, kernel.constants, kernel.cells, kernel.tuned, kernel.scratch, model.recorded, plain, resting
+    )

@@ -9,7 +9,9 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, listing, suggestion
+from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.order import runs
+from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
 from gibbs_core.updates.collapsed import Collapsed
 from gibbs_core.updates.conjugate import Conjugate
@@ -116,6 +118,23 @@ def plan_for(name: str, target: Target) -> Plan:
     if not (plan := _plan(name, target)):
         raise InputError(f"The {name} scheme does not apply to this model: it needs {SCHEMES[name].lack}.")
     return plan
+
+
+def updates_of(target: Target) -> dict[str, list[str]]:
+    """The titles of the updates that move each array of unknowns under the default scheme, in the order of a sweep."""
+    graph, plan = target.model.graph, plan_for(default_scheme(target), target)
+    found: dict[str, dict[str, None]] = {name: {} for name in unknown_arrays(graph)}
+    arrays = {name: graph.cells.arrays[name].addresses for name in found}
+    for update in plan.updates:
+        moved = np.zeros(graph.cells.size, bool)
+        moved[update.moves()[1]] = True
+        if not graph.drawn[moved].all():  # the scalars that a multivariate node is rebuilt from
+            moved = graph.written.reach(np.flatnonzero(moved), graph.kind == DERIVED) & (
+                moved | (graph.kind == DERIVED)
+            )
+        for name in (name for name, addresses in arrays.items() if moved[addresses[graph.drawn[addresses]]].any()):
+            found[name][update.title] = None
+    return {name: list(titles) for name, titles in found.items()}
 
 
 def forward_plan(draft: Draft) -> Plan:

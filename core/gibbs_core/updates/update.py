@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -62,6 +63,10 @@ class Update(ABC):
     def period(self, kernel: KernelWriter) -> int | None:
         """If it may stand in for the other updates of its nodes: the cell that says how often those run."""
         return None
+
+    @property
+    def title(self) -> str:
+        return re.sub("(?<=[a-z])(?=[A-Z])", " ", type(self).__name__).capitalize()
 
     @cached_property
     def count(self) -> int:
