@@ -21,6 +21,7 @@ from gibbs_core.model.plates import STATE, Plate, Vector
 from gibbs_core.model.statements import Term
 from gibbs_core.read.bugs.long import in_logs, is_exponential
 from gibbs_core.read.bugs.products import Gathered, gathered
+from gibbs_core.read.bugs.precision import precision_at
 from gibbs_core.read.bugs.scalars import array_of, dims_of, flatten, known, mismatch, rows_of, scalar, single, square
 from gibbs_core.read.bugs.scope import Scope
 
@@ -155,14 +156,25 @@ def normal(scope: Scope, split: bool) -> None:
     size = x.shape[1]
     cells.kind[x] = np.where(cells.kind[x] == CONSTANT, CONSTANT, UNKNOWN)
     add_vector(scope, "dmnorm", x.ravel(), np.full(len(x), size), (means, precision), with_rows(means, precision))
-    node, position = ragged(np.full(len(x), size * size))
-    j, k = np.divmod(position, size)
-    entry = precision[node, position]
-    present = (cells.kind[entry] != CONSTANT) | (cells.value[entry] != 0)
-    for rows in (np.flatnonzero(present & (j == k)), np.flatnonzero(present & (j != k))):
-        pairs = scope.fresh(len(rows))
-        gaps = [pairs.slot(x[node[rows], at[rows]]) - pairs.slot(means[node[rows], at[rows]]) for at in (j, k)]
-        add_term(pairs, x[node[rows], 0], call("exp", -mul(pairs.slot(entry[rows]), *gaps) / 2))
+    if fixed := precision_at(scope, precision):
+        node = np.repeat(np.arange(len(x)), len(fixed.pairs()[0]))
+        j, k = (np.tile(index, len(x)) for index in fixed.pairs())
+        for columns, condition in fixed.conditions:
+            each = replace(scope, columns=columns.take(np.tile(np.arange(columns.size), len(x))))
+            add_term(each, np.repeat(x[:, 0], columns.size), given(ONE, condition))
+    else:
+        node, position = np.nonzero((cells.kind[precision] != CONSTANT) | (cells.value[precision] != 0))
+        j, k = np.divmod(position, size)
+    for rows, copies in ((j == k, 1), (j != k, 2 if fixed else 1)):
+        if (pairs := scope.fresh(int(rows.sum()))).size:
+            gaps = [pairs.slot(x[node[rows], at[rows]]) - pairs.slot(means[node[rows], at[rows]]) for at in (j, k)]
+            entry = fixed.entries(pairs, j[rows], k[rows]) if fixed else pairs.slot(precision[node, j * size + k][rows])
+            add_term(pairs, x[node[rows], 0], call("exp", -mul(entry, *gaps) * copies / 2))
+    if fixed and (found := fixed.root_determinant(scope)):
+        each, root = found
+        count = each.size // len(x)
+        add_term(each, np.repeat(x[:, 0], count), root * (2 * PI) ** number(-(size // count) / 2))
+        return
     picked = _picked_log_determinant(scope, matrix) if statement.value.value == "dmnorm" else None
     log_determinant = picked or scope.slot(_log_determinant(scope, precision), f"logdet({matrix.text})")
     add_term(scope, x[:, 0], call("exp", log_determinant / 2) * (2 * PI) ** number(-size / 2))
