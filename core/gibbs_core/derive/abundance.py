@@ -13,8 +13,8 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import INFINITY
-from gibbs_core.derive.discrete import rows_of
-from gibbs_core.derive.likeness import alike, hashed, summed
+from gibbs_core.derive.discrete import rows_of, stored_below
+from gibbs_core.derive.likeness import alike, hashed, node_hashes, summed
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.terms import Gatherer, Logs
 from gibbs_core.model.cells import CONSTANT, items_of, starts_of
@@ -53,13 +53,13 @@ def is_poisson(_: Graph, nodes: Nodes) -> bool:
     return nodes.owner.law == "dpois"
 
 
-def abundance_of(graph: Graph, group: Sequence[Nodes], hashes: Array) -> Abundance | None:
+def abundance_of(graph: Graph, group: Sequence[Nodes]) -> Abundance | None:
     addresses = np.sort(np.concatenate([nodes.addresses for nodes in group]))
     site = np.full(graph.cells.size, -1)
     site[addresses] = np.arange(len(addresses))
     plates = [plate.take(rows) for plate, rows in rows_of(group)]
     names = [_count_in(graph, plate, site >= 0) for plate in plates]
-    if not all(names):
+    if not all(names) or stored_below(graph, group).size:
         return None
     sites = [site[plate.columns.slots[name]] for plate, name in zip(plates, names, strict=True)]
     owner, targets = np.concatenate(sites), np.concatenate([plate.targets for plate in plates])
@@ -69,7 +69,7 @@ def abundance_of(graph: Graph, group: Sequence[Nodes], hashes: Array) -> Abundan
     least = np.zeros(len(addresses))
     np.maximum.at(least, owner[sampled], seen)
 
-    gatherer, into = Gatherer(graph, hashes), []
+    gatherer, into = Gatherer(graph, node_hashes(graph)), []
     for plate, name, own in zip(plates, names, sites, strict=True):  # at the least count, and at one more
         columns = plate.columns.take(np.tile(np.arange(len(own)), 2))
         del columns.slots[name]

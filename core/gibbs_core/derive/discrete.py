@@ -2,55 +2,42 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.likeness import alike, hashed
+from gibbs_core.derive.blocks import addresses_of
+from gibbs_core.derive.likeness import alike, hashed, node_hashes
 from gibbs_core.derive.nodes import Nodes
+from gibbs_core.derive.states import MOST_STATES, Listing, TooMany, Variables
 from gibbs_core.derive.terms import Gatherer, Logs
-from gibbs_core.model.cells import CONSTANT, ZERO_AT, ragged
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
-from gibbs_core.model.plates import Columns, Plate
+from gibbs_core.model.plates import Plate
 
-_MOST_STATES = 64
-_MOST_ENTRIES = 1_000_000
 _MOST_PATTERNS = 12
-_MOST_PASSES = 40  # of ruling states out. Any that are left still get a weight of 0
+_MOST_PASSES = 60  # of ruling states out. Any that are left still get a weight of 0
 
 
 @dataclass(frozen=True, eq=False)
-class Outcomes:
-    """Factor `row` has one of the `logs` at each of these `states` of the nodes in its `scope`, and is otherwise 0.
+class Outcomes(Listing):
+    """Each factor has one of the `logs` at each of its listed states, and is otherwise 0.
 
-    A scope is padded with ZERO_AT. `low` and `high` bound the states that each address can take.
+    `low` and `high` bound the states of each variable, and each of the `levels` puts parents first.
     """
 
-    scope: Array
-    row: Array
-    states: Array
     logs: Logs
     low: Array
     high: Array
-
-
-def tangled(graph: Graph, forward: Array) -> Array:
-    """Marks the unknowns that some factor reads through a stored node, or picks by a random index."""
-    marked = np.zeros(graph.cells.size, bool)
-    for plate in graph.random:
-        for leaf, addresses in plate.columns.leaves(f.log for f in plate.factors):
-            read = distinct(addresses[~forward[plate.targets]])
-            marked[graph.ancestry.above(read)[1]] = True
-            marked[read] |= leaf.op == "pick"
-    return marked
+    levels: list[Array]
 
 
 def has_few_states(graph: Graph, nodes: Nodes) -> bool:
     ranges, at = graph.ranges, nodes.addresses
-    return bool(ranges.integer[at].all() and (ranges.high[at] - ranges.low[at] < _MOST_STATES).all())
+    return bool(ranges.integer[at].all() and (ranges.high[at] - ranges.low[at] < MOST_STATES).all())
 
 
 def groups_of(
@@ -58,7 +45,7 @@ def groups_of(
 ) -> list[list[Nodes]]:
     """The `wanted` nodes that can be summed out, grouped so that no plate has nodes of two groups."""
     found = [nodes for nodes in free if graph.directed and nodes.conditional.derived and wanted(graph, nodes)]
-    unfit = tangled(graph, forward) if found else forward
+    unfit = _tangled(graph, forward, addresses_of(found)) if found else forward
     groups: list[list[Nodes]] = []
     for nodes in (nodes for nodes in found if not unfit[nodes.addresses].any()):
         plates = {children.plate for children in nodes.children}
@@ -79,67 +66,78 @@ def share_a_factor(group: Sequence[Nodes]) -> bool:
     return mentions > sum(len(rows) for _, rows in rows_of(group))
 
 
-def outcomes_of(graph: Graph, group: Sequence[Nodes], hashes: Array) -> Outcomes | None:
+def stored_below(graph: Graph, group: Sequence[Nodes]) -> Array:
+    """The stored nodes through which the group reaches its factors."""
+    read = [
+        at.ravel()
+        for plate, rows in rows_of(group)
+        for _, at in plate.columns.take(rows).leaves(factor.log for factor in plate.factors)
+    ]
+    below = distinct(graph.ancestry.below(addresses_of(group))[1])
+    return below[graph.needed_for(np.concatenate(read))[below]] if below.size else below
+
+
+def outcomes_of(graph: Graph, group: Sequence[Nodes]) -> Outcomes | None:
     """None if they are too many."""
-    own = np.zeros(graph.cells.size, bool)
-    own[np.concatenate([nodes.addresses for nodes in group])] = True
-    low, high = np.where(own, np.ceil(graph.ranges.low), 0), np.where(own, np.floor(graph.ranges.high), 0)
-    gatherer, parts, room = Gatherer(graph, hashes), [], float(_MOST_ENTRIES)
-    for plate, rows in rows_of(group):
-        logs = [factor.log for factor in plate.factors]
-        whole = plate.columns.take(rows, frozenset().union(*(log.names for log in logs)))
-        names = [name for name, at in whole.slots.items() if own[at].any()]
-        known = np.array([own[whole.slots[name]] | (graph.kind[whole.slots[name]] == CONSTANT) for name in names])
-        firsts, pattern = alike(hashed(*known))
-        if len(firsts) > _MOST_PATTERNS:
-            return None
-        for k, first in enumerate(firsts):
-            columns = whole.take(np.flatnonzero(pattern == k))
-            read = {
-                name: columns.slots.pop(name) for name, is_known in zip(names, known[:, first], strict=True) if is_known
-            }
-            scope = np.column_stack([np.where(own[at], at, ZERO_AT) for at in read.values()])
-            for d in range(1, len(read)):  # a node that is read twice counts once
-                scope[(scope[:, :d] == scope[:, d, None]).any(axis=1), d] = ZERO_AT
-            if (room := room - (high - low + 1)[scope].prod(axis=1).sum()) < 0:
-                return None
-            row, states = combinations((high - low + 1)[scope].astype(np.int64))
-            states = states + low[scope[row]]
-            gatherer.add(logs, _at_states(graph, columns.take(row), read, row, scope, states))
-            parts.append((scope, row, states))
-    if not parts or not np.isin(np.flatnonzero(own), np.concatenate([part[0].ravel() for part in parts])).all():
+    variables, gatherer = Variables(graph, addresses_of(group)), Gatherer(graph, node_hashes(graph))
+    try:
+        variables.derive(stored_below(graph, group))
+        parts = [part for plate, rows in rows_of(group) for part in _listed(variables, plate, rows, gatherer)]
+    except TooMany:
         return None
-    width, before = max(scope.shape[1] for scope, _, _ in parts), np.cumsum([0, *(len(part[0]) for part in parts)])
-    scope, states = (np.vstack([np.pad(p[k], ((0, 0), (0, width - p[k].shape[1]))) for p in parts]) for k in (0, 2))
-    row = np.concatenate([part[1] + first for part, first in zip(parts, before, strict=False)])
-    return _pruned(Outcomes(scope, row, states, gatherer.logs(), low, high))
+    gatherer.add_zeros(sum(len(part.row) for part in variables.definitions))
+    parts += variables.definitions
+    if not parts or not np.isin(addresses_of(group), np.concatenate([part.scope.ravel() for part in parts])).all():
+        return None
+    width, before = max(part.scope.shape[1] for part in parts), np.cumsum([0, *(len(part.scope) for part in parts)])
+    scope = np.vstack([padded(part.scope, width, 0) for part in parts])
+    states = np.vstack([padded(part.states, width, 0) for part in parts])
+    row = np.concatenate([part.row + first for part, first in zip(parts, before, strict=False)])
+    return _pruned(Listing(scope, row, states), gatherer.logs(), variables)
 
 
-def combinations(sizes: Array) -> tuple[Array, Array]:
-    """For each row of sizes, every combination of indices from 0, the first changing fastest: its row, and itself."""
-    row, position = ragged(sizes.prod(axis=1))
-    return row, position[:, None] // strides_of(sizes)[row] % sizes[row]
+def padded(table: Array, width: int, value: int) -> Array:
+    return np.pad(table, ((0, 0), (0, width - table.shape[1])), constant_values=value)
 
 
-def strides_of(sizes: Array) -> Array:
-    return np.asarray(sizes.cumprod(axis=1) // sizes)
+def _tangled(graph: Graph, forward: Array, wanted: Array) -> Array:
+    """Marks the unknowns that a random index picks, or that a factor reads through a stored node along with others."""
+    marked, other = np.zeros(graph.cells.size, bool), np.ones(graph.cells.size, bool)
+    other[wanted] = False
+    for plate in graph.random:
+        for leaf, addresses in plate.columns.leaves(f.log for f in plate.factors):
+            read = distinct(addresses[~forward[plate.targets]])
+            owner, above, _ = graph.ancestry.above(read)
+            mixed = np.bincount(owner, other[above], len(read)) > 0
+            marked[above[mixed[owner] | (leaf.op == "pick")]] = True
+            marked[read] |= leaf.op == "pick"
+    return marked
 
 
-def _at_states(
-    graph: Graph, columns: Columns, read: dict[str, Array], row: Array, scope: Array, states: Array
-) -> Columns:
-    """The states come first among the data, since they are the switches that simplify most."""
-    data = {}
-    for name, at in read.items():
-        drawn = np.where(scope[row] == at[row, None], states, 0).sum(axis=1)
-        data[name] = np.where(graph.kind[at[row]] == CONSTANT, graph.cells.value[at[row]], drawn)
-    return replace(columns, data=data | columns.data)
+def _listed(variables: Variables, plate: Plate, rows: Array, gatherer: Gatherer) -> Iterator[Listing]:
+    """The rows go together whose slots are known in the same pattern."""
+    logs = [factor.log for factor in plate.factors]
+    whole = plate.columns.take(rows, frozenset().union(*(log.names for log in logs)))
+    names = [name for name, at in whole.slots.items() if variables.is_own(at).any()]
+    known = np.array([variables.is_known(whole.slots[name]) for name in names])
+    firsts, pattern = alike(hashed(*known))
+    if len(firsts) > _MOST_PATTERNS:
+        raise TooMany
+    for k, first in enumerate(firsts):
+        read = list(itertools.compress(names, known[:, first]))
+        listing, columns = variables.listed(whole.take(np.flatnonzero(pattern == k)), read)
+        gatherer.add(logs, columns)
+        yield listing
 
 
-def _pruned(whole: Outcomes) -> Outcomes | None:
+def _pruned(whole: Listing, logs: Logs, variables: Variables) -> Outcomes | None:
     """Without the states that some factor rules out, such as death before the last sighting."""
-    low, high, scope = whole.low, whole.high, whole.scope
-    kept = np.flatnonzero(whole.logs.constant > -np.inf)
+    low, high, scope = (
+        np.where(variables.own, variables.low, 0),
+        np.where(variables.own, variables.high, 0),
+        whole.scope,
+    )
+    kept = np.flatnonzero(logs.constant > -np.inf)
     for _ in range(_MOST_PASSES):
         row, states = whole.row[kept], whole.states[kept]
         starts = np.flatnonzero(np.diff(row, prepend=-1))
@@ -153,4 +151,4 @@ def _pruned(whole: Outcomes) -> Outcomes | None:
             break
     into = np.full(len(whole.row), -1)
     into[kept] = np.arange(len(kept))
-    return Outcomes(scope, whole.row[kept], whole.states[kept], whole.logs.added(into, len(kept)), low, high)
+    return Outcomes(scope, whole.row[kept], whole.states[kept], logs.added(into, len(kept)), low, high, variables.levels)

@@ -12,8 +12,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.discrete import Outcomes, combinations, strides_of
+from gibbs_core.derive.discrete import Outcomes, padded
 from gibbs_core.derive.likeness import alike, hashed, summed
+from gibbs_core.derive.states import combinations, strides_of
 from gibbs_core.derive.terms import Logs
 from gibbs_core.model.cells import ZERO_AT, items_of, ragged, starts_of
 from gibbs_core.model.order import distinct
@@ -29,8 +30,8 @@ class Elimination:
 
     `tables` has where each begins. A row of `buckets` has its node's number of states, its message's length, and its
     number of operands. `operands` has the values that each product multiplies, and `copies` how often each table and
-    then each bucket occurs. A row of `draws`, parents first, has a node's address, its number of states, the lowest,
-    where its bucket's sums and products begin, and then an address and a stride for each node that it is drawn given.
+    then each bucket occurs. A row of `draws`, parents first, has a variable's number, its number of states, the lowest,
+    where its bucket's sums and products begin, and then a number and a stride for each one that it is drawn given.
     """
 
     logs: Logs
@@ -50,10 +51,10 @@ class Elimination:
         return len(self.operands) + len(self.logs.entry) + 4 * (len(self.logs.constant) + self.logs.size)
 
 
-def eliminate(outcomes: Outcomes, level: Array, whole: bool) -> Elimination | None:
+def eliminate(outcomes: Outcomes, whole: bool) -> Elimination | None:
     """None if it costs too much. Unless `whole`, the factors whose nodes all have only one state are left out."""
     addresses = np.flatnonzero(outcomes.high > outcomes.low)
-    orders = [found for order in _orders(outcomes, addresses, level) if (found := _Order.of(outcomes, order))]
+    orders = [found for order in _orders(outcomes, addresses) if (found := _Order.of(outcomes, order))]
     if not orders:
         return None
     order = min(orders, key=lambda order: order.products)
@@ -90,9 +91,9 @@ class _Order:
             if len(keys) == len(node):
                 bucket = np.full((n, width + 1), n)
                 bucket[:, 0], bucket[node, 1 + ragged(np.diff(starts))[1]] = np.arange(n), other
-                padded = np.append(addresses, ZERO_AT)
-                low, high = outcomes.low[padded].astype(np.int64), outcomes.high[padded].astype(np.int64)
-                return cls(padded, low, high - low + 1, scope, bucket)
+                ranked = np.append(addresses, ZERO_AT)
+                low, high = outcomes.low[ranked].astype(np.int64), outcomes.high[ranked].astype(np.int64)
+                return cls(ranked, low, high - low + 1, scope, bucket)
         return None
 
     @property
@@ -112,12 +113,12 @@ def _pairs(scope: Array, n: int) -> Array:
     return distinct((first * n + second)[second < n])
 
 
-def _orders(outcomes: Outcomes, addresses: Array, level: Array) -> list[Array]:
+def _orders(outcomes: Outcomes, addresses: Array) -> list[Array]:
     """Children first. Where some nodes have many neighbours, as one above a whole row has, also with those last."""
     n = len(addresses)
     neighbours = np.bincount(np.concatenate(np.divmod(_pairs(_ranks(outcomes, addresses), n), max(n, 1))), minlength=n)
     crowds = [np.zeros(n), *([np.maximum(neighbours, 3)] if (neighbours > 3).any() else [])]
-    return [addresses[np.lexsort((-level[addresses], crowd))] for crowd in crowds]
+    return [addresses[np.lexsort((-level[addresses], crowd))] for crowd in crowds for level in outcomes.levels]
 
 
 def _tables(outcomes: Outcomes, order: _Order, whole: bool) -> tuple[Logs, Array, Array, Array]:
@@ -147,8 +148,7 @@ def _buckets(order: _Order, logs: Logs, tables: Array, table_scope: Array, table
     n, bucket, sizes = len(order.bucket), order.bucket, order.sizes
     # Each table, and then each message, is an operand in the bucket of its first node.
     width = max(table_scope.shape[1], bucket.shape[1])
-    parts = (table_scope, bucket[:, 1:])
-    scope = np.vstack([np.pad(part, ((0, 0), (0, width - part.shape[1])), constant_values=n) for part in parts])
+    scope = np.vstack([padded(table_scope, width, n), padded(bucket[:, 1:], width, n)])
     home, own_strides = scope[:, 0], strides_of(sizes[scope]) * (scope < n)
     around = np.vstack([bucket, np.full(bucket.shape[1], n)])[home]
     strides = np.column_stack([(own_strides * (scope == node[:, None])).sum(axis=1) for node in around.T])

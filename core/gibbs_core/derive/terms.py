@@ -108,6 +108,9 @@ class Gatherer:
             self._links.append((first + rows, sum(c.size for _, c in self._terms) + kinds, weight))
             self._terms.append((term, read.take(firsts)))
 
+    def add_zeros(self, count: int) -> None:
+        self._constants.append(np.zeros(count))
+
     def logs(self) -> Logs:
         none = np.zeros(0, np.int64)
         entry, term, weight = map(np.concatenate, zip((none, none, np.zeros(0)), *self._links, strict=True))

@@ -43,7 +43,7 @@ class Summing:
         weights = np.append(logs.constant, logs.weight[order])
         if isinstance(plan, Elimination):
             self._names = "sum_out", "expected_counts", "draw_back"
-            counts, tables, numbers, work = _finite(plan)
+            counts, tables, numbers, work = _finite(plan, kernel.cells)
         else:
             self._names = "sum_counts", "expected_abundance", "draw_counts"
             counts, tables, numbers, work = _poisson(plan)
@@ -68,12 +68,15 @@ class Summing:
         return f"s, p, a, {w.integer(self._plan)}, int(p[{self._numbers}])"
 
 
-def _finite(plan: Elimination) -> Layout:
+def _finite(plan: Elimination, cells: int) -> Layout:
     entries, messages = len(plan.logs.constant), int(plan.buckets[:, 1].sum())
     counts = [entries, len(plan.tables) - 1, len(plan.buckets), messages, *plan.draws.shape]
     products = int(plan.buckets[:, 0] @ plan.buckets[:, 1])
-    work = [entries + messages, entries + messages, messages, products, len(plan.buckets)]
-    return counts, [plan.tables, plan.buckets, plan.operands, plan.draws], [plan.copies], work
+    draws, numbers = plan.draws.copy(), [0, *range(5, plan.draws.shape[1], 2)]
+    draws[:, numbers] = np.where(draws[:, numbers] < cells, draws[:, numbers], cells - 1 - draws[:, numbers])
+    spare = -int(draws[:, 0].min(initial=0))
+    work = [entries + messages, entries + messages, messages, products, len(plan.buckets), spare]
+    return counts, [plan.tables, plan.buckets, plan.operands, draws], [plan.copies], work
 
 
 def _poisson(plan: Abundance) -> Layout:

@@ -17,7 +17,6 @@ from gibbs_core.derive.abundance import Abundance, abundance_of, is_poisson
 from gibbs_core.derive.blocks import addresses_of
 from gibbs_core.derive.discrete import groups_of, has_few_states, outcomes_of, rows_of
 from gibbs_core.derive.elimination import Elimination, eliminate
-from gibbs_core.derive.likeness import node_hashes
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter, doubtful_indices
 from gibbs_core.emit.summing import Summing
@@ -144,9 +143,9 @@ def _sums(draft: Draft, movable: list[Nodes]) -> Iterator[Sum]:
 
 def _plan(graph: Graph, group: list[Nodes]) -> Elimination | Abundance | None:
     if not has_few_states(graph, group[0]):
-        return abundance_of(graph, group, node_hashes(graph))
-    outcomes = outcomes_of(graph, group, node_hashes(graph))
-    return outcomes and eliminate(outcomes, graph.level, whole=True)
+        return abundance_of(graph, group)
+    outcomes = outcomes_of(graph, group)
+    return outcomes and eliminate(outcomes, whole=True)
 
 
 def _beside(candidates: Sequence[Nodes], group: Sequence[Nodes]) -> list[Nodes]:

@@ -11,7 +11,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.derive.discrete import groups_of, has_few_states, outcomes_of, share_a_factor
 from gibbs_core.derive.elimination import Elimination, eliminate
-from gibbs_core.derive.likeness import node_hashes
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.summing import Summing, write_terms
@@ -30,8 +29,8 @@ class ForwardBackward(Update):
     def propose(cls, draft: Draft) -> Iterator[Update]:
         graph = draft.graph
         for group in filter(share_a_factor, groups_of(graph, draft.free, draft.forward, has_few_states)):
-            outcomes = outcomes_of(graph, group, node_hashes(graph))
-            if outcomes and (plan := eliminate(outcomes, graph.level, whole=False)) and _pays(plan, graph, group):
+            outcomes = outcomes_of(graph, group)
+            if outcomes and (plan := eliminate(outcomes, whole=False)) and _pays(plan, graph, group):
                 draft.take(group)
                 yield cls(np.sort(np.concatenate([nodes.addresses for nodes in group])), plan)
 
@@ -50,7 +49,7 @@ class ForwardBackward(Update):
 
     def describe(self, moment: Moment) -> StepView:
         how = "One pass sums these nodes out in turn. A pass back draws each, given those drawn before it."
-        settled = len(self.addresses) - len(self.plan.draws)
+        settled = len(np.setdiff1d(self.addresses, self.plan.draws[:, 0]))
         remarks = [how, f"The data leave no choice for {settled:,} of them."] if settled else [how]
         return joint_view(moment, "Exact draw of {} together: forward–backward", "", *remarks)
 

@@ -58,6 +58,26 @@ def one_way(z, q):
     return bern(z, [0.5, *(q + (1 - q) * z[:-1])]).sum() - 2000 * ((y - z) ** 2).sum() - 2000 * (z[4] == 0)
 
 
+def entry(z, q):
+    z = np.array(z)
+    return bern(z, [0.3, *(0.7 * z[:-1] + q * np.cumprod(1 - z)[:-1])]).sum() + bern([0, 0, 1, 0, 0], 0.3 * z).sum()
+
+
+def entry_by_recursion(z, q):
+    return entry(z, q)
+
+
+def total(z, q):
+    return bern(z, q).sum() + normal(3, np.dot(z, [1, 2, 1, 1, 0, 1, 3, 1, -1]))
+
+
+def stored_chances(z, q):
+    z = np.reshape(z, (2, 3)) - 1
+    stays = np.diff(z, prepend=0) == 0
+    return bern(stays, q * np.array([[1, 1.5, 1], [1, 1, 1]])).sum() + normal(1, z).sum()
+
+
+ENTRY = "z[1] ~ dbern(0.3); for (t in 1:5) { y[t] ~ dbern(0.3 * z[t]) }"
 HISTORIES = "for (i in 1:n) {{ for (t in 1:3) {{ z[i, t + 1] ~ dbern(0.7 * z[i, t]); y[i, t] ~ dbern({}) }} }}"
 CASES = {
     gate: (
@@ -94,6 +114,29 @@ CASES = {
         (0, 1),
     ),
     counts: ("z[1] ~ dbin(0.6, 5); z[2] ~ dbin(0.8, z[1]); y ~ dbin(q, z[2])", {"y": 2}, range(6)),
+    entry: (
+        ENTRY + "for (t in 1:4) { out[t] <- 1 - z[t]; z[t + 1] ~ dbern(0.7 * z[t] + q * prod(out[1:t])) }",
+        {"y": [0, 0, 1, 0, 0]},
+        (0, 1),
+    ),
+    entry_by_recursion: (
+        ENTRY + "out[1] <- 1;"
+        "for (t in 1:4) { out[t + 1] <- out[t] * (1 - z[t]); z[t + 1] ~ dbern(0.7 * z[t] + q * out[t + 1]) }",
+        {"y": [0, 0, 1, 0, 0]},
+        (0, 1),
+    ),
+    total: (
+        "for (i in 1:9) { z[i] ~ dbern(q) }; y ~ dnorm(inprod(z, x), 1)",
+        {"y": 3, "x": [1, 2, 1, 1, 0, 1, 3, 1, -1]},
+        (0, 1),
+    ),
+    stored_chances: (
+        "for (i in 1:2) { z[i, 1] <- 1; for (t in 1:3) { for (j in 1:2) { P[j, i, t, j] <- q * x[i, t];"
+        "P[j, i, t, 3 - j] <- 1 - q * x[i, t] }; z[i, t + 1] ~ dcat(P[z[i, t], i, t, ]);"
+        "y[i, t] ~ dnorm(z[i, t + 1], 1) } }",
+        {"x": [[1, 1.5, 1], [1, 1, 1]], "y": np.full((2, 3), 2)},
+        (1, 2),
+    ),
     # The early data make one state exp(4000) times the likelier, and the later data undo that.
     one_way: (
         "z[1] ~ dbern(0.5); for (t in 2:5) { z[t] ~ dbern(q + (1 - q) * z[t - 1]) }"
@@ -135,8 +178,8 @@ def test_each_draw_is_exact_and_independent(joint):
     walker.advance(DRAWS, out, 0, 1, 1)
     drawn = out[np.isin(sampler.program.recorded, update.addresses)].T
     assert_frequencies(drawn, *exact(joint, drawn.shape[1], 0.4))
-    total = drawn.sum(axis=1)
-    assert abs(np.corrcoef(total[1:], total[:-1])[0, 1]) < ERRORS / DRAWS**0.5
+    sums = drawn.sum(axis=1)
+    assert abs(np.corrcoef(sums[1:], sums[:-1])[0, 1]) < ERRORS / DRAWS**0.5
     with pytest.raises(AssertionError):
         assert_frequencies(drawn, *exact(joint, drawn.shape[1], 0.2))
 

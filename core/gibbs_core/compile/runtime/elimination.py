@@ -28,7 +28,8 @@ from gibbs_core.compile.runtime.sweeps import _GOLDEN, _MIX_1, _MIX_2
     SUMS_AT,
     PRODUCTS_AT,
     SCALES_AT,
-) = range(FIELDS := 16)
+    SPARE_AT,  # for the variables that have no cell, whose addresses are negative
+) = range(FIELDS := 17)
 
 # No value is above 1. So whatever underflows in a sum that is not small is far below that sum's rounding.
 _LEAST, _SMALL = 1e-280, 1e-200
@@ -202,13 +203,14 @@ def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, se
 def draw_back(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: int, seed: Word) -> None:
     """After `sum_out`, an exact draw of all the nodes."""
     sums, products, width = work + a[plan + SUMS_AT], work + a[plan + PRODUCTS_AT], a[plan + DRAW_WIDTH]
+    spare = work + a[plan + SPARE_AT] - 1
     for node in range(a[plan + DRAWS]):
         at, row = plan + a[plan + DRAWS_AT] + node * width, 0
         for i in range(at + 5, at + width, 2):
-            row += int(s[a[i]]) * a[i + 1]
+            row += int(s[a[i] if a[i] >= 0 else spare - a[i]]) * a[i + 1]
         states, state = a[at + 1], a[at + 2]
         first, below, u = products + a[at + 4] + row * states, 0.0, uniform_at(seed, node) * s[sums + a[at + 3] + row]
         for i in range(first, first + states - 1):
             below += s[i]
             state += int(below <= u)
-        s[a[at]] = state
+        s[a[at] if a[at] >= 0 else spare - a[at]] = state
