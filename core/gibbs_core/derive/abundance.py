@@ -1,13 +1,14 @@
-"""Poisson counts that are seen only through binomial samples of them, as in an N-mixture (Royle 2004).
+"""Poisson and negative binomial counts that are seen only through binomial samples: an N-mixture (Royle 2004).
 
-From N to N + 1 the joint grows by x (N + 1)^(J - 1) / Π (N + 1 - y), over the J samples y, where x is the mean number
-that every sample misses. So the sum over N is the joint at the least N, times a series in x.
+From N = least + k to N + 1 the joint grows by x (1 + k h) (N + 1)^(J - 1) / Π (N + 1 - y), over the J samples y. For a
+Poisson, h is 0 and x is the mean number that every sample misses. Otherwise h is 1/(least + size). So the sum over N
+is the joint at the least N, times a series in x and h.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from gibbs_core.model.cells import CONSTANT, items_of, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
 
+_LAWS = ("dpois", "dnegbin")
 _MOST_TABULATED, _MOST_RATIOS = 160, 1_000_000
 
 
@@ -28,7 +30,7 @@ _MOST_TABULATED, _MOST_RATIOS = 160, 1_000_000
 class Abundance:
     """Each of the `addresses` is of a `kind`, and kind i has the samples `seen[starts[i]:starts[i + 1]]`.
 
-    The `logs` are each kind's log x, and then the log of the whole joint where every count is at its `least`.
+    The `logs` are each kind's log x, then each one's h, and then the log joint with every count at its `least`.
     """
 
     addresses: Array
@@ -37,6 +39,7 @@ class Abundance:
     starts: Array
     seen: Array
     logs: Logs
+    dispersed: bool
 
     @property
     def ratios(self) -> Array:
@@ -49,8 +52,8 @@ class Abundance:
         return 30 * len(self.least) + len(self.logs.entry) + 4 * self.logs.size
 
 
-def is_poisson(_: Graph, nodes: Nodes) -> bool:
-    return nodes.owner.law == "dpois"
+def is_unbounded(_: Graph, nodes: Nodes) -> bool:
+    return nodes.owner.law in _LAWS
 
 
 def abundance_of(graph: Graph, group: Sequence[Nodes]) -> Abundance | None:
@@ -69,35 +72,38 @@ def abundance_of(graph: Graph, group: Sequence[Nodes]) -> Abundance | None:
     least = np.zeros(len(addresses))
     np.maximum.at(least, owner[sampled], seen)
 
-    gatherer, into = Gatherer(graph, node_hashes(graph)), []
+    gatherer, into, n = Gatherer(graph, node_hashes(graph)), [], len(addresses)
     for plate, name, own in zip(plates, names, sites, strict=True):  # at the least count, and at one more
         columns = plate.columns.take(np.tile(np.arange(len(own)), 2))
         del columns.slots[name]
         columns.data[name] = np.concatenate([least[own], least[own] + 1])
         gatherer.add([factor.log for factor in plate.factors], columns)
-        into += [own, own + len(addresses)]
-    both = gatherer.logs().added(np.concatenate(into), 2 * len(addresses))
-    if not np.isfinite(both.constant[: len(addresses)]).all():
+        into += [2 * n + own, own]
+        if plate.law == "dnegbin":
+            gatherer.add([1 / (plate.exprs[0] + plate.exprs[2])], columns.take(np.arange(len(own))))
+            into.append(n + own)
+    gathered = gatherer.logs().added(np.concatenate(into), 3 * n)
+    if not np.isfinite(gathered.constant[n:]).all():
         return None
-    logs = _differences(both, np.log(_ratio(least, starts, seen)))
-    firsts, kind = alike(hashed(logs.hashes()[:-1], summed(owner[sampled], hashed(seen), len(addresses))))
-    kept = np.full(len(addresses) + 1, -1)
-    kept[[*firsts, -1]] = np.arange(len(firsts) + 1)
+    logs = _differences(gathered, np.log(_ratio(least, starts, seen)))
+    samples = summed(owner[sampled], hashed(seen), n)
+    firsts, kind = alike(hashed(*logs.hashes()[:-1].reshape(2, n), samples))
+    kept = np.full(2 * n + 1, -1)
+    kept[[*firsts, *(n + firsts), -1]] = np.arange(2 * len(firsts) + 1)
     which, items = items_of(starts, firsts)
-    return Abundance(
-        addresses, kind, least[firsts], starts_of(which, len(firsts)), seen[items], logs.added(kept, len(firsts) + 1)
-    )
+    logs, dispersed = logs.added(kept, 2 * len(firsts) + 1), any(plate.law == "dnegbin" for plate in plates)
+    return Abundance(addresses, kind, least[firsts], starts_of(which, len(firsts)), seen[items], logs, dispersed)
 
 
 def _count_in(graph: Graph, plate: Plate, own: Array) -> str:
-    """The column that has the count, if that is only a Poisson's node or an observed binomial's size."""
-    if plate.law not in ("dpois", "dbin") or plate.exprs[-2:] != (-INFINITY, INFINITY):
+    """The column that has the count, if that is only the node itself or an observed binomial's size."""
+    if plate.law not in (*_LAWS, "dbin") or plate.exprs[-2:] != (-INFINITY, INFINITY):
         return ""
-    count = plate.exprs[0 if plate.law == "dpois" else 2]
+    count = plate.exprs[2 if plate.law == "dbin" else 0]
     mentions = [name for name, at in plate.columns.slots.items() if own[at].any()]
-    if count.op != "sym" or mentions != [count.value] or count.value in plate.exprs[1].names:
+    if count.op != "sym" or mentions != [count.value] or sum(count.value in e.names for e in plate.exprs) > 1:
         return ""
-    observed = plate.law == "dpois" or (graph.kind[plate.targets] == CONSTANT).all()
+    observed = plate.law != "dbin" or (graph.kind[plate.targets] == CONSTANT).all()
     return count.value if observed and own[plate.columns.slots[count.value]].all() else ""
 
 
@@ -106,11 +112,11 @@ def _ratio(counts: Array, starts: Array, seen: Array) -> Array:
     return np.asarray(np.exp(-np.bincount(owner, np.log1p(-seen / (counts[owner] + 1)), len(counts))) / (counts + 1))
 
 
-def _differences(both: Logs, known: Array) -> Logs:
-    """The second half less the first and what is `known`, and then the sum of the first."""
+def _differences(logs: Logs, known: Array) -> Logs:
+    """Of three equal parts: the first less the last and what is `known`, the second, and the sum of the last."""
     n = len(known)
-    first = both.entry < n
-    constant = np.append(both.constant[n:] - both.constant[:n] - known, both.constant[:n].sum())
-    entry, term = np.append(both.entry % n, np.full(first.sum(), n)), np.append(both.term, both.term[first])
-    weight = np.append(np.where(first, -both.weight, both.weight), both.weight[first])
-    return replace(both, constant=constant, entry=entry, term=term, weight=weight).added(np.arange(n + 1), n + 1)
+    last = logs.entry >= 2 * n
+    constant = logs.constant - np.concatenate([logs.constant[2 * n :] + known, np.zeros(2 * n)])
+    entry, term = np.append(logs.entry, logs.entry[last] - 2 * n), np.append(logs.term, logs.term[last])
+    both = Logs(constant, entry, term, np.append(logs.weight, -logs.weight[last]), logs.terms)
+    return both.added(np.minimum(np.arange(3 * n), 2 * n), 2 * n + 1)

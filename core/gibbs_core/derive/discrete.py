@@ -151,4 +151,6 @@ def _pruned(whole: Listing, logs: Logs, variables: Variables) -> Outcomes | None
             break
     into = np.full(len(whole.row), -1)
     into[kept] = np.arange(len(kept))
-    return Outcomes(scope, whole.row[kept], whole.states[kept], logs.added(into, len(kept)), low, high, variables.levels)
+    return Outcomes(
+        scope, whole.row[kept], whole.states[kept], logs.added(into, len(kept)), low, high, variables.levels
+    )

@@ -46,7 +46,7 @@ class Summing:
             counts, tables, numbers, work = _finite(plan, kernel.cells)
         else:
             self._names = "sum_counts", "expected_abundance", "draw_counts"
-            counts, tables, numbers, work = _poisson(plan)
+            counts, tables, numbers, work = _unbounded(plan)
         tables, numbers = [links, *tables], [weights, *numbers]
         fields = len(counts) + len(tables) + len(numbers) + len(work) - 2
         starts = fields + np.cumsum([0, *(table.size for table in tables[:-1])])
@@ -79,8 +79,8 @@ def _finite(plan: Elimination, cells: int) -> Layout:
     return counts, [plan.tables, plan.buckets, plan.operands, draws], [plan.copies], work
 
 
-def _poisson(plan: Abundance) -> Layout:
+def _unbounded(plan: Abundance) -> Layout:
     ratios, kinds = plan.ratios, len(plan.least)
     tables = [plan.starts, np.column_stack([plan.addresses, plan.kind])]
     numbers = [np.bincount(plan.kind), plan.least, plan.seen, ratios]
-    return [kinds, len(ratios), len(plan.addresses)], tables, numbers, [abundance.VECTORS * (kinds + 1)]
+    return [kinds, len(ratios), len(plan.addresses), plan.dispersed], tables, numbers, [abundance.VECTORS * kinds]

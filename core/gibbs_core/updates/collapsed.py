@@ -13,7 +13,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import add
-from gibbs_core.derive.abundance import Abundance, abundance_of, is_poisson
+from gibbs_core.derive.abundance import Abundance, abundance_of, is_unbounded
 from gibbs_core.derive.blocks import addresses_of
 from gibbs_core.derive.discrete import groups_of, has_few_states, outcomes_of, rows_of
 from gibbs_core.derive.elimination import Elimination, eliminate
@@ -134,7 +134,7 @@ class Collapsed(NoUTurn):
 def _sums(draft: Draft, movable: list[Nodes]) -> Iterator[Sum]:
     """No two share a factor. One whose factors have no node that could move is of no use."""
     graph, taken = draft.graph, list[Nodes]()
-    for wanted in (is_poisson, has_few_states):
+    for wanted in (is_unbounded, has_few_states):
         for group in groups_of(graph, draft.nodes, draft.forward, wanted):
             if _beside(movable, group) and not _beside(taken, group) and (plan := _plan(graph, group)):
                 taken += group

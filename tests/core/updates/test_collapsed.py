@@ -1,5 +1,7 @@
 """Discrete nodes are summed out while their parents move. Each model has one parameter, to integrate over."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from scipy import special, stats
@@ -16,9 +18,14 @@ from tests.support import ERRORS, SEED, sample
 
 TESTED_ALONE = ("Collapsed",)
 DRAWS = 20_000
-MIXTURE = "q ~ dunif(0.2, 0.9); for (i in 1:n) { N[i] ~ dpois(m[i]); for (j in 1:2) { y[i, j] ~ dbin(q, N[i]) } }"
+MIXTURE = "q ~ dunif(0.2, 0.9); for (i in 1:n) { N[i] ~ %s; for (j in 1:2) { y[i, j] ~ dbin(q, N[i]) } }"
+COUNTS = {
+    "dpois(m[i])": lambda mean, q: stats.poisson(mean),
+    "dnegbin(3 * q / (3 * q + m[i]), 3 * q)": lambda mean, q: stats.nbinom(3 * q, 3 * q / (3 * q + mean)),
+}
 
 
+@patch("gibbs_core.updates.collapsed._WORTH_TRYING", np.inf)
 def collapsed(target):
     return [update for update in plan_for("blocked", target).updates if isinstance(update, Collapsed)]
 
@@ -64,14 +71,15 @@ def test_finite_nodes_and_their_parent_move_together(joint):
     ],
     ids=["few", "missing", "thousands"],
 )
-def test_a_poisson_count_has_no_cut(means, seen):
-    draws = alone(bugs(MIXTURE, n=len(means), m=means, y=seen))
-    q, counts = np.linspace(0.2, 0.9, 701)[:, None], np.arange(4000)
+@pytest.mark.parametrize("law", COUNTS, ids=["Poisson", "negative binomial"])
+def test_a_count_has_no_cut(law, means, seen):
+    draws = alone(bugs(MIXTURE % law, n=len(means), m=means, y=seen))
+    q, counts = np.linspace(0.2, 0.9, 351)[:, None], np.arange(2 * max(means) + 300)
     logs = [
-        stats.poisson.logpmf(counts, mean) + sum(stats.binom.logpmf(y, counts, q) for y in own if y == y)
+        COUNTS[law](mean, q).logpmf(counts) + sum(stats.binom.logpmf(y, counts, q) for y in own if y == y)
         for mean, own in zip(means, seen, strict=True)
     ]
-    ends = np.log([0.5, *np.ones(699), 0.5])
+    ends = np.log([0.5, *np.ones(349), 0.5])
     chances = special.softmax(ends + sum(special.logsumexp(own, axis=1) for own in logs))
     assert_mean(draws["q"], chances @ q[:, 0])
     assert_mean((draws["q"] - chances @ q[:, 0]) ** 2, chances @ (q[:, 0] - chances @ q[:, 0]) ** 2)
@@ -102,6 +110,30 @@ def test_the_path_is_the_same_whether_or_not_the_summed_nodes_are_recorded(name,
     rows = [whole.target.model.names.index(name) for name in few.target.model.names]
     assert np.array_equal(whole.kept()[rows], few.kept())
     assert np.array_equal(*(run.rewound(0, 777).state[run.target.model.graph.unknowns] for run in (whole, few)))
+
+
+@pytest.mark.parametrize("law", ["dpois(m)", "dnegbin(r / (r + m), r)"])
+@pytest.mark.parametrize("scale", [1, 100])
+def test_the_gradient_of_a_sum_over_counts_lets_the_move_take_long_steps(law, scale):
+    rng = np.random.default_rng(SEED)
+    seen = rng.binomial(rng.poisson(scale * rng.gamma(6, 1, (30, 1))), 0.6, (30, 4))
+    priors = "m ~ dlnorm(3, 0.1); r ~ dlnorm(1.5, 1); q ~ dbeta(60, 40)"
+    assert_long_steps(
+        bugs(f"{priors}; for (i in 1:30) {{ N[i] ~ {law}; for (j in 1:4) {{ y[i, j] ~ dbin(q, N[i]) }} }}", y=seen)
+    )
+
+
+@pytest.mark.parametrize("name", ["cjs_state_space", "hidden_markov", "zero_inflated_poisson"])
+def test_the_gradient_of_a_finite_sum_lets_the_move_take_long_steps(name):
+    assert_long_steps(from_corpus(name))
+
+
+def assert_long_steps(target):
+    """A wrong gradient leaves the draws right, but tuning then has to shorten the steps."""
+    sampler = Sampler.of(target, Plan(tuple(collapsed(target))))
+    walker = Walker(sampler, target, sampler.program.constants.bind({}))
+    walker.place(key_of(SEED, 0), target.start({}, SEED, 0))
+    assert 1 < np.abs(walker.trace(TUNING_SWEEPS + 100, (0, 0))[TUNING_SWEEPS:, 1]).mean() < 10
 
 
 def test_the_step_says_what_is_summed_out():

@@ -16,8 +16,16 @@ from tests.support import ERRORS, SEED
 
 TESTED_ALONE = ("ForwardBackward",)
 NA, DRAWS = np.nan, 20_000
-bern, normal = stats.bernoulli.logpmf, stats.norm.logpdf
 STEPS = np.array([[0.6, 0.3, 0.1], [0, 0.5, 0.5], [0.2, 0, 0.8]])
+
+
+def bern(x, p):
+    p = np.asarray(p)
+    return np.log(np.where((p < 0) | (p > 1), 0, np.where(x, p, 1 - p)))
+
+
+def normal(x, mean):
+    return -(np.subtract(x, mean) ** 2) / 2
 
 
 def gate(z, q):
