@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import special
 
-from tests.oracle import effects
+from tests.oracle import counts, effects
 from tests.oracle.functions import FUNCTIONS, times
 from tests.oracle.laws import CATEGORICAL, LAWS
 from tests.oracle.multivariate import observed, unobserved
@@ -333,6 +333,7 @@ _OTHERS = (
     *(truncated, censored, trick, categorical, multinomial, latent_multinomial, dirichlet, multivariate_normal),
     *(partly_observed_normal, wishart, flat, regression, network, mixture, truncated, multivariate_normal),
     *effects.STORIES,
+    *counts.STORIES,
 )
 STORIES = (*_OTHERS, *(partial(plain, name=name) for name in LAWS))
 FEATURED = (

@@ -63,7 +63,7 @@ def lattice_of(graph: Graph, derived: Sequence[Nodes], forward: Array) -> Lattic
         return None
 
 
-def _sums(e: Expr, columns: Columns, moving: Set[str], tested: bool = False) -> Iterator[tuple[Terms, bool]]:
+def sums_in(e: Expr, columns: Columns, moving: Set[str], tested: bool = False) -> Iterator[tuple[Terms, bool]]:
     """The largest parts that are linear in the moving columns, and whether an equality tests each."""
     if e.names.isdisjoint(moving):
         return
@@ -75,7 +75,7 @@ def _sums(e: Expr, columns: Columns, moving: Set[str], tested: bool = False) -> 
     if terms:
         yield terms, tested
     for part in (arg for term in rest for arg in term.args):
-        yield from _sums(part, columns, moving)
+        yield from sums_in(part, columns, moving)
 
 
 def _linear(e: Expr, columns: Columns, moving: Set[str]) -> tuple[Terms, list[Expr]]:
@@ -118,7 +118,7 @@ class _Finder:
 
     def lattice(self) -> Lattice | None:
         found = [
-            [each for factor in plate.factors for each in _sums(factor.log, plate.columns, self._moving(plate))]
+            [each for factor in plate.factors for each in sums_in(factor.log, plate.columns, self._moving(plate))]
             for plate in self.plates
         ]
         if not any(self._may_tie(plate, *each) for plate, own in zip(self.plates, found, strict=True) for each in own):

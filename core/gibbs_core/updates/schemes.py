@@ -16,6 +16,7 @@ from gibbs_core.target.target import Target
 from gibbs_core.updates.collapsed import Collapsed
 from gibbs_core.updates.conjugate import Conjugate
 from gibbs_core.updates.conjugate_vector import ConjugateVector
+from gibbs_core.updates.count_chains import CountChains
 from gibbs_core.updates.direct import DirectCell, DirectNormal
 from gibbs_core.updates.enumeration import Enumeration, ShortEnumeration
 from gibbs_core.updates.exchange import Exchange
@@ -29,6 +30,7 @@ from gibbs_core.updates.nuts import NoUTurn
 from gibbs_core.updates.one_block import OneBlock
 from gibbs_core.updates.overrelaxation import Overrelaxation
 from gibbs_core.updates.plan import Plan
+from gibbs_core.updates.relaxation import Relaxation
 from gibbs_core.updates.rescaling import Rescaling
 from gibbs_core.updates.slice_sampling import Slice
 from gibbs_core.updates.update import Draft, Update
@@ -78,6 +80,8 @@ SCHEMES = {
             (Laplace,),
             (Exchange,),
             (Collapsed,),
+            (Relaxation,),
+            (CountChains,),
             (ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
             (OneBlock,),
             (Interweaving,),

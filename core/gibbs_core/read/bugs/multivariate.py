@@ -20,8 +20,8 @@ from gibbs_core.model.cells import CONSTANT, UNKNOWN, ZERO_AT, ragged
 from gibbs_core.model.plates import STATE, Plate, Vector
 from gibbs_core.model.statements import Term
 from gibbs_core.read.bugs.long import in_logs, is_exponential
-from gibbs_core.read.bugs.products import Gathered, gathered
 from gibbs_core.read.bugs.precision import precision_at
+from gibbs_core.read.bugs.products import Gathered, gathered
 from gibbs_core.read.bugs.scalars import array_of, dims_of, flatten, known, mismatch, rows_of, scalar, single, square
 from gibbs_core.read.bugs.scope import Scope
 

@@ -1,0 +1,105 @@
+"""Counts that move with their rates, or are summed out while those move: each update alone, against a direct sum."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from gibbs_core.run.walker import Sampler
+from gibbs_core.updates.plan import Plan
+from gibbs_core.updates.schemes import plan_for
+from tests.bugs_support import bugs
+from tests.support import assert_mean, sample
+
+TESTED_ALONE = ("Relaxation", "CountChains")
+SIZES, PHI = np.arange(60), (np.arange(100) + 0.5) / 100
+
+
+def drawn(target, kind, alone=True, draws=8000):
+    updates = plan_for("blocked", target).updates
+    (own,) = (update for update in updates if type(update).__name__ == kind)
+    sampler = Sampler.of(target, Plan((own,) if alone else updates))
+    return dict(zip(target.model.names, sample(target, sampler, scheme="blocked", draws=draws).kept(), strict=True))
+
+
+def exactly(histories, start, births, seen):
+    """The means of phi, of its square, and of the first site's last survivors, by sums over a grid."""
+    recruits = stats.poisson.pmf(SIZES[:, None] - SIZES, births[:, None, None])  # by size, next size and survivors
+    weights, survivors = np.ones(len(PHI)), np.zeros(len(PHI))
+    for k, phi in enumerate(PHI):
+        joint = stats.binom.pmf(SIZES, SIZES[:, None], phi)[:, None, :] * recruits
+        for history in histories[::-1]:
+            filtered = stats.poisson.pmf(SIZES, start) * seen(history[0])
+            for y in history[1:]:
+                last = np.tensordot(filtered, joint, 1) * seen(y)[:, None]
+                filtered = last.sum(axis=1)
+            weights[k] *= filtered.sum()
+        survivors[k] = last.sum(axis=0) @ SIZES / last.sum()
+    return [np.average(x, weights=weights) for x in (PHI, PHI**2, survivors)]
+
+
+def population(y, start, births, seen, size="S[i, t] + R[i, t]", extra="", inits=None):
+    text = f"""phi ~ dunif(0, 1)
+    for (i in 1:{len(y)}) {{
+        first[i] ~ dpois({start}); N[i, 1] <- first[i]
+        for (t in 1:{len(y[0]) - 1}) {{
+            S[i, t] ~ dbin(phi, N[i, t]); R[i, t] ~ dpois({births}); N[i, t + 1] <- {size}; {extra}
+        }}
+        for (t in 1:{len(y[0])}) {{ y[i, t] ~ {seen} }}
+    }}"""
+    return bugs(text, monitor=("phi", "S"), inits=inits, y=y)
+
+
+def check(draws, expected, years):
+    for found, mean in zip((draws["phi"], draws["phi"] ** 2, draws[f"S[1,{years - 1}]"]), expected, strict=True):
+        assert_mean(found, mean, 1e-4)
+
+
+def thinned(y):
+    return stats.binom.pmf(y, SIZES, 0.5)
+
+
+Y = [[2, 1, 3, 2], [0, 1, 0, 0], [3, 4, 2, 2], [1, 0, 2, 1], [1, 1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("births", "size", "extra", "means"),
+    [
+        ("0.3 * N[i, t]", "S[i, t] + R[i, t]", "", 0.3 * SIZES),
+        ("0.2 * N[i, t]", "I[i, t] + R[i, t] + S[i, t]", "I[i, t] ~ dpois(0.5)", 0.2 * SIZES + 0.5),
+        ("1", "S[i, t] + R[i, t]", "", 1 + 0 * SIZES),
+    ],
+)
+def test_small_populations_are_summed_out(births, size, extra, means):
+    target = population(Y, 3, births, "dbin(0.5, N[i, t])", size.replace("I[", "M["), extra.replace("I[", "M["))
+    check(drawn(target, "CountChains", draws=3000), exactly(Y, 3, means, thinned), 4)
+
+
+def test_sizes_past_the_tables_are_still_reached():
+    """The tables hold sizes below 24, and a fifth of the first sizes are above that."""
+    y = [[1, 1], [0, 1]]
+    target = population(y, 21, "0.3 * N[i, t]", "dbin(0.05, N[i, t])")
+    expected = exactly(y, 21, 0.3 * SIZES, lambda y: stats.binom.pmf(y, SIZES, 0.05))
+    check(drawn(target, "CountChains", alone=False, draws=40_000), expected, 2)
+
+
+def test_rounding_is_corrected_for():
+    """The data are so sharp, and so far between whole numbers, that the smooth density is well off."""
+    y = [[6.4, 4.3]]
+    target = population(y, 6, "0.2 * N[i, t]", "dnorm(N[i, t], 4)")
+    expected = exactly(y, 6, 0.2 * SIZES, lambda y: stats.norm.pdf(y, SIZES, 0.5))
+    check(drawn(target, "Relaxation", draws=30_000), expected, 2)
+
+
+def test_large_counts_move_with_their_rate():
+    y = [[31, 26, 29, 22, 25]]
+    target = population(y, 30, "0.3 * N[i, t]", "dpois(N[i, t])")
+    check(drawn(target, "Relaxation"), exactly(y, 30, 0.3 * SIZES, lambda y: stats.poisson.pmf(y, SIZES)), 5)
+
+
+@pytest.mark.parametrize(
+    ("size", "seen"),
+    [("S[i, t] + 2 * R[i, t]", "dbin(0.5, N[i, t])"), ("S[i, t] + R[i, t]", "dbin(0.5, N[i, t] + first[i])")],
+)
+def test_what_is_no_chain_of_sums_is_not_summed_out(size, seen):
+    updates = plan_for("blocked", population(Y, 3, "1", seen, size)).updates
+    assert "CountChains" not in {type(update).__name__ for update in updates}
