@@ -40,6 +40,8 @@ class Explanation(dict[str, dict[str, Any]]):
             for page in self["derivations"][name]:
                 given = [f"other {own}" if own == name.partition("[")[0] else own for own in page["given"]]
                 left = f"{page['node']} | {', '.join(given)}" if given else page["node"]
+                if len(self["derivations"][name]) > 1:
+                    blanket = f"depends on {listing(given) or 'no other variable'}"
                 family = entry["family"] or "slice-sampled"
                 lines = [
                     f"{left} ~ {page['formula']}",

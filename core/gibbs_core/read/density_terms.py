@@ -78,7 +78,7 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
         signs = ">" if domain.children[0] == "(" else ">=", "<" if domain.children[-1] == ")" else "<="
         own, known = Term("name", str(name), (), _HERE), {*parameters, "inf", "Inf", "∞"}
         pairs = zip(signs, (ends[0], ends[-1]), strict=True)
-        return [_call("prod", _call(sign, own, end)) for sign, end in pairs if end.names - known]
+        return [_call("prod", _call(sign, own, end)) for sign, end in pairs if end.names - known or _is_listed(end)]
 
     statements, joint = list[Statement](), list[Term]()
     for line in lines:
@@ -91,6 +91,10 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
         elif line.keyword == "var":
             joint += limits(line)
     return (*statements, *(Statement(Term("name", "the joint", (), _HERE), value, True, (), "") for value in joint))
+
+
+def _is_listed(term: Term) -> bool:
+    return any(part.value in ("c", "rbind", "cbind") for part in term.walk())
 
 
 def _law(term: Term, x: Expr, arguments: Mapping[str, Expr]) -> Expr:

@@ -93,9 +93,9 @@ def _page(target: Target, derivation: Derivation, addresses: Array, alone: bool)
         family,
         board.formula,
         board.joint,
-        tuple(board.working()),
+        working := tuple(board.working()),
         " ".join(filter(None, [_remark(board, family, local), _about_predictions(board)])),
-        tuple(board.definitions()),
+        tuple(board.definitions(working)),
         tuple(board.marginal(integrated)) if integrated else (),
     )
 

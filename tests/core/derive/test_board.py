@@ -25,6 +25,7 @@ HOFF = (
 )
 DENSITIES = {
     "hoff": HOFF,
+    "limits": "var m[1..3] in (0, c(1, 2, 3)); log_density = -sum(m^2)",
     "by hand": "data y = c(1.6, 1.7, 2.1); let n = length(y); var m; var v in (0, inf); "
     "density = exp(-0.5*(m - 1.9)^2/0.95^2) * v^(-n/2 - 1.5) * exp(-(0.01 + sum((y - m)^2))/(2*v))",
     "reflected": "param n = 10; param top = 3; var b in (0, inf); var mu in (-inf, top); "
@@ -60,6 +61,7 @@ MODELS = {
         "x[i] ~ dexp(ifelse(k <= i, a, b)); u[i] ~ dexp(ifelse(k > i, a, 1)); v[i] ~ dexp(ifelse(i > k, a, b)) }",
         {"w": [1, 2, 3, 4], "y": [3, 0, 1, 5], "x": [1, 2, 3, 4], "u": [4, 2, 1, 3], "v": [2, 1, 5, 3]},
     ),
+    "one row": ("b ~ dnorm(0, 1); A[1, 1] <- 3; A[1, 2] <- b; B[1:1, 1:1] <- A %*% t(A); y ~ dpois(B[1, 1])", {"y": 9}),
     "ordered": (
         "a ~ dnorm(0, 1); b ~ dnorm(0, 1); c ~ dnorm(1, 1); one ~ dbern(step(b - a) * step(c - b))",
         {"one": 1},
@@ -169,6 +171,13 @@ def test_an_array_has_a_page_for_each_form():
     lattice = explain(opened("ising"))["s"].pages
     assert lattice[0].title == "s[i,j], for i = 2..3, j = 2..3"
     assert sorted(np.concatenate([page.addresses for page in lattice])) == list(opened("ising").model.graph.unknowns)
+
+
+@pytest.mark.parametrize("formula", ["0.5*{0} + 1", "sin({0})*cos({0})"])
+def test_a_long_chain_of_definitions_keeps_its_names(formula):
+    chain = "; ".join(f"d{k + 1} <- {formula.format(f'd{k}')}" for k in range(60))
+    target = bugs(f"d0 ~ dnorm(0, 1); {chain}; y ~ dnorm(d60, 1)", y=1)
+    assert check_pages(target, found := pages(target)) and len(found[0].formula) < 2000
 
 
 def test_a_vector_does_not_depend_on_itself():

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.expr import Expr, symbol
+from gibbs_core.algebra.expr import ONE, Expr, symbol
 from gibbs_core.algebra.ranges import ANYTHING, INF, Facts, Range
 from gibbs_core.derive.board.indexed import Loops, Over, Unwritable, V, array_and_indices, element, is_counter, is_typed
 from gibbs_core.model.cells import CONSTANT, UNDEFINED, ragged
@@ -135,6 +136,10 @@ class IndexedFacts(Facts):
     def _range(self, e: Expr, args: list[Range]) -> Range:
         if summary := self._summary(e):
             return summary[0]
+        if e.op == "over" and e.value in ("max", "min") and Over.of(e).condition == ONE and self.data.decides(e):
+            with suppress(Unwritable, ValueError):
+                values = self.data.value(e.args[0], self.data.passes(Over.of(e).loops))
+                return (float(getattr(values, e.value)()),) * 2
         if e.op == "over" and e.value in ("sum", "prod"):
             return (0 if args[0][0] >= 0 else -INF), (0 if args[0][1] <= 0 and e.value == "sum" else INF)
         return (0, INF) if e.op == "function" and e.value == "det" else super()._range(e, args)

@@ -43,7 +43,7 @@ from gibbs_core.model.cells import CONSTANT
 
 # How far to go in writing V in. What is left is shown by its name, and counts as changing with V.
 DEFINITIONS, ELEMENTS, NOTHING = range(3)
-_MOST_STEPS, _MOST_CASES = 400, 12
+_MOST_STEPS, _MOST_CASES, _MOST_PARTS, _MOST_DEPTH = 150, 12, 2000, 60
 
 
 @dataclass
@@ -93,7 +93,8 @@ class Gatherer:
     def resolved(self, over: Over, outer: Loops) -> Iterator[Over]:
         """Split into cases, until no name in it may be V or follow from V."""
         self.steps += 1
-        if self.steps > _MOST_STEPS:
+        large = over.body.size > _MOST_PARTS or over.body.depth > _MOST_DEPTH
+        if self.steps > _MOST_STEPS or (large and self.effort != NOTHING):
             raise Unwritable
         node = next(filter(None, map(self._pending, (*over.frame, over.body))), None)
         if node is None:
@@ -150,14 +151,14 @@ class Gatherer:
             whole = all(index.op == "span" and index.value for index in along)
             cases.append((self._same(indices), self.vector if whole else element(V, along)))
         try:
-            definitions = transcript.definitions(name)
+            definitions = [own for own in transcript.definitions(name) if own.may_define(indices)]
             changing = [own for own in definitions if own.over.body.names & self.below]
             recursive = name in transcript.above(name) and any(own.over.loops for own in changing)
             if changing and (V.value in node.names or self.scribe.extents(node)):
                 return unresolved
             for when, value in (own.at(indices) for own in changing):
                 cases.append((when, unresolved[0][1] if recursive else transcript.written_in(value)))
-            if changing == definitions and transcript.is_covered(name):
+            if changing == definitions and cases and transcript.is_covered(name):
                 return cases if len(cases) > 1 else [(ONE, cases[0][1])]
         except Unwritable:
             return unresolved

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -214,20 +215,20 @@ class Board:
             lines.append(Line("", f"{left[0][2:-1]} ~ {formula}", left[1][2:-1], r"\sim", tuple(pieces)))
         return lines
 
-    def definitions(self) -> list[Line]:
+    def definitions(self, working: Sequence[Line]) -> list[Line]:
         """Of the derived nodes that the kernel mentions by name, and of any size that has been given one."""
         d, transcript = self.derivation, self.transcript
         read = {name for over in d.kernel for name in over.fold("prod").names}
         read |= {name for other in read if other in transcript.reads for name in transcript.above(other)}
         found = []
-        for name in (name for name in transcript.reads if name in read):
+        for name in [name for name in transcript.reads if name in read][:_MOST_DEFINITIONS]:
             with suppress(Unwritable):
-                for own in transcript.definitions(name):
+                for own in transcript.definitions(name)[:_MOST_DEFINITIONS]:
                     plain = Board(replace(d, node=symbol("")))
                     with plain.text.counting(own.over), plain.latex.counting(own.over):
                         found.append(plain._definition(name, own))
         for size, name in transcript.scribe.sizes.items():
-            if size in read:
+            if any(re.search(rf"\b{re.escape(size)}\b", line.text) for line in working):
                 found.append(
                     Line(
                         "",
@@ -237,7 +238,8 @@ class Board:
                         (rf"\text{{the length of }}{latex_name(name)}",),
                     )
                 )
-        return [replace(line, note="" if k else "Here") for k, line in enumerate(found[:_MOST_DEFINITIONS])]
+        note = "Here, among other definitions," if found[_MOST_DEFINITIONS - 1 :] else "Here"
+        return [replace(line, note="" if k else note) for k, line in enumerate(found[:_MOST_DEFINITIONS])]
 
     def _definition(self, name: str, own: Definition) -> Line:
         """With the range of each counter that does not take up a whole axis."""

@@ -56,7 +56,7 @@ _OPERATORS = {
     "pmin": CALLABLE["min"][1],
 }
 _BY_NAME = ("logit", "cloglog", "round", "pnorm")  # the algebra would write these out
-_TO_SCALAR = ("mean", "sd", "var", "logdet", "det", "trace", "dinterval", "length", "nrow", "ncol")
+_TO_SCALAR = ("mean", "median", "sd", "var", "logdet", "det", "trace", "dinterval", "length", "nrow", "ncol")
 _REARRANGING = ("inverse", "sort", "order", "rank")
 _JOINING = ("c", "rep", "dim", "rbind", "cbind")
 _SPREADS = ("sd", "sdlog", "var", "variance", "scale")
@@ -198,6 +198,9 @@ class Scribe:
         ranks = len(self.extents(left)), len(self.extents(right))
         if 0 in ranks:
             return left * right
+        shapes = (self.arrays[name].shape for name in (left.names | right.names) & self.arrays.keys())
+        if 1 in ranks and any(len(shape) > 1 and 1 in shape for shape in shapes):  # a row has been taken for a vector
+            raise Unwritable
         if ranks == (1, 1) and right.op != "transpose":
             return self.reduced("sum", left * right)
         return Expr("matmul", (left, right))

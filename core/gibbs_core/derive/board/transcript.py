@@ -32,6 +32,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.statements import Statement
 
 _MOST_WRITTEN_IN = 120  # parts of a definition that takes the place of its name
+_MOST_ABOVE = 12  # derived nodes that such a definition may rest on
 _TRANSCRIPTS: WeakKeyDictionary[Graph, Transcript] = WeakKeyDictionary()
 
 
@@ -52,6 +53,9 @@ class Definition:
 
     indices: tuple[Expr, ...]
     over: Over
+
+    def may_define(self, indices: Sequence[Expr]) -> bool:
+        return not any(a.op == b.op == "num" and a != b for a, b in zip(indices, self.indices, strict=True))
 
     def at(self, indices: Sequence[Expr]) -> tuple[Expr, Expr]:
         """The condition for an element to be one of these, and then its value."""
@@ -159,6 +163,8 @@ class Transcript:
             name, indices = array_and_indices(node)
             if len(self.statements.get(name, ())) != 1 or self.data.is_constant(name) or name in self.above(name):
                 return node
+            if len(self.above(name) & self.statements.keys()) > _MOST_ABOVE:
+                return node
             with suppress(Unwritable):
                 whole = len(indices) == len(self.arrays[name].shape if name in self.arrays else ())
                 if whole and not self.scribe.extents(node) and self.is_covered(name):
@@ -175,6 +181,7 @@ class Transcript:
             over, counters = self.scribe.loops(statement.loops, {})
             if statement.name in self.arrays:
                 parts = [part.within(over) for part in self._law(statement, counters)]
+                parts = parts if self.data.passes(over.loops)[""].size else []
                 return [Written(part.holding(self.written_in(part.body, over.loops)), statement) for part in parts]
             whole = Over(self.written_in(self.scribe.expr(statement.value, counters)))
             return [Written(part, statement) for part in self._split(whole)]
