@@ -12,6 +12,7 @@ from gibbs_core.diagnose.evidence import Evidence, Finding
 from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.model.joint import posterior_unknowns
+from gibbs_core.updates.exchange import Exchange
 from gibbs_core.updates.forward_backward import ForwardBackward
 from gibbs_core.updates.schemes import plan_for
 
@@ -64,7 +65,7 @@ def _describe_miss(e: Evidence, quantity: Quantity, figures: Figures, cut: float
 def in_pieces(e: Evidence) -> Finding | None:
     if e.settings.scheme == "direct" or (count := e.exact.pieces()) == 1:
         return None
-    if any(isinstance(update, ForwardBackward) for update in plan_for(e.settings.scheme, e.target).updates):
+    if any(isinstance(update, ForwardBackward | Exchange) for update in plan_for(e.settings.scheme, e.target).updates):
         return None  # it crosses between pieces, and the check of stuck nodes finds any that are left
     names = e.names(posterior_unknowns(e.graph))
     reason = (
