@@ -13,6 +13,7 @@ from gibbs_core.summarise.explain import explain
 from gibbs_core.summarise.homework import HIDDEN, hint, is_homework
 from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
+from gibbs_core.updates.schemes import updates_of
 from gibbs_gui.cli.output import note, plain, say, say_json
 from gibbs_gui.cli.request import read_options
 
@@ -29,6 +30,7 @@ class Explanation(dict[str, dict[str, Any]]):
             family, formula = (HIDDEN, HIDDEN) if homework else (entry.family, entry.formula)
             found["conditionals"][name] = {"family": family, "formula": formula, "depends_on": list(entry.depends_on)}
             found["derivations"][name] = [] if homework else [_fields(page) for page in entry.pages]
+        found["updates"] = {} if homework else updates_of(target)
         return found
 
     def __repr__(self) -> str:
@@ -51,6 +53,9 @@ class Explanation(dict[str, dict[str, Any]]):
                     lines += [f"    {step['note']}"] if step["note"] else []
                     lines += [f"        {step['text']}"] if step["text"] else []
                 blocks.append("\n".join(lines))
+        if self["updates"]:
+            lines = [f"    {name}: {', '.join(titles)}" for name, titles in self["updates"].items()]
+            blocks.append("\n".join(["Updates under the default scheme:", *lines]))
         for name, check in self["guesses"].items():
             blocks.append(f"Your guess for {name} is {'right' if check['right'] else 'wrong'}. {check['why']}")
         return plain("\n\n".join(blocks))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,8 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int]) -> Step:
     graph = target.model.graph
     left_out = graph.forward if SCHEMES[run.settings.scheme].collapsed else graph.apart
     view = update.describe(Moment(graph, instance, moved, state, walker.state, float(proposal), watched, left_out))
+    if program.rests(update, walker.s, done + 1):
+        view = replace(view, outcome="Left alone: the gradient step serves in this sweep")
     own = (
         name
         for name, a in graph.cells.arrays.items()
