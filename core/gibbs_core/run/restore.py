@@ -60,7 +60,7 @@ def restore(run: Run, saved: SavedRun) -> None:
         run.values, run.failure = values, None
         if not replayable:
             _take_over(run, saved)
-    run.seconds = saved.seconds
+    run.seconds, run.divergences = saved.seconds, np.array(saved.divergences)
 
 
 def _replays(run: Run, saved: SavedRun) -> bool:

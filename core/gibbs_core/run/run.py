@@ -47,6 +47,7 @@ class Run:
         self.rows = Rows(first, settings.thin)
         self.sweeps = self.stored_until = 0
         self.seconds = 0.0
+        self.divergences = np.zeros(2, np.int64)  # see `protocol.DIVERGENCES`
         self.failure: Exception | None = None
         self.notes: list[str] = []
         self.constants = sampler.program.constants.bind(target.values)
@@ -165,6 +166,7 @@ class Run:
             Replay(
                 self.fingerprint, (*checkpoints.sweeps[:kept], sweep), np.array([*checkpoints.states[:kept], packed])
             ),
+            tuple(self.divergences.tolist()),
         )
 
     @cached_property
@@ -183,10 +185,11 @@ class Run:
 
     def sample(self, count: int) -> None:
         """One batch of sweeps."""
-        last = self.sweeps + count
+        last, before = self.sweeps + count, sum(walker.divergences for walker in self.walkers)
         with paging_in(self.values[:, :, self.rows.upto(self.sweeps) : self.rows.upto(last)], len(self.keys) < CORES):
             self._each_chain(lambda chain, walker: self.walk(walker, last, self.values[:, chain], 0))
         self.sweeps = min(walker.sweep for walker in self.walkers)
+        self.divergences = self.divergences + sum(walker.divergences for walker in self.walkers) - before
         if all(walker.sweep == last for walker in self.walkers) and not self.failure:
             self.checkpoints.note()
 

@@ -58,6 +58,7 @@ class SavedRun:
     nodes: tuple[str, ...]
     state: Array
     replay: Replay | None = None
+    divergences: tuple[int, ...] = (0, 0)
 
 
 def fingerprint(program: Program, code: str, *layout: Array) -> str:

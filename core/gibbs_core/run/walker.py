@@ -71,6 +71,7 @@ class Walker:
         rng = np.array([bit_generator.ctypes.data, binomial.ctypes.data], np.uint64)
         arrays = (self.s, *constants, rng, stream, self.job)
         self._pointers = tuple(a.ctypes.data for a in arrays)
+        self.divergences = stream.view(np.int64)[at.DIVERGENCES :][:2]
         self._owners = (arrays, bit_generator, binomial)
 
     @property
