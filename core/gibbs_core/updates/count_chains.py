@@ -27,7 +27,7 @@ from gibbs_core.errors import listing
 from gibbs_core.gradient.choice import own_cost
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import NOTHING, Passes, Stage
-from gibbs_core.gradient.tuning import IN_USE, OWN_SWEEPS, PERIOD
+from gibbs_core.gradient.tuning import IN_USE, PERIOD
 from gibbs_core.model.cells import ZERO_AT
 from gibbs_core.updates import filtering
 from gibbs_core.updates.nuts import NoUTurn
@@ -39,7 +39,7 @@ Table = tuple[int, int]  # its first row, and 1 if it has a row for each size
 _MOST_ENTRIES = 150_000
 _MOST_SWEEPS = 6  # of the counts' own updates, that one gradient may cost
 _MOST_CROWDED = 15  # sweeps of tuning, in which a size is near the most that the tables hold
-_GATHERED = OWN_SWEEPS + 10
+_GATHERED, _SETTLED = 100, 150  # sweeps
 _WITH_SLOPES, _FOR_DRAWING, _OUTSIDE = range(3)
 
 
@@ -228,10 +228,10 @@ def tuned_width(t: Reals, sampler: Reals, sweep: int, largest: float, stride: in
     """
     wanted = 8.0 * np.floor(0.16 * largest + 1.5)
     if sweep <= TUNING_SWEEPS:
-        t[0] = min(max(wanted, t[0] if sweep > 2 * OWN_SWEEPS else wanted + 8.0), stride)
+        t[0] = min(max(wanted, t[0] if sweep > _SETTLED else wanted + 8.0), stride)
     elif t[0] == 1.0:
         t[0] = stride
-    if 2 * OWN_SWEEPS < sweep <= TUNING_SWEEPS and largest > 0.8 * stride:
+    if _SETTLED < sweep <= TUNING_SWEEPS and largest > 0.8 * stride:
         t[1] += 1.0
         if t[1] > _MOST_CROWDED:
             sampler[IN_USE], sampler[PERIOD] = 0.0, 1.0

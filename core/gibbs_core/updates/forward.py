@@ -40,7 +40,10 @@ class Forward(ScalarUpdate):
                 if leaf.names.isdisjoint(plate.exprs[0].names):
                     tests.append(f"{w.value(leaf)} == {w.value(leaf)}")
         with w.block(f"if {' and '.join(tests)}"):
-            if c.match:
+            if isinstance(plate, Plate) and plate.law == "dbin" and plate.exprs[-2:] == (-INFINITY, INFINITY):
+                # Its own arguments show that it is not truncated, where a conditional's ranges may not.
+                w.line(f"x = draw_binomial(rng, {w.value(plate.exprs[2])}, {w.value(plate.exprs[1])})")
+            elif c.match:
                 draw_from_family(site)
             elif isinstance(plate, Plate) and DISTRIBUTIONS[plate.law].quantile:
                 _invert(site, plate)
