@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.errors import Progress
 from gibbs_core.run.run import Run
 from gibbs_core.run.saved import SavedRun
@@ -23,25 +24,30 @@ _FEWEST, _MOST = 16, 250  # further states of each chain
 class Ends:
     """Where the first chains stand: each one's key, state, sweep and tuning.
 
-    `foreign` is the start of a run whose first kept draws are another sampler's.
+    `foreign` is the start of a run whose first kept draws are another sampler's. Of the `tuned` sweeps of all chains,
+    some `diverged` along a gradient, and some of those were `uncovered` by other updates.
     """
 
     sampler: Sampler
     constants: tuple[Array, Array]
     places: list[tuple[Array, Array, int, Array]]
     foreign: SavedRun | None
+    tuned: int = 0
+    diverged: int = 0
+    uncovered: int = 0
 
     @classmethod
     def of(cls, run: Run) -> Ends | None:
         """None where the stored draws say it all."""
         foreign = run.beginning if run.stored_until > run.settings.burn_in else None
-        if not foreign and records_all(run.target):
+        if not foreign and records_all(run.target) and not run.divergences.any():
             return None
         walkers = zip(run.keys[:MOST_CHAINS], run.walkers, strict=False)
         places = [(key, w.state.copy(), w.sweep, w.tuning.copy()) for key, w in walkers]
         if run.failure:  # a kernel checks no bounds, so it must not be given the state that stopped it
             places = [(key, run.target.start({}, 0, 0), 0, np.ones(len(tuning))) for key, _, _, tuning in places]
-        return cls(run.sampler, run.constants, places, foreign)
+        tuned = max(run.sweeps - TUNING_SWEEPS, 1) * len(run.keys)
+        return cls(run.sampler, run.constants, places, foreign, tuned, *run.divergences.tolist())
 
     def onward(self, target: Target, addresses: Array, sweeps: int, progress: Progress) -> Array:
         """Some nodes as the chains go on, shaped (node, chain, draw). The run itself is left as it is.

@@ -9,6 +9,7 @@ import numpy as np
 
 from gibbs_core.diagnose.checks.audit import impossible_state, unlike_fresh_draws
 from gibbs_core.diagnose.checks.conflict import conflict
+from gibbs_core.diagnose.checks.divergence import divergent, some_diverged
 from gibbs_core.diagnose.checks.exact_answer import in_pieces, misses_exact
 from gibbs_core.diagnose.checks.improper import adrift, improper
 from gibbs_core.diagnose.checks.label_switching import label_switching
@@ -21,7 +22,7 @@ from gibbs_core.errors import InputError, listing
 
 Check = Callable[[Evidence], Finding | None]
 # A cause comes before its symptoms.
-_CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, adrift)
+_CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, adrift, divergent)
 _SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, too_few)
 _LAST: tuple[Check, ...] = (beyond_a_gap, short_of_prior)
 _ONE_CHAIN = "One chain alone cannot reveal a missed mode"
@@ -49,6 +50,8 @@ class Verdict:
 @np.errstate(all="ignore")
 def judge(e: Evidence) -> Verdict:
     findings, cautions = _findings(e), tuple(_cautions(e))
+    if (remark := some_diverged(e)) and (not findings or findings[0] != divergent(e)):
+        cautions += (remark,)
     if findings:
         return Verdict(False, findings[0], tuple(finding.reason for finding in findings), cautions)
     least = min((f.ess for _, f in e.rows if f.ess), default=None)

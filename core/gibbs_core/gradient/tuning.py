@@ -50,7 +50,7 @@ _UNTRIED = 0.05
 _LAST_CHANGE = 200  # of the coordinates. The moments run on from here
 _REJECTION = 0.25  # the share that the step size aims for
 _COVERING = 4.0  # a period at which the own updates make up for divergences
-_RESCUE_SHARE = 0.08  # of the work
+_RESCUE_SHARE = 0.025  # of the work
 
 Shape = tuple[int, int, int]  # how many coordinates there are, how many are dense, and how many plates of effects
 

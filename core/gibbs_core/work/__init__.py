@@ -60,6 +60,7 @@ def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
         "run": run and {name: getattr(run, name) for name in ("variables", "first_row", "sweeps", "seconds", "nodes")},
     }
     if run:
+        described["divergences"] = run.divergences
         if run.replay:
             described["replay"] = {"fingerprint": run.replay.fingerprint, "sweeps": run.replay.sweeps}
             arrays["replay"] = run.replay.states
@@ -125,6 +126,7 @@ def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
         run = converted_run(run, values, states, source, settings)
         view = converted_view(view, run, settings)
     elif run:
+        diverged, uncovered = (int(np.clip(int(n), 0, 2**60)) for n in described.get("divergences", (0, 0)))
         run = SavedRun(
             tuple(map(str, run["variables"])),
             int(run["first_row"]),
@@ -134,6 +136,7 @@ def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
             tuple(map(str, run["nodes"])),
             _array(archive, "state", 2, progress),
             _replay(archive, described.get("replay")),
+            (diverged, uncovered),
         )
     if run and not 0 <= run.first_row + run.sweeps <= 2 * MOST_SWEEPS:
         raise ValueError("its sweeps are out of range")

@@ -9,13 +9,18 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.gradient import tuning
 from gibbs_core.gradient.coordinates import Coordinates
+from gibbs_core.read.models import Source
+from gibbs_core.run.run import Run
+from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.summarise.step import replay_step
 from gibbs_core.updates.nuts import NoUTurn
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from gibbs_core.updates.update import Draft
+from gibbs_core.work import Work, open_work, save_work
 from tests.bugs_support import bugs, from_corpus
+from tests.core.diagnose.judging import judged
 from tests.core.updates.test_each_alone import EFFECTS, X, assert_invariant, shares
 from tests.support import SEED, assert_mean, assert_moments, sample
 
@@ -140,3 +145,19 @@ def test_its_step_explains_itself():
     assert early.method == late.method == "No-U-Turn sampler: a, b and c"
     assert "own updates" in early.numbers[0]
     assert "follow the gradient" in late.numbers[0]
+
+
+def test_divergences_reach_the_verdict_and_are_saved(tmp_path):
+    target = bugs(RIDGE, y=3)
+    settings, sampler = Settings(draws=1000, burn_in=600, seed=SEED, scheme="blocked"), Sampler.of(target, "blocked")
+    assert "diverged" not in judged(Run(target, sampler, settings).finish()).verdict.text
+    run = Run(target, sampler, settings).finish(until=TUNING_SWEEPS)
+    for values in tuned_values(run):
+        values[tuning._STEP], values[tuning.PERIOD] = 12, 64
+    found = judged(run.finish()).verdict
+    assert found.ok is False
+    assert f"A gradient step diverged in {run.divergences[0]:,} of the 4,400 sweeps" in found.text
+    assert run.divergences[0] > 3000
+    save_work(Work(Source("m.bug", "bugs", RIDGE), {}, settings, run=run.saved()), tmp_path / "work.gibbs")
+    again = Run(target, sampler, settings, saved=open_work(tmp_path / "work.gibbs").run)
+    assert np.array_equal(again.divergences, run.divergences)
