@@ -103,7 +103,7 @@ class EstimatesPanel(Card):
         self.analyst = analyst
         self.figures = Figures()
         self._shown_at = 0.0
-        self.entry = QLineEdit(placeholderText="Estimate any f, such as x*y")
+        self.entry = QLineEdit()
         described(
             self.entry,
             "Expression to estimate",
@@ -129,7 +129,17 @@ class EstimatesPanel(Card):
         self.figures.clicked.connect(analyst.asked)
         analyst.player.framed.connect(self._show_frame)
         analyst.updated.connect(self._refresh)
-        analyst.player.session.model_changed.connect(self.error.hide)
+        analyst.player.session.model_changed.connect(self._follow_model)
+        analyst.player.session.discarded.connect(self.entry.clear)
+
+    def _follow_model(self) -> None:
+        session = self.analyst.player.session
+        assert session.setup is not None
+        first, second = (session.setup.model.variables[i] for i in session.pair)
+        example = f"{first.name} > 0" if first == second or second.labels else f"{first.name}*{second.name}"
+        example = f"{first.name} == {first.labels[0]}" if first.labels else example
+        self.entry.setPlaceholderText(f"Estimate any f, such as {example}")
+        self.error.hide()
 
     def _add(self) -> None:
         try:
@@ -183,6 +193,8 @@ class EstimatesPanel(Card):
         low, high, sd = (rounded(value, f.sd, 2) for value in (f.quantiles[0], f.quantiles[-1], f.sd))
         error = "" if f.mcse is None else f"Monte Carlo error of the mean {figure(f.mcse, 1)}"
         gaps = [_undefined(f.undefined)] if f.undefined else []
+        if listed[at].is_event:
+            return [mean, "the probability that this holds", error.replace(" of the mean", ""), *gaps]
         return [mean, f"sd {sd}, 95% interval {low} to {high}", error, *gaps]
 
 

@@ -35,6 +35,7 @@ class Quantity:
     variable: int | None = None
     label: int | None = None
     worked: tuple[Formula, States] | None = field(default=None, compare=False)
+    is_event: bool = False
 
     def draws(self, target: Target, kept: Array) -> Array:
         """From `kept`, which is shaped (variable, chain, draw). Like a derived node, it is undefined if any part is."""
@@ -83,7 +84,7 @@ def estimate(model: Model, text: str) -> Quantity:
         formula = formula_of(text, model)
         drawn = formula.reads[model.graph.kind[formula.reads] != PARAMETER]
         if formula.written is not None and np.isin(drawn, model.recorded).all():
-            return Quantity(text, formula.written)
+            return Quantity(text, formula.written, is_event=formula.is_event)
         states = States(model, formula.arrays.reads(formula.e))
         if states.lacking.size:
             raise InputError(
@@ -91,7 +92,7 @@ def estimate(model: Model, text: str) -> Quantity:
             )
     except InputError as error:
         raise error.within(f"The estimate '{text[:60]}'") from None
-    return Quantity(text, _written_out(model, formula), worked=(formula, states))
+    return Quantity(text, _written_out(model, formula), worked=(formula, states), is_event=formula.is_event)
 
 
 def unrecorded(model: Model, estimates: Iterable[str]) -> list[str]:

@@ -15,9 +15,11 @@ from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import addresses_named
 from gibbs_core.posterior.sample import EVERYWHERE, Range
+from gibbs_core.read.labels import coded
 from gibbs_core.target.target import Target
 
 _MOST_DERIVED = 20_000  # that are listed of one array. The others can still be typed
+_OUTCOMES = Levels(("false", "true"), 0)
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,22 @@ class Subject:
     support: Range = EVERYWHERE
     integer: bool | None = None
 
+    def takes(self, value: float) -> bool:
+        """False in a gap among listed values, as at 0 for {-1, 1}."""
+        declared = self.model.graph.declared.get(self.address) if self.address is not None else None
+        return not (declared and declared.domain.values) or round(value) in declared.domain.values
+
 
 def subject_named(target: Target, name: str) -> Subject:
     """Raises InputError if the stored draws cannot give it."""
     model, graph = target.model, target.model.graph
-    address = _address(model, name)
+    plain = coded(name, model)
+    address = _address(model, plain if plain == name else plain.replace(" ", ""))
     if address is None:
-        return Subject(model, estimate(model, name), name)
+        quantity = estimate(model, name)
+        return Subject(model, quantity, name, levels=_OUTCOMES if quantity.is_event else Levels())
     found = np.flatnonzero(model.recorded == address).tolist()
-    quantity = Quantity(name, symbol(name), found[0]) if found else estimate(model, name)
+    quantity = Quantity(name, symbol(model.names[found[0]]), found[0]) if found else estimate(model, name)
     levels = model.levels(found[0]) if found else model.categories.values(name)
     support = float(graph.ranges.low[address]), float(graph.ranges.high[address])
     if declared := graph.declared.get(address):

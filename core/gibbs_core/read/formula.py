@@ -14,15 +14,17 @@ from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.model import Model
 from gibbs_core.read.arrays import Arrays, Value
 from gibbs_core.read.expression import Builder
-from gibbs_core.read.grammar import Passage
+from gibbs_core.read.grammar import CONDITIONS, Passage
+from gibbs_core.read.labels import coded
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """One number, worked out from a state of the model."""
+    """One number, worked out from a state of the model. An event's is 1 where it holds, and else 0."""
 
     arrays: Arrays
     e: Expr
+    is_event: bool = False
 
     @cached_property
     def reads(self) -> Array:
@@ -57,10 +59,11 @@ def formula_of(text: str, model: Model) -> Formula:
                 scope[stand_in] = Value(call(op, scope[v.name].e, number(k)))
                 text = re.sub(rf"(?<!\w){re.escape(v.name)}\s*(?:{form})", stand_in, text)
     builder = Builder(arrays, scope | {name: Value(e) for name, e in model.definitions.items()})
-    builder.passage = passage = Passage(text)
+    builder.passage = passage = Passage(text := coded(text, model))
     for v in labelled:
         if v.name not in model.definitions and (found := re.search(rf"(?<!\w){re.escape(v.name)}(?!\w)", text)):
             cause = f"Compare {v.name} with one of its labels ({listing(v.labels)}), as in {v.name} == {v.labels[0]}."
             raise InputError(cause, passage.place(*found.span()))
     advice = "Choose an element, or use sum, mean, min or max."
-    return Formula(arrays, plain(builder.single(passage.parse("formula"), advice=advice)))
+    tree = passage.parse("formula")
+    return Formula(arrays, plain(builder.single(tree, advice=advice)), tree.children[0].data in CONDITIONS)
