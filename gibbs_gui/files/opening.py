@@ -13,11 +13,12 @@ from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.files.consent import Consent
 
 _NEW = {
-    "density": "# Declare each variable, then write the joint density. It need not be normalised.\n"
+    "density": "# Declare each variable, then write the joint density.\n# It need not be normalised.\n"
     "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
     "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
-    "bugs": "# Give each node a distribution (~) or a formula (<-). dnorm takes a precision.\n"
-    "# A node that the data holds is observed. Type data below the model, as in y <- c(1.2, 0.7, 2.1),\n"
+    "bugs": "# Give each node a distribution (~) or a formula (<-).\n"
+    "# dnorm takes a precision. A node with data is observed.\n"
+    "# Type data below the model, as in y <- c(1.2, 0.7, 2.1),\n"
     "# or drop data files here.\n"
     "model {\n  mu ~ dnorm(0, 1)\n  for (i in 1:3) {\n    y[i] ~ dnorm(mu, 1)\n  }\n}\n",
 }

@@ -32,8 +32,8 @@ class Workspace(QSplitter):
         self.parameters = ParametersPanel(session)
         self.variables = VariablesPanel(session)
         self.start = StartPanel(player)
-        self.settings = SettingsPanel(session)
         self.recording = RecordingPanel(session)
+        self.settings = SettingsPanel(session, self.recording.change)
         self.step = StepPanel(player)
         self.textbook = TextbookOffer(player)
         self.estimates = EstimatesPanel(analyst)
@@ -42,7 +42,7 @@ class Workspace(QSplitter):
         self.banner = Banner()
         left = self.picker, self.notes, self.parameters, self.variables, self.start, self.settings, self.recording
         self.beside_step = self.estimates, self.verdict
-        self.left = scrolling(column(*left, None, margin=10, spacing=10))
+        self.left = scrolling(column(*left, None, margin=10, spacing=8))
         self.right = scrolling(column(self.step, self.textbook, *self.beside_step, None, margin=6))
         # The tabs come after the panels, which choose the variables that they show.
         parts = *left, self.step, *self.beside_step, *self.tabs.by_key.values(), self.tabs

@@ -17,16 +17,17 @@ _NAME = Qt.ItemDataRole.UserRole
 
 
 class RecordingPanel(QWidget):
+    """It names what is recorded, if that has been chosen. Its button, `change`, stands with the run's settings."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.summary = Label(role="faint", wrap=True)
         self.change = button("Record…", "Choose which nodes to record, derived ones too")
         self.dialog = RecordingDialog(self)
-        layout = row(self.summary, self.change)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
+        self.setLayout(row(self.summary))
         self.hide()
+        self.change.hide()
         self.change.clicked.connect(self.ask)
         self.dialog.accepted.connect(self._record)
         session.model_changed.connect(self._refresh)
@@ -42,8 +43,9 @@ class RecordingPanel(QWidget):
         setup = self.session.setup
         assert setup is not None
         self.dialog.reject()
-        self.summary.setText(f"Recording {listing(setup.settings.monitor, 4) or 'every unknown'}")
-        self.setVisible(bool(setup.prepared.recordable))
+        self.summary.setText(f"Recording {listing(setup.settings.monitor, 4)}")
+        self.setVisible(bool(setup.settings.monitor))
+        self.change.setVisible(bool(setup.prepared.recordable))
 
     def _record(self) -> None:
         self.session.set_monitor(self.dialog.monitor)

@@ -14,6 +14,7 @@ from gibbs_gui.widgets.choice import MOST_MATCHES, SEARCHED_FROM, NameChoice, ma
 from gibbs_gui.widgets.labels import Label, column, described, row
 
 MOST_TRACES = 6
+_MOST_LINES, _LIST_WIDTH, _BOX_WIDTH = 3, 220, 32
 _INDEX = Qt.ItemDataRole.UserRole
 
 
@@ -29,7 +30,10 @@ class VariablesPanel(QWidget, ViewPart):
         self.search = QLineEdit(placeholderText="Search")
         described(self.search, "Search the variables", "Type part of a name, such as theta[12")
         self.traces = QListWidget()
-        self.traces.setUniformItemSizes(True)
+        self.traces.setFlow(QListWidget.Flow.LeftToRight)
+        self.traces.setWrapping(True)
+        self.traces.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.traces.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         described(self.traces, "Traces to show", f"Tick up to {MOST_TRACES} variables to trace")
         self._names: tuple[str, ...] = ()
         self._shown: object = None
@@ -65,8 +69,12 @@ class VariablesPanel(QWidget, ViewPart):
         self.search.clear()
         self.search.setVisible(len(names) >= SEARCHED_FROM)
         self._list()
-        self.traces.setFixedHeight(min(len(names), 4) * self.traces.sizeHintForRow(0) + 2)
+        lines = min(1 + sum(map(self._width_of, names[:20])) // _LIST_WIDTH, _MOST_LINES)
+        self.traces.setFixedHeight(lines * self.traces.sizeHintForRow(0) + 4)
         self.setVisible(len(names) > 2)
+
+    def _width_of(self, name: str) -> int:
+        return self.fontMetrics().horizontalAdvance(name) + _BOX_WIDTH
 
     def _list(self) -> None:
         """With no search, whatever is ticked is listed, so that it can be unticked."""
