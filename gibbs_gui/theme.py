@@ -1,11 +1,14 @@
-"""Light and dark. A colour means one thing everywhere, and the hues are Okabe and Ito's, for colour-blind eyes."""
+"""Light and dark. A colour means one thing everywhere, and most hues are Okabe and Ito's, for colour-blind eyes."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from PySide6.QtGui import QColor, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Colours:
     good: str
     bad: str
     chains: tuple[str, ...]  # the first is also that of kept draws in general
+    labels: tuple[str, ...]  # of groups and of a mixture's parts. None is a chain's, since both may be on show
 
     @property
     def draws(self) -> str:
@@ -28,15 +32,22 @@ class Colours:
     def chain(self, number: int) -> str:
         return self.chains[number % len(self.chains)]
 
+    def label(self, number: int) -> str:
+        return self.labels[number % len(self.labels)]
+
 
 LIGHT = Colours(
     *("#f3f4f6", "#ffffff", "#d5d9df", "#1d2530", "#5f6b7a", "#98a1ad", "#d55e00", "#007a5a", "#b3261e"),
     chains=("#0072b2", "#009e73", "#cc79a7", "#c9a200", "#56b4e9", "#7a5195", "#6b8e23", "#8c6d52"),
+    labels=("#882e9e", "#7f9a12", "#11a8b8", "#a8143c", "#332288", "#8a5a1e", "#e858b8", "#2f5d3a"),
 )
 DARK = Colours(
     *("#20242b", "#15181d", "#3a414c", "#e6e9ee", "#9aa5b4", "#6f7987", "#ff9142", "#3ecf9e", "#ff8a80"),
     chains=("#56b4e9", "#2fc79a", "#e294c0", "#e6d04a", "#6f8cff", "#b48ee0", "#a3c65a", "#c4a484"),
+    labels=("#c77dea", "#b4d335", "#3fe0e6", "#f0607e", "#8f8cff", "#c99a5b", "#ffb3e2", "#6fa87f"),
 )
+
+_PRINTING = ContextVar("printing", default=False)
 
 _STYLE = """
 QToolBar {{ border: 0; border-bottom: 1px solid {line}; padding: 2px 8px 4px; spacing: 3px; background: {window}; }}
@@ -70,7 +81,26 @@ QStatusBar::item {{ border: 0; }}
 
 def colours() -> Colours:
     """Widgets read this as they paint, and hear of a change through Qt's PaletteChange event."""
-    return DARK if QApplication.palette().window().color().lightness() < 128 else LIGHT
+    return DARK if QApplication.palette().window().color().lightness() < 128 and not _PRINTING.get() else LIGHT
+
+
+@contextmanager
+def on_paper(widget: QWidget) -> Iterator[None]:
+    """Light for as long as its picture is taken, while the rest of the window stays as it is."""
+    if colours() is LIGHT:
+        yield
+        return
+    own, token = widget.styleSheet(), _PRINTING.set(True)
+    try:
+        widget.setStyleSheet(f"* {{ color: {LIGHT.ink}; }} {_style(LIGHT)}")  # which is a PaletteChange
+        yield
+    finally:
+        _PRINTING.reset(token)
+        widget.setStyleSheet(own)
+
+
+def _style(c: Colours) -> str:
+    return _STYLE.format(**vars(c), draws=c.draws)
 
 
 def tint(colour: str, alpha: float) -> QColor:
@@ -108,4 +138,4 @@ def apply_theme(dark: bool) -> None:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     application.setPalette(palette)
-    application.setStyleSheet(_STYLE.format(**vars(c), draws=c.draws))
+    application.setStyleSheet(_style(c))

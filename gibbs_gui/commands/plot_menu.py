@@ -16,6 +16,7 @@ from gibbs_gui.export.picture import plots_in
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.state.view import ViewPart
 from gibbs_gui.tabs.deck import Deck
+from gibbs_gui.theme import DARK, colours
 
 
 class PlotChoices(ViewPart):
@@ -73,6 +74,8 @@ class PlotMenu(QObject):
             menu.addSeparator()
         menu.addAction("Copy picture", partial(self.exports.copy_plot, plot))
         menu.addAction("Save picture…", partial(self.exports.ask_plot, plot))
+        if colours() is DARK:
+            _add_switch(menu, "Keep pictures dark", self.exports.dark_pictures, self.exports.set_dark_pictures)
 
     def _list(self) -> None:
         self._fill_for(self.listing, plots_in(self.tabs.current))

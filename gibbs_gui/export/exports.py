@@ -30,7 +30,7 @@ class Exports(QObject):
         super().__init__(writer)
         self.writer, self.tabs = writer, tabs
         self.session, self.player, self.analyst = writer.session, writer.document.player, writer.document.analyst
-        self.keep_burn_in = False
+        self.keep_burn_in = self.dark_pictures = False
         self.animator, self.copier = Animator(writer.window), Task(self)
         writer.watch(self.animator.task)
         self.copier.done.connect(self._copied)
@@ -40,6 +40,9 @@ class Exports(QObject):
 
     def set_keep_burn_in(self, keep: bool) -> None:
         self.keep_burn_in = keep
+
+    def set_dark_pictures(self, dark: bool) -> None:
+        self.dark_pictures = dark
 
     def ask_draws(self) -> None:
         frame, kinds = self.player.frame, {suffix: kind.title for suffix, kind in FORMATS.items()}
@@ -67,12 +70,12 @@ class Exports(QObject):
     def ask_plot(self, plot: QWidget) -> None:
         """The plot is recorded first, since a run goes on behind the dialog."""
         if self.writer.may_write():
-            picture = record(plot)
+            picture = record(plot, self.dark_pictures)
             if path := self._ask_path("Save the plot", "plot", PICTURES):
                 self.writer.write(path, partial(_save_picture, picture, path))
 
     def copy_plot(self, plot: QWidget) -> None:
-        picture = record(plot)
+        picture = record(plot, self.dark_pictures)
         self.copier.start(lambda _: (as_image(picture), "Copied the picture"))
 
     def ask_animation(self) -> None:

@@ -17,7 +17,7 @@ from gibbs_core.errors import InputError
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.plots.graph import GraphPlot
 from gibbs_gui.plots.table import TablePlot
-from gibbs_gui.theme import colours
+from gibbs_gui.theme import colours, on_paper
 from gibbs_gui.widgets.blackboard import Blackboard
 
 PICTURES = {".png": "PNG image", ".svg": "SVG drawing", ".pdf": "PDF page"}
@@ -42,7 +42,13 @@ def plots_in(tab: QWidget) -> list[QWidget]:
     return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).toTuple()[::-1])
 
 
-def record(plot: QWidget) -> Picture:
+def record(plot: QWidget, as_on_screen: bool = False) -> Picture:
+    """It is light, as a page is, unless it is wanted in the screen's theme."""
+    with nullcontext() if as_on_screen else on_paper(plot):
+        return _record(plot)
+
+
+def _record(plot: QWidget) -> Picture:
     strokes = QPicture()
     with plot.exporting() if isinstance(plot, Canvas | TablePlot) else nullcontext(), QPainter(strokes) as painter:
         size = plot.size() + QSize(2 * _MARGIN, 2 * _MARGIN)
@@ -52,7 +58,7 @@ def record(plot: QWidget) -> Picture:
             painter.setFont(plot.font())
             plot.render(painter, QRectF(plot.rect()), plot.rect())
         else:
-            plot.render(painter, QPoint())
+            plot.render(painter, QPoint(), renderFlags=QWidget.RenderFlag.DrawChildren)
     return Picture(plot.accessibleName(), size, strokes)
 
 

@@ -118,7 +118,8 @@ class Axis(pg.AxisItem):
 
 def _brief(value: float) -> str:
     digits, _, power = f"{value:.14e}".partition("e")
-    return min(figure(value, 15), f"{digits.rstrip('0').rstrip('.')}e{int(power)}", key=len)
+    full = figure(value, 15)
+    return full if value < 1e6 else min(full, f"{digits.rstrip('0').rstrip('.')}e{int(power)}", key=len)
 
 
 def _offset(low: float, high: float) -> float:
@@ -148,6 +149,7 @@ class Canvas(pg.GraphicsLayoutWidget):
         self.setBackground(colours().paper)
         self.equal = False
         self.same_units: Sequence[pg.PlotItem] = ()  # the plots on which equal axes make sense
+        self.beside: Canvas | None = None  # whose key is given the same height, so that the plots line up
         self.legend = Legend(self.ci)
         self.legend.changed.connect(self.redraw)
         self.ci.geometryChanged.connect(self._place_legend)
@@ -189,6 +191,7 @@ class Canvas(pg.GraphicsLayoutWidget):
     def _set_exporting(self, exporting: bool, size: QSize) -> None:
         self.legend.exporting = exporting
         self.resize(size)
+        self._place_legend()
         for axis in (plot.getAxis(side) for plot in self._plots for side in ("left", "bottom")):
             axis.printed = exporting
             axis.restyle()
@@ -204,12 +207,15 @@ class Canvas(pg.GraphicsLayoutWidget):
         return [item for item in self.scene().items() if isinstance(item, Layer)]
 
     def _place_legend(self) -> None:
-        left, top, right, bottom = self.ci.layout.getContentsMargins()
         width = self.ci.size().width() - 20
-        height = self.legend.height_for(width)
-        self.legend.setGeometry(12, 5, width, height)
-        if top != (wanted := height + 8 if height else 6):
-            self.ci.setContentsMargins(left, wanted, right, bottom)
+        self.legend.setGeometry(12, 5, width, self.legend.height_for(width))
+        paired = self.beside and self.beside.isVisible() and self.isVisible() and not self.legend.exporting
+        level = [self, self.beside] if self.beside and paired else [self]
+        height = max(canvas.legend.size().height() for canvas in level)
+        for canvas in level:
+            left, top, right, bottom = canvas.ci.layout.getContentsMargins()
+            if top != (wanted := height + 8 if height else 6):
+                canvas.ci.setContentsMargins(left, wanted, right, bottom)
 
     def add_plots(self) -> None:
         """Called when the canvas is first shown. A plot takes 10 ms to make, and most are never looked at."""

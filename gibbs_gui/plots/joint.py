@@ -160,15 +160,15 @@ class JointPlot(Canvas):
         known = s.truth.outlines or any(s.truth.marginals)
         rough = s.rough.outlines or any(map(s.rough.marginals.get, s.view.pair))
         entries = [
-            *([Entry("exact", exact, "contour" if s.truth.outlines else "line")] if known else []),
-            *([Entry("rough", "rough target (trial run)", "dash", "faint")] if rough else []),
+            *([Entry("exact", exact, "contour" if s.truth.outlines else "line", brief="exact")] if known else []),
+            *([Entry("rough", "rough target (trial run)", "dash", "faint", "trial run")] if rough else []),
             Entry("path", "path", "line", "faint" if s.burning else _path_colour(s)),
             Entry("current", "current draw", "dot", "conditional"),
             Entry("conditional", "conditional", "line", "conditional"),
             Entry("burn-in", "burn-in", "bar" if self._single else "dot", "burn_in"),
             Entry("draws", "kept draws", "bar", "draws")
             if self._single
-            else Entry("draws", "kept draws" if chains == 1 else "kept draws, by chain", "dot", range(chains)),
+            else Entry("draws", "kept draws" if chains == 1 else "kept draws, by chain", "dot", range(chains), "kept"),
             *([Entry("rejected", "rejected", "cross", "conditional")] if self._rejects else []),
             *([] if self._single else [Entry("histograms", "histograms")]),
         ]
@@ -305,7 +305,7 @@ class JointPlot(Canvas):
         paths, pair = self._on_plot(s.paths), list(s.view.pair)
         shows, skipped = self.legend.shows, 0 if self._shows_start(s) else s.path_burn_in
         for chain, path in enumerate(paths):
-            if shows("path"):
+            if shows("path") and not (chain and _path_colour(s) == "ink"):
                 colour = c.ink if _path_colour(s) == "ink" else c.chain(chain)
                 marks.draw_path(sketch, path[skipped:], colour, s.path_burn_in - skipped, 1.6 if s.step else 1.0)
             if self._shows_start(s):
@@ -371,8 +371,8 @@ def _counted(s: Snapshot) -> str:
 
 
 def _path_colour(s: Snapshot) -> str | range:
-    """A lone chain's path would be lost among many draws of its own colour."""
-    return range(len(s.paths)) if len(s.paths) > 1 or s.count < 500 else "ink"
+    """Among many draws a path of their own colour is lost, and several make a tangle. Only the first is then drawn."""
+    return range(len(s.paths)) if s.burning or s.count < 500 else "ink"
 
 
 def _dot_alpha(s: Snapshot) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
@@ -14,20 +14,23 @@ from gibbs_gui.plots.layer import pen
 from gibbs_gui.theme import colours, tint
 
 Glyph = Literal["dot", "ring", "cross", "line", "dash", "contour", "bar", "band"]
-_GLYPH, _GAP = 19, 13  # pixels for a glyph, and between entries
+_GLYPH, _GAP, _TIGHT = 19, 13, 8  # pixels for a glyph, and between entries with and without room
+_MOST_LINES = 2
 
 
 @dataclass(frozen=True)
 class Entry:
     """`layer` is saved in users' files. Entries may share one, and an entry with none cannot be switched off.
 
-    `colour` is a name in the theme, a chain's number, or a range of them. An entry with no `glyph` is only in the menu.
+    `colour` is a name in the theme, a label's number, or a range of chains. With no `glyph` it is only in the menu.
+    `brief` stands in for the label in a key that would run to more than two lines.
     """
 
     layer: str
     label: str
     glyph: Glyph | None = None
     colour: str | int | range = "ink"
+    brief: str = ""
 
 
 class Legend(QGraphicsWidget):
@@ -93,21 +96,27 @@ class Legend(QGraphicsWidget):
             self.switch(layer, not self.shows(layer))
 
     def _placed(self, entries: Sequence[Entry], width: float) -> Iterator[tuple[Entry, QRectF]]:
+        crowded = len({box.top() for _, box in self._flowed(self.entries, width, _GAP)}) > _MOST_LINES
+        if crowded:
+            return self._flowed([replace(entry, label=entry.brief or entry.label) for entry in entries], width, _TIGHT)
+        return self._flowed(entries, width, _GAP)
+
+    def _flowed(self, entries: Sequence[Entry], width: float, gap: int) -> Iterator[tuple[Entry, QRectF]]:
         metrics, x, y = QFontMetricsF(self.font()), 0.0, 0.0
         for entry in (entry for entry in entries if entry.glyph):
             length = _GLYPH + metrics.horizontalAdvance(entry.label)
             if x and x + length > width:
                 x, y = 0, y + round(metrics.height()) + 2
             yield entry, QRectF(x, y, length, round(metrics.height()) + 2)
-            x += length + _GAP
+            x += length + gap
 
 
 def _draw_glyph(painter: QPainter, entry: Entry, centre: QPointF) -> None:
     c, named = colours(), entry.colour
-    inks = [
-        getattr(c, each) if isinstance(each, str) else c.chain(each)
-        for each in (named[:3] if isinstance(named, range) else [named])
-    ]
+    if isinstance(named, range):
+        inks = [c.chain(chain) for chain in named[:3]]
+    else:
+        inks = [getattr(c, named) if isinstance(named, str) else c.label(named)]
     width = 14 / len(inks)
     for k, ink in enumerate(inks):
         box = QRectF(centre.x() - 7 + k * width, centre.y() - 4.5, width, 9)

@@ -18,6 +18,7 @@ from gibbs_gui.plots.canvas import Range
 from gibbs_gui.plots.layer import Sketch, pairs, pen
 from gibbs_gui.theme import colours, tint
 
+_TICK = 11  # pixels
 _JITTER = np.random.default_rng(0).uniform(-0.3, 0.3, (10_000, 2))
 
 
@@ -41,7 +42,10 @@ def jittered(points: Array, variables: Iterable[Variable]) -> Array:
 def draw_histogram(sketch: Sketch, histogram: Histogram, burning: bool, flip: bool) -> None:
     """Upright, or on its side if `flip`."""
     c, order = colours(), slice(None, None, -1 if flip else 1)
-    edges, heights = histogram.edges, histogram.heights
+    edges, heights, colour = histogram.edges, histogram.heights, c.burn_in if burning else c.draws
+    if histogram.rug is not None:
+        draw_rug(sketch, histogram.rug, colour, flip)
+        return
     # A gap of part of a pixel would show between some bars and not between others.
     across = float(np.ptp(sketch.pixels(np.column_stack([edges[:2], edges[:2]]))[:, int(flip)]))
     gap = (edges[1] - edges[0]) * round(0.09 * across) / max(2 * across, 1)
@@ -49,7 +53,13 @@ def draw_histogram(sketch: Sketch, histogram: Histogram, burning: bool, flip: bo
         [np.column_stack([edges[:-1] + gap, 0 * heights]), np.column_stack([edges[1:] - gap, heights])],
         axis=1,
     )
-    sketch.bars(corners[heights > 0][..., order], tint(c.burn_in if burning else c.draws, 0.6))
+    sketch.bars(corners[heights > 0][..., order], tint(colour, 0.6))
+
+
+def draw_rug(sketch: Sketch, values: Array, colour: str, flip: bool = False) -> None:
+    """A tick on the axis for each draw."""
+    for foot in sketch.pixels(np.column_stack([values, 0 * values])[:, :: -1 if flip else 1]):
+        sketch.pixel_line(np.array([foot, foot + np.array([_TICK, 0] if flip else [0, -_TICK])]), pen(colour, 2))
 
 
 def draw_marginal(sketch: Sketch, marginal: Marginal, flip: bool = False) -> None:
@@ -74,7 +84,7 @@ def histogram_top(histogram: Histogram, marginal: Marginal | None) -> float:
     if marginal is None:
         return tallest or 1.0
     curve = float(np.sort(marginal.heights)[-1 if marginal.integer else -3])
-    return max(curve, min(tallest, 2 * curve)) or 1.0
+    return max(curve, min(tallest, 2 * curve) if histogram.rug is None else 0) or 1.0
 
 
 def draw_path(sketch: Sketch, path: Array, colour: str, burn_in: int = 0, width: float = 1.6) -> None:

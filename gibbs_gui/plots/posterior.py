@@ -16,6 +16,7 @@ from gibbs_core.posterior.study import Posterior
 from gibbs_gui.plots.canvas import Canvas, Range, set_range
 from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen
 from gibbs_gui.plots.legend import Entry
+from gibbs_gui.plots.marks import draw_rug
 from gibbs_gui.theme import colours, tint
 from gibbs_gui.widgets.labels import shortened
 
@@ -77,8 +78,9 @@ class PosteriorPlot(Canvas):
             else:
                 bottom.describe_variable(p.subject.model, p.subject.quantity.variable, 50)
             left.describe("probability" if p.discrete else "density", plain=True)
-            steady = old and old.subject.title == p.subject.title and p.height <= self._top <= 1.45 * p.height
-            self._top = self._top if steady and self.at_work else p.height * (1.12 if self.at_work else 1)
+            height = p.height(self.at_work)
+            steady = old and old.subject.title == p.subject.title and height <= self._top <= 1.45 * height
+            self._top = self._top if steady and self.at_work else height * (1.12 if self.at_work else 1)
             set_range(self.main, p.window if framed and not self._dragging else None)
             self._set_heights()
         self._retitle()
@@ -183,7 +185,9 @@ class PosteriorPlot(Canvas):
             self._draw_interval(sketch, p, floor)
         if "prior" in curves and not self._marked:
             _fill(sketch, curves["prior"], c.faint, 0.1)
-        if shows("draws"):
+        if shows("draws") and p.as_rug:
+            draw_rug(sketch, p.sample.rest, own)
+        elif shows("draws"):
             self._draw_bars(sketch, p, own)
         sketch.pixel_line(np.array([[0, floor], [sketch.box.width(), floor]]), pen(c.line), smooth=False)
         if self.at_work:
@@ -241,6 +245,8 @@ class PosteriorPlot(Canvas):
             sketch.pixel_line(np.array([[x - 6, y + 2], [x + 6, y + 2], [x, y - 10]]), None, colour)
             sketch.text(x + 10, y - 2 + 16 * (k % 3), words.point_mass(p, value, share), colours().ink, backed=True)
         for left, right, share in p.bars if p.discrete and len(p.bars) <= 10 and p.sample.count else ():
+            if not p.subject.takes((left + right) / 2):
+                continue
             tops = (curve[np.abs(curve[:, 0] - (left + right) / 2) < 1e-9, 1] for curve in p.curves.values())
             near = [top for top in np.concatenate([[share], *tops]) if abs(top - share) < self._top / 12]
             x, y = sketch.pixels(np.array([(left + right) / 2, max(near)]))

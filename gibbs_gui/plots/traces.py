@@ -129,7 +129,9 @@ class TracePlots(Canvas):
     def exporting(self) -> Iterator[None]:
         """On screen, the timeline below says what the axis is, and there is no room for a key."""
         chains = min(self.frame.setup.settings.chains, MOST_CHAINS_SHOWN) if self.frame else 0
-        kept = [Entry("", f"chain {k + 1}" if chains > 1 else "kept draws", "line", k) for k in range(chains)]
+        kept = [
+            Entry("", f"chain {k + 1}" if chains > 1 else "kept draws", "line", range(k, k + 1)) for k in range(chains)
+        ]
         self._dress([Entry("", "burn-in", "band", "burn_in"), *kept])
         try:
             with super().exporting():

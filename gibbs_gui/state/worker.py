@@ -13,7 +13,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, Signal
 
 from gibbs_core.errors import Cancelled
-from gibbs_core.exact.answer import Exact
+from gibbs_core.exact.answer import Exact, Unknown
 from gibbs_core.exact.solve import MODEST, solve
 from gibbs_core.export.draws import Draws
 from gibbs_core.model.model import Model
@@ -31,6 +31,8 @@ _LONGEST_SLICE = 0.6
 _PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
 _REBUILT_WAIT = 0.1  # or a constant or a point, which has already waited for the model to be built
+_TRIAL_WAIT = 0.4  # for an exact answer, after which a trial run fills the plot until it comes
+_OVERDUE = Unknown()
 
 
 def _tells(exact: Exact, model: Model) -> bool:
@@ -56,6 +58,7 @@ class SamplerThread(QThread):
         self._solver = ThreadPoolExecutor(1, "exact")
         self._solving: tuple[Target, list[Future[Exact]]] | None = None
         self._wanted: Target | None = None
+        self._trial_due: float | None = None  # if a frame is still owed for that moment
         self._slice = _SLICE
         self._spent: deque[float] = deque(maxlen=3)  # on the latest snapshots
         self._resumed: tuple[Setup, Run] | None = None
@@ -107,7 +110,8 @@ class SamplerThread(QThread):
     def run(self) -> None:
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._pending or self._stopping or self._jobs)
+                patience = self._trial_due and max(self._trial_due - time.monotonic(), 0)
+                self._changed.wait_for(lambda: self._pending or self._stopping or self._jobs, patience)
                 if self._stopping or self._request is None:
                     return
                 (setup, view), self._pending = self._request, False
@@ -120,6 +124,7 @@ class SamplerThread(QThread):
             try:
                 frame = self._work(setup, view)
             except Exception as error:
+                self._trial_due = None
                 self.refused.emit(setup, error)
                 continue
             with self._changed:
@@ -142,7 +147,9 @@ class SamplerThread(QThread):
         answers = [future.result() for future in self._solving[1] if future.done() and not self._stopping]
         exact = answers[-1] if answers else None
         began = time.perf_counter()
-        snapshot = summariser.snapshot(view, exact)
+        if exact or time.monotonic() >= (self._trial_due or 0):
+            self._trial_due = None
+        snapshot = summariser.snapshot(view, exact or (None if self._trial_due else _OVERDUE))
         picture = self._picture(run, snapshot, _PICTURE_SLICE if behind or not view.with_step else seconds)
         # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
         # One that was slow only because another thread held it up does not count.
@@ -227,7 +234,7 @@ class SamplerThread(QThread):
                 return first
             return second if _tells(second := solve(target, progress), target.model) else first
 
-        self._wanted = target
+        self._wanted, self._trial_due = target, time.monotonic() + patience + _TRIAL_WAIT
         quick = self._solver.submit(solve, target, progress, MODEST)
         self._solving = target, [quick, full := self._solver.submit(solve_fully)]
         wait([full], patience)

@@ -50,6 +50,7 @@ class PlotTab(Tab):
         self._pictures.addWidget(self.joint)
         self._pictures.addWidget(self.table)
         self.picture = PicturePlot(context)
+        self.joint.beside, self.picture.beside = self.picture, self.joint
         beside = QSplitter(childrenCollapsible=False)
         beside.addWidget(self._pictures)
         beside.addWidget(self.picture)

@@ -56,7 +56,7 @@ def test_the_bars_and_the_interval_are_those_of_the_draws(app, tab):
             pixel(tab.plot, (left + right) / 2, y)
             for y in (((left <= draws) & (draws < right)).mean() / (right - left), 0)
         )
-        assert blue[pixel(tab.plot, 0, p.height).y() - 5 : foot.y(), foot.x()].sum() == pytest.approx(
+        assert blue[pixel(tab.plot, 0, p.height()).y() - 5 : foot.y(), foot.x()].sum() == pytest.approx(
             foot.y() - top.y(), abs=2.5
         )
     app.type(tab.level, "80")

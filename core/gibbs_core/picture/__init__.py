@@ -122,5 +122,6 @@ def _whence(moment: Moment, kept: int) -> str:
     summary = moment.summary
     if summary is None or not (moment.enough if summary.band.size else summary.average.size):
         return ""
-    used = f"{summary.count:,} of the {kept:,}" if summary.count < kept else f"all {kept:,}"
-    return f"Summed up over {used} kept draws."
+    if summary.count < kept:
+        return f"Based on {summary.count:,} evenly spaced draws, of {kept:,} kept."
+    return "Based on the first kept draw." if kept == 1 else f"Based on all {kept:,} kept draws."

@@ -40,6 +40,8 @@ class Curve(Picture):
         y, self.centre, self.held = observed.values / structure.sizes, observed.law.centre, ""
         ticks = {float(value): x.show(value) for value in x.distinct} if x.levels.labels else None
         self.x, self.y = Scale(x.name, *span(x.values), x.integer, ticks), value_scale(structure, y)
+        if self.y.high - self.y.low <= 1 and not self.y.ticks:  # the mean of zeros and ones is read between them
+            self.y = replace(self.y, integer=False)
         self.lines: list[Line] = []
         self.spread: list[Reading] = []
         self.average: tuple[Array, Reading] | None = None  # for many lines: an x that they share, and each along it

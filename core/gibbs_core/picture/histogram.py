@@ -47,7 +47,8 @@ class Histogram(Picture):
         self.edges = self._edges(low, high)
         low, high, width = self.edges[0], self.edges[-1], self.edges[1] - self.edges[0]
         self.discrete = self.whole and width == 1
-        along = np.linspace(low - width, high + width, _POINTS)
+        spare = width if self.total >= _FEWEST_FOR_BARS else 0.0  # a few data already have room
+        along = np.linspace(low - spare, high + spare, _POINTS)
         self.along = self.edges[1:] - 0.5 if self.discrete else np.unique(along.round()) if self.whole else along
         self.unit = 1 / (self.total * width) if self.total >= _FEWEST_FOR_BARS else 0.0
         bins = np.clip(np.searchsorted(self.edges, np.nan_to_num(values), "right") - 1, 0, len(self.edges) - 2)
@@ -135,7 +136,7 @@ class Histogram(Picture):
         room = 0.0
         if len(values) < _FEWEST_FOR_BARS or low == high:
             width = observed.reading(rows, lambda p: p.law.middle and p.law.middle[1] - p.law.middle[0])
-            room = 3 + 3 * math.sqrt(abs(high)) if self.whole else width(self.structure.known[:, None]).max()
+            room = 3 + 3 * math.sqrt(abs(high)) if self.whole else 0.7 * width(self.structure.known[:, None]).max()
             room = room if room > 0 else high - low or abs(high) or 1.0
         return max(low - room, first), min(high + room, last)
 

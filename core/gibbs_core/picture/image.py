@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
@@ -72,6 +74,14 @@ class Image(Picture):
             marks.append(Mark("lit", "", "rings", "data", self.corners["current"] + at(across + 0.5, -down - 0.5)))
         return marks
 
+    def scales(self, marks: list[Mark]) -> tuple[Scale, Scale]:
+        """Until a lattice has a running mean, its other panels take the room."""
+        if not self.square or any(mark.layer == "kept" and mark.points.size for mark in marks):
+            return self.x, self.y
+        height, width = self.cells.shape
+        right, foot = self.corners["current"] + [width, -height]
+        return replace(self.x, high=right), replace(self.y, low=foot)
+
     def _lay_out(self, down: Array, across: Array) -> None:
         """A wide array's panels go one above another."""
         height, width = self.cells.shape
@@ -92,7 +102,7 @@ class Image(Picture):
         words = f"{self.titles[role]}: {figure(low, 2)} (faint) to {figure(high, 2)}"
         caption = Mark(role, self.titles[role], "caption", role, corner[None])
         if values is None:
-            return [Mark(role, words, "image", role), caption]
+            return [Mark(role, words, "image", role), *([] if self.square else [caption])]
         shade = 0.08 + 0.92 * np.clip((values.reshape(height, width) - low) / (high - low or 1), 0, 1)
         box = corner + np.array([[0, -height], [width, 0]])
         return [Mark(role, words, "image", role, box, values=shade[::-1].T), caption]

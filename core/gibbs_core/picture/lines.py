@@ -62,7 +62,7 @@ class Lines:
             else:
                 chosen = stretched(rows[np.unique(x.values[data], return_index=True)[1]], count)
                 along = x.values[part.rows[chosen]]
-            names = [f"{c.name} = {c.show(c.values[data[0]])}" for c in (*structure.groupings, *self._split)]
+            names = _group_names([*structure.groupings, *self._split], data[0])
             symbols = structure.label_symbols(part)
             for k, (value, case) in enumerate(cases if symbols else cases[:1]):
                 words, hue = ", ".join(filter(None, [*names, case])), k if label else len(self.lines)
@@ -132,3 +132,9 @@ def read_along(lines: list[Line], formula: Formula) -> Reading:
         if e := formula(part):
             reading.put(places[own].ravel(), e, part.columns, np.concatenate([lines[k].rows for k in own]), held)
     return reading
+
+
+def _group_names(covariates: list[Covariate], datum: int) -> list[str]:
+    """Among several labels, each speaks for itself. A number, or a yes or no, needs its covariate's name."""
+    alone = len(covariates) == 1 and len(covariates[0].levels.labels) > 2
+    return [c.show(c.values[datum]) if alone else f"{c.name} = {c.show(c.values[datum])}" for c in covariates]

@@ -54,10 +54,7 @@ class Sample:
         """What cannot be replayed in about this long is left for the next call."""
         run, deadline = self.run, time.perf_counter() + seconds
         kept, last = run.kept_rows(snapshot.sweep), run.rows.upto(snapshot.sweep)
-        chains = range(min(run.settings.chains, 4))
-        latest = [(chain, row) for row in range(max(last - EARLIER // len(chains), 0), last) for chain in chains]
-        if not snapshot.view.steps:  # the first chain's start is the current draw
-            latest = latest[1:]
+        latest = [(0, row) for row in range(max(last - EARLIER, 0), last) if snapshot.view.steps]
         chains = range(min(run.settings.chains, self._most))
         rows = kept[:: 1 << max((len(kept) - 1) // (self._most // len(chains)), 0).bit_length()]
         old = self._summed[0]

@@ -63,7 +63,7 @@ class RaoBlackwell:
         graph = target.model.graph
         derived = target.collapsed if SCHEMES[draws.settings.scheme].collapsed else target.nodes
         if address is None or not (local := local_at(graph, derived, address)):
-            raise InputError("What is worked out from other nodes has no conditionals.")
+            raise InputError("It is worked out from other nodes, so it has no conditionals.")
         self.conditionals = Conditionals(target, local)
         if not self.conditionals.known:
             raise InputError("Its own conditional has no family, so there is no Rao-Blackwell estimate.")

@@ -16,7 +16,7 @@ from gibbs_core.posterior.prior import Prior, Priors
 from gibbs_core.posterior.rao_blackwell import Glimpse, Place, RaoBlackwell
 from gibbs_core.posterior.sample import MOST_VALUES, Range, Sample
 from gibbs_core.posterior.subject import Subject, subject_named
-from gibbs_core.summarise.bins import LARGEST
+from gibbs_core.summarise.bins import FEWEST_FOR_BARS, LARGEST
 
 QUICK_DRAWS = 100_000
 _CELLS = 300  # of a curve
@@ -74,13 +74,17 @@ class Posterior:
         return bool(self.sample.count) and not self.burning and not self.subject.levels.labels
 
     @property
-    def height(self) -> float:
+    def as_rug(self) -> bool:
+        """Whether each draw gets a tick, in place of the bars."""
+        return self.sample.count < FEWEST_FOR_BARS and not self.discrete
+
+    def height(self, with_conditional: bool = False) -> float:
         """To frame. The first few bars, and a conditional that is far narrower than the posterior, may be cut off."""
         tops = {name: float(np.nanmax(curve[:, 1], initial=0)) for name, curve in self.curves.items()}
-        bars, now = float(self.bars[:, 2].max(initial=0)), tops.get("conditional", 0)
+        bars, now = float(self.bars[:, 2].max(initial=0)), tops.get("conditional", 0) if with_conditional else 0
         known = max(tops.get(name, 0) for name in ("exact", "mean", "smooth"))
         if self.sample.count < _FEW and not self.discrete and (guide := known or now):
-            bars = min(bars, 1.8 * guide)
+            bars = 0 if self.as_rug else min(bars, 1.8 * guide)
         top = max(bars, min(known, 1.8 * bars or known))
         return max(top, min(now, 1.6 * top or now)) or tops.get("prior", 0) or 1.0
 
@@ -307,7 +311,7 @@ def _draw_prior(found: Posterior, prior: Prior, edges: Array) -> None:
         return
     if curve is not None and np.isfinite(curve).all():
         found.curves["prior"] = curve
-    if "prior" not in found.curves or found.curves["prior"][:, 1].max() < _FAINT * found.height:
+    if "prior" not in found.curves or found.curves["prior"][:, 1].max() < _FAINT * found.height():
         share = f"{inside:.2%}" if inside >= 1e-4 else "under 0.01%"
         found.notes.append(f"The prior is too flat to see: the plot holds {share} of it.")
     elif drawn:

@@ -14,6 +14,7 @@ from gibbs_core.model.variables import Variable
 
 FINE = 192  # bins along an axis. Histograms merge them, and the density image shows them all
 LARGEST = 1e300  # that an axis can reach
+FEWEST_FOR_BARS = 25  # draws. Fewer would make tall blocks that look like a shape
 _CHUNK = 1 << 15
 
 
@@ -39,10 +40,11 @@ class Bins:
 
 @dataclass(frozen=True)
 class Histogram:
-    """`heights` is a density, so it shares its scale with the exact curve."""
+    """`heights` is a density, so it shares its scale with the exact curve. A `rug` of draws stands in for the bars."""
 
     edges: Array
     heights: Array
+    rug: Array | None = None
 
 
 def spaced(values: Array, most: int) -> Array:
@@ -103,15 +105,18 @@ class Tally:
             self._add(x, y, min(start, stop), max(start, stop), 1 if stop > start else -1)
         self.rows = rows
 
-    def histogram(self, axis: int) -> Histogram:
-        """More draws get more bars."""
+    def histogram(self, axis: int, draws: Array) -> Histogram:
+        """More draws get more bars. `draws` is shaped (chain, row)."""
         bins, counts = self.bins[axis], self.counts.sum(axis=1 - axis)
         total = max(int(counts.sum()), 1)
         bars = min(max(2.2 * total ** (1 / 3), 14), 80)
         merge = 1 if bins.integer else min((12, 6, 4, 3, 2), key=lambda m: abs(bins.count / m - bars))
         merged = counts[1:-1].reshape(-1, merge).sum(axis=1)
+        few = total < FEWEST_FOR_BARS and not bins.integer
         return Histogram(
-            bins.low + bins.width * merge * np.arange(len(merged) + 1), merged / (total * bins.width * merge)
+            bins.low + bins.width * merge * np.arange(len(merged) + 1),
+            merged / (total * bins.width * merge),
+            draws[:, self.rows.start : self.rows.stop].flatten() if few else None,
         )
 
     def shading(self) -> Array:

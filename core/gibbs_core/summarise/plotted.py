@@ -14,13 +14,14 @@ from gibbs_core.summarise.bins import Bins
 
 _MOST_NUMBERS, _WIDEST = 6, 200
 _MOST_ARRAYS = 20
+_SWITCHES = ("step", "<", "<=", ">", ">=")
 
 
 def most_telling(model: Model) -> list[int]:
     """Up to three variables, of which the first two make the scatter plot. An order that the user gave stands.
 
-    Nodes that bear on most of the data come first, and predictions last. Among equals, a lone count such as a change
-    point leads, and then whatever is free in sign, as coefficients are and precisions are not.
+    Nodes that bear on most of the data come first, and predictions last. Among equals, a change point or a lone count
+    leads, and then whatever is free in sign, as coefficients are and precisions are not.
     """
     graph, at = model.graph, model.recorded
     if not graph.directed or model.monitor or len(at) <= 2:
@@ -31,7 +32,13 @@ def most_telling(model: Model) -> list[int]:
         if number < _MOST_ARRAYS and len(own) <= TOP_LEVEL:
             local[own] = 2 * (graph.written.reach(at[own[-1:]]) & graph.observed).sum() < graph.observed.sum()
     low, high, forward = graph.ranges.low[at], graph.ranges.high[at], graph.forward[at]
-    count = graph.ranges.integer[at] & (high - low > 1) & (size == 1) & ~forward
+    count = graph.ranges.integer[at] & (high - low > 1)
+    switches = (
+        term for s in graph.statements for term in s.value.walk() if term.op == "call" and term.value in _SWITCHES
+    )
+    for name in {name for term in switches for name in term.names} & model.arrays_recorded.keys():
+        count[model.arrays_recorded[name]] |= ~graph.ranges.integer[at[model.arrays_recorded[name]]]
+    count &= (size == 1) & ~forward
     order = np.lexsort((np.isfinite(low) & ~forward, ~count, local, forward))
     pair = sorted(order[:2].tolist(), key=lambda i: (not count[i], i))
     others = order[2:][~np.isin(array[order[2:]], array[pair])]

@@ -171,7 +171,7 @@ class Summariser:
             tally.bins,
             tally.shading(),
             self._shares(tally, count, pair),
-            (tally.histogram(0), tally.histogram(1)),
+            (tally.histogram(0, x), tally.histogram(1, y)),
             self._points(kept, pair, MOST_DOTS),
             self._points(burn_in, pair, MOST_DOTS // 5),
             self._points(range(1), pair, MOST_CHAINS_SHOWN)[:MOST_CHAINS_SHOWN, 0],
@@ -185,7 +185,7 @@ class Summariser:
         )
 
     def _tried(self, view: View, exact: Exact, truth: Truth) -> Rough:
-        """A trial waits until the exact answer is known to fall short, and never holds up a run that is flat out."""
+        """A trial waits until there is an exact answer that falls short, and never holds up a run that is flat out."""
         pair, two = view.pair, view.pair[0] != view.pair[1]
         known = [i for i, marginal in zip(pair, truth.marginals, strict=True) if marginal]
         if exact is _UNKNOWN or exact.diverges or self._levels or (len(known) == 2 and (truth.outlines or not two)):

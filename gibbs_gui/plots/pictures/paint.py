@@ -16,7 +16,6 @@ from gibbs_gui.plots.move import MOVE_BEGINS, stage
 from gibbs_gui.theme import colours, tint
 
 _ROLES = {"data": "ink", "current": "conditional", "kept": "draws", "burn_in": "burn_in"}
-_HUES = (5, 1, 3, 2, 6, 7, 4, 0)  # of labels, among the chains' colours. The first chain's is that of kept draws
 _SHADES = 6  # of how sure a label is
 _GLYPHS: dict[Form, Glyph] = {
     "dots": "dot",
@@ -27,23 +26,21 @@ _GLYPHS: dict[Form, Glyph] = {
     "intervals": "bar",
     "image": "bar",
 }
+_BRIEF = {"spread": "95% of data", "earlier": "earlier", "missing": "not observed"}
 _UNNAMED = {"parts": "parts of the mixture", "bars": "bars", "stems": "lines up from the data"}
 
 
 def colour_of(colour: Role | int) -> str:
-    return str(getattr(colours(), _ROLES[colour])) if isinstance(colour, str) else colours().chain(_hue(colour))
-
-
-def _hue(label: int) -> int:
-    return _HUES[label % len(_HUES)]
+    return str(getattr(colours(), _ROLES[colour])) if isinstance(colour, str) else colours().label(colour)
 
 
 def entries(marks: Iterable[Mark]) -> list[Entry]:
     found = []
     for mark in (mark for mark in marks if mark.form != "caption"):
         if mark.words:
-            colour = _ROLES[mark.colour] if isinstance(mark.colour, str) else _hue(mark.colour)
-            found.append(Entry(mark.layer, mark.words, _GLYPHS.get(mark.form, "line"), colour))
+            colour = _ROLES[mark.colour] if isinstance(mark.colour, str) else mark.colour
+            brief = _BRIEF.get(mark.layer, mark.words.partition(" for ")[0] if mark.layer == "band" else "")
+            found.append(Entry(mark.layer, mark.words, _GLYPHS.get(mark.form, "line"), colour, brief))
         elif mark.layer in _UNNAMED:
             found.append(Entry(mark.layer, _UNNAMED[mark.layer]))
     return list(dict.fromkeys(found))

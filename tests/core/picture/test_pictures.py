@@ -264,7 +264,7 @@ def test_a_long_run_is_summed_up_by_evenly_spaced_draws_however_it_was_watched()
     drawn = Drawn(run, illustrator=illustrator)
     x, band = drawn.one("band").points[0, 0, :, 0], drawn.one("band").points[0, ..., 1]
     assert_band(band, drawn.draws["a"][::4, None] + drawn.draws["b"][::4, None] * x)
-    assert "1,000 of the 4,000" in drawn.scene.caption
+    assert "1,000 evenly spaced draws, of 4,000" in drawn.scene.caption
 
 
 @pytest.mark.parametrize("monitor", [(), ("a", "b", "p", "tau"), ("a",)])
