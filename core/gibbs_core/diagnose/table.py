@@ -20,6 +20,8 @@ def rounded(value: float | None, spread: float | None, digits: int = 3) -> str:
         return UNDEFINED
     if not spread:
         return figure(value, 6)
+    if abs(value) > 1e16 * spread:  # the spread is of something else, such as the target that a chain has left
+        return figure(value, digits)
     places = digits - 1 - math.floor(math.log10(spread * 1.5))
     if not -4 < places < 9:
         return figure(value, min(max(digits, places + 1 + math.floor(math.log10(abs(value) or spread))), 16))
@@ -54,8 +56,12 @@ def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, tuple[str, str, str]
     names, seen, true = [model.names[i] for i in dict.fromkeys(s.view.pair)], s.moments, s.truth.moments
     titles = list(map(model.categories.title, names))
 
-    def row(title: str, estimate: float | None, exact: float | None, spread: float | None) -> tuple[str, str, str]:
-        return title, rounded(estimate, spread, 4), "" if exact is None else rounded(exact, spread, 4)
+    def row(
+        title: str, estimate: float | None, exact: float | None, spread: float | None, own: float | None = None
+    ) -> tuple[str, str, str]:
+        """Both have the same decimal places, unless the draws' `own` spread is far too wide for that."""
+        wide = own and spread and own > 1000 * spread
+        return title, rounded(estimate, own if wide else spread, 4), "" if exact is None else rounded(exact, spread, 4)
 
     if s.levels:
         shares, table = (s.shares[:-1, -1], s.shares[-1, :-1]), s.truth.table
@@ -66,7 +72,7 @@ def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, tuple[str, str, str]
             for k, label in enumerate(s.levels[axis].labels[:4])
         ]
     rows = [
-        (name, row(f"{word} {titles[k]}", estimates[k], exacts[k], true.sds[k] or seen.sds[k]))
+        (name, row(f"{word} {titles[k]}", estimates[k], exacts[k], true.sds[k] or seen.sds[k], seen.sds[k]))
         for word, estimates, exacts in (("mean", seen.means, true.means), ("sd", seen.sds, true.sds))
         for k, name in enumerate(names)
     ]

@@ -56,6 +56,8 @@ def adrift(e: Evidence) -> Finding | None:
     vast = loose & (np.maximum(trail.most, -trail.least).max(axis=1) > 1e100)
     doubt = "The posterior may be improper." if graph.directed else "The density may have no finite integral."
     remedy = "Use proper priors" if graph.directed else "Check that its tails fall in every direction"
+    if e.guessed:
+        doubt, remedy = "The guessed conditionals may fit no joint distribution.", "Correct the guesses that are wrong"
     if (at := np.flatnonzero(tiny | vast)).size:
         return Finding(f"{e.names(at)} drifted by over a hundred powers of ten. {doubt}", remedy)
     at = spaced(np.flatnonzero(loose), 100)
