@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QAbstractItemView, QLineEdit, QTableView, QWidget
 
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.diagnose.report import Report
-from gibbs_core.diagnose.table import HEADINGS, UNDEFINED
+from gibbs_core.diagnose.table import HEADINGS
 from gibbs_gui.state.analyst import Analysis, Analyst
 from gibbs_gui.widgets.choice import SEARCHED_FROM, matches
 from gibbs_gui.widgets.labels import Label, column, described, row
@@ -135,7 +135,7 @@ class SummaryPanel(QWidget):
         if analysis:
             self.search.setVisible(len(analysis.report.titles) >= 2 * SEARCHED_FROM or bool(self.search.text()))
         self.note.setText(
-            f"{_source(analysis)} MCSE is the mean's Monte Carlo error. {UNDEFINED} means not defined. {self._advice}"
+            f"{_source(analysis)} MCSE is the mean's Monte Carlo error, and a dash is not defined. {self._advice}"
             if analysis
             else "The figures appear once draws are kept."
         )
@@ -143,7 +143,7 @@ class SummaryPanel(QWidget):
 
 def _source(analysis: Analysis) -> str:
     report = analysis.report
-    draws = f"{report.draws:,} kept draws of each chain."
+    draws = f"{report.draws:,} kept draws{' of each chain' if analysis.frame.setup.settings.chains > 1 else ''}."
     if report.stride > 1:
         source = (
             f"From one in every {report.stride:,} of the first {draws} "

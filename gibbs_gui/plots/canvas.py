@@ -275,6 +275,14 @@ def describe_pair(plot: pg.PlotItem, model: Model, pair: tuple[int, int], instea
         plot.getAxis("left").describe_variable(model, pair[1])
 
 
+def read_range(ends: Any) -> Range:
+    """From saved work, which may be damaged."""
+    low, high = map(float, ends)
+    if not (low < high and math.isfinite(high - low)):
+        raise ValueError("not a range")
+    return low, high
+
+
 def set_range(plot: pg.PlotItem, x: Range | None = None, y: Range | None = None) -> None:
     """Moving an axis is costly, so one that is already right is left alone."""
     x, y = (r if r and 0 < r[1] - r[0] < 1e305 else None for r in (x, y))

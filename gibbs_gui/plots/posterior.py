@@ -81,6 +81,7 @@ class PosteriorPlot(Canvas):
             height = p.height(self.at_work)
             steady = old and old.subject.title == p.subject.title and height <= self._top <= 1.45 * height
             self._top = self._top if steady and self.at_work else height * (1.12 if self.at_work else 1)
+            left.setWidth(58 if 0.02 < self._top < 1e4 else 78)  # for longer numbers
             set_range(self.main, p.window if framed and not self._dragging else None)
             self._set_heights()
         self._retitle()

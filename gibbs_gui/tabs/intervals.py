@@ -109,7 +109,7 @@ class IntervalsTab(Tab):
         shown, size = len(intervals.variables), len(setup.prepared.arrays[array])
         part = f" These are {shown:,} of the {size:,} elements, evenly spaced." if shown < size else ""
         shares = zip(intervals.variables, intervals.undefined, strict=True)
-        gaps = [f"{setup.model.names[i]} in {percent(share)}" for i, share in shares if share]
+        gaps = [f"{setup.model.titles[i]} in {percent(share)}" for i, share in shares if share]
         left_out = f" Undefined draws are left out: {listing(gaps, 3)} of draws." if gaps else ""
         source = f"Medians, with 50% and 95% intervals, from {intervals.draws:,} kept draws."
         self.note.setText(f"{source}{part}{left_out} Click one for its posterior.")

@@ -9,6 +9,7 @@ from gibbs_core.model.model import Model
 from gibbs_core.picture import KINDS
 from gibbs_core.picture import scene as pictures
 from gibbs_gui.panels.transport import Timeline
+from gibbs_gui.plots.canvas import read_range
 from gibbs_gui.plots.pictures.plot import PicturePlot
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame, Setup
@@ -24,7 +25,7 @@ class PictureTab(Tab):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.depiction = context.depiction
-        self.plot = PicturePlot(context)
+        self.plot = PicturePlot(context, "picture")
         self.array = Choice("Array to show", "Which of the model's arrays to show")
         self.kind = Choice("Kind of picture")
         self.against = Choice("Plot against", "The covariate, group or index along the foot of the picture")
@@ -49,12 +50,14 @@ class PictureTab(Tab):
         return setup.prepared.has_picture
 
     def capture(self, model: Model) -> dict[str, Any]:
-        return {"choice": asdict(self.depiction.choice)}
+        return {"choice": asdict(self.depiction.choice), "zoom": self.plot.zoom}
 
     def restore(self, name: str, value: Any, model: Model) -> None:
         match name, value:
             case "choice", {"array": str(array), "kind": str(kind), "against": str(against)}:
                 self.depiction.choose(pictures.Choice(array, kind, against))
+            case "zoom", [x, y]:
+                self.plot.zoom = read_range(x), read_range(y)
 
     def _show_frame(self, frame: Frame) -> None:
         picture = frame.picture

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from gibbs_core.model.model import Model
 from gibbs_gui.panels.transport import Timeline
-from gibbs_gui.plots.canvas import Range
+from gibbs_gui.plots.canvas import read_range
 from gibbs_gui.plots.joint import JointPlot, Zoom
 from gibbs_gui.plots.pictures.plot import PicturePlot
 from gibbs_gui.plots.table import TablePlot
@@ -49,7 +48,7 @@ class PlotTab(Tab):
         self._pictures = QStackedWidget()
         self._pictures.addWidget(self.joint)
         self._pictures.addWidget(self.table)
-        self.picture = PicturePlot(context)
+        self.picture = PicturePlot(context, "small picture")
         self.joint.beside, self.picture.beside = self.picture, self.joint
         beside = QSplitter(childrenCollapsible=False)
         beside.addWidget(self._pictures)
@@ -104,6 +103,7 @@ class PlotTab(Tab):
             "latest": self.latest.isChecked(),
             "traces": [self.show_traces.isChecked(), self._traces_elsewhere][:: -1 if self._presenting else 1],
             "data": self.show_data.isChecked(),
+            "data zoom": self.picture.zoom,
             "span": span and [float(end) for end in span],
             "sweep": self.player.reached / self.player.updates,
         }
@@ -111,7 +111,7 @@ class PlotTab(Tab):
     def restore(self, name: str, value: Any, model: Model) -> None:
         match name, value:
             case "zoom", {"fit": "all" | "everything" | "target" | None as fit, "ranges": [x, y]}:
-                self.joint.return_to(model, self.session.pair, Zoom(fit, (_range(x), _range(y))))
+                self.joint.return_to(model, self.session.pair, Zoom(fit, (read_range(x), read_range(y))))
             case "latest", bool(latest):
                 self.latest.setChecked(latest)
                 self._show_span(self.player.trace_span)
@@ -120,8 +120,10 @@ class PlotTab(Tab):
                 self.show_traces.setChecked(shown)
             case "data", bool(shown):
                 self.show_data.setChecked(shown)
+            case "data zoom", [x, y]:
+                self.picture.zoom = read_range(x), read_range(y)
             case "span", [low, high] if max(-low, high) < 1e16:
-                self._show_span(_range(value))
+                self._show_span(read_range(value))
             case "sweep", float(sweep):
                 self.player.seek(round(sweep * self.player.updates))
             case "playhead", steps:  # format 1 counted updates
@@ -164,10 +166,3 @@ class PlotTab(Tab):
 
     def _show_latest(self) -> None:
         self._show_span(None)
-
-
-def _range(ends: Any) -> Range:
-    low, high = map(float, ends)
-    if not (low < high and math.isfinite(high - low)):
-        raise ValueError("not a range")
-    return low, high

@@ -119,3 +119,29 @@ def test_the_estimates_box_speaks_of_this_model(app):
     app.type(panel.entry, "mu > 1.8")
     app.analysis()
     app.until(lambda: "the probability that this holds" in panel.figures.rows)
+
+
+def test_a_guess_that_runs_away_is_blamed_and_its_figures_stay_short(app):
+    app.open("gamma-gaussian")
+    app.window.tabs.editor.editor.appendPlainText("guess x ~ gamma(shape = 3, rate = y^2)")
+    app.window.opener.apply_guesses()
+    app.settle()
+    app.finish()
+    assert "guessed conditionals" in app.analysis().report.verdict.text
+    assert max(len(row[1]) for row in app.window.workspace.estimates.figures.rows) < 12
+
+
+def test_each_picture_of_the_data_keeps_its_own_layers_and_zoom(app, switch, tmp_path):
+    tabs, large = app.window.tabs, app.window.tabs.by_key["picture"].plot
+    switch.picture.legend.switch("band", False)
+    tabs.show_tab("picture")
+    app.until(lambda: large.picture)
+    large.legend.switch("earlier", False)
+    large.main.vb.setRange(xRange=(2, 4), yRange=(0, 1), padding=0)
+    large.main.vb.sigRangeChangedManually.emit([True, True])
+    app.save(tmp_path / "work.gibbs")
+    app.open("midge-wings")
+    app.open(tmp_path / "work.gibbs")
+    app.until(lambda: large.zoomed)
+    assert large.main.vb.viewRange() == [[2, 4], [0, 1]]
+    assert (switch.picture.legend.hidden, large.legend.hidden) == ({"band"}, {"earlier"})

@@ -15,6 +15,7 @@ from gibbs_core.model.variables import Variable
 FINE = 192  # bins along an axis. Histograms merge them, and the density image shows them all
 LARGEST = 1e300  # that an axis can reach
 FEWEST_FOR_BARS = 25  # draws. Fewer would make tall blocks that look like a shape
+_MOST_COUNTED = 12  # whole numbers, among which ticks would hide each other
 _CHUNK = 1 << 15
 
 
@@ -112,7 +113,7 @@ class Tally:
         bars = min(max(2.2 * total ** (1 / 3), 14), 80)
         merge = 1 if bins.integer else min((12, 6, 4, 3, 2), key=lambda m: abs(bins.count / m - bars))
         merged = counts[1:-1].reshape(-1, merge).sum(axis=1)
-        few = total < FEWEST_FOR_BARS and not bins.integer
+        few = total < FEWEST_FOR_BARS and bins.count > _MOST_COUNTED
         return Histogram(
             bins.low + bins.width * merge * np.arange(len(merged) + 1),
             merged / (total * bins.width * merge),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -21,24 +22,27 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.widgets.labels import shortened
 
 _BENEATH = ("band", "earlier", "filled", "spread")  # the layers that lie under the data
+_NARROWEST_LABEL, _WIDEST_LABEL = 32, 200  # pixels
 
 
 class PicturePlot(Canvas):
     """It follows the player while it is on show. `picture` is None until the sampler's thread has drawn one."""
 
-    key = "picture"
-
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, key: str = "") -> None:
         super().__init__("Picture of the data, with the current draw")
+        self.key = key
         self.player, self.depiction = context.player, context.depiction
         self.picture: Scene | None = None
         self.drag = Drag(context)
         self.zoomed = False
         self._phase, self._in_flight = 1.0, False
+        self._awaited: tuple[Range, Range] | None = None  # a saved zoom, for the first picture
+        self._still = False
         self._layers: list[Layer] = []
         self._ticked: object = None
         self._drawn_for: object = None
         self.main: pg.PlotItem
+        context.session.discarded.connect(self._forget_zoom)
         self.player.framed.connect(self.show_frame)
         self.player.animated.connect(self.animate)
 
@@ -66,6 +70,28 @@ class PicturePlot(Canvas):
         self.zoomed = False
         self._fit(afresh=True)
 
+    @property
+    def zoom(self) -> tuple[Range, Range] | None:
+        """Where the user has zoomed to. One that is set takes effect with the next picture."""
+        if self._awaited or not self.zoomed:
+            return self._awaited
+        x, y = ((float(low), float(high)) for low, high in self.main.vb.viewRange())
+        return x, y
+
+    @zoom.setter
+    def zoom(self, ranges: tuple[Range, Range]) -> None:
+        self._awaited = ranges
+
+    @contextmanager
+    def exporting(self) -> Iterator[None]:
+        """A still picture has no step for its rings to be about."""
+        self._still = True
+        try:
+            with super().exporting():
+                yield
+        finally:
+            self._still = False
+
     def show_frame(self, frame: Frame) -> None:
         if (picture := frame.picture) is None and self.picture and self._drawn_for is not frame.setup.prepared:
             self._clear()
@@ -82,6 +108,9 @@ class PicturePlot(Canvas):
             self.main.getAxis("left").setWidth(None if picture.y.ticks else 56)
             self._layers[1].update()
         self.zoomed &= not other
+        if self._awaited and picture.asked == self.depiction.choice:
+            set_range(self.main, *self._awaited)
+            self.zoomed, self._awaited = True, None
         self._fit(afresh=other)
         self._set_ticks()
         marks = [*picture.ground, *picture.marks]
@@ -168,6 +197,9 @@ class PicturePlot(Canvas):
         self.drag.offer(None, None)
         self.legend.name([])
 
+    def _forget_zoom(self) -> None:
+        self.zoomed, self._awaited = False, None
+
     def _follow_size(self) -> None:
         self._fit(afresh=False)
         self._set_ticks()
@@ -199,9 +231,13 @@ class PicturePlot(Canvas):
             return
         self._ticked, metrics = subject, self.fontMetrics()
         for k, (scale, (low, high)) in enumerate(zip(scales, box.viewRange(), strict=True)):
-            ticks, free = [], -np.inf
+            ticks, free, places = [], -np.inf, sorted(scale.ticks or {})
+            unit = (box.width(), box.height())[k] / (high - low)
+            slot = int(min(np.diff(places).min(initial=np.inf) * unit - 7, _WIDEST_LABEL))
             for place, label in sorted((scale.ticks or {}).items()):
-                text, middle = shortened(label, 14), (place - low) / (high - low) * (box.width(), box.height())[k]
+                text, middle = shortened(label, 14), (place - low) * unit
+                if not k and slot >= _NARROWEST_LABEL and not label[:1].isdigit():  # a name may be cut, a number not
+                    text = metrics.elidedText(label, Qt.TextElideMode.ElideRight, slot)
                 half = (metrics.height() if k else metrics.horizontalAdvance(text) + 6) / 2
                 if middle - half >= free:
                     ticks.append((place, text))
@@ -212,7 +248,8 @@ class PicturePlot(Canvas):
         if picture := self.picture:
             size = dot_size(sketch, picture.dots)
             for mark in picture.ground if ground else picture.marks:
-                if self.legend.shows(mark.layer) and (ground or (mark.layer in _BENEATH) == beneath):
+                shown = self.legend.shows(mark.layer) and not (self._still and mark.layer == "lit")
+                if shown and (ground or (mark.layer in _BENEATH) == beneath):
                     draw_mark(sketch, mark, self._phase if self._in_flight else 1.0, size)
 
     def _draw_beneath(self, sketch: Sketch) -> None:
