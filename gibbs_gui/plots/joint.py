@@ -290,9 +290,9 @@ class JointPlot(Canvas):
         if not self._single:
             for points in s.burn_in_dots[:64] if self.legend.shows("burn-in") else ():
                 sketch.dots(marks.jittered(points, variables), tint(c.burn_in, 0.8), size)
-            for chain in range(min(len(s.dots), len(c.chains))) if self.legend.shows("draws") else ():
+            for chain, part in marks.in_turns(min(len(s.dots), len(c.chains))) if self.legend.shows("draws") else ():
                 points = s.dots[chain :: len(c.chains)].swapaxes(0, 1).reshape(-1, 2)
-                sketch.dots(marks.jittered(points, variables), tint(c.chain(chain), _dot_alpha(s)), size)
+                sketch.dots(marks.jittered(points, variables)[part], tint(c.chain(chain), _dot_alpha(s)), size)
         if self.legend.shows("exact"):
             marks.draw_outlines(sketch, s.truth.outlines)
         for line in s.rough.outlines if self.legend.shows("rough") else ():

@@ -53,10 +53,10 @@ class Sketch:
             self.painter.setPen(stroke)
             self.painter.drawPolyline(polygon)
 
-    def segments(self, ends: Array, stroke: QPen, smooth: bool = True) -> None:
-        """`ends` is shaped (segment, 2, 2). Far quicker than one line that crosses itself."""
+    def segments(self, ends: Array, stroke: QPen, smooth: bool = True, among: int = 0) -> None:
+        """`ends` is shaped (segment, 2, 2), and may be a part `among` more. Far quicker than one tangled line."""
         ends = _defined(ends)
-        if len(ends) > _MANY and stroke.widthF() <= 1 and not self.vectors:
+        if max(len(ends), among) > _MANY and stroke.widthF() <= 1 and not self.vectors:
             stroke = QPen(stroke)
             stroke.setCosmetic(True)
         lines = pg.Qt.internals.PrimitiveArray(pg.QtCore.QLineF, 4)

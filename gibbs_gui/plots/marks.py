@@ -19,6 +19,7 @@ from gibbs_gui.plots.layer import Sketch, pairs, pen
 from gibbs_gui.theme import colours, tint
 
 _TICK = 11  # pixels
+_TURNS = 4
 _JITTER = np.random.default_rng(0).uniform(-0.3, 0.3, (10_000, 2))
 
 
@@ -37,6 +38,12 @@ def jittered(points: Array, variables: Iterable[Variable]) -> Array:
     """Counts would all fall on a few lines. Each point keeps its own offset, so that none moves as more arrive."""
     integer = [variable.domain.integer for variable in variables]
     return points + np.resize(_JITTER, points.shape) * integer if any(integer) else points
+
+
+def in_turns(chains: int) -> list[tuple[int, slice]]:
+    """Each chain with a part of its marks at a time, so that the last one painted does not hide the others."""
+    turns = _TURNS if chains > 1 else 1
+    return [((chain + turn) % chains, slice(turn, None, turns)) for turn in range(turns) for chain in range(chains)]
 
 
 def draw_histogram(sketch: Sketch, histogram: Histogram, burning: bool, flip: bool) -> None:

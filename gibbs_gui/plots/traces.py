@@ -14,6 +14,7 @@ from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace
 from gibbs_gui.plots.canvas import Canvas, set_range
 from gibbs_gui.plots.layer import Layer, Sketch, pairs, pen, rgb
 from gibbs_gui.plots.legend import Entry
+from gibbs_gui.plots.marks import in_turns
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
@@ -54,19 +55,16 @@ class TraceRow(QObject):
     def _draw_lines(self, sketch: Sketch, trace: Trace, lines: np.ndarray) -> None:
         c, sparse = colours(), lines.size <= 150
         dropped = int(np.searchsorted(trace.sweeps, self.burn_in, side="right"))
-        for chain, values in enumerate(lines):
-            points = np.column_stack([trace.sweeps, values])
-            moves = pairs(points)
-            kept = tint(c.chain(chain), 1.0 if sparse else 0.7 if len(lines) == 1 else 0.5)
-            sketch.segments(
-                moves[:dropped],
-                pen(c.burn_in if not sparse else c.faint, 1.4 if sparse else 1.0),
-                smooth=lines.size < 1500,
-            )
-            sketch.segments(moves[dropped:], pen(kept, 1.4 if sparse else 1.0), smooth=lines.size < 1500)
-            if sparse:
-                sketch.dots(points[:dropped], tint(c.faint, 1.0), 5)
-                sketch.dots(points[dropped:], kept, 5)
+        points = np.stack(np.broadcast_arrays(trace.sweeps, lines), axis=-1)
+        moves, width, smooth = [pairs(own) for own in points], 1.4 if sparse else 1.0, lines.size < 1500
+        inks = [tint(c.chain(k), 1.0 if sparse else 0.7 if len(lines) == 1 else 0.5) for k in range(len(lines))]
+        for own in moves:
+            sketch.segments(own[:dropped], pen(c.faint if sparse else c.burn_in, width), smooth)
+        for chain, part in in_turns(len(lines)):
+            sketch.segments(moves[chain][dropped:][part], pen(inks[chain], width), smooth, len(moves[chain]))
+        for own, ink in zip(points, inks, strict=True) if sparse else ():
+            sketch.dots(own[:dropped], tint(c.faint, 1.0), 5)
+            sketch.dots(own[dropped:], ink, 5)
 
     def _draw_shades(self, sketch: Sketch, trace: Trace, shades: np.ndarray) -> None:
         c, total, ink = colours(), shades.sum(axis=0), rgb(colours().draws)

@@ -119,6 +119,20 @@ def test_the_estimates_box_speaks_of_this_model(app):
     app.type(panel.entry, "mu > 1.8")
     app.analysis()
     app.until(lambda: "the probability that this holds" in panel.figures.rows)
+    app.window.analyst.asked.emit("mu > 1.8")
+    plot = app.window.tabs.current.plot
+    app.until(lambda: plot.posterior and "exact" in plot.posterior.curves)
+    assert plot.posterior.curves["exact"] == pytest.approx(np.array([[0, 0.4573], [1, 0.5427]]), abs=1e-3)
+
+
+def test_no_chain_hides_the_others(app):
+    app.session.set_settings(chains=4, draws=1000)
+    app.finish()
+    tab = app.window.tabs.plot
+    for plot in (tab.joint, tab.traces):
+        pixels = app.pixels(plot.viewport()).reshape(-1, 3)
+        hues = np.array([QColor(*rgb).hue() for rgb in pixels[np.ptp(pixels, axis=1) > 50][::7].tolist()])
+        assert (np.abs(hues - QColor(LIGHT.chains[3]).hue()) < 15).mean() < 0.45
 
 
 def test_a_guess_that_runs_away_is_blamed_and_its_figures_stay_short(app):

@@ -10,7 +10,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.table import percent
 from gibbs_core.errors import InputError, Progress, unwatched
-from gibbs_core.exact.answer import Exact, Marginal
+from gibbs_core.exact.answer import Exact, Marginal, count_marginal
 from gibbs_core.export.draws import Draws
 from gibbs_core.posterior.prior import Prior, Priors
 from gibbs_core.posterior.rao_blackwell import Glimpse, Place, RaoBlackwell
@@ -154,6 +154,7 @@ class _Focus:
         self.averager: RaoBlackwell | None = None
         self._sample: tuple[object, Sample, int] | None = None  # with the draws that it is of, and its stride
         self._full = False
+        self._exact: tuple[Exact | None, Marginal | None] = None, None
         self._rows: dict[str, Array] = {}
         self._mean: tuple[Array, Array] | None = None  # edges, and the masses between them
 
@@ -168,9 +169,16 @@ class _Focus:
             values = subject.quantity.draws(draws.target, stored[:, :, ::stride]) if stored.size else stored[0]
             self._sample = (burning, stored.shape), Sample(values, subject.support, subject.integer), stride
         (_, sample, stride), variable = self._sample, subject.quantity.variable
-        marginal = exact.marginal(variable) if exact and variable is not None else None
+        marginal = exact and (self._chances(exact) if variable is None else exact.marginal(variable))
         now = _now(draws, glimpse, subject)
         return Posterior(question, subject, sample, burning, stride, marginal, now, complete=stride == 1)
+
+    def _chances(self, exact: Exact) -> Marginal | None:
+        """Those of a condition's being false and true."""
+        if self._exact[0] is not exact and self.subject.quantity.is_event:
+            p = self.subject.quantity.exact_mean(exact)
+            self._exact = exact, None if p is None else count_marginal(np.arange(2.0), np.array([1 - p, p]), p, None)
+        return self._exact[1]
 
     def conditionals(self, draws: Draws, glimpse: Glimpse, found: Posterior, progress: Progress) -> dict[str, Array]:
         """The rows of the present conditional, the earlier ones and those in the mean, as far as there are any."""
