@@ -213,7 +213,8 @@ class SamplerThread(QThread):
         quick = self._solving and self._solving[1][0]
         if old is None or not quick or not quick.done() or quick.exception():
             return 0
-        if not _tells(quick.result(), old.model) or old.model.names != setup.model.names:
+        same = (old.model.name, old.model.names) == (setup.model.name, setup.model.names)
+        if not (same and _tells(quick.result(), old.model)):
             return 0
         return _EXACT_WAIT if old.prepared is setup.prepared else _REBUILT_WAIT
 

@@ -31,7 +31,7 @@ class PicturePlot(Canvas):
     def __init__(self, context: Context, key: str = "") -> None:
         super().__init__("Picture of the data, with the current draw")
         self.key = key
-        self.player, self.depiction = context.player, context.depiction
+        self.session, self.player, self.depiction = context.session, context.player, context.depiction
         self.picture: Scene | None = None
         self.drag = Drag(context)
         self.zoomed = False
@@ -42,7 +42,7 @@ class PicturePlot(Canvas):
         self._ticked: object = None
         self._drawn_for: object = None
         self.main: pg.PlotItem
-        context.session.discarded.connect(self._forget_zoom)
+        self.session.discarded.connect(self._forget_zoom)
         self.player.framed.connect(self.show_frame)
         self.player.animated.connect(self.animate)
 
@@ -108,7 +108,7 @@ class PicturePlot(Canvas):
             self.main.getAxis("left").setWidth(None if picture.y.ticks else 56)
             self._layers[1].update()
         self.zoomed &= not other
-        if self._awaited and picture.asked == self.depiction.choice:
+        if self._awaited and picture.asked == self.depiction.choice and frame.setup == self.session.setup:
             set_range(self.main, *self._awaited)
             self.zoomed, self._awaited = True, None
         self._fit(afresh=other)
