@@ -21,11 +21,13 @@ from gibbs_core.algebra.expr import (
 
 COMPARISON, SUM, PRODUCT, POWER, ATOM = range(5)
 _GREEK = {
-    name: unicodedata.lookup(f"GREEK SMALL LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+    name: unicodedata.lookup(
+        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}"
+    )
     for name in re.findall(
         r"\w+",
         "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-        "upsilon phi chi psi omega",
+        "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega",
     )
 }
 Piece = tuple[str, int]  # printed text, and how tightly it binds

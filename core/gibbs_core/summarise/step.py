@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.model.categories import Categories
 from gibbs_core.run.run import Run
 from gibbs_core.updates.schemes import SCHEMES
 from gibbs_core.updates.view import Moment, StepView
@@ -46,6 +48,7 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int]) -> Step:
     view = update.describe(Moment(graph, instance, moved, state, walker.state, float(proposal), watched, left_out))
     if program.rests(update, walker.s, done + 1):
         view = replace(view, outcome="Left alone: the gradient step serves in this sweep")
+    view = _labelled(view, target.model.categories)
     own = (
         name
         for name, a in graph.cells.arrays.items()
@@ -53,3 +56,18 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int]) -> Step:
     )
     number = steps - done * run.sampler.updates
     return Step(done + 1, variables, moved, state[program.recorded], walker.recorded, view, number, tuple(own))
+
+
+def _labelled(view: StepView, categories: Categories) -> StepView:
+    """With the labels that the data give to the nodes, and to the values of a lone one."""
+    levels = categories.values(view.names[0] if len(view.names) == 1 else "")
+
+    def chance(found: re.Match[str]) -> str:
+        return f"P({levels.of(int(found[1])) or found[1]})"
+
+    def drawn(found: re.Match[str]) -> str:
+        return f"{found[0]} ({label})" if (label := levels.of(int(found[1]))) else found[0]
+
+    numbers = tuple(re.sub(r"^P\((\d+)\)", chance, line) for line in view.numbers)
+    outcome = re.sub(r"= (\d+)$", drawn, view.outcome)
+    return replace(view, names=tuple(map(categories.title, view.names)), numbers=numbers, outcome=outcome)

@@ -62,6 +62,10 @@ MODELS = {
         {"w": [1, 2, 3, 4], "y": [3, 0, 1, 5], "x": [1, 2, 3, 4], "u": [4, 2, 1, 3], "v": [2, 1, 5, 3]},
     ),
     "one row": ("b ~ dnorm(0, 1); A[1, 1] <- 3; A[1, 2] <- b; B[1:1, 1:1] <- A %*% t(A); y ~ dpois(B[1, 1])", {"y": 9}),
+    "sites": (
+        "for (j in 1:max(g)) { a[j] ~ dgamma(2, 1) }; for (i in 1:length(y)) { y[i] ~ dpois(a[g[i]]) }",
+        {"g": [1, 2, 2, 1], "y": [3, 0, 1, 5]},
+    ),
     "ordered": (
         "a ~ dnorm(0, 1); b ~ dnorm(0, 1); c ~ dnorm(1, 1); one ~ dbern(step(b - a) * step(c - b))",
         {"one": 1},
@@ -143,6 +147,7 @@ def test_a_slip_in_one_line_is_caught(name, right, wrong):
         ("hoff", "m", "Normal(mean = (1.9/0.95^2 + sum(y[i])/v)/(1/0.95^2 + n/v), variance = 1/(1/0.95^2 + n/v))"),
         ("hoff", "v", "InverseGamma(shape = 0.5 + n/2, scale = 0.005 + sum((y[i] - m)^2)/2)"),
         ("change-point", "early", "Gamma(shape = 1 + sum(y[i] for i in 1..k), rate = 0.5 + k)"),
+        ("sites", "a", "Gamma(shape = 2 + sum(y[i] if g[i] == j), rate = 1 + count(g[i] == j))"),
         ("beta-binomial", "y", "Beta(alpha = x + a, beta = n + b - x)"),
         ("gamma_poisson", "theta.new", "Gamma(shape parameter = shape, rate parameter = rate)"),
         ("reflected", "mu", "top - Exponential(rate = b*n)"),

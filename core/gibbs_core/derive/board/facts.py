@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.expr import ONE, Expr, symbol
+from gibbs_core.algebra.expr import Expr, symbol
 from gibbs_core.algebra.ranges import ANYTHING, INF, Facts, Range
 from gibbs_core.derive.board.indexed import Loops, Over, Unwritable, V, array_and_indices, element, is_counter, is_typed
 from gibbs_core.model.cells import CONSTANT, UNDEFINED, ragged
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.plates import REDUCTIONS
 
 Rows = dict[str, Array]  # a value of each counter for each pass. The key "" has one for each pass too
 Summary = tuple[Range, bool, bool]  # the range of some numbers, whether they are whole, and whether none is 0
+_ELEMENTWISE: dict[str, Any] = {"round": lambda x: np.floor(x + 0.5), "mod": np.mod}
 _MOST_PASSES = 5_000_000
 
 
@@ -95,11 +96,16 @@ class Data:
             return 1.0 * ~e.value[0].array[self._addresses(element(symbol(e.value[1]), e.args), rows)]
         if e.op == "other":
             return self._value(e.args[0], rows)
-        if e.op == "over" and e.value == "sum":
-            over = Over.of(e)
-            inner = self.passes(over.loops, rows)
-            return np.bincount(inner[""], self.value(over.body * over.condition, inner), len(rows[""]))
-        if e.op in ("sym", "element", "span", "over", "function", "matmul", "transpose", "law", "after", "masked"):
+        if e.op == "over":
+            over, (combine, empty) = Over.of(e), REDUCTIONS[e.value]
+            outer = rows if e.names & rows.keys() else {"": np.zeros(1)}
+            inner = self.passes(over.loops, outer)
+            inner, results = rows_where(inner, self.value(over.condition, inner) != 0), np.full(len(outer[""]), empty)
+            combine.at(results, inner[""], self.value(over.body, inner))
+            return results
+        if e.op == "function" and e.value in _ELEMENTWISE:
+            return _ELEMENTWISE[e.value](*(self._value(arg, rows) for arg in e.args))
+        if e.op in ("sym", "element", "span", "function", "matmul", "transpose", "law", "after", "masked"):
             raise Unwritable
         values = {str(k): self._value(arg, rows) for k, arg in enumerate(e.args)}
         return evaluate(Expr(e.op, tuple(map(symbol, values)), e.value), values)
@@ -136,10 +142,8 @@ class IndexedFacts(Facts):
     def _range(self, e: Expr, args: list[Range]) -> Range:
         if summary := self._summary(e):
             return summary[0]
-        if e.op == "over" and e.value in ("max", "min") and Over.of(e).condition == ONE and self.data.decides(e):
-            with suppress(Unwritable, ValueError):
-                values = self.data.value(e.args[0], self.data.passes(Over.of(e).loops))
-                return (float(getattr(values, e.value)()),) * 2
+        if e.op == "over" and e.value in ("max", "min") and (known := self.data.number(e)) is not None:
+            return known, known
         if e.op == "over" and e.value in ("sum", "prod"):
             return (0 if args[0][0] >= 0 else -INF), (0 if args[0][1] <= 0 and e.value == "sum" else INF)
         return (0, INF) if e.op == "function" and e.value == "det" else super()._range(e, args)

@@ -181,7 +181,7 @@ class Transcript:
             over, counters = self.scribe.loops(statement.loops, {})
             if statement.name in self.arrays:
                 parts = [part.within(over) for part in self._law(statement, counters)]
-                parts = parts if self.data.passes(over.loops)[""].size else []
+                parts = [] if self.data.number(over.fold("sum")) == 0 else parts
                 return [Written(part.holding(self.written_in(part.body, over.loops)), statement) for part in parts]
             whole = Over(self.written_in(self.scribe.expr(statement.value, counters)))
             return [Written(part, statement) for part in self._split(whole)]
