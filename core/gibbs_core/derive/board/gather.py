@@ -34,7 +34,7 @@ from gibbs_core.derive.board.indexed import (
     V,
     array_and_indices,
     element,
-    is_counter,
+    free_counters,
     negation,
     span,
 )
@@ -215,7 +215,7 @@ class Gatherer:
             return condition in self.assumed
         if condition.op in COMPARISONS and (gap := condition.args[0] - condition.args[1]).op == "num":
             condition = call(condition.op, gap, ZERO)
-        letters = set(filter(is_counter, condition.names))
+        letters = free_counters(condition)
         if not (letters <= self.at.keys() and self.data.decides(condition)):
             return None
         try:
@@ -233,7 +233,7 @@ class Gatherer:
         for other in (c for c in given if c.op == "==" and c.args[1].op == "sym"):
             if other.args[1].value in self.at.keys() - rows.keys():
                 rows[other.args[1].value] = self.data.value(other.args[0], rows)
-        for other in (c for c in given if set(filter(is_counter, c.names)) <= rows.keys()):
+        for other in (c for c in given if free_counters(c) <= rows.keys()):
             rows = rows_where(rows, self.data.value(other, rows) != 0)
         return self.data.value(condition, rows) != 0
 

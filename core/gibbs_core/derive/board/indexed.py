@@ -10,7 +10,20 @@ import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, either, factors_of, mul, substitute, symbol, terms_of
+from gibbs_core.algebra.expr import (
+    ONE,
+    ZERO,
+    Expr,
+    add,
+    call,
+    either,
+    factors_of,
+    mul,
+    substitute,
+    symbol,
+    terms_of,
+    walk,
+)
 
 V = symbol("~")  # the unknown whose conditional is wanted. Its name sorts after any other
 DOTS = Expr("dots")
@@ -29,6 +42,12 @@ def counter(letter: str = "") -> Expr:
 
 def is_counter(name: str) -> bool:
     return "@" in name
+
+
+def free_counters(e: Expr) -> set[str]:
+    """Those that no sum or product within it runs over."""
+    bound = (Over.of(node).counters for node in walk(e) if node.op == "over")
+    return set(filter(is_counter, e.names)).difference(*bound)
 
 
 def is_typed(name: str) -> bool:
