@@ -49,16 +49,15 @@ def evaluate(e: Expr, values: Values) -> Any:
 def evaluate_all(expressions: Iterable[Expr], values: Values) -> list[Any]:
     """Several expressions, sharing the work on their common parts."""
     known: dict[Expr, Any] = {}
-
-    def visit(node: Expr) -> Any:
-        if node not in known:
-            known[node] = _apply(node, [visit(arg) for arg in node.args], values)
-        return known[node]
-
     with np.errstate(all="ignore"):
-        results = [visit(e) for e in expressions]
-    known.clear()  # `visit` refers to itself, which would hold these arrays until the next collection
-    return results
+        return [_visit(e, values, known) for e in expressions]
+
+
+def _visit(node: Expr, values: Values, known: dict[Expr, Any]) -> Any:
+    """Not a closure: one that calls itself would hold the arrays until the next collection."""
+    if node not in known:
+        known[node] = _apply(node, [_visit(arg, values, known) for arg in node.args], values)
+    return known[node]
 
 
 def _apply(node: Expr, args: list[Any], values: Values) -> Any:

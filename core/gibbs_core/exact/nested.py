@@ -102,6 +102,8 @@ def average(survey: Survey, f: Expr) -> float | None:
         lines = [Nested(survey, i, f).line() for i in range(len(survey.joint.variables))]
     except Intractable:
         return None
+    if any(line.value_error > 1e-5 for line in lines):
+        return None
     size = max(_typical_size(survey, f), *(line.mean(np.abs(line.value)) or 0.0 for line in lines))
     mean = agreed([line.mean(line.value) for line in lines], size + 1e-9, survey)
     return 0.0 if mean is not None and abs(mean) < 1e-8 * size else mean

@@ -86,7 +86,7 @@ class Recorded(Exact):
             return None
         mean = self.exact.expectation(f)
         variance = None if mean is None else self.exact.expectation((f - exactly(mean)) ** 2)
-        if not variance:
+        if mean is None or variance == 0:
             return None
         shown = (old.points >= old.cuts[held][0]) & (old.points <= old.cuts[held][-1])
         x, order = old.points[shown], slice(None, None, 1 if rising else -1)
@@ -100,5 +100,5 @@ class Recorded(Exact):
             cumulative[order],
             old.integer,
             mean,
-            variance**0.5,
+            variance and variance**0.5,
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,12 @@ from gibbs_core.errors import InputError
 MOST_NODES = 20_000_000
 UNDEFINED, CONSTANT, UNKNOWN, DERIVED, PARAMETER = range(5)
 ZERO_AT, ONE_AT = 0, 1  # the addresses of those two numbers
+
+
+def extents(shape: Sequence[int]) -> str:
+    if len(shape) > 1:
+        return f"is {' × '.join(map(str, shape))}"
+    return "is one number" if math.prod(shape) == 1 else f"has {shape[0]:,} elements"
 
 
 def check_size(count: float) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, suggestion
-from gibbs_core.model.cells import DERIVED, UNDEFINED, UNKNOWN
+from gibbs_core.model.cells import DERIVED, UNDEFINED, UNKNOWN, extents
 from gibbs_core.model.graph import Graph
 
 TOP_LEVEL = 100  # the most elements that an array may have and still be recorded when memory is short
@@ -70,7 +70,7 @@ def addresses_named(graph: Graph, text: str) -> Array:
         if found[2].count(",") + 1 != len(shape) or any(
             not 1 <= span[0] <= span[-1] <= extent for span, extent in zip(spans, shape, strict=True)
         ):
-            raise InputError(f"There is no node '{text}': {array.name} is {' × '.join(map(str, shape))}.")
+            raise InputError(f"There is no node '{text}': {array.name} {extents(shape)}.")
         addresses = addresses[tuple(slice(span[0] - 1, span[-1]) for span in spans)]
     elif (unobserved := addresses[~graph.observed[addresses]]).size:
         addresses = unobserved

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from gibbs_core.algebra.expr import HALF, ONE, Expr
@@ -80,13 +80,19 @@ def spelled(word: str, written: Mapping[str, Expr]) -> Spelled:
         known = [re.sub("[ -]", "_", family) for family in _SPELLINGS]
         raise InputError(f"Unknown family '{word}'.{suggestion(word, known)} The families are {listing(known, 12)}.")
     arguments, given = dict(written) | ({"n": ONE} if word.lower().endswith("bernoulli") else {}), []
+    subject = f"An {family}" if family[0] in "ei" else f"A {family}"
+    known = {"lower", "upper"}.union(*_SPELLINGS[family])
+    for stray in (key for key in arguments if key not in known):
+        takes = ", and ".join(_either(spellings) for spellings in _SPELLINGS[family])
+        raise InputError(f"{subject} has no argument '{stray}'. It takes {takes}.")
     for spellings in _SPELLINGS[family]:
         used = [key for key in spellings if key in arguments]
         if len(used) != 1:
-            wanted = f"only one of {' or '.join(used)}" if used else " or ".join(spellings)
-            raise InputError(f"A {family} needs {wanted}.")
+            raise InputError(f"{subject} needs {f'only one of {_either(used)}' if used else _either(spellings)}.")
         given.append((spellings[used[0]], arguments.pop(used[0])))
     lower, upper = arguments.pop("lower", None), arguments.pop("upper", None)
-    if arguments:
-        raise InputError(f"A {family} has no argument '{next(iter(arguments))}'.")
     return Spelled(family, tuple(given), word.lower().startswith("truncated"), lower, upper)
+
+
+def _either(names: Iterable[str]) -> str:
+    return listing(names).replace(" and ", " or ")

@@ -25,7 +25,14 @@ from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import REDUCTIONS, STATE, Columns, Names, exactly
 from gibbs_core.model.statements import Statement
 
+MOST_PARTS = 20_000
 MOST_WRITTEN = 2_000  # parts of a formula that is written out over single elements
+
+
+def check_parts(count: int) -> int:
+    if count > MOST_PARTS:
+        raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
+    return count
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Value:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Instance k is the "sum", "prod", "max" or "min" of the rows `starts[k]:starts[k + 1]` of one expression.
+    """Instance k is the "sum", "prod", "max", "min" or "median" of rows `starts[k]:starts[k + 1]` of one formula.
 
     Or `op` is a law, and instance k is its density at row k of (x, *arguments, low, high).
     """
@@ -73,6 +80,7 @@ class Arrays:
     def __init__(self, cells: Cells, ranges: Callable[[], Ranges]) -> None:
         self.cells, self.ranges = cells, ranges
         self.leaves: dict[str, Leaf] = {}
+        self._parts: dict[Fold, int] = {}
         self._names: dict[tuple[object, ...], str] = {}
 
     def whole(self, name: str) -> Value:
@@ -135,8 +143,10 @@ class Arrays:
 
     def folded(self, fold: Fold, shape: tuple[int, int]) -> Expr:
         """Its instances, laid out in a table of this shape."""
+        inner = (self._parts[leaf.fold] for part in fold.exprs for _, leaf in self.within(part) if leaf.fold)
+        self._parts[fold] = check_parts(sum(part.size for part in fold.exprs) + sum(inner))
         e = self.leaf(np.arange(math.prod(shape)).reshape(shape), fold.statement.text, fold)
-        known = None if fold.op not in ("sum", "max", "min") else self.constant(e)  # a product may underflow
+        known = None if fold.op not in ("sum", "max", "min", "median") else self.constant(e)  # a product may underflow
         return e if known is None else self.numbers(known, fold.statement.text)
 
     def reads(self, e: Expr) -> Array:
@@ -163,8 +173,10 @@ class Arrays:
         return np.asarray(evaluate(e, values)) + np.zeros((1, 1, states.shape[1]))
 
     def _instances(self, fold: Fold, states: Array) -> Array:
-        body = fold.exprs[0] if fold.op in REDUCTIONS else self.formula_of(fold)
+        body = self.formula_of(fold) if fold.op in DISTRIBUTIONS else fold.exprs[0]
         items = np.broadcast_to(self.evaluate(body, states)[:, 0], (fold.starts[-1], states.shape[1]))
+        if fold.op == "median":
+            return np.array([np.median(part, axis=0) for part in np.split(items, fold.starts[1:-1])])
         combine, empty = REDUCTIONS.get(fold.op, REDUCTIONS["prod"])
         results, filled = np.full((len(fold.starts) - 1, states.shape[1]), empty), np.diff(fold.starts) > 0
         with np.errstate(all="ignore"):
@@ -182,7 +194,9 @@ class Arrays:
     def formula_of(self, fold: Fold) -> Expr:
         """Of a named density. It is zero outside the support, and wherever the arguments are not allowed."""
         law, (x, *args, low, high), facts = DISTRIBUTIONS[fold.op], fold.exprs, self.facts(*fold.exprs)
-        tests = [*law.allowed(*args), *law.inside(x, *args), call(">=", x, low), call("<=", x, high)]
+        needs = [e.args[1] for e in args if e.op == "_given"]
+        args = [e.args[0] if e.op == "_given" else e for e in args]
+        tests = [*needs, *law.allowed(*args), *law.inside(x, *args), call(">=", x, low), call("<=", x, high)]
         mass = ONE if (low, high) == (-INFINITY, INFINITY) else mass_between(law, tuple(args), low, high)
         own = density(fold.op, x, tuple(args), facts)
         return folded(mul(*(test for test in tests if not facts.prove(test)), own, mass**-1))
@@ -191,7 +205,7 @@ class Arrays:
         """With each named density as its formula, and each short reduction written out, so that its structure shows."""
         changes = {}
         for node, leaf in self.within(e):
-            if (fold := leaf.fold) and np.diff(fold.starts)[leaf.table].max() <= longest:
+            if (fold := leaf.fold) and fold.op != "median" and np.diff(fold.starts)[leaf.table].max() <= longest:
                 body = fold.exprs[0] if fold.op in REDUCTIONS else self.formula_of(fold)
                 changes[node] = self._terms(fold, body, leaf.table, longest)
         return substitute_faithfully(e, changes)

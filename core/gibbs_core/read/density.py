@@ -30,7 +30,7 @@ from gibbs_core.read.data import DataFile, merge
 from gibbs_core.read.density_terms import density_script
 from gibbs_core.read.density_text import Line, lines_of, literal_data
 from gibbs_core.read.edits import EDITS, in_force
-from gibbs_core.read.expression import Builder
+from gibbs_core.read.expression import MOST_INDICES, Builder
 from gibbs_core.read.guesses import read_guess
 from gibbs_core.read.indexing import common_shape
 from gibbs_core.read.literal import density_audit
@@ -158,6 +158,8 @@ class _Reader:
             cause = f"A density may declare at most {MOST_VARIABLES} variables. An array counts as one: var x[1..500]"
             raise InputError(cause, passage.place_of(token))
         shape, limits = tuple(map(self._extent, extents.children if extents else ())), []
+        if len(shape) > MOST_INDICES:
+            raise InputError(f"An array may have at most {MOST_INDICES} dimensions.", passage.place_of(token))
 
         def end(tree: Any, side: int, closed: bool) -> Expr:
             """`var x in (0, y)` is x in the widest such range, times the factor (x < y)."""

@@ -15,17 +15,17 @@ from gibbs_core.algebra.conditions import faithful, plain
 from gibbs_core.algebra.expr import INFINITY, ONE, PI, Expr, call, mul, number, truth
 from gibbs_core.algebra.functions import CALLABLE
 from gibbs_core.errors import InputError, Place, suggestion
+from gibbs_core.model.cells import extents
 from gibbs_core.model.plates import REDUCTIONS, exactly
 from gibbs_core.model.spellings import family_named
 from gibbs_core.model.statements import Statement
-from gibbs_core.read.arrays import Arrays, Fold, Value
+from gibbs_core.read.arrays import Arrays, Fold, Value, check_parts
 from gibbs_core.read.grammar import CONDITIONS, Passage
 from gibbs_core.read.indexing import (
     Loops,
     common_mask,
     common_shape,
     element,
-    extents,
     joined,
     run,
     where_true,
@@ -34,15 +34,19 @@ from gibbs_core.read.indexing import (
 from gibbs_core.read.laws import density_of, usage
 from gibbs_core.read.operators import OPERATORS, remainder
 
-MOST_PARTS = 20_000
-MOST_DEPTH = 60
+MOST_DEPTH, MOST_INDICES = 60, 16
 
 _CONSTANTS = {"pi": PI, "π": PI, "e": call("exp", ONE), "inf": INFINITY, "Inf": INFINITY, "∞": INFINITY}
 _ELEMENTWISE = {**CALLABLE, "pmax": CALLABLE["max"], "pmin": CALLABLE["min"], "mod": (2, remainder)}
-_REDUCING = (*REDUCTIONS, "mean", "var", "sd")
+_REDUCING = (*REDUCTIONS, "mean", "var", "sd", "median")
 _SIZES = ("length", "nrow", "ncol")
 _JOINING = ("c", "rbind", "cbind")
-FUNCTIONS = (*_ELEMENTWISE, *_REDUCING, *_SIZES, *_JOINING)
+FUNCTIONS = (*_ELEMENTWISE, *_REDUCING, *_SIZES, *_JOINING, "inprod")
+_INSTEAD = {
+    "any": " Write max(y > 0).",
+    "all": " Write min(y > 0).",
+    "t": " A vector needs no transposing: write b %*% X %*% b.",
+}
 _TOO_DEEP = f"This is nested more than {MOST_DEPTH} deep."
 _ONCE = Loops()
 
@@ -105,6 +109,8 @@ class Builder:
         for token, span in (loop.children for loop in ranges):
             if token in inner.counters:
                 raise InputError(f"'{token}' already counts another loop.", self.passage.place_of(token))
+            if len(inner.counters) == MOST_INDICES:
+                raise InputError(f"Loops may nest at most {MOST_INDICES} deep.", self.passage.place_of(token))
             (low, above), (high, below) = (self._limit(span.children[side], side, inner) for side in (0, 1))
             inner = inner.counting(self.arrays, str(token), low, high, (above, below))
         if condition is not None and inner.size:
@@ -212,7 +218,7 @@ class Builder:
         named = any(arg.data == "named" for arg in written)
         if family_named(name) and named:
             return self._density(tree, loops)
-        shadowed = name not in FUNCTIONS or (name in _JOINING and len(written) == 1)
+        shadowed = name not in FUNCTIONS or (name in (*_JOINING, "median") and len(written) == 1)
         if shadowed and (self._known(name) or name in _CONSTANTS):
             if self._look_up(name).shape:
                 return self._element(tree, loops)
@@ -220,13 +226,17 @@ class Builder:
         if (name not in FUNCTIONS or (name == "gamma" and written[1:])) and (form := usage(name)):
             raise InputError(form)
         if name not in FUNCTIONS:
-            raise InputError(f"Unknown function '{name}'.{suggestion(name, FUNCTIONS)}")
+            raise InputError(f"Unknown function '{name}'.{_INSTEAD.get(name) or suggestion(name, FUNCTIONS)}")
         if named:
             raise InputError(f"The arguments of {name} have no names. To compare two values, write '=='.")
         args = [self.value(arg, loops, name not in (*_JOINING, "nrow", "ncol")) for arg in written]
         if name in _JOINING:
             return joined(self.arrays, name, args, loops.size)
-        if name in _SIZES or name in ("var", "sd") or (name in _REDUCING and any(arg.shape for arg in args)):
+        if name == "inprod":
+            if len(args) != 2:
+                raise InputError(f"inprod takes 2 arguments, not {len(args)}.")
+            return self._reduced("sum", _applied(mul, args), loops.entered(), tree, loops)
+        if name in _SIZES or name in ("var", "sd", "median") or (name in _REDUCING and any(arg.shape for arg in args)):
             return self._of_array(name, args, tree, loops)
         arity, build = _ELEMENTWISE[name]
         if arity not in (None, len(args)):
@@ -275,7 +285,9 @@ class Builder:
                 e = {"sum": guard * e, "prod": e**guard}.get(op) or call("ifelse", guard, e, exactly(REDUCTIONS[op][1]))
             return arrays.folded(Fold(op, (e,), starts, Statement(term, term, False, (), term.text)), (outer.size, 1))
 
-        if op in REDUCTIONS:
+        if op == "median" and guard != ONE:
+            raise InputError("The elements of a median cannot be chosen by a variable.")
+        if op in (*REDUCTIONS, "median"):
             return Value(fold(op, body))
         count = fold("sum", ONE)
         mean = fold("sum", body) / count
@@ -325,8 +337,7 @@ class Builder:
 def _applied(build: Callable[..., Expr], parts: Sequence[Value | Token]) -> Value:
     """Element by element."""
     values = [part for part in parts if isinstance(part, Value)]
-    if sum(value.e.size for value in values) > MOST_PARTS:
-        raise InputError(f"With every `let` written out, this has more than {MOST_PARTS:,} parts.")
+    check_parts(sum(value.e.size for value in values))
     return Value(
         build(*(part.e if isinstance(part, Value) else part for part in parts)),
         common_shape(values),

@@ -150,6 +150,10 @@ class Passage:
             return InputError(f"A line cannot begin with '{token}'. {STATEMENTS}", place)
         if token.type in _OPERANDS and "TIMES" in error.expected:
             return InputError(f"An operator is missing before '{token}'. To multiply, write '*'.", place)
+        if token == "," and re.search(r"(?<![\w)\]])\[[^][()]*$", before):
+            return InputError("To list values, write c(1, 2, 3).", place)
+        if token.type == "RPAR" and (each := re.search(rf"\bfor\s+{NAME}\s+in\s+({NAME})$", before)):
+            return InputError(f"A loop runs over a range, as in: for i in 1..length({each[1]})", place)
         if token == "," and before[-1:].isdigit() and self.text[token.end_pos :][:1].isdigit():
             return InputError("Write decimals with a point, not a comma: 0.5.", place)
         if token == "=" and "COMPARE" in error.expected:

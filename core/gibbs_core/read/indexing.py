@@ -13,7 +13,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError
-from gibbs_core.model.cells import check_size, ragged
+from gibbs_core.model.cells import check_size, extents, ragged
 from gibbs_core.model.plates import STATE
 from gibbs_core.model.statements import Term
 from gibbs_core.read.arrays import Arrays, Value
@@ -59,12 +59,6 @@ class Loops:
     def when(self, row: int) -> str:
         counts = ", ".join(f"{name} = {values[row]}" for name, values in self.counters.items())
         return f" when {counts}" if counts else ""
-
-
-def extents(shape: Sequence[int]) -> str:
-    if len(shape) > 1:
-        return f"is {' × '.join(map(str, shape))}"
-    return "is one number" if math.prod(shape) == 1 else f"has {shape[0]:,} elements"
 
 
 def common_shape(values: Sequence[Value]) -> tuple[int, ...]:

@@ -9,7 +9,10 @@ from gibbs_core.read.cells import join_cells, split_cells
 from gibbs_core.read.models import Source
 
 _BLOCK = r"\bmodel\b[ \t\w.;]*+\s*+\{"
-_DENSITY = r"^[ \t]*+(?:(?:param|var|let)[ \t]++[^\W\d]\w*+[ \t]*+(?:$|[=∈]|(?:in|start)\b)|(?:log_)?density[ \t]*+=)"
+_DENSITY = (
+    r"^[ \t]*+(?:(?:param|var|let|data)[ \t]++[^\W\d]\w*+[ \t]*+(?:$|[=∈]|(?:in|start)\b|\[\w++\.\.)"
+    r"|(?:log_)?density[ \t]*+=)"
+)
 
 
 def source_of_text(text: str, name: str = "model") -> Source:

@@ -67,7 +67,7 @@ class Plating:
         """A product, a sum in an exponent, or a named density gets a plate. The rest is one more."""
         arrays, whole = self.arrays, e
         for node, leaf in list(arrays.within(plain(e))):
-            if not (fold := leaf.fold) or fold.op in ("max", "min"):
+            if not (fold := leaf.fold) or fold.op in ("max", "min", "median"):
                 continue
             weight = _log_weight(plain(e), node, fold.op == "sum")
             instances = np.broadcast_to(leaf.table[:, 0], rows)
@@ -207,6 +207,8 @@ class Plating:
 
     def _store(self, fold: Fold) -> list[Array]:
         """The addresses of its instances. A product is held as the log of its size, and its sign."""
+        if fold.op == "median":
+            raise InputError("In a density, a median must be of data alone.", fold.statement.place)
         if fold not in self._stored:
             (e,), scope = self.lowered(fold.exprs, int(fold.starts[-1]), fold.statement)
             lengths, each = np.diff(fold.starts), scope.fresh(len(fold.starts) - 1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
@@ -13,7 +15,7 @@ from gibbs_core.starts.flaws import check_flaws
 from gibbs_core.target.target import Target
 from gibbs_core.updates.plan import Plan
 
-_DRIFT = "left the range of numbers. A chain drifts off like this when the density has no finite integral"
+_DRIFT = "left the range of numbers. A chain drifts off like this"
 
 
 def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, state: Array) -> Exception:
@@ -30,8 +32,11 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
     runaway = not graph.directed and (sizes.max() > 1e100 or sizes[sizes > 0].min(initial=1) < 1e-100)
     if status == at.OVERFLOW or (status == at.IMPROPER and runaway):
         proper = graph.directed and all(plate.law != "dflat" for plate in graph.random)
+        if target.model.guesses:
+            causes = "when it draws from guesses that fit no joint, or else when the density has no finite integral"
+            return target.error(f"{where} {name} {_DRIFT} {causes}", place)
         if not proper:
-            return target.error(f"{where} {name} {_DRIFT}", place)
+            return target.error(f"{where} {name} {_DRIFT} when the density has no finite integral", place)
         what, limit = ("count", "9e15") if graph.ranges.integer[address] else ("number", "1e300")
         cause = f"{where} {name} became a {what} too large to hold: the limit is about {limit}"
         return target.error(f"{cause}. Narrow the priors that allow it", place)
@@ -58,12 +63,13 @@ def _fault(target: Target, where: str, state: Array) -> InputError | None:
             check_flaws(graph, state[:, None], target.error)
     except InputError as error:
         return error
-    if target.search:
+    if target.search and not np.isnan(state[graph.unknowns[~graph.forward[graph.unknowns]]]).any():
         logs = target.search.repairer.logs(state)
         owners = np.concatenate([plate.targets for plate in graph.random])
         if (zero := np.flatnonzero(~np.isfinite(logs) & ~graph.forward[owners])).size:
             fault = target.search.repairer.fault(state, int(zero[0]))
-            return InputError(f"{where} {fault.cause}", fault.place, target.model.name)
+            cause = re.sub("^(The|A) ", lambda word: word[0].lower(), fault.cause)
+            return InputError(f"{where} {cause}", fault.place, target.model.name)
     elif target.model.guesses and (survey := target.survey):
         point = state[survey.joint.addresses, None]
         if np.isfinite(point).all() and not np.isfinite(survey.log_density(point)).all():

@@ -71,6 +71,8 @@ def described(graph: Graph, plate: Plate, state: Array, k: int) -> InputError:
             advice = " No weight may be negative." if values[3] < 0 else ""
         else:
             read = [(t.text, value) for t, value in zip(statement.value.args, values, strict=False) if t.op != "number"]
+            unwritten = {t.text for t in statement.value.args if t.value == ""}  # as a precision that was given as sd
+            read = [(name, value) for name, value in read if name not in unwritten or not np.isnan(value)]
         read += [(name, end) for name, end in (("the lower limit", low), ("the upper limit", high)) if np.isfinite(end)]
         if not all(held[0] for held in columns.evaluate(law.valid(*plate.exprs[1:-2]), state, row)):
             what = f"The arguments for {label(node)} are not allowed in {statement.text}"

@@ -11,7 +11,7 @@ from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.blankets import Blankets
 from gibbs_core.errors import InputError
-from gibbs_core.model.cells import DERIVED, UNKNOWN
+from gibbs_core.model.cells import DERIVED, UNKNOWN, extents
 from gibbs_core.model.distributions import ALIASES
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.inits import WHY_NO_START, startable
@@ -197,6 +197,5 @@ class Inits:
 
 def _shaped(name: str, numbers: Array, shape: tuple[int, ...]) -> Array:
     if [n for n in numbers.shape if n != 1] != [n for n in shape if n != 1]:
-        theirs, ours = (" × ".join(map(str, extents)) or "1" for extents in (numbers.shape, shape))
-        raise InputError(f"The inits give {name} as {theirs}, but in the model it is {ours}.")
+        raise InputError(f"In the inits {name} {extents(numbers.shape)}, but in the model it {extents(shape)}.")
     return numbers.ravel()

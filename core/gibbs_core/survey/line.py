@@ -58,7 +58,8 @@ class Axis:
         else:
             remote = np.abs(x - self.centre) > self.scale * _REACH[-3]
             remote &= np.isinf(np.where(x > self.centre, high, low))
-        return Line(x, width, share, value, remote, self.integer, float(nodes.log_total[0]), float(nodes.error[0]))
+        errors = float(nodes.error[0]), float(np.max(nodes.value_error))
+        return Line(x, width, share, value, remote, self.integer, float(nodes.log_total[0]), *errors)
 
     def diverges(self, log_f: Callable[[Array], Array], low: float, high: float, furthest: int = 18) -> bool:
         """Whether the mass in each power of ten fails to fall towards one of the ends, out to 4^`furthest`."""
@@ -100,6 +101,7 @@ class Line:
     integer: bool
     log_total: float
     error: float
+    value_error: float  # it is large where the value has a pole, as the odds do at p = 1
 
     def mean(self, values: Array) -> float | None:
         """None where the tails are too heavy for the mean to exist, or to be found."""

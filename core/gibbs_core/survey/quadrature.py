@@ -7,7 +7,7 @@ between their nodes. In logs a peak shows from far away, so this rule climbs to 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,6 +58,7 @@ class Nodes:
     value: Array
     log_total: Array
     error: Array  # of each integral, as a part of it
+    value_error: Array | float = 0.0  # the same, for the integral of the value's size
 
     def average(self) -> Array:
         weighed = np.where(self.share > 0, self.share * self.value, 0.0).sum(axis=1)
@@ -82,7 +83,7 @@ def integrate(f: Integrand, edges: Array, tolerance: float, floor: Array | float
     owner = np.repeat(np.arange(count), edges.shape[1] - 1)
     left, width = edges[:, :-1].ravel(), np.diff(edges).ravel()
     owner, left, width = owner[width > 0], left[width > 0], width[width > 0]
-    settled, errors = np.full((2, count), -np.inf), np.full(count, -np.inf)
+    settled, errors = np.full((2, 2, count), -np.inf)
     kept = []
     with np.errstate(all="ignore"):
         for last in np.arange(_ROUNDS) == _ROUNDS - 1:
@@ -109,16 +110,16 @@ def integrate(f: Integrand, edges: Array, tolerance: float, floor: Array | float
             kept.append((owner[done], x[done], width[done, None] * KRONROD, logs[done], value[done]))
             for row in range(2):
                 np.logaddexp.at(settled[row], owner[done], mass[row, done])
-            np.logaddexp.at(errors, owner[done], error[0, done])
+                np.logaddexp.at(errors[row], owner[done], error[row, done])
             if not rough.any():
                 break
             if rough.sum() > 2000 + 40 * count:
                 raise Intractable
             left = (left[rough, None] + width[rough, None] * np.arange(4) / 4).ravel()
             owner, width = np.repeat(owner[rough], 4), np.repeat(width[rough] / 4, 4)
-        relative_error = np.nan_to_num(np.exp(errors - settled[0]))
+        relative, of_value = np.nan_to_num(np.exp(errors - settled))
     owner, x, width, logs, value = (np.concatenate(part) for part in zip(*kept, strict=True))
-    return gather(owner, x, width, logs, value, relative_error)
+    return replace(gather(owner, x, width, logs, value, relative), value_error=of_value)
 
 
 def _hidden_peak(logs: Array) -> Array:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values, evaluate, evaluate_all
-from gibbs_core.algebra.expr import ONE, ZERO
+from gibbs_core.algebra.expr import ONE, ZERO, walk
 from gibbs_core.algebra.printing import figure
 from gibbs_core.derive.conditional import Conditional
 from gibbs_core.derive.local import Local
@@ -30,9 +30,11 @@ from gibbs_core.target.guessing import Guessing
 from gibbs_core.target.target import Target
 
 _ROUND = (1.0, -1.0, 2.0, 0.5, 0.25, 3.0, 0.0)
-_STATES, _WALKED = 30, 6
+_STATES = 30
+_WALKS = {0: 5, 2: 4, 1: 3}  # how many states to take from each chain's start. The third chain's is near the data
+_TRIALS = 24  # in search of the part of a step that is possible
 _SETTINGS, _READINGS = 8, 2  # other values to try: of parameters, and of constants, which need the model read again
-_BY_ARGUMENTS, _BY_DENSITY = 240, 24  # how many of a guess's nodes are tried at each state
+_BY_ARGUMENTS, _BY_DENSITY = 240, 24  # how many of a guess's nodes are tried at each state, at the least
 _LEVELS = (0.5, 0.25, 0.75, 0.1, 0.9, 0.01, 0.99, 1e-4, 1 - 1e-4, 1e-7, 1 - 1e-7)
 
 
@@ -47,25 +49,30 @@ def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]
     """One for each line that the user wrote."""
     if not target.model.guesses:
         return []
-    guessing, faults = Guessing(target), {}
+    guessing, faults = Guessing(target), dict[Place, str]()
     lines: dict[Place, list[PlatedGuess]] = {}
     for guess in guessing.guesses:
         lines.setdefault(guess.place, []).append(guess)
     moved = any(value != target.model.defaults[name] for name, value in target.parameters.items())
+    doubts, passed, rng = dict[Place, str](), set(), np.random.default_rng(0)
     for other in itertools.chain([] if target.impossible else [guessing], map(Guessing, _other_settings(guessing))):
-        states, rng = _states(other), np.random.default_rng(0)
+        states = _states(other, _WALKS if other is guessing else {0: 2, 2: 3})
         for line, own in zip((own.guess.place for own in guessing.stated), other.stated, strict=False):
             tried = max(2, len(states) // len(lines[line]))  # a line may be written out as hundreds
-            for state, row in ((state, row) for state in states[:tried] for row in _rows(own, rng)):
+            for state, row in _trials(own, states[:tried], rng, other is guessing):
                 if line in faults:
                     break
                 progress(None)
                 if why := _fault(other.target, own, state, row, moved or other is not guessing):
                     several = len(lines[line]) > 1 or len(own.guess.addresses) > 1
                     name = other.target.model.graph.cells.label(own.nodes.addresses[own.members[row]])
-                    faults[line] = f"For {name}: {why}" if several else why
+                    found = doubts if _underflows(own, other.target.values | own.values(state, row)) else faults
+                    found.setdefault(line, f"For {name}: {why}" if several else why)
+                else:
+                    passed.add(line)
         if len(faults) == len(lines):
             break
+    faults = {line: why for line, why in doubts.items() if line not in passed} | faults
     cells, right = target.model.graph.cells, "It matches the joint at every state that was tried."
     return [
         Check(
@@ -82,11 +89,23 @@ def with_guesses(target: Target) -> Target:
     return Guessing(target).drawing()
 
 
-def _rows(guess: Stated, rng: np.random.Generator) -> Array:
-    """All, if they are few. Comparing two of one family is much quicker than comparing densities."""
+def _trials(guess: Stated, states: list[Array], rng: np.random.Generator, every: bool) -> Iterator[tuple[Array, int]]:
+    """The nodes are dealt out among the states. Two of one family are much quicker to compare than densities."""
     ours, count = guess.nodes.conditional.match, len(guess.members)
-    most = _BY_ARGUMENTS if ours and ours.family is guess.match.family else _BY_DENSITY
-    return np.arange(count) if count <= most else np.unique([0, count - 1, *rng.choice(count, most, replace=False)])
+    least = _BY_ARGUMENTS if ours and ours.family is guess.match.family else _BY_DENSITY
+    each = min(count, max(least, -(-count // len(states)) if every and states else 0), 4 * least)
+    hands = np.resize(rng.permutation(count), (len(states), each))
+    for state, hand in zip(states, hands, strict=True):
+        yield from ((state, row) for row in np.unique([0, count - 1, *hand]))
+
+
+def _underflows(guess: Stated, values: Values) -> bool:
+    """A ratio of densities is right, though far from the data it comes to 0/0."""
+    for node in (node for _, e in guess.given for node in walk(e) if node.op in ("exp", "pow")):
+        value, *args = evaluate_all((node, *node.args), values)
+        if np.isfinite(args).all() and args[0] != 0 and (abs(value) < 1e-290 or abs(value) > 1e290):
+            return True
+    return False
 
 
 def _other_settings(guessing: Guessing) -> Iterator[Target]:
@@ -115,14 +134,14 @@ def _other_settings(guessing: Guessing) -> Iterator[Target]:
             return
 
 
-def _states(guessing: Guessing) -> list[Array]:
+def _states(guessing: Guessing, walks: dict[int, int]) -> list[Array]:
     """Whole states of positive density, with every derived node up to date."""
     target, graph = guessing.target, guessing.target.model.graph
     schedule = graph.schedule(graph.kept_for(guessing.read))
     if not target.search and target.survey:
         states = [target.state_of(point) for point in _surveyed(target.survey)]
     else:
-        states = _walked(guessing, schedule)
+        states = [state for chain, count in walks.items() for state in _walked(guessing, schedule, chain, count)]
     for state in states:
         run_schedule(schedule, state)
     return states
@@ -142,32 +161,45 @@ def _surveyed(survey: Survey) -> Array:
 
 
 @np.errstate(all="ignore")
-def _walked(guessing: Guessing, schedule: Schedule) -> list[Array]:
-    """The first chain's start, rounded, and then random steps from it. At a start, many nodes are equal, or are 1."""
-    graph, rng = guessing.target.model.graph, np.random.default_rng(0)
-    state = guessing.target.start({}, 0, 0).copy()
+def _walked(guessing: Guessing, schedule: Schedule, chain: int, count: int) -> list[Array]:
+    """A chain's start, rounded, and then random steps from it. At a start, many nodes are equal, or are 1."""
+    graph, rng = guessing.target.model.graph, np.random.default_rng(chain)
+    try:
+        state = guessing.target.start({}, 0, chain).copy()
+    except InputError:
+        if not chain:
+            raise
+        return []
 
     def impossible(trial: Array) -> int:
         run_schedule(schedule, trial)
         return sum((~np.isfinite(graph.log_factors(plate, trial))).sum() for plate in graph.random)
 
     states, undefined = [], impossible(state)  # a prediction may be
-    for step in range(_WALKED):
+    for step in range(count):
         for at in (nodes.addresses for nodes in guessing.nodes if not is_whole(nodes)):
             x, size = state[at], rng.normal(size=len(at)) * bool(step)
+            low, high = graph.ranges.low[at], graph.ranges.high[at]
             if graph.ranges.integer[at].all():
                 moved = x + np.round(1.5 * size)
+                if chain and step and np.isfinite(high - low).all():  # each end of the range, and then anywhere
+                    ends = np.ceil(low), np.floor(high)
+                    moved = ends[chain - 1] if step == 1 else np.round(rng.uniform(*ends))
             else:
-                moved = np.where(graph.ranges.low[at] == 0, x * np.exp(size / 2), x + size * (1 + np.abs(x) / 10))
+                moved = np.where(low == 0, x * np.exp(size / 2), x + size * (1 + np.abs(x) / 10))
                 unit = 10 ** np.floor(np.log10(np.abs(moved) + 1e-300) - (step > 0))
                 moved = np.round(moved / unit) * unit
-            inside = (moved >= graph.ranges.low[at]) & (moved <= graph.ranges.high[at])
-            for share in (1, 0.3, 1 / len(at)):
+            inside = (moved > low) & (moved < high) | graph.ranges.integer[at] & (moved >= low) & (moved <= high)
+            parts = [rng.permutation(np.flatnonzero(inside & (moved != x)))]
+            for _ in range(_TRIALS):
+                if not (parts and (part := parts.pop()).size):
+                    break
                 trial = state.copy()
-                trial[at] = np.where(inside & (rng.random(len(at)) <= share), moved, x)
+                trial[at[part]] = moved[part]
                 if impossible(trial) <= undefined:
                     state = trial
-                    break
+                elif len(part) > 1:
+                    parts += np.array_split(part, 2)
         states.append(state)
     return states
 
@@ -199,7 +231,9 @@ def _fault(target: Target, guess: Stated, state: Array, row: int, name_parameter
         logs = theirs.log_density(values, ends), local.log_density(state, ends)
         with np.errstate(all="ignore"):
             chances = [1 / (1 + np.exp(first - second)) for first, second in logs]
-        if abs(chances[0] - chances[1]) < 1e-12 and np.isin(apart, ends).all():  # 1 - p has lost its digits
+        rounded = not 0 < chances[0] < 1e-17  # it may be 1 less something, and so have lost its digits
+        binary = np.isin(apart, ends).all() and np.isfinite(chances).all()
+        if binary and rounded and abs(chances[0] - chances[1]) < 1e-12:
             return None
 
     read = read_by(guess.guess, guess.guess.addresses == local.address)
@@ -208,13 +242,13 @@ def _fault(target: Target, guess: Stated, state: Array, row: int, name_parameter
     shown = [graph.describe(state, around[(graph.kind[around] == UNKNOWN) & ~left_out])]
     shown += [f"{name} = {figure(value)}" for name, value in target.parameters.items() if name_parameters]
     where = f"At {listing(filter(None, shown), 12)} your" if any(shown) else "Your"
-    if wrong := _wrong_arguments(guess, ours, values):
+    if wrong := _wrong_arguments(guess, ours, values, 1e-9) or _wrong_arguments(guess, ours, values, 1e-13):
         return f"{where} {wrong}."
     if not usable:
         arguments = listing(f"{spelling.word} {figure(evaluate(e, values))}" for spelling, e in guess.given)
         return f"{where} {family.name} has {arguments}, which is not allowed."
-    if binary and not apart.size:
-        said, right = map(figure, chances)
+    if binary:
+        said, right = _told_apart(*chances)
         return f"{where} chance of {name} = {figure(ends[1])} is {said}; it should be {right}."
     kind = ours.family(values)
     should = "" if kind == family.name else f" The conditional {f'is {kind}' if kind else 'has no named family'}."
@@ -223,8 +257,8 @@ def _fault(target: Target, guess: Stated, state: Array, row: int, name_parameter
         verb = "allows" if np.isfinite(theirs.log_density(values, x)) else "rules out"
         return f"{where} {family.name} {verb} {name} = {figure(x)}, but the joint does not.{should}"
     k = int(np.argmax(np.abs(gaps) >= min(0.2, np.abs(gaps).max())))
-    with np.errstate(over="ignore"):
-        ratios = [figure(np.exp(logs[both][k] - logs[both][0]), 6) for logs in (mine, true)]
+    weights = [logs[both][k] - logs[both][0] for logs in (mine, true)]
+    ratios = [figure(np.exp(w), 6) if abs(w) < 600 else f"exp({figure(w, 12)})" for w in weights]
     return (
         f"{where} {family.name} gives {name} = {figure(points[both][k])} a weight of {ratios[0]}, relative to "
         f"{name} = {figure(points[both][0])}; it should be {ratios[1]}.{should}"
@@ -243,6 +277,7 @@ def _same(ours: Conditional, theirs: Conditional, values: Values) -> bool:
         return bool(first[0] and ((first == second) | (np.abs(first / second - 1) < 1e-12)).all())
 
 
+@np.errstate(invalid="ignore")
 def _points(ours: Conditional, theirs: Conditional, values: Values, cheap: bool) -> Array:
     """Where to compare: across the mass of each, with the true median first.
 
@@ -258,14 +293,16 @@ def _points(ours: Conditional, theirs: Conditional, values: Values, cheap: bool)
     ends = np.array(evaluate_all((ours.low, ours.high, theirs.low, theirs.high), values), float)
     if not cheap:
         steps = np.ones(1) if integer else (np.ptp(points) or 1) * np.array([0.1, 1e-3])
-        beyond = np.add.outer(ends[np.isfinite(ends)], [*steps, *-steps]).ravel()
+        beyond = np.add.outer(ends, [*steps, *-steps]).ravel()
+        beyond = np.append(beyond, (ends[:2] + ends[2:]) / 2)
+        beyond = beyond[np.isfinite(beyond)]
         points = np.concatenate([points, np.round(beyond) if integer else beyond])
     # The ends of the two supports may differ by rounding.
     on_end = np.isclose(points[:, None], ends, rtol=1e-11, atol=0).any(axis=1)
     return points[~on_end | integer]
 
 
-def _wrong_arguments(guess: Stated, ours: Conditional, values: Values) -> str:
+def _wrong_arguments(guess: Stated, ours: Conditional, values: Values, tolerance: float) -> str:
     match = ours.match
     if match is None or match.family is not guess.match.family or not ours.holds(values):
         return ""
@@ -274,7 +311,12 @@ def _wrong_arguments(guess: Stated, ours: Conditional, values: Values) -> str:
     faults = []
     for (spelling, written), argument in zip(guess.given, match.arguments, strict=True):
         mine, true = evaluate_all((written, spelling.from_argument(argument)), values)
-        if not np.isclose(mine, true, rtol=1e-9, atol=1e-12):
-            digits = next((d for d in (4, 8, 12) if figure(mine, d) != figure(true, d)), 16)
-            faults.append(f"{spelling.word} is {figure(mine, digits)}; it should be {figure(true, digits)}")
+        if not np.isclose(mine, true, rtol=tolerance, atol=1e-3 * tolerance):
+            said, right = _told_apart(mine, true)
+            faults.append(f"{spelling.word} is {said}; it should be {right}")
     return ". Your ".join(faults)
+
+
+def _told_apart(first: float, second: float) -> tuple[str, str]:
+    digits = next((d for d in (4, 8, 12) if figure(first, d) != figure(second, d)), 16)
+    return figure(first, digits), figure(second, digits)

@@ -154,7 +154,7 @@ def test_the_plates_add_up_to_the_density(log):
         ("density = dbinom(t, 10, p)", "dbinom", "binomial(x, n = 10, p = 0.5)"),
         ("density = normal(m, 0, 1)", "normal", "by name"),
         ("density = gamma(v, 2, 1)", "gamma", "shape = 2"),
-        ("density = normal(m, mean = 0)", "normal", "needs var or sd"),
+        ("density = normal(m, mean = 0)", "normal", "needs var, sd"),
         ("density = normal(m, 0, sd = 1)", "0, sd", "Name each argument"),
         ("var u[1..a]\ndensity = 1", "a]", "`data`"),
         ("var u[0..3]\ndensity = 1", "0..3", "count from 1"),

@@ -109,7 +109,7 @@ def test_inits_that_leave_the_search_no_way_are_named():
     ("name", "message"),
     [
         ("mm", "no node 'mm'"),
-        ("N[3]", "N is 2"),
+        ("N[3]", "N has 2 elements"),
         ("b[1]", "never defines"),
         ("y[1]", r"y\[1\], which the data fix"),
         ("twice", "twice, which the model works out"),

@@ -63,7 +63,7 @@ def test_wrong_guesses_get_a_state_that_shows_it(model, guess, words):
     ("guess", "words"),
     [
         ("x ~ nromal(mean = 0, sd = 1)", "Did you mean 'normal'"),
-        ("x ~ normal(mean = 0)", "needs var or sd"),
+        ("x ~ normal(mean = 0)", "needs var, sd"),
         ("x ~ normal(mean = 0, sd = 1, var = 1)", "only one of"),
         ("x ~ normal(mean = x, sd = 1)", "itself"),
     ],
