@@ -35,6 +35,7 @@ def integrated(survey: Survey, progress: Progress, budget: float) -> Exact:
         sound = all(
             np.isfinite(line.log_total)
             and line.mean(line.share * 0 + 1)
+            and not (line.integer and _beyond(rule, line))
             and line.error < 1e-4 + 100 * rule.axis.tolerance
             for line, rule in zip(lines, rules, strict=True)
         )
@@ -43,6 +44,12 @@ def integrated(survey: Survey, progress: Progress, budget: float) -> Exact:
     except Intractable:
         pass
     return Unknown()
+
+
+def _beyond(rule: Nested, line: Line) -> bool:
+    """Whether there is known to be mass outside the window that was summed."""
+    marks = rule.axis.marks[(rule.axis.marks < line.x[0]) | (rule.axis.marks > line.x[-1])]
+    return bool(marks.size and (rule.at(marks)[0] > line.log_total - 25).any())
 
 
 class IntegratedExact(Exact):

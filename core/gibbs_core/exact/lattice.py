@@ -110,7 +110,8 @@ def lattice_of(reduced: Reduced, starts: Callable[[], Array]) -> Lattice:
     masses = heights + np.minimum(np.linalg.slogdet(roots)[1], np.linalg.slogdet(roots[heights.argmax()])[1] + 10)
     if not np.isfinite(masses[best := heights.argmax()]):
         raise Intractable
-    witnesses = np.vstack([peaks[masses > masses[best] - 14], scan[rises[:, 1:].ravel() > heights[best] - 14]])
+    peak, peaks = peaks[best], peaks[masses > masses[best] - 14]
+    witnesses = np.vstack([peaks, scan[rises[:, 1:].ravel() > heights[best] - 14]])
 
     # The spacing must suit a conditional's width, and the stretch begin well beyond a marginal's.
     widths, reaches = 1 / np.linalg.norm(np.linalg.inv(roots[best]), axis=0), 5 * np.linalg.norm(roots[best], axis=1)
@@ -118,15 +119,18 @@ def lattice_of(reduced: Reduced, starts: Callable[[], Array]) -> Lattice:
     for spacing in (0.4, 0.2, 0.1, 0.04) if size <= 2 else (0.65, 0.45, 0.3):
         stretched = [
             replace(scale, centre=centre, reach=reach, step=spacing * width)
-            for scale, centre, reach, width in zip(scales, peaks[best], reaches, widths, strict=True)
+            for scale, centre, reach, width in zip(scales, peak, reaches, widths, strict=True)
         ]
         coordinates, logs = _flooded(reduced, stretched, depth)
         nearest = np.round([scale.place(u) for scale, u in zip(stretched, witnesses.T, strict=True)])
         inside = _keys(coordinates)[_total(logs) > np.nanmax(_total(logs)) - depth]
         if not np.isin(_keys(np.clip(nearest, -16_000, 16_000).astype(int)), inside).all():
             raise Intractable  # there is mass beyond a valley
+        places = np.array([scale.place(u) for scale, u in zip(stretched, peaks.T, strict=True)])
+        on, off = (_total(_log_masses(reduced, stretched, t)) for t in (places, np.round(places)))
+        missed = on - off > 3  # a far peak, narrower than the spacing there
         lattice = _weighed(reduced, stretched, coordinates, logs, depth)
-        if np.abs(lattice.signs @ lattice.share).max() < ALIASING:
+        if not missed.any() and np.abs(lattice.signs @ lattice.share).max() < ALIASING:
             return lattice
     raise Intractable
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
@@ -71,7 +72,7 @@ class Terms:
             parts, choices, columns = _by_label(graph, parts, labels, values)
             firsts, back = _alike(columns)
             self._choices = choices, columns.take(firsts), back
-            parts.append((call("_log_add", *choices), columns))
+            parts.append((reduce(partial(call, "_log_add"), choices), columns))
         self._terms = [term for e, columns in parts for part in terms_of(e) for term in _merged(part, columns)]
         self._schedule = graph.schedule(np.flatnonzero(graph.live))
         if any(_jagged(graph, part) for part in (*plates, *(unit for unit, _ in self._schedule))):

@@ -84,7 +84,8 @@ class Axis:
 
     def _integers(self, low: float, high: float, count: int) -> Array:
         most = _MOST_INTEGERS if count > 1 else 50 * _MOST_INTEGERS
-        reach = high - low if high - low < 500 else min(200 + 40 * self.scale, most // 2)
+        furthest = np.abs(self.marks - self.centre).max()
+        reach = high - low if high - low < 500 else min(200 + max(40 * self.scale, 2 * furthest), most // 2)
         centre = np.floor(np.clip(self.centre, low, high))
         return np.arange(max(low, centre - np.ceil(reach)), min(high, centre + reach) + 1)
 

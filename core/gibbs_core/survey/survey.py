@@ -21,6 +21,7 @@ from gibbs_core.survey.line import Axis
 from gibbs_core.survey.probes import WALKERS, moves, probes, seek_support
 
 _PROBES = 3000
+_AROUND = np.array([-64, -8, -1, 0, 1, 8, 64])
 Complaint = Callable[[str, Place | None], InputError]
 
 
@@ -83,14 +84,19 @@ class Survey:
                 where = f" at {state}. Narrow a variable's range, as in `var x in (0, inf)`, or change the formula"
                 raise self.error(f"The density is {flaw.what}{where if state else ''}", flaw.place)
 
-    @cached_property
+    @property
     def cloud(self) -> Array:
         """A rough sample, shaped (variable, walker), from scattered starts and so across separate modes.
 
         Each walker makes coarse Gibbs draws among candidates at every scale. It is not a right
         sample, and serves only to place starts and quadrature panels.
         """
-        rng, found = np.random.default_rng(0), self.valid_states
+        return self._wandered[0]
+
+    @cached_property
+    def _wandered(self) -> tuple[Array, Array]:
+        """The cloud, and marks around each term of a mixture. Walkers leave a narrow one, and cannot find it again."""
+        rng, other, found = np.random.default_rng(0), np.random.default_rng(1), self.valid_states
         sizes = np.abs(found - found[:, [min(1, found.shape[1] - 1)]]).max(axis=0)
         far = np.flatnonzero((sizes > 8) & (sizes < 60))[: WALKERS // 4]
         states = found[:, np.append(np.arange(WALKERS - len(far)) % found.shape[1], far)]
@@ -99,8 +105,13 @@ class Survey:
         for k, term in enumerate(self._mixture_terms):
             own = slice(k, WALKERS // 2, len(self._mixture_terms))
             states[:, own] = self._wander(states[:, own].copy(), term, rounds // 3, rng)
+        terms = [
+            self._wander(states[:, k : WALKERS // 2 : len(self._mixture_terms)].copy(), term, rounds, other)
+            for k, term in enumerate(self._mixture_terms)
+        ]
         self.check_flaws(self._wander(states, self.sections, rounds, rng))
-        return states
+        around = (x[:, :1] + np.ptp(x, axis=1, keepdims=True) * _AROUND for x in terms)
+        return states, np.hstack([states[:, :0], *around])
 
     @cached_property
     def _mixture_terms(self) -> list[tuple[Conditional, ...]]:
@@ -136,7 +147,9 @@ class Survey:
             self.joint.variables[index].domain.integer,
         )
         scale = max((quartiles[2] - quartiles[0]) / 1.35, 1e-15 * abs(quartiles[1]), float(integer), 1e-200)
-        return Axis(float(quartiles[1]), float(scale), integer, x if self._mixture_terms else x[::3])
+        around = np.clip(self._wandered[1][index], *self.joint.variables[index].domain.ends(self.values))
+        marks = np.append(x if self._mixture_terms else x[::3], around)
+        return Axis(float(quartiles[1]), float(scale), integer, marks)
 
     def _valid(self, states: Array) -> Array:
         self.check_flaws(states)

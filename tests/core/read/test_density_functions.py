@@ -42,7 +42,10 @@ def test_a_family_is_zero_in_a_sum_where_its_sd_is_negative():
         ("density = prod(inverse_gamma(x, shape = 1))", "An inverse gamma needs scale"),
         (f"var w[{', '.join('1' * 70)}]", "at most 16 dimensions"),
         (f"let w = sum(1 for {', '.join(f'i{k} in 1..2' for k in range(60))})", "at most 16 deep"),
-        ("let a0 = x\n" + "".join(f"let a{k + 1} = a{k} + sd(a{k})\n" for k in range(30)), "20,000 parts"),
+        (
+            "var w[1..50]\nlet a0 = w\n" + "".join(f"let a{k + 1} = a{k} + sd(a{k})\n" for k in range(30)),
+            "20,000 parts",
+        ),
         ("density = any(x > 0)", "Write max"),
     ],
 )
