@@ -7,16 +7,20 @@ are kept once, so histories that end alike share the work on their endings.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.discrete import Outcomes, padded
+from gibbs_core.derive.discrete import Outcomes, outcomes_of, padded
 from gibbs_core.derive.likeness import alike, hashed, summed
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.states import combinations, strides_of
 from gibbs_core.derive.terms import Logs
 from gibbs_core.model.cells import ZERO_AT, items_of, ragged, starts_of
+from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 
 _MOST_WIDTH = 12  # nodes in a message
@@ -50,9 +54,26 @@ class Elimination:
         """Of one sum, in multiplications or so."""
         return len(self.operands) + len(self.logs.entry) + 4 * (len(self.logs.constant) + self.logs.size)
 
+    def for_drawing(self) -> Elimination:
+        """Without the terms that are the same in every state, which only the sum needs."""
+        lengths = np.diff(self.tables)
+        into = np.where(np.repeat(lengths, lengths) > 1, np.arange(self.tables[-1]), -1)
+        return replace(self, logs=self.logs.added(into, len(into)))
 
-def eliminate(outcomes: Outcomes, whole: bool) -> Elimination | None:
-    """None if it costs too much. Unless `whole`, the factors whose nodes all have only one state are left out."""
+
+_found: WeakKeyDictionary[Nodes, dict[tuple[int, ...], Elimination | None]] = WeakKeyDictionary()
+
+
+def eliminate(graph: Graph, group: Sequence[Nodes]) -> Elimination | None:
+    """None if it costs too much. It is worked out once, for all the updates that ask."""
+    known, key = _found.setdefault(group[0], {}), tuple(map(id, group))
+    if key not in known:
+        outcomes = outcomes_of(graph, group)
+        known[key] = _cheapest(outcomes) if outcomes else None
+    return known[key]
+
+
+def _cheapest(outcomes: Outcomes) -> Elimination | None:
     addresses = np.flatnonzero(outcomes.high > outcomes.low)
     orders = [found for order in _orders(outcomes, addresses) if (found := _Order.of(outcomes, order))]
     if not orders:
@@ -60,7 +81,7 @@ def eliminate(outcomes: Outcomes, whole: bool) -> Elimination | None:
     order = min(orders, key=lambda order: order.products)
     if order.products > min(_FEW_PRODUCTS + _MOST_PRODUCTS_EACH * len(addresses), _MOST_PRODUCTS):
         return None
-    return _buckets(order, *_tables(outcomes, order, whole))
+    return _buckets(order, *_tables(outcomes, order))
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,27 +142,36 @@ def _orders(outcomes: Outcomes, addresses: Array) -> list[Array]:
     return [addresses[np.lexsort((-level[addresses], crowd))] for crowd in crowds for level in outcomes.levels]
 
 
-def _tables(outcomes: Outcomes, order: _Order, whole: bool) -> tuple[Logs, Array, Array, Array]:
+def _tables(outcomes: Outcomes, order: _Order) -> tuple[Logs, Array, Array, Array]:
     """The logs of the distinct tables and where each begins, and then every table's scope and kind."""
     n, ordered = len(order.bucket), np.sort(order.scope, axis=1)
-    firsts, table = alike(hashed(*ordered.T))
-    scope = ordered[firsts]
+    scope = np.vstack([ordered, np.full(ordered.shape[1], n)])  # so that there is a table of no nodes
+    firsts, table = alike(hashed(*scope.T))
+    scope = scope[firsts]
     lengths = order.sizes[scope].prod(axis=1)
     starts = np.concatenate([[0], lengths.cumsum()])
     strides = np.take_along_axis(strides_of(order.sizes[ordered]), order.scope.argsort(axis=1).argsort(axis=1), axis=1)
     steps = outcomes.states - outcomes.low[outcomes.scope[outcomes.row]]
     entry = starts[table[outcomes.row]] + (strides[outcomes.row] * steps).sum(axis=1).astype(np.int64)
     owner, position = ragged(lengths)
-    possible = np.bincount(entry, minlength=starts[-1]) == np.bincount(table)[owner]
-    possible &= whole | (scope[owner, 0] < n)
+    possible = np.bincount(entry, minlength=starts[-1]) == np.bincount(table[:-1], minlength=len(scope))[owner]
     logs = outcomes.logs.added(np.where(possible[entry], entry, -1), starts[-1])
+    logs = _without_common(logs, owner, np.bincount(owner, possible), starts[table[-1]])
     logs = replace(logs, constant=np.where(possible, logs.constant, -np.inf))
 
-    wanted = np.flatnonzero(whole | (scope[:, 0] < n))
-    firsts, kind = alike(summed(owner, hashed(position, logs.hashes()), len(scope))[wanted])
-    items, into = items_of(starts, wanted[firsts])[1], np.full(starts[-1], -1)
+    firsts, kind = alike(summed(owner, hashed(position, logs.hashes()), len(scope)))
+    items, into = items_of(starts, firsts)[1], np.full(starts[-1], -1)
     into[items] = np.arange(len(items))
-    return logs.added(into, len(items)), np.concatenate([[0], lengths[wanted[firsts]].cumsum()]), scope[wanted], kind
+    return logs.added(into, len(items)), np.concatenate([[0], lengths[firsts].cumsum()]), scope, kind
+
+
+def _without_common(logs: Logs, table: Array, possible: Array, plain: int) -> Logs:
+    """What is the same in all of a table's `possible` entries goes to the entry `plain`, whose table has no nodes."""
+    firsts, kind = alike(hashed(table[logs.entry], logs.term, logs.weight))
+    common = (np.bincount(kind)[kind] == possible[table[logs.entry]]) if len(kind) else np.zeros(0, bool)
+    once = np.isin(np.arange(len(kind)), firsts)
+    moved = replace(logs, entry=np.where(common, plain, logs.entry), weight=logs.weight * (once | ~common))
+    return moved.added(np.arange(len(table)), len(table))
 
 
 def _buckets(order: _Order, logs: Logs, tables: Array, table_scope: Array, table_kind: Array) -> Elimination:

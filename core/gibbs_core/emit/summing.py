@@ -10,11 +10,11 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.runtime import abundance
 from gibbs_core.derive.abundance import Abundance
 from gibbs_core.derive.elimination import Elimination
-from gibbs_core.derive.terms import Terms
+from gibbs_core.derive.terms import Logs, Terms
 from gibbs_core.emit.columns import places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
-from gibbs_core.model.cells import ragged
+from gibbs_core.model.cells import starts_of
 
 Place = Callable[[], int]
 # In the order of the runtime's fields: sizes, arrays for `a`, arrays for `p`, and the lengths of scratch vectors.
@@ -36,11 +36,7 @@ class Summing:
     """One sum's place in a kernel's constants and scratch space. Term i has its value at `places[i]` of a vector."""
 
     def __init__(self, plan: Elimination | Abundance, kernel: KernelWriter, places: Array) -> None:
-        logs = plan.logs
-        # Sums that follow each other into one place would each wait for the last.
-        order = np.argsort(ragged(np.bincount(logs.entry))[1], kind="stable")
-        links = np.append([len(logs.constant), len(order)], np.column_stack([logs.entry, places[logs.term]])[order])
-        weights = np.append(logs.constant, logs.weight[order])
+        links, weights = _links(plan.logs, places)
         if isinstance(plan, Elimination):
             self._names = "sum_out", "expected_counts", "draw_back"
             counts, tables, numbers, work = _finite(plan, kernel.cells)
@@ -66,6 +62,15 @@ class Summing:
 
     def _arguments(self, w: Writer) -> str:
         return f"s, p, a, {w.integer(self._plan)}, int(p[{self._numbers}])"
+
+
+def _links(logs: Logs, places: Array) -> tuple[Array, Array]:
+    """A sparse matrix by rows, and then by columns."""
+    entries, by_term = len(logs.constant), np.argsort(logs.term, kind="stable")
+    rows = [starts_of(logs.entry, entries), places[logs.term]]
+    columns = [places, starts_of(logs.term, len(places)), logs.entry[by_term]]
+    links = np.concatenate([[entries, len(by_term), len(places)], *rows, *columns])
+    return links, np.concatenate([logs.constant, logs.weight, logs.weight[by_term]])
 
 
 def _finite(plan: Elimination, cells: int) -> Layout:

@@ -15,7 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import add
 from gibbs_core.derive.abundance import Abundance, abundance_of, is_unbounded
 from gibbs_core.derive.blocks import addresses_of
-from gibbs_core.derive.discrete import groups_of, has_few_states, outcomes_of, rows_of
+from gibbs_core.derive.discrete import groups_of, has_few_states, rows_of
 from gibbs_core.derive.elimination import Elimination, eliminate
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter, doubtful_indices
@@ -26,7 +26,6 @@ from gibbs_core.gradient.choice import block_for, is_movable
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import CALL, NOTHING, Passes, Stage
 from gibbs_core.model.cells import UNKNOWN
-from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 from gibbs_core.updates.nuts import NoUTurn
 from gibbs_core.updates.update import Draft, Update, all_at_once
@@ -134,18 +133,11 @@ class Collapsed(NoUTurn):
 def _sums(draft: Draft, movable: list[Nodes]) -> Iterator[Sum]:
     """No two share a factor. One whose factors have no node that could move is of no use."""
     graph, taken = draft.graph, list[Nodes]()
-    for wanted in (is_unbounded, has_few_states):
+    for wanted, plan_of in ((is_unbounded, abundance_of), (has_few_states, eliminate)):
         for group in groups_of(graph, draft.nodes, draft.forward, wanted):
-            if _beside(movable, group) and not _beside(taken, group) and (plan := _plan(graph, group)):
+            if _beside(movable, group) and not _beside(taken, group) and (plan := plan_of(graph, group)):
                 taken += group
                 yield Sum(group, plan)
-
-
-def _plan(graph: Graph, group: list[Nodes]) -> Elimination | Abundance | None:
-    if not has_few_states(graph, group[0]):
-        return abundance_of(graph, group)
-    outcomes = outcomes_of(graph, group)
-    return outcomes and eliminate(outcomes, whole=True)
 
 
 def _beside(candidates: Sequence[Nodes], group: Sequence[Nodes]) -> list[Nodes]:

@@ -214,6 +214,17 @@ def test_histories_that_end_alike_share_their_work():
     assert len(update.plan.buckets) <= 5
 
 
+def test_many_labels_are_drawn_side_by_side():
+    y = np.linspace(-1, 3, 120)
+    target = bugs("for (i in 1:120) { z[i] ~ dcat(w); y[i] ~ dnorm(m[z[i]], 1) }", y=y, w=[1, 2, 1], m=[0, 1, 2])
+    assert [type(update) for update in plan_for("blocked", target).updates] == [ForwardBackward]
+    drawn = np.array(list(posterior(target).values())).reshape(120, -1)
+    chances = special.softmax(np.log([1, 2, 1]) + normal(y[:, None], [0, 1, 2]), axis=1)
+    shares = (drawn[:, :, None] == [1, 2, 3]).mean(axis=1)
+    assert np.abs(shares - chances).max() < ERRORS / 2 / drawn.shape[1] ** 0.5
+    assert abs(np.corrcoef(drawn[60], drawn[61])[0, 1]) < ERRORS / drawn.shape[1] ** 0.5
+
+
 def test_a_wide_lattice_keeps_its_own_updates():
     target = bugs(
         "for (i in 1:20) { z[i, 1] ~ dbern(0.5) }; for (j in 2:20) { z[1, j] ~ dbern(0.5) }"

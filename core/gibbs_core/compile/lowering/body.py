@@ -16,8 +16,9 @@ _INDEPENDENT = """!0 = distinct !{}
 !1 = !{!"llvm.loop.parallel_accesses", !0}
 !2 = !{!"llvm.loop.vectorize.predicate.enable", i1 true}
 !3 = distinct !{!3, !1, !2}
-!4 = distinct !{!4, !1, !2, !{!"llvm.loop.interleave.count", i32 2}}"""
-_LOOPS = {"independent": "!3", "interleaved": "!4"}
+!4 = distinct !{!4, !1, !2, !{!"llvm.loop.interleave.count", i32 2}}
+!5 = distinct !{!5, !{!"llvm.loop.vectorize.width", i32 1}, !{!"llvm.loop.interleave.count", i32 1}}"""
+_LOOPS = {"independent": "!3", "interleaved": "!4", "briefly": "!5"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,7 +179,7 @@ class Body(Instructions):
         begin = len(self.lines)
         self._count(target, limits, body)
         inside = range(begin, len(self.lines))
-        for k in inside:
+        for k in inside if hints != _LOOPS["briefly"] else ():
             if re.match(r"store |\S+ = load ", self.lines[k]):
                 self.lines[k] += ", !llvm.access.group !0"
         self.lines[max(k for k in inside if self.lines[k] == self.lines[begin + 1])] += f", !llvm.loop {hints}"

@@ -6,7 +6,17 @@ At a[plan] are the fields below. `work` is where scratch space begins.
 import math
 
 from gibbs_core.compile.runtime.maths import plus, select
-from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words, independent, inline, native, shifted
+from gibbs_core.compile.runtime.native import (
+    Integers,
+    Reals,
+    Word,
+    Words,
+    briefly,
+    independent,
+    inline,
+    native,
+    shifted,
+)
 from gibbs_core.compile.runtime.simd import simd_exp, simd_log
 from gibbs_core.compile.runtime.standard import standard_uniform
 from gibbs_core.compile.runtime.sweeps import _GOLDEN, _MIX_1, _MIX_2
@@ -38,19 +48,24 @@ _LEAST, _SMALL = 1e-280, 1e-200
 @native
 def combine(p: Reals, a: Integers, at: int, numbers: int, values: Reals, logs: Reals) -> None:
     """Some `Logs`, from the values of their terms. `emit.summing` lays them out at a[at] and p[numbers]."""
-    entries, links = a[at], a[at + 1]
-    for i in independent(0, entries):
-        logs[i] = p[numbers + i]
-    for i in range(links):
-        logs[a[at + 2 + 2 * i]] += p[numbers + entries + i] * values[a[at + 3 + 2 * i]]
+    entries, starts, links = a[at], at + 3, at + 4 + a[at]
+    for i in range(entries):
+        total = p[numbers + i]
+        for j in briefly(a[starts + i], a[starts + i + 1]):
+            total += p[numbers + entries + j] * values[a[links + j]]
+        logs[i] = total
 
 
 @native
 def transposed(p: Reals, a: Integers, at: int, numbers: int, slopes: Reals, seeds: Reals) -> None:
-    """From the slopes in the logs, adds to those in their terms."""
-    entries, links = a[at], a[at + 1]
-    for i in range(links):
-        seeds[a[at + 3 + 2 * i]] += p[numbers + entries + i] * slopes[a[at + 2 + 2 * i]]
+    """From the slopes in the logs, adds to those in their terms. The links come again, this time by term."""
+    terms, places, weights = a[at + 2], at + 4 + a[at] + a[at + 1], numbers + a[at] + a[at + 1]
+    starts, links = places + terms, places + 2 * terms + 1
+    for i in range(terms):
+        total = seeds[a[places + i]]
+        for j in briefly(a[starts + i], a[starts + i + 1]):
+            total += p[weights + j] * slopes[a[links + j]]
+        seeds[a[places + i]] = total
 
 
 @inline
@@ -75,10 +90,10 @@ def sum_out(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, values: Re
     copies, starts, total = numbers + a[plan + COPIES_AT], plan + a[plan + TABLES_AT], 0.0
     for table in range(tables):
         top = -math.inf
-        for i in range(work + a[starts + table], work + a[starts + table + 1]):
+        for i in briefly(work + a[starts + table], work + a[starts + table + 1]):
             s[i] = select(s[i] < math.inf, s[i], -math.inf)
             top = select(s[i] > top, s[i], top)
-        for i in range(work + a[starts + table], work + a[starts + table + 1]):
+        for i in briefly(work + a[starts + table], work + a[starts + table + 1]):
             s[i] -= top
         total += p[copies + table] * top
     if not total > -math.inf:
@@ -88,11 +103,11 @@ def sum_out(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, values: Re
         s[plain + i] = select(log > -math.inf, simd_exp(log) + _LEAST, 0.0)
     scales = work + a[plan + SCALES_AT]
     if _pass_messages(s, a, plan, work):
-        for b in range(a[plan + BUCKETS]):
+        for b in independent(0, a[plan + BUCKETS]):
             s[scales + b] = simd_log(s[scales + b])
     else:
         _pass_logs(s, a, plan, work)
-    for b in range(a[plan + BUCKETS]):
+    for b in independent(0, a[plan + BUCKETS]):
         total = plus(total, p[copies + tables + b] * s[scales + b])
     return total if total > -math.inf else -math.inf
 
@@ -105,9 +120,9 @@ def _pass_messages(s: Reals, a: Integers, plan: int, work: int) -> bool:
     scales = work + a[plan + SCALES_AT]
     for b in range(a[plan + BUCKETS]):
         states, length, count, top = a[bucket + 3 * b], a[bucket + 3 * b + 1], a[bucket + 3 * b + 2], 0.0
-        for m in range(length):
+        for m in briefly(0, length):
             total = 0.0
-            for _ in range(states):
+            for _ in briefly(0, states):
                 product = _product(s, a, plain, operand, count)
                 s[at] = product
                 total, at, operand = total + product, at + 1, operand + count
@@ -116,7 +131,7 @@ def _pass_messages(s: Reals, a: Integers, plan: int, work: int) -> bool:
             s[sums + m] = total
             top = select(total > top, total, top)
         s[scales + b] = top
-        for m in range(length):
+        for m in briefly(0, length):
             s[message + m] = s[sums + m] / top
         sums, message = sums + length, message + length
     return True
@@ -129,7 +144,7 @@ def _product(s: Reals, a: Integers, plain: int, operand: int, count: int) -> flo
         product *= s[plain + a[operand + 1]]
     if count > 2:
         product *= s[plain + a[operand + 2]]
-        for i in range(operand + 3, operand + count):
+        for i in briefly(operand + 3, operand + count):
             product *= s[plain + a[i]]
     return product
 
@@ -153,7 +168,7 @@ def _pass_logs(s: Reals, a: Integers, plan: int, work: int) -> None:
     operand, bucket = plan + a[plan + OPERANDS_AT], plan + a[plan + BUCKETS_AT]
     for b in range(a[plan + BUCKETS]):
         states, length, count = a[bucket + 3 * b], a[bucket + 3 * b + 1], a[bucket + 3 * b + 2]
-        for m in range(length):
+        for m in briefly(0, length):
             top, total = -1e300, 0.0
             for k in range(at, at + states):
                 s[k] = 0.0
@@ -182,11 +197,11 @@ def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, se
     operand, bucket, at = plan + a[plan + DRAWS_AT], plan + a[plan + BUCKETS_AT], work + a[plan + SCALES_AT]
     for b in range(a[plan + BUCKETS] - 1, -1, -1):
         states, length, count = a[bucket + 3 * b], a[bucket + 3 * b + 1], a[bucket + 3 * b + 2]
-        for _ in range(length):
+        for _ in briefly(0, length):
             sums, message = sums - 1, message - 1
             reached = p[copies + a[plan + TABLES] + b] if length == 1 else s[message]
-            share = select(reached > 0.0, reached / s[sums], 0.0)
-            for _k in range(states):
+            share = select(reached > 0.0, reached * (1.0 / s[sums]), 0.0)
+            for _k in briefly(0, states):
                 at, operand = at - 1, operand - count
                 expected = share * s[at]
                 s[work + a[operand]] += expected
@@ -194,7 +209,7 @@ def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, se
                     s[work + a[operand + 1]] += expected
                 if count > 2:
                     s[work + a[operand + 2]] += expected
-                    for i in range(operand + 3, operand + count):
+                    for i in briefly(operand + 3, operand + count):
                         s[work + a[i]] += expected
     transposed(p, a, plan + a[plan + LOGS_AT], numbers, shifted(s, work), seeds)
 
@@ -206,11 +221,12 @@ def draw_back(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: in
     spare = work + a[plan + SPARE_AT] - 1
     for node in range(a[plan + DRAWS]):
         at, row = plan + a[plan + DRAWS_AT] + node * width, 0
-        for i in range(at + 5, at + width, 2):
-            row += int(s[a[i] if a[i] >= 0 else spare - a[i]]) * a[i + 1]
+        for j in briefly(0, (width - 5) >> 1):
+            given = a[at + 5 + 2 * j]
+            row += int(s[given if given >= 0 else spare - given]) * a[at + 6 + 2 * j]
         states, state = a[at + 1], a[at + 2]
         first, below, u = products + a[at + 4] + row * states, 0.0, uniform_at(seed, node) * s[sums + a[at + 3] + row]
-        for i in range(first, first + states - 1):
+        for i in briefly(first, first + states - 1):
             below += s[i]
             state += int(below <= u)
         s[a[at] if a[at] >= 0 else spare - a[at]] = state

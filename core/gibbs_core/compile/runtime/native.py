@@ -74,6 +74,11 @@ def independent(begin: int, end: int) -> range:
     return range(begin, end)
 
 
+def briefly(begin: int, end: int) -> range:
+    """For a loop of so few turns that asking whether it could vectorise would take longer than running it."""
+    return range(begin, end)
+
+
 def interleaved(begin: int, end: int) -> range:
     """The same, with two vectors at a time, for a long loop in which each step waits for the last."""
     return range(begin, end)
