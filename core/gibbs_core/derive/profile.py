@@ -61,7 +61,7 @@ def profile_of(size: int, a: Array, b: Array) -> Profile:
     count, part = csgraph.connected_components(links, directed=False)
     degree, (a, b) = np.diff(links.indptr), links.nonzero()
     tried = []
-    for most in np.unique([degree.max(), *np.minimum(np.median(degree) * np.array([1, 2, 8]), degree.max())]):
+    for most in np.unique([degree.max(), *np.minimum(np.median(degree) * np.array([1, 2, 8, 32, 128]), degree.max())]):
         plain, hubs = np.flatnonzero(degree <= most), np.flatnonzero(degree > most)
         banded = plain[csgraph.reverse_cuthill_mckee(links[plain][:, plain], symmetric_mode=True)]
         order = np.concatenate([banded, hubs[np.argsort(degree[hubs], kind="stable")]])

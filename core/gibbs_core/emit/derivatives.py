@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ONE, Expr, add, substitute, symbol, terms_of
+from gibbs_core.algebra.expr import ONE, ZERO, Expr, add, call, factors_of, mul, substitute, symbol, terms_of, walk
+from gibbs_core.compile.runtime.maths import plus
 from gibbs_core.compile.runtime.native import Integers, Reals, native
 from gibbs_core.derive.blocks import Block, BlockPlate, Directions, touched
-from gibbs_core.emit.columns import cell, datum, each_row, entry, places_of, precomputed
+from gibbs_core.emit.columns import cell, datum, each_row, entry, places_of, precomputed, stretch
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import UNBOUNDED, Writer, is_finite
 from gibbs_core.model.cells import CONSTANT, starts_of
 from gibbs_core.model.plates import STATE, Columns
 
 _UNROLLED = 12  # entries in a row, up to which each of their products gets a line of its own
+_MOST_PRODUCTS = 5_000_000  # that are held at once
 
 
 def write_derivatives(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate] | None = None) -> str:
@@ -59,8 +61,11 @@ def _function(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate],
     return kernel.define("derivatives" if curved else "gradient", "s, p, a, k, size, offset, q, g", w.lines)
 
 
-def _hoist(w: Writer, columns: Columns, exprs: Iterable[Expr], others: Iterable[str] = ()) -> None:
-    """Works out what is the same in every row. A loop that writes to `s` would have to do so in each."""
+def _hoist(w: Writer, columns: Columns, exprs: Iterable[Expr], others: Iterable[str] = ()) -> set[str]:
+    """Works out what is the same in every row. A loop that writes to `s` would have to do so in each.
+
+    Returns the slots that are.
+    """
     shared = {name for name, at in columns.slots.items() if (at == at[0]).all()}
     varying = {STATE.value, *others, *columns.data, *columns.slots} - shared
     places = places_of(w, columns, "0")
@@ -75,6 +80,7 @@ def _hoist(w: Writer, columns: Columns, exprs: Iterable[Expr], others: Iterable[
 
     for e in exprs:
         visit(e)
+    return shared
 
 
 class _PlateLoop:
@@ -96,40 +102,48 @@ class _PlateLoop:
     def write(self, count: int, curved: bool) -> None:
         w, found = self.w, self.predictors
         assert found.first is not None and found.second is not None
-        starts = w.addresses(starts_of(self.parts, count))
         values = {name: precomputed(e, self.columns) for name, e in found.values.items()}
         slopes = {
             name: {leaf: precomputed(e, self.columns) for leaf, e in own.items()} for name, own in found.slopes.items()
         }
-        w.line(f"begin, end = a[{starts} + k], a[{starts} + k + 1]")
+        w.line(f"begin, end = {stretch(w, starts_of(self.parts, count), 'k')}")
         # An infinite offset, such as the log of a gate that is shut, gives 0 where it is multiplied by 0.
         unbounded = {symbol(name): symbol(UNBOUNDED + name) for name, e in values.items() if not is_finite(e)}
-        log, values = (
-            substitute(found.log, unbounded),
-            values | {b.value: values[a.value] for a, b in unbounded.items()},
-        )
-        second, length = found.second if curved else {}, len(self.parts) / count
-        exprs = [*values.values(), *found.first.values(), *(second.values() if curved else [log])]
-        _hoist(w, self.columns, [*exprs, *(e for own in slopes.values() for e in own.values())], values)
+        values |= {new.value: values[old.value] for old, new in unbounded.items()}
+        log, length = ZERO if curved else substitute(found.log, unbounded), len(self.parts) / count
+        curvature = {
+            (leaf, other): [
+                (e, slopes[a][leaf], slopes[b][other])
+                for (a, b), e in found.second.items()
+                if curved and leaf in slopes[a] and other in slopes[b]
+            ]
+            for leaf, other in product(self.entries, repeat=2)
+        }
+        exprs = [log, *values.values(), *found.first.values(), *(e for own in slopes.values() for e in own.values())]
+        shared = _hoist(w, self.columns, [*exprs, *(found.second.values() if curved else ())], values)
+        if curved and count == 1 and self._summed_once(curvature, shared):
+            curved, curvature = False, {pair: [] for pair in curvature}
+        dense = [leaf for leaf, e in self.entries.items() if not curved and length >= 8 and self._is_matrix(e)]
+        matrices = {leaf: (self.entries.pop(leaf), self._buffer()) for leaf in dense}
         narrow = sum(e.member.shape[1] for e in self.entries.values()) <= max(_UNROLLED, len(self.entries))
-        if narrow and length >= 8 and not curved and not found.quadratic:
+        if narrow and length >= 8 and not curved and (length >= 200 or not found.quadratic):
             self.staged = []
         declarations, span = w.mark(), "range" if self.staged is None else "independent"
         with w.loop(f"for j in {span}(begin, end)", places_of(w, self.columns, "j"), length):
             w.places |= {name: w.value(e) for name, e in values.items()}
-            if not curved:
+            if log != ZERO:
                 w.line(f"total = plus(total, {w.value(log)})")
-            gradient, curvature = {}, {}
-            for leaf in self.entries:
-                gradient[leaf] = self._total([(found.first[a], own[leaf]) for a, own in slopes.items() if leaf in own])
-                for other in self.entries:
-                    pairs = [
-                        (e, slopes[a][leaf], slopes[b][other])
-                        for (a, b), e in second.items()
-                        if leaf in slopes[a] and other in slopes[b]
-                    ]
-                    curvature[leaf, other] = pairs
+            for a, b in (node.args for node in walk(found.log) if node.op == "_log_add" and self.staged is not None):
+                w.known[call("ilogit", b - a)] = w.assign(f"simd_share({w.value(b)}, {w.value(a)})")
+            gradient = {
+                leaf: self._total([(found.first[a], own[leaf]) for a, own in slopes.items() if leaf in own])
+                for leaf in (*self.entries, *matrices)
+            }
+            for leaf, (_, buffer) in matrices.items():
+                w.line(f"s[{buffer} + j - begin] = {gradient.pop(leaf)}")
             (self._unrolled if narrow else self._looped)(gradient, curvature)
+        for entries, buffer in matrices.values():
+            self._add_product(entries, buffer)
         if self.staged:
             with w.block("for j in range(begin, end)"):
                 for line in self.staged:
@@ -141,10 +155,61 @@ class _PlateLoop:
                     w.line(f"s[{place}] += {name}")
 
     def _buffer(self) -> str:
-        return f"s[{self.w.integer(self.kernel.reserve(int(np.bincount(self.parts).max())))} + j - begin]"
+        return self.w.integer(self.kernel.reserve(int(np.bincount(self.parts).max())))
+
+    def _fixed_weights(self, entries: Directions) -> Array | None:
+        cells = self.kernel.graph.cells
+        return entries.weight * cells.value[entries.by] if (cells.kind[entries.by] == CONSTANT).all() else None
+
+    def _is_matrix(self, e: Directions) -> bool:
+        """Whether the leaf is a fixed matrix times several members."""
+        return e.member.shape[1] > 4 and (e.member == e.member[0]).all() and self._fixed_weights(e) is not None
+
+    def _add_product(self, entries: Directions, buffer: str) -> None:
+        """Adds to g the matrix's transpose times the buffer."""
+        w, weights = self.w, self._fixed_weights(entries)
+        assert weights is not None
+        ranks, columns = w.addresses(self.profile.rank[entries.member[0]]), w.array(lambda _: weights.T)
+        with w.block(f"for i in range({w.integer(weights.shape[1])})"):
+            w.line(
+                f"s[g + a[{ranks} + i]] += inner_product(s, {buffer}, p, {columns} + i * (end - begin), end - begin)"
+            )
+
+    def _summed_once(self, curvature: dict[tuple[str, str], list], shared: set[str]) -> bool:
+        """Where the curvature is one scalar times what the data decides, as XᵀX does, adds that and says so."""
+        weights = {leaf: self._fixed_weights(e) for leaf, e in self.entries.items()}
+        products = [(pair, factors_of(mul(*each))) for pair, own in curvature.items() for each in own]
+        scalars = {mul(*(f for f in factors if not f.names <= self.columns.data.keys())) for _, factors in products}
+        if len(scalars) != 1 or not (scalar := scalars.pop()).names <= shared or len(self.parts) < 20:
+            return False
+        if any(own is None for own in weights.values()):
+            return False
+        total = np.zeros(self.profile.storage)
+        for (leaf, other), factors in products:
+            rows = self.columns.evaluate(
+                [mul(*(f for f in factors if f.names <= self.columns.data.keys()))], np.zeros(0)
+            )[0]
+            left, right = (self.entries[name].member for name in (leaf, other))
+            scaled = rows[:, None] * weights[leaf]
+            if (left == left[0]).all() and (right == right[0]).all():
+                left, right, terms = left[0][:, None], right[0], scaled.T @ weights[other]
+            elif left.size * right.shape[1] > _MOST_PRODUCTS:
+                return False
+            else:
+                left, right, terms = left[:, :, None], right[:, None], scaled[:, :, None] * weights[other][:, None]  # type: ignore[index]
+            terms = terms * np.where(left == right, 1.0, 0.5)  # the other half comes from the pair the other way round
+            total += np.bincount(self.profile.position(left, right).ravel(), terms.ravel(), len(total))
+        w, at = self.w, np.flatnonzero(total)
+        if not np.isfinite(total).all():
+            return False
+        if at.size:
+            factor = w.value(scalar)
+            with w.block(f"for i in range({w.integer(len(at))})"):
+                w.line(f"s[q + {entry(w, at, 'i')}] -= {factor} * {datum(w, total[at], 'i')}")
+        return True
 
     def _total(self, products: list) -> str:
-        terms = (" * ".join(self.w.value(e) for e in product if e != ONE) or "1.0" for product in products)
+        terms = (" * ".join(self.w.value(e) for e in each if e != ONE) or "1.0" for each in products)
         return f"({' + '.join(terms) or '0.0'})"
 
     def _unrolled(self, gradient: dict[str, str], curvature: dict[tuple[str, str], list]) -> None:
@@ -179,7 +244,8 @@ class _PlateLoop:
             if self.staged is None:
                 self.w.line(f"{place} += {value}")
             else:
-                self.w.line(f"{(buffer := self._buffer())} = {value}")
+                buffer = f"s[{self._buffer()} + j - begin]"
+                self.w.line(f"{buffer} = {value}")
                 self.staged.append(f"{place} += {buffer}")
         else:
             name = self.w.name()
@@ -208,6 +274,14 @@ class _PlateLoop:
                     f"add_outer(s, a, offset, q, {ranks}, {values}, {spans[leaf]}, {spans[other]}, "
                     f"-{self._total(products)})"
                 )
+
+
+@native
+def inner_product(s: Reals, x: int, p: Reals, y: int, length: int) -> float:
+    total = 0.0
+    for i in range(length):
+        total = plus(total, s[x + i] * p[y + i])
+    return total
 
 
 @native

@@ -11,7 +11,7 @@ from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs, posterior
 from tests.core.updates.test_each_alone import assert_invariant
-from tests.support import SEED
+from tests.support import SEED, assert_moments
 
 X, GROUP = np.linspace(-1, 2, 12), np.arange(12) % 4
 PRIORS = """a ~ dnorm(0, 1); sd ~ dunif(0, 0.8); rho ~ dunif(-0.9, 0.9); u[1] ~ dnorm(0, 1 / sd^2)
@@ -104,3 +104,23 @@ def test_a_gate_that_is_shut_does_not_stop_the_block():
     text = regression("dpois(w[i] * exp(a + b * x[i]))") + "; for (i in 1:12) { w[i] ~ dbern(0.7) }"
     draws = posterior(bugs(text, x=X + 10, y=9 * (GROUP > 0)), draws=2_000)
     assert figures_of(draws["b"]).ess_bulk > 1_500
+
+
+@pytest.mark.parametrize("law", ["dnorm({}, 4)", "dpois(exp({}))"])
+@pytest.mark.parametrize("product", ["inprod(X[i, ], b)", "m[i]"])
+def test_a_wide_design_with_effects_has_the_posterior_that_its_curvature_gives(law, product):
+    """With counts in the thousands, the posterior is normal to well within the Monte Carlo error."""
+    rng, rows, width = np.random.default_rng(0), 240, 14
+    x, group = rng.normal(size=(rows, width)) + rng.normal(size=(rows, 1)), rng.integers(6, size=rows)
+    design = np.column_stack([x, np.eye(6)[group], np.ones(rows)])
+    eta = design @ rng.normal(0, 0.05, width + 7) + 8
+    y = rng.normal(eta, 0.5) if "dnorm" in law else rng.poisson(np.exp(eta))
+    weights, working = (np.full(rows, 4), y - 8) if "dnorm" in law else (y, np.log(y) - 8)
+    covariance = np.linalg.inv(design.T @ (weights[:, None] * design) + np.eye(width + 7))
+    mean = covariance @ design.T @ (weights * working)
+    text = f"""for (i in 1:240) {{ y[i] ~ {law.format(f"8 + a + {product} + u[g[i]]")} }}; m <- X %*% b; a ~ dnorm(0, 1)
+    for (k in 1:14) {{ b[k] ~ dnorm(0, 1) }}; for (j in 1:6) {{ u[j] ~ dnorm(0, 1) }}"""
+    draws = posterior(bugs(text, X=x, g=group + 1, y=y), draws=1_500)
+    for name, k in (("b[1]", 0), ("b[14]", 13), ("u[2]", 15), ("a", -1)):
+        assert_moments(draws[name], mean[k], covariance[k, k] ** 0.5)
+        assert figures_of(draws[name]).ess_bulk > 1_500
