@@ -13,7 +13,7 @@ from gibbs_core.gradient.slopes import cost_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Operation
 
-_MOST_EXACT = 12  # nodes of a plate with an exact draw, up to which they join the block
+_MOST_EXACT = 12  # nodes of a plate with an exact draw, up to which they join even a small block
 _TRIES = 7  # evaluations in one slice
 
 
@@ -22,17 +22,18 @@ def is_movable(nodes: Nodes) -> bool:
 
 
 def block_for(graph: Graph, free: Sequence[Nodes], served: Collection[Nodes]) -> list[Nodes]:
-    """Those with no exact draw, and the few others that share factors with them, such as their variances."""
+    """Those with no exact draw, and others that share factors with them and do not far outnumber them."""
     movable = [nodes for nodes in free if graph.directed and is_movable(nodes) and not is_whole(nodes)]
     awkward = [nodes for nodes in movable if nodes.conditional.match is None]
     if all(nodes in served for nodes in awkward):
         return []
     plates = {children.plate for nodes in awkward for children in nodes.children}
+    most = max(_MOST_EXACT, 2 * sum(len(nodes.addresses) for nodes in awkward))
     block = [
         nodes
         for nodes in movable
         if nodes in awkward
-        or (len(nodes.addresses) <= _MOST_EXACT and any(children.plate in plates for children in nodes.children))
+        or (len(nodes.addresses) <= most and any(children.plate in plates for children in nodes.children))
     ]
     return block if sum(len(nodes.addresses) for nodes in block) > 1 else []
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
+from gibbs_core.algebra.derivative import derivative
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, call
-from gibbs_core.algebra.logs import log_size
+from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, call
 from gibbs_core.derive.nodes import Nodes
+from gibbs_core.gradient.effects import SETTINGS, Effects, standardised
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import NOTHING, Held
 from gibbs_core.model.cells import ragged
@@ -19,20 +20,6 @@ from gibbs_core.model.plates import Columns, Plate, Vector
 
 _WIDEST = 1e5  # An end further than this from a 0 inside the range would cost a value near 0 its digits
 _FEWEST_EFFECTS = 5
-CENTRING = 2  # numbers for each plate of effects: how far it is centred, and the usual log of its precision
-
-
-@dataclass(frozen=True, eq=False)
-class Effects:
-    """Normal nodes x = m + r (z - c m), where r is their standard deviation, over its usual value, to the power 1 - c.
-
-    So c = 1 leaves them centred, and c = 0 makes them non-centred (Gorinova, Moore and Hoffman 2020). c and the usual
-    log precision are at the places `settings`.
-    """
-
-    plate: Plate
-    log_precision: Expr
-    settings: Array
 
 
 class Coordinates:
@@ -143,13 +130,11 @@ class Coordinates:
 
     def _effects(self, plate: Plate, positions: Array) -> None:
         (x, mean, precision, *_), columns = plate.exprs, plate.columns
-        log_precision = log_size(precision, self.graph.ranges.facts(columns, plate.exprs))
-        settings = self.objective.allocate(CENTRING, False)
-        c, usual = (columns.slot(np.full(columns.size, at), "") for at in settings)
-        z, log_ratio = columns.slot(positions, ""), (c - 1) * (log_precision - usual) / 2
-        value = mean + call("exp", log_ratio) * (z - c * mean)
-        self._mapped(plate, positions, value, c * mean + (x - mean) * call("exp", -log_ratio), log_ratio)
-        self.effects.append(Effects(plate, log_precision, self.objective.cells(settings)))
+        settings = self.objective.allocate(SETTINGS * columns.size, False)
+        z, *tuned = (columns.slot(at, "") for at in (positions, *np.split(settings, SETTINGS)))
+        self._mapped(plate, positions, *standardised(x, z, mean, precision, *tuned))
+        pull = derivative(add(*(factor.log for factor in plate.factors)), x.value)
+        self.effects.append(Effects(plate, pull, self.objective.cells(settings)))
         self.plain[self.objective.cells(positions)] = False
 
     def _shares(self, addresses: Array, positions: Array) -> None:

@@ -15,7 +15,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, native, shifted
 from gibbs_core.compile.runtime.standard import note_divergence
-from gibbs_core.gradient.coordinates import CENTRING
 from gibbs_core.gradient.metric import fit_metric, observe
 from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
 
@@ -28,17 +27,16 @@ from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
     _BOLDNESS,  # which is lowered if paths diverge
     _DIAGONAL,  # whether the full part of the metric is yet to be fitted
     _DRAWS,  # in the moments
-    _SWEEPS,  # since the window began, as are the leapfrog steps, and the sweeps that diverged or could not start
+    _SWEEPS,  # since the window began, as are the leapfrog steps
     _LEAPFROGS,
-    _MISHAPS,
+    _MISHAPS,  # sweeps that diverged or could not start, since the coordinates last changed
     _SHORTFALL,  # these three are dual averaging's
     _AIM,
     _AVERAGE,
     _HEAD,
 ) = range(14)
-# Then come these vectors, the moments, the metric's full part, and this for each plate of effects.
+# Then come these vectors, the moments, and the metric's full part.
 _SCALES, _PREVIOUS, _OWN_JUMPS, _JUMPS, _MOMENTS = range(5)
-SQUARES, SLOPES, LOGS, EFFECT = range(CENTRING, CENTRING + 4)
 
 # The facts that tuning goes by begin with these, and then mark the plain coordinates.
 _STEP_COST, _OWN_COST, _REST_COST, OWN_SWEEPS, _LONGEST_PERIOD, _PLAIN = range(6)
@@ -47,15 +45,15 @@ _WINDOWS = (6, 18, 36, 60, 75, 100, 140, 200, 290, 410, TUNING_SWEEPS)
 _TRIAL = 60  # sweeps of the own updates, of which the first third only settle
 _DEAR = 60  # steps. Own updates that cost more get no trial, but are taken to give this many effective draws a sweep
 _UNTRIED = 0.05
-_LAST_CHANGE = 200  # of the coordinates. The moments run on from here
-_REJECTION = 0.25  # the share that the step size aims for
+LAST_CHANGE = 200  # of the coordinates. The moments run on from here
+_REJECTION = 0.28  # the share that the step size aims for
 _COVERING = 4.0  # a period at which the own updates make up for divergences
 _RESCUE_SHARE = 0.025  # of the work
 
-Shape = tuple[int, int, int]  # how many coordinates there are, how many are dense, and how many plates of effects
+Shape = tuple[int, int]  # how many coordinates there are, and how many are dense
 
 
-def effects_at(size: int, dense: int) -> int:
+def tuned_for(size: int, dense: int) -> int:
     return _HEAD + (_MOMENTS + 4) * size + 2 * dense * dense
 
 
@@ -63,7 +61,13 @@ def room_for(size: int, dense: int) -> int:
     return max(VECTORS * size, 3 * dense * dense)
 
 
-inline(effects_at)
+@inline
+def refits_effects(sweep: int) -> tuple[bool, bool]:
+    """Whether their coordinates change now, and whether what was seen of them so far is then forgotten."""
+    ends = False
+    for end in _WINDOWS:
+        ends |= sweep == end
+    return ends and sweep <= LAST_CHANGE, sweep <= 100
 
 
 def facts_of(step: float, own: float, rest: float, spiked: bool, plain: Array) -> Array:
@@ -87,7 +91,7 @@ def tuned_transition(
     facts: Reals,
 ) -> tuple[bool, float]:
     """Returns whether the position has changed, and the number of steps, which is negative if the last diverged."""
-    size, dense, _ = shape
+    size, dense = shape
     scales, moments = shifted(t, _HEAD), shifted(t, _HEAD + _MOMENTS * size)
     columns = shifted(moments, 4 * size + dense * dense)
     moved, steps, accepted, diverged, usable = False, 0, 0.0, False, math.isfinite(height)
@@ -97,8 +101,10 @@ def tuned_transition(
         _watch(t, sweep > facts[OWN_SWEEPS], vectors[0], vectors[1], shape, usable)
     if usable and sweep > facts[OWN_SWEEPS]:
         metric = scales, columns, size, 0 if t[_DIAGONAL] else dense
-        deepest = 5 if sweep <= 100 else 7 if sweep <= _LAST_CHANGE else DEEPEST
-        moved, steps, accepted, diverged = no_u_turn(gradient, s, p, a, rng, vectors, metric, height, t[_STEP], deepest)
+        deepest = 5 if sweep <= 100 else 7 if sweep <= LAST_CHANGE else DEEPEST
+        # Where paths have diverged, some take short steps, which go further into a funnel and come out sooner.
+        step = t[_STEP] / 3.0 if sweep > TUNING_SWEEPS and t[_MISHAPS] > 1.0 and sweep % 8 == 3 else t[_STEP]
+        moved, steps, accepted, diverged = no_u_turn(gradient, s, p, a, rng, vectors, metric, height, step, deepest)
     if sweep <= TUNING_SWEEPS:
         t[_SWEEPS] += 1.0
         t[_LEAPFROGS] += steps + 1.5
@@ -115,12 +121,12 @@ def tuned_transition(
 
 @native
 def _watch(t: Reals, leading: bool, position: Reals, slope: Reals, shape: Shape, usable: bool) -> None:
-    size, dense, _ = shape
+    size, dense = shape
     previous = shifted(t, _HEAD + _PREVIOUS * size)
     jumps = shifted(t, _HEAD + (_JUMPS if leading else _OWN_JUMPS) * size)
     if t[_FRESH]:
-        t[_FRESH] = t[_DRAWS] = 0.0
-        _open_window(t, shape)
+        t[_FRESH] = t[_DRAWS] = t[_MISHAPS] = 0.0
+        _open_window(t, size)
         for i in range(size):
             jumps[i], previous[i] = 0.0, position[i]
     if usable:
@@ -142,58 +148,40 @@ def _average_dually(t: Reals, accepted: float) -> None:
 
 
 @native
-def _open_window(t: Reals, shape: Shape) -> None:
-    size, dense, plates = shape
-    t[_SWEEPS] = t[_LEAPFROGS] = t[_MISHAPS] = t[_SHORTFALL] = 0.0
+def _open_window(t: Reals, size: int) -> None:
+    t[_SWEEPS] = t[_LEAPFROGS] = t[_SHORTFALL] = 0.0
     t[_AIM] = t[_AVERAGE] = math.log(t[_STEP])
     for i in range(size):
         t[_HEAD + _JUMPS * size + i] = 0.0
-    for k in range(plates):
-        effects = shifted(t, effects_at(size, dense) + EFFECT * k)
-        effects[SQUARES] = effects[SLOPES] = effects[LOGS] = 0.0
 
 
 @native
 def _close_window(t: Reals, sweep: int, shape: Shape, facts: Reals, room: Reals) -> None:
-    size, dense, plates = shape
+    size, dense = shape
     moments = shifted(t, _HEAD + _MOMENTS * size)
     led = sweep > facts[OWN_SWEEPS]
     t[_STEP] = math.exp(t[_AVERAGE]) if led else 0.5 / math.sqrt(math.sqrt(size))
     work = facts[_STEP_COST] * (t[_LEAPFROGS] / t[_SWEEPS] if led else 16.0) + facts[_REST_COST]
-    mishaps = t[_MISHAPS] / t[_SWEEPS]
+    mishaps = t[_MISHAPS] / (sweep - LAST_CHANGE) if sweep > LAST_CHANGE else t[_MISHAPS] / t[_SWEEPS]
     longest = 32.0 if sweep < 100 else facts[_LONGEST_PERIOD]
-    longest = _COVERING if mishaps > 0.04 and sweep >= 400 else 16.0 if mishaps > 0.015 else longest
-    if mishaps > 0.025 and _LAST_CHANGE < sweep < TUNING_SWEEPS:
+    longest = _COVERING if mishaps > 0.04 and sweep >= 400 else 16.0 if mishaps > 0.01 else longest
+    if mishaps > 0.025 and LAST_CHANGE < sweep < TUNING_SWEEPS:
         t[_BOLDNESS] *= 0.5
     t[PERIOD] = _COVERING
     while t[PERIOD] < longest and facts[_OWN_COST] > _RESCUE_SHARE * t[PERIOD] * work:
         t[PERIOD] *= 2.0
     if sweep >= 140:
         own = _slowest(t, _OWN_JUMPS, 2 / 3 * _TRIAL, size, facts) if facts[OWN_SWEEPS] == _TRIAL else _UNTRIED
-        doubt = 12.0 if sweep < _LAST_CHANGE else 5.0 if sweep == _LAST_CHANGE else 2.0 if sweep < 400 else 1.1
+        doubt = 12.0 if sweep < LAST_CHANGE else 5.0 if sweep == LAST_CHANGE else 2.0 if sweep < 400 else 1.1
         gain = doubt * _slowest(t, _JUMPS, t[_SWEEPS], size, facts) / (work + facts[_OWN_COST] / t[PERIOD])
         if not gain > own / (facts[_OWN_COST] + facts[_REST_COST]):
             t[IN_USE], t[PERIOD] = 0.0, 1.0
     if sweep < TUNING_SWEEPS and t[_DRAWS] > 2.0:
         metric = shifted(t, _HEAD), shifted(moments, 4 * size + dense * dense), size, dense
         t[_DIAGONAL] = 0.0 if fit_metric(metric, moments, t[_DRAWS], room) else 1.0
-    if sweep <= _LAST_CHANGE:
-        t[_DRAWS] = 0.0
-        for k in range(plates if t[_SWEEPS] > 20.0 else 0):
-            _recentre(shifted(t, effects_at(size, dense) + EFFECT * k), t[_SWEEPS])
-    _open_window(t, shape)
-
-
-@inline
-def _recentre(effects: Reals, count: float) -> None:
-    """To where the slope in the log of their standard deviation varies least.
-
-    That slope gains (1 - c) Σ b, where b = 1 + (x - m) × the slope in x. By Stein's identity, Σ b and the centred slope
-    have the covariance -2 Σ (x - m)²/variance.
-    """
-    freed, usual = 2.0 * effects[SQUARES] / effects[SLOPES], effects[LOGS] / count
-    if math.isfinite(freed) and math.isfinite(usual):
-        effects[0], effects[1] = max(1.0 - freed, 0.0), usual
+    if sweep <= LAST_CHANGE:
+        t[_DRAWS] = t[_MISHAPS] = 0.0
+    _open_window(t, size)
 
 
 @native

@@ -9,7 +9,6 @@ from typing import Self
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Integers, Reals, native
 from gibbs_core.derive.blocks import addresses_of
 from gibbs_core.derive.nodes import Nodes
@@ -17,7 +16,8 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.gradient import tuning
 from gibbs_core.gradient.choice import block_for, is_movable, own_cost, waits_on_counts
-from gibbs_core.gradient.coordinates import CENTRING, Coordinates
+from gibbs_core.gradient.coordinates import Coordinates
+from gibbs_core.gradient.effects import TUNED, Effects
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import NoGradient, Passes, index
 from gibbs_core.model.cells import ONE_AT
@@ -87,21 +87,16 @@ class NoUTurn(Update):
         """Whole plates have a full metric, while that costs less than the gradient."""
         coordinates = self.coordinates
         most = min(MOST_DENSE, max(30, (2 * coordinates.objective.cost) ** 0.5))
-        return (
-            coordinates.size,
-            int(coordinates.ends[coordinates.ends <= most].max(initial=0)),
-            len(coordinates.effects),
-        )
+        return coordinates.size, int(coordinates.ends[coordinates.ends <= most].max(initial=0))
 
     def moves(self) -> tuple[Array, Array]:
         return all_at_once(self.coordinates.addresses)
 
     def period(self, kernel: KernelWriter) -> int:
-        size, dense, plates = self.shape
-        return kernel.tuning(self, tuning.effects_at(size, dense) + tuning.EFFECT * plates) + tuning.PERIOD
+        return kernel.tuning(self, tuning.tuned_for(*self.shape)) + tuning.PERIOD
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        coordinates, objective, (size, dense, _) = self.coordinates, self.coordinates.objective, self.shape
+        coordinates, objective, (size, dense) = self.coordinates, self.coordinates.objective, self.shape
         passes, room = objective.write(kernel), kernel.reserve(tuning.room_for(size, dense))
         gradient, held, nodes = passes.evaluation(), passes.writer(), passes.writer()
         passes.run(held, "held")
@@ -113,9 +108,9 @@ class NoUTurn(Update):
         w.line(f"g, s[{w.integer(kernel.cells)}] = shifted(s, {w.integer(passes.adjoints)}), 0.0")
         prepare = f"{kernel.define('prepare', 's, p, a', held.lines)}(s, p, a)"
         with w.block(f"if t[{tuning.IN_USE}] and 3 * sweep > {own_sweeps}"):
-            for k, effects in enumerate(coordinates.effects):
-                for i in range(CENTRING):
-                    w.line(f"v[{w.integer(int(effects.settings[i]))}] = t[{self._effects_at(w, k)} + {i}]")
+            for effects in coordinates.effects:
+                with w.block(f"for j in range({w.integer(len(effects.settings))})"):
+                    w.line(f"v[{index(w, effects.settings)}] = s[{_tuned(w, kernel, effects)} + j]")
             w.line(prepare)
             table, watched, limits = self._limits(w, kernel)
             w.line(f"clear = is_clear(s, p, a, {table}, {watched}, {limits})")
@@ -149,9 +144,6 @@ class NoUTurn(Update):
             why = f"They are given a random push, and follow the gradient for {length}. A point of that path is drawn."
         return joint_view(moment, "No-U-Turn sampler: {}", "", why)
 
-    def _effects_at(self, w: Writer, k: int) -> str:
-        return w.integer(tuning.effects_at(*self.shape[:2]) + tuning.EFFECT * k)
-
     def _limits(self, w: Writer, kernel: KernelWriter) -> tuple[str, str, str]:
         """Rows of a node's address, its place in `v` and the cells for its excess; how many; and each node's range.
 
@@ -177,16 +169,21 @@ class NoUTurn(Update):
         return table, w.integer(len(addresses)), w.array(lambda _: ends)
 
     def _watch_effects(self, w: Writer, passes: Passes) -> None:
-        """See `tuning._recentre`."""
-        for k, effects in enumerate(self.coordinates.effects):
-            plate, at = effects.plate, self._effects_at(w, k)
-            (x, mean, precision, *_), count = plate.exprs, w.integer(plate.columns.size)
-            rows = f"for j in range({count} if sweep <= {TUNING_SWEEPS} and math.isfinite(height) else 0)"
-            with w.block(rows, passes.places(w, plate.columns)):
-                gap, slope = w.value(x - mean), f"g[{index(w, self.coordinates.objective.cells(plate.targets))}]"
-                w.line(f"t[{at} + {tuning.SQUARES}] += {w.value(precision)} * {gap} * {gap}")
-                w.line(f"t[{at} + {tuning.SLOPES}] += (1.0 + {gap} * {slope}) * (1.0 + {gap} * {slope})")
-                w.line(f"t[{at} + {tuning.LOGS}] += {w.value(effects.log_precision)} / {count}")
+        """This sweep goes on in the old coordinates, of which `v` has a copy."""
+        for effects in self.coordinates.effects:
+            plate, own = effects.plate, f"shifted(s, {_tuned(w, passes.kernel, effects)})"
+            size, slopes = w.integer(plate.columns.size), self.coordinates.objective.cells(plate.targets)
+            with w.block(f"if sweep <= {tuning.LAST_CHANGE} and math.isfinite(height)"):
+                with w.block(f"for j in range({size})", passes.places(w, plate.columns)):
+                    x, pull, precision = map(w.value, (plate.exprs[0], effects.pull, plate.exprs[2]))
+                    w.line(f"watch_effect({own}, {size}, j, {x}, g[{index(w, slopes)}], {pull}, {precision})")
+                w.line("refit, afresh = refits_effects(sweep)")
+                with w.block("if refit"):
+                    w.line(f"fit_effects({own}, {size}, afresh)")
+
+
+def _tuned(w: Writer, kernel: KernelWriter, effects: Effects) -> str:
+    return w.integer(kernel.tuning(effects, TUNED * effects.plate.columns.size))
 
 
 @native

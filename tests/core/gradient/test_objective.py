@@ -67,7 +67,7 @@ class Compiled:
         self.state = target.start({}, SEED, 0)
         self.s[: kernel.cells] = self.state
         for effects in self.coordinates.effects:
-            self.v[effects.settings] = 0.3, 0.5
+            self.v[effects.settings] = np.linspace(0.2, 0.9, len(effects.settings))
         self._run(1)
         self.start = self.v[: self.coordinates.size].copy()
 
