@@ -174,8 +174,9 @@ class KernelWriter:
         if unit.op in FOLDS:
             empty, combine = FOLDS[unit.op]
             w.line(f"total = {empty}")
+            reads = [_along_row(w, unit, at) for at in (unit.inputs, unit.weights) if at is not None]
             with w.block(loop):
-                term = read if unit.weights is None else f"times({read}, {cell(w, unit.weights, 'i')})"
+                term = reads[0] if unit.weights is None else f"times({', '.join(reads)})"
                 w.line(f"total = {combine}(total, {term})")
             if self.graph.undefinable[unit.inputs].any():
                 with w.block(loop):
@@ -189,6 +190,14 @@ class KernelWriter:
             w.line(f"of_{unit.op}(s, {work}, {w.integer(length)})")
             with w.block(f"for i in range({width})"):
                 w.line(f"s[a[{w.addresses(unit.outputs)} + j * {width} + i]] = s[{work} + i]")
+
+
+def _along_row(w: Writer, unit: Operation, addresses: Array) -> str:
+    """Item i of instance j. Where each instance's are consecutive, as in a matrix's row, the loop vectorises."""
+    origins = addresses - np.arange(len(addresses))
+    if np.diff(unit.starts).all() and (origins == np.repeat(origins[unit.starts[:-1]], np.diff(unit.starts))).all():
+        return f"s[{w.assign(f'a[{w.addresses(origins[unit.starts[:-1]])} + j]')} + i]"
+    return cell(w, addresses, "i")
 
 
 def undefinable_leaves(graph: Graph, columns: Columns, exprs: Sequence[Expr]) -> list[Expr]:
