@@ -43,6 +43,7 @@ class Generation:
 
     members: list[tuple[int, int]] = field(default_factory=list)
     seen: list[int] = field(default_factory=list)
+    sighted: float = 0.0  # the largest datum among those factors
     before: Generation | None = None
     after: Generation | None = None
 
@@ -75,6 +76,7 @@ def generations_of(graph: Graph, addresses: Array, forward: Array) -> Generation
                 laws[target] = kind, members
             if members:
                 sums[members].seen += [] if own.counted else [kind]
+                sums[members].sighted = np.fmax(sums[members].sighted, graph.cells.value[target])
         tables.append(own)
         numbered += own.columns.size
     if sorted(at for members in sums for at in members) != sorted(laws) or len(laws) != len(addresses):

@@ -6,7 +6,6 @@ to another, while the counts' own updates are free to cross it.
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -59,10 +58,11 @@ class Filter(Stage):
         self.entries, self._batches = self._rows * self.stride, list[tuple[Table, list[Generation]]]()
         for step in self.generations.steps:
             alike = defaultdict(list)
-            for generation in step:
+            for generation in sorted(step, key=lambda own: max(own.sighted, (own.before or own).sighted)):
                 alike[self._sum(generation.members)].append(generation)
             self._batches += alike.items()
         self._slots = sum(len(own) + -len(own) % 4 for _, own in self._batches)
+        self.fours = self._slots // 4
 
     @property
     def cost(self) -> float:
@@ -85,10 +85,10 @@ class Filter(Stage):
     def reserve(self, kernel: KernelWriter) -> None:
         self.plan, self.mode = kernel.constants.addresses(self._laid_out()), kernel.reserve(1)
         self.work = kernel.reserve((2 * self._rows + 4 * self._slots + self.stride) * self.stride)
-        self.width = kernel.tuning(self, 2)
+        self.width = kernel.tuning(self, 2 + self.fours) + 1
 
     def arguments(self, w: Writer) -> str:
-        return f"shifted(s, {w.integer(self.work)}), int(s[{w.integer(self.width)}])"
+        return f"shifted(s, {w.integer(self.work)}), shifted(s, {w.integer(self.width)})"
 
     def write(self, passes: Passes) -> None:
         with passes.forward() as w:
@@ -173,7 +173,7 @@ class CountChains(NoUTurn):
             if not (seen.size and 1 <= seen.max() < 100 and rates and beside(rates, group)):
                 continue
             if generations := generations_of(graph, addresses_of(group), draft.forward):
-                own = Filter(generations, 8 * math.ceil(seen.max() / 2 + 2))
+                own = Filter(generations, 8 * int(max(2.5 * seen.max() + 24, 48) / 8))
                 singly = sum(own_cost(graph, nodes, False) for nodes in group)
                 if own.entries <= _MOST_ENTRIES and own.cost <= _MOST_SWEEPS * singly:
                     filters, counts = [*filters, own], counts + group
@@ -190,8 +190,10 @@ class CountChains(NoUTurn):
         sampler = f"shifted(s, {w.integer(self.period(kernel) - PERIOD)})"
         for own in self.filters:
             own.reserve(kernel)
-            largest, cells = f"largest_size(s, a, {w.integer(own.plan)})", f"shifted(s, {w.integer(own.width)})"
-            fits = f"tuned_width({cells}, {sampler}, sweep, {largest}, {w.integer(own.stride)})"
+            w.line(f"largest_sizes(s, a, {w.integer(own.plan)}, shifted(s, {w.integer(own.work)}))")
+            fits = (
+                f"tuned_widths({sampler}, sweep, {own.arguments(w)}, {w.integer(own.fours)}, {w.integer(own.stride)})"
+            )
             w.line(f"s[{w.integer(own.mode)}] = {_WITH_SLOPES} if {fits} else {_OUTSIDE}")
         super().write(w, kernel)
 
@@ -220,19 +222,23 @@ def _join(filters: list[Filter], objective: Objective) -> None:
 
 
 @native
-def tuned_width(t: Reals, sampler: Reals, sweep: int, largest: float, stride: int) -> bool:
-    """Whether the largest size is within the width at t[0]. Tuning keeps that well above the sizes that it meets.
+def tuned_widths(sampler: Reals, sweep: int, largest: Reals, widths: Reals, count: int, stride: int) -> bool:
+    """Whether the largest sizes are within their widths. Tuning keeps those well above the sizes that it meets.
 
-    If they come near the `stride` too often, which t[1] counts, the counts' own updates take over for good.
+    If they come near the `stride` too often, which the cell before counts, the counts' own updates take over for good.
     The first moves are made from any state, as part of the search for a start: vague priors start counts far too high.
     """
-    wanted = 8.0 * np.floor(0.16 * largest + 1.5)
-    if sweep <= TUNING_SWEEPS:
-        t[0] = min(max(wanted, t[0] if sweep > _SETTLED else wanted + 8.0), stride)
-    elif t[0] == 1.0:
-        t[0] = stride
-    if _SETTLED < sweep <= TUNING_SWEEPS and largest > 0.8 * stride:
-        t[1] += 1.0
-        if t[1] > _MOST_CROWDED:
+    fits, crowded, widths[0] = True, False, 0.0
+    for i in range(count):
+        wanted = 4.0 * np.floor(0.3 * largest[i] + 2.0)
+        if sweep <= _GATHERED or widths[i + 1] == 1.0:
+            widths[i + 1] = stride
+        elif sweep <= TUNING_SWEEPS:
+            widths[i + 1] = min(max(wanted, widths[i + 1]) if sweep > _SETTLED else wanted + 4.0, stride)
+        widths[0] = max(widths[0], widths[i + 1])
+        fits, crowded = fits and largest[i] < widths[i + 1], crowded or largest[i] > 0.8 * stride
+    if crowded and _SETTLED < sweep <= TUNING_SWEEPS:
+        widths[-1] += 1.0
+        if widths[-1] > _MOST_CROWDED:
             sampler[IN_USE], sampler[PERIOD] = 0.0, 1.0
-    return largest < t[0] or sweep <= _GATHERED
+    return fits or sweep <= _GATHERED

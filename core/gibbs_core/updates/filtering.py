@@ -1,7 +1,8 @@
 """The forward algorithm for `derive.generations`, its slopes, and the draw back.
 
 A table is rows of `stride` chances, of which the first `width` are in use. Generations that share a table of
-transitions go through it together, as a product of matrices. At a[plan] are the fields below.
+transitions go through it four at a time, as a product of matrices. Each four have a width of their own in `widths`,
+below which are their sizes and their parents'. The greatest comes first. At a[plan] are the fields below.
 """
 
 import math
@@ -50,6 +51,11 @@ def _clear(row: Reals, width: int) -> None:
 
 
 @inline
+def _width(widths: Reals, slot: int) -> int:
+    return int(widths[1 + (slot >> 2)])
+
+
+@inline
 def _four(weights: Reals, step: int) -> tuple[float, float, float, float]:
     return weights[0], weights[step], weights[2 * step], weights[3 * step]
 
@@ -83,7 +89,7 @@ def _add_product(
 @native
 def _tabulate(v: Reals, a: Integers, plan: int, fixed: Reals, work: Reals, width: int) -> None:
     """A factor in the size is scaled to a largest value of 1, and the log of its scale is left in its slopes' row."""
-    stride = a[plan + STRIDE]
+    stride, padded = a[plan + STRIDE], shifted(_spare(work, a, plan), 4)
     for at in range(plan + a[plan + SOURCES], plan + a[plan + SOURCES + 1], SOURCE):
         for n in range(width if a[at + 1] else 1):
             start, places, top = (a[at] + n) * stride, plan + a[at + 2] + n * stride, 0.0
@@ -105,13 +111,33 @@ def _tabulate(v: Reals, a: Integers, plan: int, fixed: Reals, work: Reals, width
                 _row(work, a, at + 4, n, stride),
             )
             _clear(out, width)
-            for k in range(width):
-                weight = left[k]
-                if weight != 0.0:
-                    for j in independent(k, width):
-                        out[j] = _fused(weight, right[j - k], out[j])
+            _pad(padded, right, width)
+            for k in range(0, width, 4):
+                weights = _four(shifted(left, k), 1)
+                for j in independent(k, width if _any(weights) else k):
+                    out[j] = _dot(weights, _four(shifted(padded, j - k), -1), out[j])
             for j in independent(0, width):
                 out[j] = _kept(out[j])
+
+
+@inline
+def _any(chances: tuple[float, float, float, float]) -> bool:
+    return chances[0] + chances[1] + chances[2] + chances[3] > 0.0
+
+
+@inline
+def _pad(padded: Reals, row: Reals, width: int) -> None:
+    """A copy with four zeros on each side, so that a convolution can take four terms at a time."""
+    _clear(shifted(padded, -4), 4)
+    _clear(shifted(padded, width), 4)
+    for j in independent(0, width):
+        padded[j] = row[j]
+
+
+@inline
+def _spare(work: Reals, a: Integers, plan: int) -> Reals:
+    """Room for one table, after all the rest."""
+    return shifted(work, (2 * a[plan + ROWS] + 4 * a[plan + SLOTS]) * a[plan + STRIDE])
 
 
 @inline
@@ -121,10 +147,11 @@ def _row(work: Reals, a: Integers, table: int, size: int, stride: int) -> Reals:
 
 
 @native
-def filter_forward(v: Reals, a: Integers, plan: int, fixed: Reals, work: Reals, width: int) -> float:
-    """The log of the sum over all counts whose sizes are below `width`."""
+def filter_forward(v: Reals, a: Integers, plan: int, fixed: Reals, work: Reals, widths: Reals) -> float:
+    """The log of the sum over all counts whose sizes are within the widths."""
+    width = int(widths[0])
     _tabulate(v, a, plan, fixed, work, width)
-    stride, slots, total = a[plan + STRIDE], a[plan + SLOTS], 0.0
+    stride, slots, total, product = a[plan + STRIDE], a[plan + SLOTS], 0.0, 1.0
     slopes = shifted(work, a[plan + ROWS] * stride)
     parents = shifted(slopes, a[plan + ROWS] * stride)
     filters = shifted(parents, slots * stride)
@@ -133,41 +160,47 @@ def filter_forward(v: Reals, a: Integers, plan: int, fixed: Reals, work: Reals, 
         for slot in range(first, end):
             row = shifted(filters, slot * stride)
             for j in independent(0, width):
-                row[j] = 0.0 if a[at + 1] else table[j]
+                row[j] = 0.0
+            for j in independent(0, 0 if a[at + 1] else _width(widths, slot)):
+                row[j] = table[j]
             if slot >= last:
                 _clear(shifted(parents, slot * stride), width)
-        if a[at + 1]:
-            out, left = shifted(filters, first * stride), shifted(parents, first * stride)
-            _add_product(out, left, table, (stride, 1, stride), (end - first, width, width))
+        for slot in range(first, end if a[at + 1] else first, 4):
+            out, left, used = shifted(filters, slot * stride), shifted(parents, slot * stride), _width(widths, slot)
+            _add_product(out, left, table, (stride, 1, stride), (4, used, used))
         for slot in range(first, last):
             own, row, mass = plan + a[plan + GENERATIONS] + GENERATION * slot, shifted(filters, slot * stride), 0.0
+            used = _width(widths, slot)
             for i in range(plan + a[own + 1], plan + a[own + 2]):
                 factor = shifted(work, a[i] * stride)
                 total += slopes[a[i] * stride]
-                for j in independent(0, width):
+                for j in independent(0, used):
                     row[j] *= factor[j]
-            for j in range(width):
+            for j in range(used):
                 mass = plus(mass, row[j])
             if not mass > 1e-80:
                 return -math.inf
-            total += math.log(mass)
+            product *= mass
+            if product < 1e-200:
+                total, product = total + math.log(product), 1.0
             scale = filters[(slots + slot) * stride] = 1.0 / mass
-            child = shifted(parents, a[own] * stride) if a[own] >= 0 else row
-            for j in independent(0, width):
-                row[j] = child[j] = _kept(row[j] * scale)
-    return total
+            for j in independent(0, used):
+                row[j] = _kept(row[j] * scale)
+            for j in independent(0, _width(widths, a[own]) if a[own] >= 0 else 0):
+                parents[a[own] * stride + j] = row[j]
+    return total + math.log(product)
 
 
 @native
-def add_filter_slopes(g: Reals, a: Integers, plan: int, work: Reals, width: int) -> None:
+def add_filter_slopes(g: Reals, a: Integers, plan: int, work: Reals, widths: Reals) -> None:
     """After `filter_forward`. The slope in the log of an entry is how often that entry is expected to occur."""
-    stride, slots = a[plan + STRIDE], a[plan + SLOTS]
+    stride, slots, width = a[plan + STRIDE], a[plan + SLOTS], int(widths[0])
     slopes = shifted(work, a[plan + ROWS] * stride)
     parents = shifted(slopes, a[plan + ROWS] * stride)
     filters = shifted(parents, slots * stride)
     pulls = shifted(filters, slots * stride)  # in what a generation's size was predicted to be
     backs = shifted(pulls, slots * stride)  # in its parent's filter
-    transposed, latest = shifted(backs, slots * stride), -1
+    transposed, latest = _spare(work, a, plan), -1
     for i in range(a[plan + ROWS]):
         _clear(shifted(slopes, i * stride), width)
     for at in range(plan + a[plan + BATCHES + 1] - BATCH, plan + a[plan + BATCHES] - 1, -BATCH):
@@ -180,35 +213,35 @@ def add_filter_slopes(g: Reals, a: Integers, plan: int, work: Reals, width: int)
             if slot >= last:
                 _clear(pull, width)
                 continue
-            later = shifted(backs, a[own] * stride) if a[own] >= 0 else row
-            for j in independent(0, width):
+            later, used = shifted(backs, a[own] * stride) if a[own] >= 0 else row, _width(widths, slot)
+            for j in independent(0, used):
                 pull[j] = select(a[own] >= 0, later[j], 1.0)
+                row[j] *= pull[j]  # the chance of each size, given all the data
             for i in range(plan + a[own + 1], plan + a[own + 2]):
-                to = shifted(slopes, a[i] * stride)
-                for j in independent(0, width):
-                    to[j] = _fused(row[j], pull[j], to[j])
-            for i in range(plan + a[own + 1], plan + a[own + 2]):
-                factor = shifted(work, a[i] * stride)
-                for j in independent(0, width):
+                to, factor = shifted(slopes, a[i] * stride), shifted(work, a[i] * stride)
+                for j in independent(0, used):
+                    to[j] += row[j]
                     pull[j] *= factor[j]
-            for j in independent(0, width):
+            for j in independent(0, used):
                 pull[j] = _kept(pull[j] * scale)
-            for j in independent(0, 0 if a[at + 1] else width):
+            for j in independent(0, 0 if a[at + 1] else used):
                 slope[j] += pull[j]
         if a[at + 1]:
             for n in range(width if a[at] != latest else 0):
                 for j in range(width):
                     transposed[j * stride + n] = table[n * stride + j]
-            latest, pulled, count = a[at], shifted(pulls, first * stride), end - first
-            _add_product(slope, shifted(parents, first * stride), pulled, (1, stride, stride), (width, count, width))
-            _add_product(shifted(backs, first * stride), pulled, transposed, (stride, 1, stride), (count, width, width))
+            latest = a[at]
+            for slot in range(first, end, 4):
+                pulled, used = shifted(pulls, slot * stride), _width(widths, slot)
+                _add_product(slope, shifted(parents, slot * stride), pulled, (1, stride, stride), (used, 4, used))
+                _add_product(shifted(backs, slot * stride), pulled, transposed, (stride, 1, stride), (4, used, used))
     _untabulate(g, a, plan, work, width)
 
 
 @native
 def _untabulate(g: Reals, a: Integers, plan: int, work: Reals, width: int) -> None:
-    stride = a[plan + STRIDE]
-    apart = a[plan + ROWS] * stride
+    stride, padded = a[plan + STRIDE], shifted(_spare(work, a, plan), 4)
+    apart, pull = a[plan + ROWS] * stride, shifted(padded, 2 * stride)
     for at in range(plan + a[plan + CONVOLUTIONS + 1] - CONVOLUTION, plan + a[plan + CONVOLUTIONS] - 1, -CONVOLUTION):
         for n in range(width if a[at + 1] else 1):
             out, left, right = (
@@ -216,14 +249,17 @@ def _untabulate(g: Reals, a: Integers, plan: int, work: Reals, width: int) -> No
                 _row(work, a, at + 2, n, stride),
                 _row(work, a, at + 4, n, stride),
             )
-            for k in range(width):
-                weight = left[k]
-                if weight != 0.0:
-                    pull, total = shifted(out, apart + k), 0.0
-                    for j in independent(0, width - k):
-                        total = plus(total, pull[j] * right[j])
-                        right[apart + j] = _fused(weight, pull[j], right[apart + j])
-                    left[apart + k] += total
+            _pad(padded, right, width)
+            _pad(pull, shifted(out, apart), width)
+            for k in range(0, width, 4):
+                weights, first, second, third, fourth = _four(shifted(left, k), 1), 0.0, 0.0, 0.0, 0.0
+                for j in independent(0, width - k if _any(weights) else 0):
+                    right[apart + j] = _dot(weights, _four(shifted(pull, j + k), 1), right[apart + j])
+                    x, y = pull[j + k], _four(shifted(padded, j), -1)
+                    first, second = plus(first, x * y[0]), plus(second, x * y[1])
+                    third, fourth = plus(third, x * y[2]), plus(fourth, x * y[3])
+                left[apart + k], left[apart + k + 1] = left[apart + k] + first, left[apart + k + 1] + second
+                left[apart + k + 2], left[apart + k + 3] = left[apart + k + 2] + third, left[apart + k + 3] + fourth
     for at in range(plan + a[plan + SOURCES], plan + a[plan + SOURCES + 1], SOURCE):
         for n in range(width if a[at + 1] else 1):
             row, places = shifted(work, (a[at] + n) * stride), plan + a[at + 2] + n * stride
@@ -249,9 +285,9 @@ def _drawn(rng: Words, first: Reals, second: Reals, step: int, count: int) -> in
 
 
 @native
-def draw_generations(s: Reals, a: Integers, rng: Words, plan: int, work: Reals, width: int) -> None:
+def draw_generations(s: Reals, a: Integers, rng: Words, plan: int, work: Reals, widths: Reals) -> None:
     """After `filter_forward`: the last sizes, then each size given the next, and its members given both."""
-    stride, slots = a[plan + STRIDE], a[plan + SLOTS]
+    stride, slots, width = a[plan + STRIDE], a[plan + SLOTS], int(widths[0])
     parents = shifted(work, 2 * a[plan + ROWS] * stride)
     filters = shifted(parents, slots * stride)
     sizes = shifted(filters, slots * stride)  # for each slot, its parent's
@@ -263,9 +299,8 @@ def draw_generations(s: Reals, a: Integers, rng: Words, plan: int, work: Reals, 
             else:
                 size = _drawn(rng, shifted(filters, slot * stride), shifted(sizes, slot * stride), 0, width)
             if a[at + 1]:
-                before = _drawn(
-                    rng, shifted(parents, slot * stride), shifted(work, a[at] * stride + size), stride, width
-                )
+                column = shifted(work, a[at] * stride + size)
+                before = _drawn(rng, shifted(parents, slot * stride), column, stride, _width(widths, slot))
             sizes[slot * stride], last = before, plan + a[own + 3] - MEMBER
             for member in range(plan + a[own + 2], last, MEMBER):
                 rest = shifted(_row(work, a, member + 3, before, stride), size)
@@ -275,11 +310,13 @@ def draw_generations(s: Reals, a: Integers, rng: Words, plan: int, work: Reals, 
 
 
 @native
-def largest_size(s: Reals, a: Integers, plan: int) -> float:
-    largest = 0.0
+def largest_sizes(s: Reals, a: Integers, plan: int, largest: Reals) -> None:
+    """For each four slots, of their generations and their parents."""
+    for four in range(a[plan + SLOTS] >> 2):
+        largest[four] = 0.0
     for slot in range(a[plan + SLOTS]):
         own, size = plan + a[plan + GENERATIONS] + GENERATION * slot, 0.0
         for member in range(plan + a[own + 2], plan + a[own + 3], MEMBER):
             size += s[a[member]]
-        largest = max(largest, size)
-    return largest
+        for four in (slot >> 2, max(a[own], slot) >> 2):
+            largest[four] = max(largest[four], size)

@@ -265,10 +265,8 @@ class _Reader:
         if rows.size:
             head_at = self._nodes([(numbers[k], dict(heads[k])) for k in rows])
             step_at = self._nodes([(1.0, dict(steps[k])) for k in rows])
-            inputs = np.column_stack([head_at, at[np.array(within)[rows]]]).ravel()
-            weights = np.column_stack([np.full(len(rows), ONE_AT), step_at]).ravel()
-            starts = 2 * np.arange(len(rows) + 1)
-            self.scope.assembly.add(Operation(self.scope.statement, "sum", at[rows, None], starts, inputs, weights))
+            each = self.scope.fresh(len(rows))
+            each.define(at[rows], each.slot(head_at) + each.slot(step_at) * each.slot(at[np.array(within)[rows]]))
         whole = [(1.0, _times(common, {int(at[k]): 1}, 1)) for common, k in zip(commons, outermost, strict=True)]
         self._nodes(whole, np.array(list(sums)))
 
