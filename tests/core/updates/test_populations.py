@@ -4,20 +4,22 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gibbs_core.run.walker import Sampler
+from gibbs_core.compile.protocol import TUNING_SWEEPS
+from gibbs_core.run.walker import Sampler, Walker, key_of
+from gibbs_core.updates.count_chains import CountChains
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs
-from tests.support import assert_mean, sample
+from tests.support import SEED, assert_mean, sample
 
 TESTED_ALONE = ("Relaxation", "CountChains")
 SIZES, PHI = np.arange(60), (np.arange(100) + 0.5) / 100
 
 
-def drawn(target, kind, alone=True, draws=8000):
+def drawn(target, kind, draws=8000):
     updates = plan_for("blocked", target).updates
     (own,) = (update for update in updates if type(update).__name__ == kind)
-    sampler = Sampler.of(target, Plan((own,) if alone else updates))
+    sampler = Sampler.of(target, Plan((own,)))
     return dict(zip(target.model.names, sample(target, sampler, scheme="blocked", draws=draws).kept(), strict=True))
 
 
@@ -74,12 +76,16 @@ def test_small_populations_are_summed_out(births, size, extra, means):
     check(drawn(target, "CountChains", draws=3000), exactly(Y, 3, means, thinned), 4)
 
 
-def test_sizes_past_the_tables_are_still_reached():
-    """The tables hold sizes below 24, and a fifth of the first sizes are above that."""
-    y = [[1, 1], [0, 1]]
-    target = population(y, 21, "0.3 * N[i, t]", "dbin(0.05, N[i, t])")
-    expected = exactly(y, 21, 0.3 * SIZES, lambda y: stats.binom.pmf(y, SIZES, 0.05))
-    check(drawn(target, "CountChains", alone=False, draws=40_000), expected, 2)
+def test_a_sum_that_stops_too_soon_is_still_exact():
+    """The widths are set to 8 in place of tuning, and some size is past that much of the time."""
+    target = population(Y, 5, "0.5 * N[i, t]", "dbin(0.5, N[i, t])")
+    sampler = Sampler.of(target, "blocked")
+    (own,) = (update.filters[0] for update in sampler.program.plan.updates if type(update) is CountChains)
+    walker, draws = Walker(sampler, target, sampler.program.constants.bind({})), np.empty((16, 15_000))
+    walker.place(key_of(SEED, 0), target.start({}, SEED, 0), TUNING_SWEEPS)
+    walker.s[own.width : own.width + 1 + own.fours] = 8
+    walker.advance(TUNING_SWEEPS + draws.shape[1], draws, 0, TUNING_SWEEPS + 1, 1)
+    check(dict(zip(target.model.names, draws[:, None], strict=True)), exactly(Y, 5, 0.5 * SIZES, thinned), 4)
 
 
 def test_rounding_is_corrected_for():
