@@ -125,7 +125,8 @@ def apply_theme(dark: bool) -> None:
     c, role = DARK if dark else LIGHT, QPalette.ColorRole
     palette = QPalette(QColor("#2c323b" if dark else "#fbfbfc"), QColor(c.window))
     for roles, colour in (
-        ((role.Base, role.ToolTipBase, role.HighlightedText), c.paper),
+        ((role.ToolTipBase, role.HighlightedText), c.paper),
+        ((role.Base,), "#2a3039" if dark else c.paper),  # Qt's dark fields and menus have no outline to stand out by
         ((role.AlternateBase,), c.window),
         ((role.Text, role.WindowText, role.ButtonText, role.ToolTipText), c.ink),
         ((role.Highlight, role.Link, role.Accent), c.draws),

@@ -32,6 +32,7 @@ class VariablesPanel(QWidget, ViewPart):
         self.traces = QListWidget()
         self.traces.setFlow(QListWidget.Flow.LeftToRight)
         self.traces.setWrapping(True)
+        self.traces.setSpacing(1)
         self.traces.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.traces.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         described(self.traces, "Traces to show", f"Tick up to {MOST_TRACES} variables to trace")
@@ -70,7 +71,7 @@ class VariablesPanel(QWidget, ViewPart):
         self.search.setVisible(len(names) >= SEARCHED_FROM)
         self._list()
         lines = min(1 + sum(map(self._width_of, names[:20])) // _LIST_WIDTH, _MOST_LINES)
-        self.traces.setFixedHeight(lines * self.traces.sizeHintForRow(0) + 4)
+        self.traces.setFixedHeight(lines * (self.traces.sizeHintForRow(0) + 2) + 4)
         self.setVisible(len(names) > 2)
 
     def _width_of(self, name: str) -> int:

@@ -31,7 +31,7 @@ _LONGEST_SLICE = 0.6
 _PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
 _REBUILT_WAIT = 0.1  # or a constant or a point, which has already waited for the model to be built
-_TRIAL_WAIT = 0.4  # for an exact answer, after which a trial run fills the plot until it comes
+_TRIAL_WAIT = 0.6  # for an exact answer, after which a trial run fills the plot until it comes
 _OVERDUE = Unknown()
 
 

@@ -44,6 +44,7 @@ class GraphTab(Tab):
         self.plot = GraphPlot()
         self.node = NameChoice("Node to light up", "Whose Markov blanket to show")
         self.node.setMinimumContentsLength(10)
+        self.node.setPlaceholderText("Choose a node")
         self.count = Label(_HINT, "faint", wrap=True)
         self.product = Formula(1.1)
         self.drawer, self.lighter = Task(self), Task(self)

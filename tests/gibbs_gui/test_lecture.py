@@ -159,3 +159,14 @@ def test_each_picture_of_the_data_keeps_its_own_layers_and_zoom(app, switch, tmp
     app.until(lambda: large.zoomed)
     assert large.main.vb.viewRange() == [[2, 4], [0, 1]]
     assert (switch.picture.legend.hidden, large.legend.hidden) == ({"band"}, {"earlier"})
+
+
+def test_a_prior_that_is_higher_than_the_bars_is_framed(app, tmp_path):
+    (tmp_path / "test.bug").write_text("model { ill ~ dbern(0.05)\n positive ~ dbern(0.05 + 0.9*ill) }\npositive <- 1")
+    app.open(tmp_path / "test.bug")
+    app.finish()
+    app.window.tabs.show_tab("posterior")
+    plot = app.window.tabs.current.plot
+    app.until(lambda: plot.posterior and "prior" in plot.posterior.curves and not plot.posterior.burning)
+    assert plot.posterior.bars[:, 2].max() < 0.6
+    assert plot.main.vb.viewRange()[1][1] > 0.95

@@ -86,6 +86,8 @@ class Posterior:
         if self.sample.count < _FEW and not self.discrete and (guide := known or now):
             bars = 0 if self.as_rug else min(bars, 1.8 * guide)
         top = max(bars, min(known, 1.8 * bars or known))
+        if self.discrete:  # a mark that is cut off leaves no trace, as a curve does
+            top = max(top, tops.get("prior", 0))
         return max(top, min(now, 1.6 * top or now)) or tops.get("prior", 0) or 1.0
 
     def exact_beyond(self, value: float, above: bool) -> float | None:
