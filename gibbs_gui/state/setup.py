@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
@@ -28,7 +29,7 @@ from gibbs_core.updates.schemes import default_scheme, obstacles
 from gibbs_core.work import Work
 
 # A demonstration follows one chain, and soon keeps its draws. An analysis has the command line's defaults.
-_DEMONSTRATION = {"draws": 5000, "burn_in": 20, "chains": 1}
+_DEMONSTRATION: dict[str, Any] = {"draws": 5000, "burn_in": 20, "chains": 1}
 
 
 @dataclass(frozen=True)

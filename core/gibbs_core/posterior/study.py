@@ -171,7 +171,7 @@ class _Focus:
             values = subject.quantity.draws(draws.target, stored[:, :, ::stride]) if stored.size else stored[0]
             self._sample = (burning, stored.shape), Sample(values, subject.support, subject.integer), stride
         (_, sample, stride), variable = self._sample, subject.quantity.variable
-        marginal = exact and (self._chances(exact) if variable is None else exact.marginal(variable))
+        marginal = None if exact is None else self._chances(exact) if variable is None else exact.marginal(variable)
         now = _now(draws, glimpse, subject)
         return Posterior(question, subject, sample, burning, stride, marginal, now, complete=stride == 1)
 
