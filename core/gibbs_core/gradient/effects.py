@@ -1,0 +1,75 @@
+"""Coordinates for random effects that take the funnel out, whether the data say little about them or much.
+
+An effect x has the prior mean m and precision τ. If its data are taken for a normal of precision I about y, then given
+m and τ it is normal, and its coordinate is its place in that normal (Kleppe 2019). So it is non-centred where τ is
+large beside I, and centred where τ is small. With τ's usual value τ₀, c = I/(I + τ₀) and b = c y:
+
+    x = m + (b - c m)/q + z/√q,   where q = c + (1 - c) τ/τ₀.
+
+That keeps z on the scale of x. Any c, b and τ₀ give a valid sampler, and tuning fits them for each effect.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import HALF, Expr, call
+from gibbs_core.compile.runtime.native import Reals, native, shifted
+from gibbs_core.model.plates import Plate
+
+SETTINGS = 3  # vectors: c, b + 1 and τ₀, which all start at 1
+# The moments of each effect. Its pull is the slope of its own factor, and its score that of all else.
+_COUNT, _X, _SCORE, _PULL, _LOG_PRECISION, _SQUARES, _MOMENTS = range(7)
+TUNED = SETTINGS + _MOMENTS  # numbers for each effect
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """`settings` are places in `v`."""
+
+    plate: Plate
+    pull: Expr
+    settings: Array
+
+
+def standardised(x: Expr, z: Expr, mean: Expr, precision: Expr, c: Expr, b: Expr, usual: Expr) -> tuple[Expr, ...]:
+    """x from z, z from x, and the log of the Jacobian."""
+    q = c + (1 - c) / usual * precision
+    middle = mean + (b - 1 - c * mean) / q
+    return middle + z * q**-HALF, (x - middle) * q**HALF, -call("log", q) / 2
+
+
+@native
+def watch_effect(t: Reals, size: int, i: int, x: float, slope: float, pull: float, precision: float) -> None:
+    """`t` has the tuned values of a plate of this `size`."""
+    own, score = shifted(t, SETTINGS * size + _MOMENTS * i), slope - pull
+    if not math.isfinite(score):
+        return
+    if own[_COUNT] == 1.0:  # it holds 1 more than the count
+        for k in range(1, _MOMENTS):
+            own[k] = 0.0
+    share, gap = 1.0 / own[_COUNT], score - own[_SCORE]
+    own[_COUNT] += 1.0
+    own[_X] += share * (x - own[_X])
+    own[_SCORE] += share * gap
+    own[_PULL] += share * (pull - own[_PULL])
+    own[_LOG_PRECISION] += share * (math.log(precision) - own[_LOG_PRECISION])
+    own[_SQUARES] += (1.0 - share) * gap * gap
+
+
+@native
+def fit_effects(t: Reals, size: int, afresh: bool) -> None:
+    """The score has the variance I²/(I + τ). Where effects are correlated it has more, which keeps them centred."""
+    for i in range(size):
+        own = shifted(t, SETTINGS * size + _MOMENTS * i)
+        half, usual = 0.5 * own[_SQUARES] / own[_COUNT], math.exp(own[_LOG_PRECISION])
+        information = half + math.sqrt(half * (half + 2.0 * usual))
+        c = information / (information + usual)
+        # The score and the pull cancel on average, and the weaker of the two is the less noisy.
+        b = c * own[_X] + ((1.0 - c) * own[_SCORE] - c * own[_PULL]) / (information + usual)
+        if own[_COUNT] > 20.0 and math.isfinite(b):
+            t[i], t[size + i], t[2 * size + i] = c, b + 1.0, usual
+        if afresh:
+            own[_COUNT] = 1.0
