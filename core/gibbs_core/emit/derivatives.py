@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise, product
 
 import numpy as np
@@ -19,6 +20,7 @@ from gibbs_core.model.cells import CONSTANT, starts_of
 from gibbs_core.model.plates import STATE, Columns
 
 _UNROLLED = 12  # entries in a row, up to which each of their products gets a line of its own
+_LONG_GROUP = 24  # rows, on average, which make a loop of their own worth while
 _MOST_PRODUCTS = 5_000_000  # that are held at once
 
 
@@ -83,6 +85,14 @@ def _hoist(w: Writer, columns: Columns, exprs: Iterable[Expr], others: Iterable[
     return shared
 
 
+def _grouping(reach: BlockPlate) -> Array | int:
+    """For each row, a member that many rows share, such as its group's effect, if there is one."""
+    members = np.hstack([entries.member for entries in reach.entries.values()]).T
+    counts = np.array([np.count_nonzero(np.bincount(column)) for column in members])
+    counts[counts * _LONG_GROUP > members.shape[1]] = 0
+    return members[counts.argmax()] if counts.max() > 1 else 0
+
+
 class _PlateLoop:
     """One plate's loop. What goes to the same place from every row is summed in a register, which lets it vectorise.
 
@@ -91,11 +101,12 @@ class _PlateLoop:
 
     def __init__(self, w: Writer, kernel: KernelWriter, block: Block, reach: BlockPlate) -> None:
         self.w, self.kernel, self.profile, self.predictors = w, kernel, block.profile, reach.predictors
-        self.parts = self.profile.part[reach.member]
-        rows = np.argsort(self.parts, kind="stable")
+        parts = self.profile.part[reach.member]
+        groups = parts * len(block.addresses) + _grouping(reach)
+        rows = np.argsort(groups, kind="stable")
         self.columns = reach.plate.columns.take(rows)
         self.entries = {leaf: entries.take(rows) for leaf, entries in reach.entries.items()}
-        self.parts = self.parts[rows]
+        self.parts, self.within = parts[rows], np.diff(groups[rows]) == 0
         self.registers: list[tuple[str, str]] = []
         self.staged: list[str] | None = None
 
@@ -106,7 +117,7 @@ class _PlateLoop:
         slopes = {
             name: {leaf: precomputed(e, self.columns) for leaf, e in own.items()} for name, own in found.slopes.items()
         }
-        w.line(f"begin, end = {stretch(w, starts_of(self.parts, count), 'k')}")
+        w.line(f"top, bottom = {stretch(w, starts_of(self.parts, count), 'k')}")
         # An infinite offset, such as the log of a gate that is shut, gives 0 where it is multiplied by 0.
         unbounded = {symbol(name): symbol(UNBOUNDED + name) for name, e in values.items() if not is_finite(e)}
         values |= {new.value: values[old.value] for old, new in unbounded.items()}
@@ -128,8 +139,7 @@ class _PlateLoop:
         narrow = sum(e.member.shape[1] for e in self.entries.values()) <= max(_UNROLLED, len(self.entries))
         if narrow and length >= 8 and not curved and (length >= 200 or not found.quadratic):
             self.staged = []
-        declarations, span = w.mark(), "range" if self.staged is None else "independent"
-        with w.loop(f"for j in {span}(begin, end)", places_of(w, self.columns, "j"), length):
+        with self._each_row(count, "range" if self.staged is None else "independent", length):
             w.places |= {name: w.value(e) for name, e in values.items()}
             if log != ZERO:
                 w.line(f"total = plus(total, {w.value(log)})")
@@ -140,19 +150,39 @@ class _PlateLoop:
                 for leaf in (*self.entries, *matrices)
             }
             for leaf, (_, buffer) in matrices.items():
-                w.line(f"s[{buffer} + j - begin] = {gradient.pop(leaf)}")
+                w.line(f"s[{buffer} + j - top] = {gradient.pop(leaf)}")
             (self._unrolled if narrow else self._looped)(gradient, curvature)
         for entries, buffer in matrices.values():
             self._add_product(entries, buffer)
         if self.staged:
-            with w.block("for j in range(begin, end)"):
+            with w.block("for j in range(top, bottom)"):
                 for line in self.staged:
                     w.line(line)
-        if self.registers:
-            w.insert(declarations, " = ".join(name for name, _ in self.registers) + " = 0.0")
-            with w.block("if end > begin"):
-                for name, place in self.registers:
-                    w.line(f"s[{place}] += {name}")
+
+    @contextmanager
+    def _each_row(self, count: int, span: str, length: float) -> Iterator[None]:
+        """Group by group, where the rows are in groups. The registers are added in after each."""
+        w, heads = self.w, np.flatnonzero(np.append(True, ~self.within))
+        places = places_of(w, self.columns, "j")
+        with ExitStack() as outer:
+            if (self.within == (np.diff(self.parts) == 0)).all():
+                w.line("begin, end = top, bottom")
+            else:
+                outer.enter_context(
+                    w.block(f"for group in range({stretch(w, starts_of(self.parts[heads], count), 'k')})")
+                )
+                w.line(f"begin, end = {stretch(w, np.append(heads, len(self.parts)), 'group')}")
+                for name, at in self.columns.slots.items():
+                    if name in places and np.ptp(at) and not np.diff(at)[self.within].any():
+                        places[name] = w.assign(cell(w, at, "begin"))
+            declarations = w.mark()
+            with w.loop(f"for j in {span}(begin, end)", places, length):
+                yield
+            if self.registers:
+                w.insert(declarations, " = ".join(name for name, _ in self.registers) + " = 0.0")
+                with w.block("if end > begin"):
+                    for name, place in self.registers:
+                        w.line(f"s[{place}] += {name}")
 
     def _buffer(self) -> str:
         return self.w.integer(self.kernel.reserve(int(np.bincount(self.parts).max())))
@@ -172,7 +202,7 @@ class _PlateLoop:
         ranks, columns = w.addresses(self.profile.rank[entries.member[0]]), w.array(lambda _: weights.T)
         with w.block(f"for i in range({w.integer(weights.shape[1])})"):
             w.line(
-                f"s[g + a[{ranks} + i]] += inner_product(s, {buffer}, p, {columns} + i * (end - begin), end - begin)"
+                f"s[g + a[{ranks} + i]] += inner_product(s, {buffer}, p, {columns} + i * (bottom - top), bottom - top)"
             )
 
     def _summed_once(self, curvature: dict[tuple[str, str], list], shared: set[str]) -> bool:
@@ -239,12 +269,12 @@ class _PlateLoop:
         return "" if (weight == 1).all() else " * " + self.w.assign(datum(self.w, weight, "j"))
 
     def _add(self, base: str, positions: Array, value: str) -> None:
-        if (np.diff(positions)[np.diff(self.parts) == 0] != 0).any():
+        if (np.diff(positions)[self.within] != 0).any():
             place = f"s[{base} + {entry(self.w, positions, 'j')}]"
             if self.staged is None:
                 self.w.line(f"{place} += {value}")
             else:
-                buffer = f"s[{self._buffer()} + j - begin]"
+                buffer = f"s[{self._buffer()} + j - top]"
                 self.w.line(f"{buffer} = {value}")
                 self.staged.append(f"{place} += {buffer}")
         else:
