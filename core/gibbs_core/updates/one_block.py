@@ -90,7 +90,7 @@ class OneBlock(NormalStep):
 
     def _powers(self, low: Array) -> list[float]:
         """What makes each of θ a standard deviation, or 0. On the log scale, one that may be near 0 has a long tail."""
-        found = {}
+        found: dict[int, float] = {}
         for reach in (reach for reach in self.block.reaches if reach.predictors.quadratic):
             for e in (reach.predictors.second or {}).values():
                 for base, exponent in map(base_and_exponent, factors_of(e)):

@@ -35,6 +35,8 @@ from gibbs_core.read.bugs.scope import Scope
 
 _LEAST_SIDE = 5
 _MOST_TERMS = 12
+# The weights with which one matrix, or two, are tried for a definite sum.
+_SUMS: dict[int, list[tuple[int, ...]]] = {1: [(1,), (-1,)], 2: [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (1, -1)]}
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,7 @@ class Precision:
     def root_determinant(self, scope: Scope) -> tuple[Scope, Expr] | None:
         """Instances, the same number for each of the scope's, whose product is √|Q|, or 0 if Q is not definite."""
         side = len(self.matrices[0])
-        weights = {1: [(1,), (-1,)], 2: [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (1, -1)]}.get(len(self.matrices), [])
-        for own in weights:
+        for own in _SUMS.get(len(self.matrices), []):
             definite = np.tensordot(own, self.matrices, 1)
             if np.isnan(root := VECTOR_FUNCTIONS["cholesky"](definite.ravel()).reshape(side, side)).any():
                 continue
