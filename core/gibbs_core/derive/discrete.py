@@ -18,6 +18,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Plate
 
+_MOST_UNLINKED = 300_000  # weights. Nodes that share no factor gain too little to be worth more memory
 _MOST_PATTERNS = 12
 _MOST_PASSES = 60  # of ruling states out. Any that are left still get a weight of 0
 
@@ -61,6 +62,12 @@ def rows_of(group: Sequence[Nodes]) -> Iterator[tuple[Plate, Array]]:
         yield plate, distinct(np.concatenate([c.rows for c in children if c.plate is plate]))
 
 
+def single_weights(graph: Graph, group: Sequence[Nodes]) -> float:
+    """How many factors are worked out in drawing each of the nodes by itself."""
+    states = graph.ranges.high - graph.ranges.low + 1
+    return float(sum(states[nodes.addresses].max() * len(c.rows) for nodes in group for c in nodes.children))
+
+
 def share_a_factor(group: Sequence[Nodes]) -> bool:
     mentions = sum(len(children.rows) for nodes in group for children in nodes.children)
     return mentions > sum(len(rows) for _, rows in rows_of(group))
@@ -79,6 +86,8 @@ def stored_below(graph: Graph, group: Sequence[Nodes]) -> Array:
 
 def outcomes_of(graph: Graph, group: Sequence[Nodes]) -> Outcomes | None:
     """None if they are too many."""
+    if single_weights(graph, group) > _MOST_UNLINKED and not share_a_factor(group):
+        return None
     variables, gatherer = Variables(graph, addresses_of(group)), Gatherer(graph, node_hashes(graph))
     try:
         variables.derive(stored_below(graph, group))

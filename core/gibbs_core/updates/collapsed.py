@@ -113,8 +113,8 @@ class Collapsed(NoUTurn):
         graph, summed = kernel.graph, [nodes for each in self.sums for nodes in each.group]
         below = graph.written.reach(self.summed)
         plates = [plate.take(rows) for plate, rows in rows_of(summed)]
-        read = [at.ravel() for plate in plates for _, at in plate.columns.leaves(f.log for f in plate.factors)]
-        read = np.concatenate([*read, graph.ancestry.above(distinct(np.concatenate(read)))[1]])
+        leaves = [at.ravel() for plate in plates for _, at in plate.columns.leaves(f.log for f in plate.factors)]
+        read = np.concatenate([*leaves, graph.ancestry.above(distinct(np.concatenate(leaves)))[1]])
         read = read[graph.kind[read] == UNKNOWN]
         if (
             below[kernel.recorded].any()

@@ -10,7 +10,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.derive.blocks import addresses_of
-from gibbs_core.derive.discrete import groups_of, has_few_states, share_a_factor
+from gibbs_core.derive.discrete import groups_of, has_few_states, share_a_factor, single_weights
 from gibbs_core.derive.elimination import Elimination, eliminate
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
@@ -63,8 +63,7 @@ class ForwardBackward(Update):
 
 def _pays(plan: Elimination, graph: Graph, group: list[Nodes]) -> bool:
     """Whether it works out hardly more terms than single draws do, or those may be unable to move."""
-    states = graph.ranges.high - graph.ranges.low + 1
-    singly = sum(states[nodes.addresses].max() * len(children.rows) for nodes in group for children in nodes.children)
+    singly = single_weights(graph, group)
     if not plan.linked:
         return len(addresses_of(group)) >= _MANY and plan.logs.size < singly
     return plan.logs.size < singly + 100 or bool(np.isinf(plan.logs.constant).any())
