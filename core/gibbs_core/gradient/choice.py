@@ -27,14 +27,11 @@ def block_for(graph: Graph, free: Sequence[Nodes], served: Collection[Nodes]) ->
     awkward = [nodes for nodes in movable if nodes.conditional.match is None]
     if all(nodes in served for nodes in awkward):
         return []
-    plates = {children.plate for nodes in awkward for children in nodes.children}
-    most = max(_MOST_EXACT, 2 * sum(len(nodes.addresses) for nodes in awkward))
-    block = [
-        nodes
-        for nodes in movable
-        if nodes in awkward
-        or (len(nodes.addresses) <= most and any(children.plate in plates for children in nodes.children))
-    ]
+    block = awkward
+    for most in (max(_MOST_EXACT, 2 * sum(len(nodes.addresses) for nodes in awkward)), _MOST_EXACT):
+        plates = {children.plate for nodes in block for children in nodes.children}
+        near = [n for n in movable if len(n.addresses) <= most and any(c.plate in plates for c in n.children)]
+        block = [nodes for nodes in movable if nodes in block or nodes in near]
     return block if sum(len(nodes.addresses) for nodes in block) > 1 else []
 
 

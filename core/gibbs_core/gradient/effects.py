@@ -21,7 +21,7 @@ from gibbs_core.model.plates import Plate
 
 SETTINGS = 3  # vectors: c, b + 1 and τ₀, which all start at 1
 # The moments of each effect. Its pull is the slope of its own factor, and its score that of all else.
-_COUNT, _X, _SCORE, _PULL, _LOG_PRECISION, _SQUARES, _MOMENTS = range(7)
+_COUNT, _X, _SCORE, _PULL, _LOG_PRECISION, _XX, _SQUARES, _MOMENTS = range(8)
 TUNED = SETTINGS + _MOMENTS  # numbers for each effect
 
 
@@ -52,6 +52,7 @@ def watch_effect(t: Reals, size: int, i: int, x: float, slope: float, pull: floa
             own[k] = 0.0
     share, gap = 1.0 / own[_COUNT], score - own[_SCORE]
     own[_COUNT] += 1.0
+    own[_XX] += (1.0 - share) * (x - own[_X]) * (x - own[_X])
     own[_X] += share * (x - own[_X])
     own[_SCORE] += share * gap
     own[_PULL] += share * (pull - own[_PULL])
@@ -61,11 +62,17 @@ def watch_effect(t: Reals, size: int, i: int, x: float, slope: float, pull: floa
 
 @native
 def fit_effects(t: Reals, size: int, afresh: bool) -> None:
-    """The score has the variance I²/(I + τ). Where effects are correlated it has more, which keeps them centred."""
+    """I is the spread of the score over that of the effect.
+
+    That is too low for effects that the data tie to each other, and moving those apart would bend a ridge. So where the
+    data lead, I comes from the variance of the score alone, I²/(I + τ).
+    """
     for i in range(size):
         own = shifted(t, SETTINGS * size + _MOMENTS * i)
         half, usual = 0.5 * own[_SQUARES] / own[_COUNT], math.exp(own[_LOG_PRECISION])
-        information = half + math.sqrt(half * (half + 2.0 * usual))
+        information = math.sqrt(own[_SQUARES] / own[_XX])
+        if information > 2.0 * usual:
+            information = half + math.sqrt(half * (half + 2.0 * usual))
         c = information / (information + usual)
         # The score and the pull cancel on average, and the weaker of the two is the less noisy.
         b = c * own[_X] + ((1.0 - c) * own[_SCORE] - c * own[_PULL]) / (information + usual)

@@ -39,15 +39,14 @@ from gibbs_core.gradient.trajectory import DEEPEST, VECTORS, Gradient, no_u_turn
 _SCALES, _PREVIOUS, _OWN_JUMPS, _JUMPS, _MOMENTS = range(5)
 
 # The facts that tuning goes by begin with these, and then mark the plain coordinates.
-_STEP_COST, _OWN_COST, _REST_COST, OWN_SWEEPS, _LONGEST_PERIOD, _PLAIN = range(6)
+_STEP_COST, _OWN_COST, _REST_COST, OWN_SWEEPS, _LONGEST_PERIOD, _REJECTION, _PLAIN = range(7)
 
 _WINDOWS = (6, 18, 36, 60, 75, 100, 140, 200, 290, 410, TUNING_SWEEPS)
 _TRIAL = 60  # sweeps of the own updates, of which the first third only settle
 _DEAR = 60  # steps. Own updates that cost more get no trial, but are taken to give this many effective draws a sweep
 _UNTRIED = 0.05
 LAST_CHANGE = 200  # of the coordinates. The moments run on from here
-_REJECTION = 0.28  # the share that the step size aims for
-_COVERING = 4.0  # a period at which the own updates make up for divergences
+_COVERING = 2.0  # a period at which the own updates make up for divergences
 _RESCUE_SHARE = 0.025  # of the work
 
 Shape = tuple[int, int]  # how many coordinates there are, and how many are dense
@@ -73,7 +72,8 @@ def refits_effects(sweep: int) -> tuple[bool, bool]:
 def facts_of(step: float, own: float, rest: float, spiked: bool, plain: Array) -> Array:
     """From the costs of a leapfrog step, of the own updates and of the rest of a sweep. Only they can enter a spike."""
     own_sweeps = _WINDOWS[0] if own > _DEAR * step + rest else _TRIAL
-    return np.concatenate([[step, own, rest, own_sweeps, 16 if spiked else 1024], plain])
+    rejection = 0.27 if plain.all() else 0.18  # the share that the step size aims for. Random effects make funnels
+    return np.concatenate([[step, own, rest, own_sweeps, 16 if spiked else 1024, rejection], plain])
 
 
 @native
@@ -102,15 +102,17 @@ def tuned_transition(
     if usable and sweep > facts[OWN_SWEEPS]:
         metric = scales, columns, size, 0 if t[_DIAGONAL] else dense
         deepest = 5 if sweep <= 100 else 7 if sweep <= LAST_CHANGE else DEEPEST
-        # Where paths have diverged, some take short steps, which go further into a funnel and come out sooner.
-        step = t[_STEP] / 3.0 if sweep > TUNING_SWEEPS and t[_MISHAPS] > 1.0 and sweep % 8 == 3 else t[_STEP]
+        step, troubled = t[_STEP], t[_MISHAPS] > 0.0
+        # Some paths take short steps, which go further into a funnel, and come out of it sooner.
+        if sweep > TUNING_SWEEPS and sweep & (7 if troubled else 15) == 3:
+            step, deepest = step / (10.0 if troubled and sweep & 31 == 3 else 3.0), deepest if troubled else 3
         moved, steps, accepted, diverged = no_u_turn(gradient, s, p, a, rng, vectors, metric, height, step, deepest)
     if sweep <= TUNING_SWEEPS:
         t[_SWEEPS] += 1.0
         t[_LEAPFROGS] += steps + 1.5
-        t[_MISHAPS] += diverged or not usable
+        t[_MISHAPS] += not usable or (diverged and math.log(t[_STEP]) < t[_AVERAGE] + 0.25)
         if steps:
-            _average_dually(t, accepted)
+            _average_dually(t, 1.0 - facts[_REJECTION] * t[_BOLDNESS] - accepted)
         for end in _WINDOWS:
             if sweep == end >= facts[OWN_SWEEPS]:
                 _close_window(t, sweep, shape, facts, vectors[2])
@@ -138,10 +140,10 @@ def _watch(t: Reals, leading: bool, position: Reals, slope: Reals, shape: Shape,
 
 
 @inline
-def _average_dually(t: Reals, accepted: float) -> None:
+def _average_dually(t: Reals, shortfall: float) -> None:
     """Nesterov's, as Hoffman and Gelman use it, but calmer, since each window starts from a fair step."""
     count = t[_SWEEPS]
-    t[_SHORTFALL] += (1.0 - _REJECTION * t[_BOLDNESS] - accepted - t[_SHORTFALL]) / (count + 10.0)
+    t[_SHORTFALL] += (shortfall - t[_SHORTFALL]) / (count + 10.0)
     log_step = min(t[_AIM] - math.sqrt(count) / 0.15 * t[_SHORTFALL], 1.0)
     t[_AVERAGE] += (log_step - t[_AVERAGE]) * count**-0.75
     t[_STEP] = math.exp(log_step)
@@ -155,24 +157,33 @@ def _open_window(t: Reals, size: int) -> None:
         t[_HEAD + _JUMPS * size + i] = 0.0
 
 
+@inline
+def _period(sweep: int, mishaps: float, work: float, facts: Reals) -> float:
+    """The own updates get a small share of the work, and a larger one where paths have diverged."""
+    cost, period, share, longest = facts[_OWN_COST] / work, 8.0, _RESCUE_SHARE, facts[_LONGEST_PERIOD]
+    if mishaps > 0.0 and sweep > LAST_CHANGE:
+        period, share = 1.0, 0.4
+    if mishaps > 0.025 and sweep > LAST_CHANGE and facts[OWN_SWEEPS] == _TRIAL:
+        longest = _COVERING
+    while period < (min(longest, 32.0) if sweep < 100 else longest) and cost > share * period:
+        period *= 2.0
+    return period
+
+
 @native
 def _close_window(t: Reals, sweep: int, shape: Shape, facts: Reals, room: Reals) -> None:
     size, dense = shape
-    moments = shifted(t, _HEAD + _MOMENTS * size)
-    led = sweep > facts[OWN_SWEEPS]
+    moments, led = shifted(t, _HEAD + _MOMENTS * size), sweep > facts[OWN_SWEEPS]
     t[_STEP] = math.exp(t[_AVERAGE]) if led else 0.5 / math.sqrt(math.sqrt(size))
     work = facts[_STEP_COST] * (t[_LEAPFROGS] / t[_SWEEPS] if led else 16.0) + facts[_REST_COST]
-    mishaps = t[_MISHAPS] / (sweep - LAST_CHANGE) if sweep > LAST_CHANGE else t[_MISHAPS] / t[_SWEEPS]
-    longest = 32.0 if sweep < 100 else facts[_LONGEST_PERIOD]
-    longest = _COVERING if mishaps > 0.04 and sweep >= 400 else 16.0 if mishaps > 0.01 else longest
-    if mishaps > 0.025 and LAST_CHANGE < sweep < TUNING_SWEEPS:
+    mishaps = t[_MISHAPS] / max(sweep - LAST_CHANGE, 1)
+    t[PERIOD] = _period(sweep, mishaps, work, facts)
+    if mishaps > 0.007 and LAST_CHANGE < sweep < TUNING_SWEEPS:
         t[_BOLDNESS] *= 0.5
-    t[PERIOD] = _COVERING
-    while t[PERIOD] < longest and facts[_OWN_COST] > _RESCUE_SHARE * t[PERIOD] * work:
-        t[PERIOD] *= 2.0
     if sweep >= 140:
+        # The benefit of the doubt falls as the tuning improves. Some stays, since single jumps flatter a slow drift.
+        doubt = 15.0 if sweep < LAST_CHANGE else 7.0 if sweep == LAST_CHANGE else 3.0 if sweep < 400 else 1.5
         own = _slowest(t, _OWN_JUMPS, 2 / 3 * _TRIAL, size, facts) if facts[OWN_SWEEPS] == _TRIAL else _UNTRIED
-        doubt = 12.0 if sweep < LAST_CHANGE else 5.0 if sweep == LAST_CHANGE else 2.0 if sweep < 400 else 1.1
         gain = doubt * _slowest(t, _JUMPS, t[_SWEEPS], size, facts) / (work + facts[_OWN_COST] / t[PERIOD])
         if not gain > own / (facts[_OWN_COST] + facts[_REST_COST]):
             t[IN_USE], t[PERIOD] = 0.0, 1.0

@@ -40,12 +40,12 @@ class NoUTurn(Update):
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
         """Not for a latent Gaussian model, whose own blocks know its curvature."""
-        covered = np.zeros(draft.graph.cells.size, bool)
-        for update in draft.made:
-            if isinstance(update, NormalStep) and update.block.linear:
-                covered[update.moves()[1]] = True
         free = [nodes for nodes in draft.nodes if not draft.led[nodes.addresses].any()]
-        block = block_for(draft.graph, free, [nodes for nodes in free if covered[nodes.addresses].all()])
+        block = block_for(draft.graph, free, ())
+        awkward = [nodes.addresses for nodes in block if nodes.conditional.match is None]
+        gaussian = (update for update in draft.made if isinstance(update, NormalStep) and update.block.linear)
+        if any(all(np.isin(own, update.moves()[1]).all() for own in awkward) for update in gaussian):
+            return
         if block and not waits_on_counts(draft.graph, block, free) and (found := cls.over(draft, block)):
             yield found
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gibbs_core.diagnose.evidence import Evidence, Finding
 
-_TOO_MANY = 0.08  # of the sweeps
+_TOO_MANY = 0.05  # of the sweeps
 
 
 def divergent(e: Evidence) -> Finding | None:
