@@ -88,7 +88,8 @@ def _linear(e: Expr, columns: Columns, moving: Set[str]) -> tuple[Terms, list[Ex
             weights = columns.evaluate([mul(*(f for f in factors_of(term) if f != own[0]))], np.zeros(0))[0]
             if _are_whole(weights):
                 part = own[0].args[0] if guarded else own[0]
-                inner, others = ([(part.value, 1)], []) if part.op == "sym" else _linear(part, columns, moving)
+                plain: Terms = [(part.value, np.ones(columns.size, np.int64))]
+                inner, others = (plain, []) if part.op == "sym" else _linear(part, columns, moving)
                 terms += [(name, weights.astype(np.int64) * n) for name, n in inner]
                 rest += others
                 continue

@@ -19,6 +19,7 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Reals, native
 from gibbs_core.derive.blocks import addresses_of
 from gibbs_core.derive.generations import COUNT, SIZE, Generation, Generations, Tables, generations_of
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.populations import beside, populations, sightings
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
@@ -167,7 +168,7 @@ class CountChains(NoUTurn):
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
-        graph, filters, counts = draft.graph, [], []
+        graph, filters, counts = draft.graph, list[Filter](), list[Nodes]()
         for group in populations(graph, draft.free):
             seen, rates = sightings(graph, group), rates_of(draft, group)
             if not (seen.size and 1 <= seen.max() < 100 and rates and beside(rates, group)):

@@ -78,14 +78,14 @@ def test_small_populations_are_summed_out(births, size, extra, means):
 
 def test_a_sum_that_stops_too_soon_is_still_exact():
     """The widths are set to 8 in place of tuning, and some size is past that much of the time."""
-    target = population(Y, 5, "0.5 * N[i, t]", "dbin(0.5, N[i, t])")
+    target = population(Y, 8, "0.5 * N[i, t]", "dbin(0.5, N[i, t])")
     sampler = Sampler.of(target, "blocked")
     (own,) = (update.filters[0] for update in sampler.program.plan.updates if type(update) is CountChains)
     walker, draws = Walker(sampler, target, sampler.program.constants.bind({})), np.empty((16, 15_000))
     walker.place(key_of(SEED, 0), target.start({}, SEED, 0), TUNING_SWEEPS)
     walker.s[own.width : own.width + 1 + own.fours] = 8
     walker.advance(TUNING_SWEEPS + draws.shape[1], draws, 0, TUNING_SWEEPS + 1, 1)
-    check(dict(zip(target.model.names, draws[:, None], strict=True)), exactly(Y, 5, 0.5 * SIZES, thinned), 4)
+    check(dict(zip(target.model.names, draws[:, None], strict=True)), exactly(Y, 8, 0.5 * SIZES, thinned), 4)
 
 
 def test_rounding_is_corrected_for():
