@@ -81,8 +81,8 @@ def spelled(word: str, written: Mapping[str, Expr]) -> Spelled:
         raise InputError(f"Unknown family '{word}'.{suggestion(word, known)} The families are {listing(known, 12)}.")
     arguments, given = dict(written) | ({"n": ONE} if word.lower().endswith("bernoulli") else {}), []
     subject = f"An {family}" if family[0] in "ei" else f"A {family}"
-    known = {"lower", "upper"}.union(*_SPELLINGS[family])
-    for stray in (key for key in arguments if key not in known):
+    taken = {"lower", "upper"}.union(*_SPELLINGS[family])
+    for stray in (key for key in arguments if key not in taken):
         takes = ", and ".join(_either(spellings) for spellings in _SPELLINGS[family])
         raise InputError(f"{subject} has no argument '{stray}'. It takes {takes}.")
     for spellings in _SPELLINGS[family]:
