@@ -143,7 +143,7 @@ def _decimals(signs: np.ndarray, ends: np.ndarray, cut: np.ndarray, decimal: str
         signs[signs == _POINT] = _SPOILT
     signs[signs == _COMMA] = _POINT if decimal == "," else _SPOILT
     signs[ends[~cut]], signs[signs == _QUOTE] = _COMMA, _SPACE
-    values, numbers = orjson.loads(b"[%b0]" % signs.data), np.empty(len(ends))
+    values, numbers = orjson.loads(b"".join((b"[", signs.data, b"0]"))), np.empty(len(ends))
     numbers[~cut] = _array(values)[:-1]
     return numbers
 
