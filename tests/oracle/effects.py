@@ -73,7 +73,10 @@ def random_walk(r):
     noise = _precision(r) if n > 2 and r.chance(0.3) else constant(r.pick(1, 4))
     steps = np.tril(float(keep) ** np.subtract.outer(range(n), range(n)))
     y = r.given("y", (1 + steps @ r.rng.normal(size=n) + r.rng.normal(size=n)).round(2))
-    if r.chance(0.6):
+    if n == 6 and keep == 1:
+        fixed, zeros = r.given("R", np.linalg.inv(steps @ steps.T).round()), r.given("zeros", np.zeros(n))
+        r.lines.append(f"u[1:{n}] ~ dmnorm({zeros}[], {precision} * {fixed}[, ])")
+    elif r.chance(0.6):
         r.lines.append(
             f"u[1] ~ dnorm(0, {precision}); for (t in 2:{n}) {{ u[t] ~ dnorm({keep} * u[t - 1], {precision}) }}"
         )

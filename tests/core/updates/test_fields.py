@@ -7,11 +7,12 @@ from scipy.special import expit
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.run.walker import Sampler, Walker, key_of
+from gibbs_core.summarise.step import replay_step
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs, posterior
 from tests.core.updates.test_each_alone import assert_invariant
-from tests.support import SEED, assert_moments
+from tests.support import SEED, assert_moments, sample
 
 X, GROUP = np.linspace(-1, 2, 12), np.arange(12) % 4
 PRIORS = """a ~ dnorm(0, 1); sd ~ dunif(0, 0.8); rho ~ dunif(-0.9, 0.9); u[1] ~ dnorm(0, 1 / sd^2)
@@ -124,3 +125,14 @@ def test_a_wide_design_with_effects_has_the_posterior_that_its_curvature_gives(l
     for name, k in (("b[1]", 0), ("b[14]", 13), ("u[2]", 15), ("a", -1)):
         assert_moments(draws[name], mean[k], covariance[k, k] ** 0.5)
         assert figures_of(draws[name]).ess_bulk > 1_500
+
+
+def test_each_step_is_replayed_and_explained():
+    text = f"for (i in 1:12) {{ y[i] ~ dpois(exp(a + u[i])) }}; {PRIORS}"
+    run = sample(bugs(text, y=GROUP), scheme="blocked", draws=100, burn_in=TUNING_SWEEPS, chains=1)
+    last = run.sweeps * run.sampler.updates
+    steps = [replay_step(run, last - back, (0, 1)) for back in range(run.sampler.updates)]
+    assert (steps[0].after == run.kept()[:, 0, -1]).all()
+    words = [f"{step.view.method} {step.view.numbers}" for step in steps]
+    assert any("Drawn together: these 13" in each and "curvature" in each for each in words)
+    assert any("Moved together: these 15" in each and "proposed for sd and rho" in each for each in words)
