@@ -113,13 +113,13 @@ def test_the_path_is_the_same_whether_or_not_the_summed_nodes_are_recorded(name,
 
 
 @pytest.mark.parametrize("law", ["dpois(m)", "dnegbin(r / (r + m), r)"])
-@pytest.mark.parametrize("scale", [1, 100])
-def test_the_gradient_of_a_sum_over_counts_lets_the_move_take_long_steps(law, scale):
+@pytest.mark.parametrize(("scale", "sites"), [(1, 150), (40, 10)])
+def test_the_gradient_of_a_sum_over_counts_lets_the_move_take_long_steps(law, scale, sites):
     rng = np.random.default_rng(SEED)
-    seen = rng.binomial(rng.poisson(scale * rng.gamma(6, 1, (30, 1))), 0.6, (30, 4))
-    priors = "m ~ dlnorm(3, 0.1); r ~ dlnorm(1.5, 1); q ~ dbeta(60, 40)"
+    seen = rng.binomial(rng.poisson(scale * rng.gamma(2, 3, (sites, 1))), 0.15, (sites, 2))
+    priors = "m ~ dlnorm(3, 0.1); r ~ dlnorm(1, 1); q ~ dbeta(150, 850)"
     assert_long_steps(
-        bugs(f"{priors}; for (i in 1:30) {{ N[i] ~ {law}; for (j in 1:4) {{ y[i, j] ~ dbin(q, N[i]) }} }}", y=seen)
+        bugs(f"{priors}; for (i in 1:{sites}) {{ N[i] ~ {law}; for (j in 1:2) {{ y[i, j] ~ dbin(q, N[i]) }} }}", y=seen)
     )
 
 
