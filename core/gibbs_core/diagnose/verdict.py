@@ -66,7 +66,8 @@ def judge(e: Evidence) -> Verdict:
         lead = Finding(f"The chains agree with each other and with the exact answer{worth}.")
     elif several:
         lead = Finding(f"The chains agree with each other{worth}.")
-        cautions += () if e.graph.directed else ("A mode that no chain came near would not show.",)
+        latent = (e.sampled & e.graph.ranges.integer & ~e.graph.forward).any()  # all chains may share one labelling
+        cautions += () if e.graph.directed and not latent else ("A mode that no chain came near would not show.",)
     elif known:
         lead = Finding(f"The chain matches the exact answer{worth}. {_ONE_CHAIN}, but the exact answer shows none.")
     else:
