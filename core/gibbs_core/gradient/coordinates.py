@@ -9,7 +9,7 @@ import numpy as np
 
 from gibbs_core.algebra.derivative import derivative
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, add, call
+from gibbs_core.algebra.expr import HALF, INFINITY, ZERO, Expr, add, call
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.gradient.effects import SETTINGS, Effects, standardised
 from gibbs_core.gradient.objective import Objective
@@ -116,6 +116,8 @@ class Coordinates:
             value = high - (high - low) * call("ilogit", -u) if mirrored else low + (high - low) * call("ilogit", u)
             jacobian = call("log", high - low) + u - 2 * call("_log_add", ZERO, u)
             self._mapped(plate, positions, value, call("log", x - low) - call("log", high - x), jacobian)
+        elif low is not None and DISTRIBUTIONS[plate.law].integer:  # a root steadies a count's variance
+            self._mapped(plate, positions, low + u * u, (x - low) ** HALF, call("log", u))
         elif low is not None:
             self._mapped(plate, positions, low + call("exp", u), call("log", x - low), u)
         elif high is not None:
