@@ -6,6 +6,7 @@ from scipy import stats
 
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.run.walker import Sampler, Walker, key_of
+from gibbs_core.summarise.step import replay_step
 from gibbs_core.updates.count_chains import CountChains
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
@@ -109,3 +110,22 @@ def test_large_counts_move_with_their_rate():
 def test_what_is_no_chain_of_sums_is_not_summed_out(size, seen):
     updates = plan_for("blocked", population(Y, 3, "1", seen, size)).updates
     assert "CountChains" not in {type(update).__name__ for update in updates}
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "words"),
+    [
+        ("Exchange", Y, "Moved along their sums"),
+        ("CountChains", Y, "with the counts summed out"),
+        ("Relaxation", [[31, 26, 29]], "counts included"),
+    ],
+)
+def test_the_step_says_how_the_counts_move(kind, y, words):
+    run = sample(
+        population(y, 2 * y[0][0], "0.3 * N[i, t]", "dbin(0.5, N[i, t])"), scheme="blocked", chains=1, draws=10
+    )
+    plan = run.sampler.program.plan
+    number = next(first for k, _, _, first in plan.stages if type(plan.updates[k]).__name__ == kind)
+    step = replay_step(run, 127 * plan.steps + number + 1, (0, 1))
+    assert words in step.view.method
+    assert {"S", "R"} <= set(step.arrays)
