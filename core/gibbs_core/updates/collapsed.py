@@ -109,7 +109,7 @@ class Collapsed(NoUTurn):
         return replace(own, method=method, formula=joint_view(moment, "", "").formula)
 
     def _needed(self, w: Writer, kernel: KernelWriter) -> str:
-        """The draw is left out of a sweep after which nothing could tell: the next does not start from it."""
+        """The condition for drawing back. Where the nodes are neither recorded nor read, it can be left out."""
         graph, summed = kernel.graph, [nodes for each in self.sums for nodes in each.group]
         below = graph.written.reach(self.summed)
         plates = [plate.take(rows) for plate, rows in rows_of(summed)]

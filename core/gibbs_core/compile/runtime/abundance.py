@@ -10,7 +10,7 @@ import numpy as np
 
 from gibbs_core.compile.runtime.elimination import combine, transposed, uniform_at
 from gibbs_core.compile.runtime.maths import log_rising, plus, select, times
-from gibbs_core.compile.runtime.native import Integers, Reals, Word, independent, inline, native, shifted
+from gibbs_core.compile.runtime.native import Integers, Reals, independent, inline, native, shifted
 from gibbs_core.compile.runtime.simd import simd_exp, simd_log
 
 (
@@ -147,7 +147,7 @@ def _from_the_mode(
 
 
 @native
-def draw_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: int, seed: Word) -> None:
+def draw_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: int, seed: int) -> None:
     """After `sum_counts`, each by inversion."""
     n, v, ratios = a[plan + KINDS], shifted(s, work), shifted(p, numbers + a[plan + RATIOS_AT])
     for node in range(a[plan + DRAWS]):

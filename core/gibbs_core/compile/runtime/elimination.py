@@ -9,7 +9,6 @@ from gibbs_core.compile.runtime.maths import plus, select
 from gibbs_core.compile.runtime.native import (
     Integers,
     Reals,
-    Word,
     Words,
     briefly,
     independent,
@@ -19,7 +18,7 @@ from gibbs_core.compile.runtime.native import (
 )
 from gibbs_core.compile.runtime.simd import simd_exp, simd_log
 from gibbs_core.compile.runtime.standard import standard_uniform
-from gibbs_core.compile.runtime.sweeps import _GOLDEN, _MIX_1, _MIX_2
+from gibbs_core.compile.runtime.sweeps import split_mix
 
 (
     ENTRIES,  # how many there are of each
@@ -69,17 +68,14 @@ def transposed(p: Reals, a: Integers, at: int, numbers: int, slopes: Reals, seed
 
 
 @inline
-def uniform_at(seed: Word, number: int) -> float:
-    """By SplitMix64. A draw that takes only its seed from the chain's stream can be left out with no other effect."""
-    z = seed + Word(number) * _GOLDEN
-    z = (z ^ (z >> 30)) * _MIX_1
-    z = (z ^ (z >> 27)) * _MIX_2
-    return int(z >> 11) * 2.0**-53
+def uniform_at(seed: int, number: int) -> float:
+    """A draw that takes only its seed from the chain's stream can be left out with no other effect."""
+    return int(split_mix(seed, number) >> 11) * 2.0**-53
 
 
 @native
-def new_seed(rng: Words) -> Word:
-    return Word(int(standard_uniform(rng) * 2.0**53))
+def new_seed(rng: Words) -> int:
+    return int(standard_uniform(rng) * 2.0**53)
 
 
 @native
@@ -215,7 +211,7 @@ def expected_counts(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, se
 
 
 @native
-def draw_back(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: int, seed: Word) -> None:
+def draw_back(s: Reals, p: Reals, a: Integers, plan: int, numbers: int, work: int, seed: int) -> None:
     """After `sum_out`, an exact draw of all the nodes."""
     sums, products, width = work + a[plan + SUMS_AT], work + a[plan + PRODUCTS_AT], a[plan + DRAW_WIDTH]
     spare = work + a[plan + SPARE_AT] - 1

@@ -11,7 +11,7 @@ _MIX_1, _MIX_2 = Word(0xBF58476D1CE4E5B9), Word(0x94D049BB133111EB)
 
 
 @inline
-def _split_mix(key: int, sweep: int) -> Word:
+def split_mix(key: int, sweep: int) -> Word:
     z = Word(key) + Word(sweep) * _GOLDEN
     z = (z ^ (z >> 30)) * _MIX_1
     z = (z ^ (z >> 27)) * _MIX_2
@@ -55,8 +55,8 @@ def sweeps(
         if sweep >= last_sweep:
             return at.OK
         sweep += 1
-        words[0], words[1] = _split_mix(job[at.KEY_0], sweep), _split_mix(job[at.KEY_1], sweep)
-        words[2], words[3] = _split_mix(job[at.KEY_2], sweep), Word(sweep)
+        words[0], words[1] = split_mix(job[at.KEY_0], sweep), split_mix(job[at.KEY_1], sweep)
+        words[2], words[3] = split_mix(job[at.KEY_2], sweep), Word(sweep)
         words[at.ENDING] = Word(int(sweep + 1 >= last_sweep))
         count, done, stage = job[at.LAST_UPDATES] if sweep == last_sweep else updates, 0, recorded
         if count == updates and not shuffled | logging:
