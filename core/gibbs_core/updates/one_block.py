@@ -42,7 +42,6 @@ from gibbs_core.updates.view import Moment, StepView, joint_view
 
 _MOST_PARAMETERS = 8
 _FREEDOM = 5.0
-_TRIES = 2
 _FAST_ENOUGH = 0.5  # 1 less the autocorrelation
 
 # θ's number, where its addresses are in `a` and its ranges and powers in `p`, and where its tuned values begin: the
@@ -153,7 +152,8 @@ def one_block(
     here, there, root = old + count, old + 2 * count, old + 3 * count
     fit = fit if fit and not s[fit] else 0
     before, stale = _whiten(s, p, a, theta, root, here) + height(s, p, a), True
-    for attempt in range(_TRIES + 1):
+    tries = 4 if fit and count > 1 else 2  # fewer are accepted where both the field and θ are approximated
+    for attempt in range(tries + 1):
         if stale:
             save_block(s, a, moves)
             fill(s, slope, size, 0.0)
