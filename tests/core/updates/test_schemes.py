@@ -92,7 +92,7 @@ def test_the_variance_slips_are_caught(spread):
         assert_bivariate_normal(kept)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class FromTheOldState(Update):
     nodes: list
     propose = describe = None
