@@ -12,6 +12,7 @@ from gibbs_core.run.walker import Walker
 
 _MOST_NUMBERS = 8_000_000
 _MOST_KEPT = 2_000
+_MUCH_TUNING, _CLOSEST = 2_000, 40  # values and sweeps. A full metric in every batch would swell saved work
 
 
 class Checkpoints:
@@ -39,6 +40,8 @@ class Checkpoints:
         """Of where the walkers are now. When there are too many, every other one of the older half goes."""
         sweep = self._walkers[0].sweep
         if self.sweeps and self.rows_serve and sweep >= TUNING_SWEEPS:
+            return
+        if self.sweeps and self._walkers[0].tuning.size > _MUCH_TUNING and sweep < self.sweeps[-1] + _CLOSEST:
             return
         self.states.append(np.array([self.packed(walker) for walker in self._walkers]))
         self.sweeps.append(sweep)
