@@ -139,6 +139,7 @@ LAWS = {
         "positive",
         ((2, 2), (0.001, 0.001), (0.1, 0.1), (1, 0.01), (0.5, 1)),
     ),
+    "dinvgamma": Law(stats.invgamma, "positive positive", lambda a, b: (a, 0, b), "positive", ((3, 2), (1, 1))),
     "dchisqr": Law(stats.chi2, "positive", lambda k: (k,), "positive", ((1,), (3,))),
     "dexp": Law(stats.expon, "positive", lambda r: (0, 1 / r), "positive", ((1,), (0.01,))),
     "dweib": Law(_Weibull(a=0), "positive positive", lambda v, r: (v, r), "positive", ((2, 0.5), (0.5, 1))),

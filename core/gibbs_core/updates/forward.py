@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, symbol
+from gibbs_core.derive import families
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.columns import places_of
 from gibbs_core.emit.kernel import undefinable_leaves
@@ -40,9 +41,10 @@ class Forward(ScalarUpdate):
                 if leaf.names.isdisjoint(plate.exprs[0].names):
                     tests.append(f"{w.value(leaf)} == {w.value(leaf)}")
         with w.block(f"if {' and '.join(tests)}"):
-            if isinstance(plate, Plate) and plate.law == "dbin" and plate.exprs[-2:] == (-INFINITY, INFINITY):
-                # Its own arguments show that it is not truncated, where a conditional's ranges may not.
-                w.line(f"x = draw_binomial(rng, {w.value(plate.exprs[2])}, {w.value(plate.exprs[1])})")
+            whole = isinstance(plate, Plate) and plate.law == "dbin" and plate.exprs[-2:] == (-INFINITY, INFINITY)
+            if whole and c.match and c.match.family is families.BINOMIAL:
+                # Its statement shows that it is not truncated, where a conditional's ranges may not.
+                w.line(f"x = draw_binomial(rng, {', '.join(map(w.value, c.match.arguments))})")
             elif c.match:
                 draw_from_family(site)
             elif isinstance(plate, Plate) and DISTRIBUTIONS[plate.law].quantile:

@@ -34,6 +34,14 @@ def test_an_improper_posterior_is_named(text, monitor):
     assert_names(verdict(target, scheme="systematic", burn_in=100, draws=500), "improper")
 
 
+def test_a_steep_rise_to_the_end_of_a_range_is_no_pole():
+    """At the start the products are far from the counts, so the density climbs all the way to sd = 100."""
+    growth = "N[1] <- 50; for (t in 1:24) { g[t] ~ dnorm(m, 1 / s^2); N[t + 1] <- N[t] * g[t] }"
+    counts = "for (t in 1:25) { y[t] ~ dnorm(N[t], 1 / sd^2) }"
+    target = bugs(f"{growth}; {counts}; m ~ dunif(0, 10); s ~ dunif(0, 10); sd ~ dunif(0, 100)", y=[50] * 25)
+    assert "improper" not in verdict(target, scheme="systematic", burn_in=100, draws=200).text
+
+
 def test_separation_under_flat_priors_is_named():
     target = bugs("for (i in 1:6) { y[i] ~ dbern(ilogit(a + b * i)) }; a ~ dflat(); b ~ dflat()", y=[0, 0, 0, 1, 1, 1])
     assert_names(verdict(target, scheme="metropolis"), "improper")

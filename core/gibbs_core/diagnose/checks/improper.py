@@ -119,7 +119,8 @@ class _Rays:
                 continue
             widths = np.log(np.abs(x - (end if np.isfinite(end) else now)))
             ray = f"{e.names([at])} goes to {goal}"
-            if _level(self._logs(self.state, [at], x[None]) + widths):
+            masses = self._logs(self.state, [at], x[None]) + widths
+            if _level(masses) and (np.isinf(end) or not _levelling_off(masses)):
                 yield from [ray] if self._unbounded([at], x[None], []) else []
             elif not integer and (effects := self._collapsed(at, x, widths) or self._integrated(at, end)):
                 yield f"{ray} and {e.names(effects)} close in on their means"
@@ -223,4 +224,11 @@ def _level(masses: Array, slack: float = 1e-6) -> bool:
     first = masses[:3]
     if not np.isfinite(first).all() or (masses[3:] < first[-1] - 1e32).any():
         return False
-    return bool((np.diff(first) > -slack - 1e-14 * np.abs(first).max()).all())
+    rounding = 1e-14 * np.abs(first).max()  # where it could hide a fall, only a clear rise counts
+    return bool((np.diff(first) > (rounding if rounding > 1 else -slack - rounding)).all())
+
+
+def _levelling_off(masses: Array) -> bool:
+    """A pole's rise keeps its pace. That of a steep but finite density dwindles with the distance to the end."""
+    first, second = np.diff(masses[:3])
+    return bool(first > 1 and second < first / 100)
