@@ -103,7 +103,7 @@ class Coordinates:
             for side, (op, numbers) in enumerate((("max", low), ("min", high))):
                 fixed = [part.columns.constant(numbers[rows], "")] if kind & 1 << side else []
                 ends.append(call(op, *random[side], *fixed) if random[side] or fixed else None)
-            self._between(part, positions[rows], *ends, bool(kind & 4))
+            self._between(part, positions[rows], ends[0], ends[1], bool(kind & 4))
             x = part.exprs[0]
             for side, (relation, numbers) in enumerate(((">", low[rows]), ("<", high[rows]))):
                 lost = [] if kind & 1 << side or np.isinf(numbers).all() else [part.columns.constant(numbers, "")]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
@@ -111,7 +112,7 @@ class Formula(Stage):
         """The loop over j. It gives what adds a row's slopes to `g`."""
         for name, (at, varies) in held.items():
             w.places[name] = w.assign(f"s[{w.integer(at)}]") if not varies else f"s[{w.integer(at)} + j]"
-        w.places |= {name: lambda x=x: datum(w, x, "j") for name, x in self.columns.data.items()}  # type: ignore[misc]
+        w.places |= {name: partial(datum, w, x, "j") for name, x in self.columns.data.items()}
         if len(self.starts) == 2:
             w.line("first, last = " + ("begin, end" if self.sequential else f"0, {w.integer(self.size)}"))
             yield from self._segment(w, passes, adding)

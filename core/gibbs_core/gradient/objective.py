@@ -389,4 +389,4 @@ def _in_order(units: Sequence[Unit], size: int) -> Iterator[tuple[list[Unit], bo
     above = reads | np.eye(len(units), dtype=bool)
     for k in np.argsort(above.sum(axis=1), kind="stable"):
         if (group := np.flatnonzero(above[k] & above[:, k]))[0] == k:
-            yield [units[i] for i in group], bool(reads[k, k])
+            yield [units[i] for i in group.tolist()], bool(reads[k, k])

@@ -49,7 +49,7 @@ def _numbered(column: Array) -> tuple[Array, Array]:
 
 def in_standard_names(e: Expr, columns: Columns, moving: Set[str]) -> tuple[Expr, Columns]:
     """With its variables named by their order and kind, so that the same form in two plates is one expression."""
-    own, renamed = Columns(columns.size, columns.names), {}
+    own, renamed = Columns(columns.size, columns.names), dict[Expr, Expr]()
     for node in walk(e):
         for kind, source, table in (("slot", columns.slots, own.slots), ("datum", columns.data, own.data)):
             if node.op == "sym" and node.value in source:

@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -99,7 +100,7 @@ class Passes:
         for name, at in columns.slots.items():
             vector, at = ("v", at - cells) if at[0] >= cells else ("s", at)
             places[name] = lambda vector=vector, at=at: f"{vector}[{index(w, at)}]"  # type: ignore[misc]
-        return places | {name: lambda x=x: datum(w, x, "j") for name, x in columns.data.items()}  # type: ignore[misc]
+        return places | {name: partial(datum, w, x, "j") for name, x in columns.data.items()}
 
     @contextmanager
     def _function(self, kind: str) -> Iterator[SlopeWriter]:
