@@ -112,7 +112,9 @@ def test_numbers_that_meet_or_part_leave_the_kernel_alone(name):
 
     target = Target(open_source(name).read())
     for c in (c for c in target.model.constants if c.slides):
-        assert source(target.at({c.name: 15 if c.default != 15 else 3})) == source(target), c.name
+        # A bound of 0 drops out of the gradient step's coordinates, so leaving it compiles once.
+        before = target.at({c.name: 2}) if c.name.endswith(".lower") and not c.default else target
+        assert source(target.at({c.name: 15 if c.default != 15 else 3})) == source(before), c.name
 
 
 def test_a_bare_list_is_data_if_only_sizes_and_residuals_read_it():

@@ -65,7 +65,7 @@ def test_chains_start_in_modes_of_opposite_sign(model):
 )
 def test_chains_start_on_both_sides_of_a_gate(model):
     target = bugs(f"{model}; y ~ dbern(0.1 + 0.8 * on)", ["on"], y=1, gate=np.eye(2))
-    starts = posterior(target, draws=1, burn_in=0, chains=4)["on"]
+    starts = posterior(target, scheme="systematic", draws=1, burn_in=0, chains=4)["on"]  # which cannot cross
     assert set(starts.ravel()) == {0, 1}
 
 
