@@ -107,14 +107,16 @@ def test_saved_work_keeps_its_constants(tmp_path):
 
 @pytest.mark.parametrize("name", ["change-point", "midge-wings", "mixture"])
 def test_numbers_that_meet_or_part_leave_the_kernel_alone(name):
-    def source(target):
-        return write_program(target.model, plan_for("blocked", target)).source
+    def source(target, scheme):
+        return write_program(target.model, plan_for(scheme, target)).source
 
     target = Target(open_source(name).read())
     for c in (c for c in target.model.constants if c.slides):
-        # A bound of 0 drops out of the gradient step's coordinates, so leaving it compiles once.
-        before = target.at({c.name: 2}) if c.name.endswith(".lower") and not c.default else target
-        assert source(target.at({c.name: 15 if c.default != 15 else 3})) == source(before), c.name
+        moved = target.at({c.name: 15 if c.default != 15 else 3})
+        assert source(moved, "systematic") == source(target, "systematic"), c.name
+        # A gradient drops a bound of 0 and a power of 1, so the mixture's own numbers have a kernel of their own.
+        before = target.at({c.name: 7}) if name == "mixture" else target
+        assert source(moved, "blocked") == source(before, "blocked"), c.name
 
 
 def test_a_bare_list_is_data_if_only_sizes_and_residuals_read_it():
