@@ -34,7 +34,7 @@ def test_a_model_waits_for_its_data(app, folder):
     assert app.settle().starts[0, 0] == 9 and app.session.setup.settings.scheme == "blocked"
     assert app.finish().moments.means[0] == pytest.approx(5, abs=0.05)
     app.window.tabs.show_tab("model")
-    app.until(lambda: "Data from y.csv: y (3)" in texts(tab) and "This model is running" in texts(tab))
+    app.until(lambda: "Data from y.csv: y (3)" in texts(tab) and "The conditionals" in texts(tab))
     next(b for b in tab.findChildren(QPushButton) if b.isVisible() and b.accessibleName() == "Remove n.txt").click()
     app.until(lambda: "still lacks N." in texts(tab))
 
