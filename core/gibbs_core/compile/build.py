@@ -19,7 +19,7 @@ from gibbs_core.errors import Cancelled, Progress, unwatched
 if TYPE_CHECKING:
     from gibbs_core.compile.kernel import Kernel
 
-_MOST_LOADED = 32
+_MOST_LOADED, _MOST_THREADS = 32, 4
 _BUSY = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM, or an import, halfway through
     os.register_at_fork(before=_BUSY.acquire, after_in_parent=_BUSY.release, after_in_child=_BUSY.release)
@@ -33,7 +33,7 @@ class Compiler:
         self._loaded: dict[str, Kernel] = {}
 
     def kernel(self, source: str, progress: Progress = unwatched) -> Kernel:
-        """If `progress` raises, this returns at once, and the thread stops after the unit that it is on."""
+        """If `progress` raises, this returns at once, and each thread stops after the unit that it is on."""
         if kernel := self._loaded.get(source):
             return kernel
         abandoned, pool = threading.Event(), ThreadPoolExecutor(1, "compile")
@@ -78,10 +78,15 @@ class Compiler:
             kernel = QuickKernel(kernel.digest, partial(_optimise, units, found))
             units = units_of(entry, inlining=False)
             found = [cache.load(_key(unit, is_generated(unit))) or b"" for unit in units]
-        objects = []
-        for unit, code in zip(units, found, strict=True):
+
+        def code_of(k: int) -> bytes:
             checkpoint()
-            objects.append(code or _compiled(unit, quick and is_generated(unit)))
+            return _compiled(units[k], quick and is_generated(units[k]))
+
+        missing = sorted((k for k, code in enumerate(found) if not code), key=lambda k: -len(units[k]))
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "compile") as pool:
+            made = dict(zip(missing, pool.map(code_of, missing), strict=True))
+        objects = [made.get(k, code) for k, code in enumerate(found)]
         if not all(found):
             self.compilations += 1
             cache.prune()
@@ -98,7 +103,8 @@ def _key(unit: str, quick: bool = False) -> str:
 def _compiled(unit: str, quick: bool = False) -> bytes:
     from gibbs_core.compile import machine
 
-    code = machine.machine_code(unit, machine.shared_machine(quick), quick)
+    with machine.spare_machine(quick) as own:
+        code = machine.machine_code(unit, own, quick)
     cache.save(_key(unit, quick), code)
     return code
 

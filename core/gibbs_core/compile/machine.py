@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import ctypes
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import llvmlite
 import llvmlite.binding as llvm
+from llvmlite.binding import ffi
+
+_SPARE: dict[bool, list[Any]] = {False: [], True: []}
 
 
 @cache
@@ -46,14 +52,23 @@ def _few_passes() -> Any:
     return passes
 
 
-@cache
-def shared_machine(quick: bool) -> Any:
-    """An engine takes over the machine that it is given, so this one is only for `machine_code`."""
-    return target_machine(quick)
+@contextmanager
+def spare_machine(quick: bool) -> Iterator[Any]:
+    """One that no other thread is using. An engine takes over its machine, so these are only for `machine_code`."""
+    try:
+        machine = _SPARE[quick].pop()
+    except IndexError:
+        machine = target_machine(quick)
+    yield machine
+    _SPARE[quick].append(machine)
 
 
 def machine_code(unit: str, machine: Any, quick: bool = False) -> bytes:
-    """An object file. Quick code takes a tenth of the time to make, and runs a few times more slowly."""
+    """An object file. Quick code takes a tenth of the time to make, and runs a few times more slowly.
+
+    llvmlite holds one lock over every call, for the sake of LLVM's global context. Here each unit has a context and a
+    machine to itself, so the two slow calls go round that lock, and units can be compiled side by side.
+    """
     with (
         llvm.create_context() as context,
         llvm.parse_assembly(f'target datalayout = "{machine.target_data}"\n{unit}', context) as module,
@@ -62,8 +77,17 @@ def machine_code(unit: str, machine: Any, quick: bool = False) -> bytes:
         module.triple = machine.triple
         module.verify()
         passes = _few_passes() if quick else builder.getModulePassManager()
-        passes.run(module, builder)
+        ffi.lib.LLVMPY_RunNewModulePassManager._cfn(passes, module, builder)
         # llvmlite 0.50's `close` never reaches the method that frees these, which loses 50 KB a unit.
         llvm.NewPassManager._dispose(passes)
         passes.detach()
-        return machine.emit_object(module)
+        return object_file(module, machine)
+
+
+def object_file(module: Any, machine: Any) -> bytes:
+    with ffi.OutputString() as error:
+        if not (buffer := ffi.lib.LLVMPY_TargetMachineEmitToMemory._cfn(machine, module, 1, error)):
+            raise RuntimeError(str(error))
+    code = ctypes.string_at(ffi.lib.LLVMPY_GetBufferStart(buffer), ffi.lib.LLVMPY_GetBufferSize(buffer))
+    ffi.lib.LLVMPY_DisposeMemoryBuffer(buffer)
+    return code

@@ -67,6 +67,8 @@ def _each_child(
 
 
 def _before_loop(w: Writer, e: Expr, varying: set[str]) -> None:
+    if not e.names:
+        return
     if e.names.isdisjoint(varying):
         w.value(e)
     else:

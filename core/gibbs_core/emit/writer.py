@@ -8,6 +8,7 @@ never recompiles, and nor does editing a number.
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -70,7 +71,8 @@ class Writer:
 
     @property
     def lines(self) -> list[str]:
-        return [*self._head.values(), *self._lines]
+        read = set(re.findall(r"\bc\d+", "\n".join(self._lines)))
+        return [*(line for name, line in self._head.items() if name in read), *self._lines]
 
     def line(self, text: str) -> None:
         self._lines.append("    " * self._indent + text)

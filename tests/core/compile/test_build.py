@@ -61,6 +61,7 @@ def test_compiling_is_cancelled_without_waiting_for_llvm(source, monkeypatch):
             raise Cancelled
 
     monkeypatch.setattr(machine, "machine_code", held)
+    monkeypatch.setattr(build, "_MOST_THREADS", 1)
     compiler, others = Compiler(), set(threading.enumerate())
     with pytest.raises(Cancelled):
         compiler.kernel(source, stop)
@@ -70,7 +71,7 @@ def test_compiling_is_cancelled_without_waiting_for_llvm(source, monkeypatch):
         thread.join()
     assert len(units) == 1
     compiler.kernel(source)
-    assert units == lower(source)
+    assert sorted(units) == sorted(lower(source))
 
 
 def returning(number):

@@ -60,13 +60,13 @@ def test_the_special_functions_match_scipys(call, function, x, relative, absolut
 
 
 @pytest.mark.parametrize("term", ["simd_exp(p[i])", "simd_log(p[i])", "simd_ilogit(p[i])", "simd_log_add(s[0], p[i])"])
-def test_a_sum_of_them_vectorises(term):
+def test_a_sum_of_them_vectorises(term, monkeypatch):
     [unit] = lower(
         "def run(s, p, a, rng, words, job, out, log):\n    total = 0.0\n"
         f"    for i in range(a[0]): total = plus(total, times(p[i], {term}))\n    s[0] = total\n    return 0"
     )
     target = machine.target_machine()
-    emit, optimised = target.emit_object, []
-    target.emit_object = lambda module: optimised.append(str(module)) or emit(module)
+    optimised = []
+    monkeypatch.setattr(machine, "object_file", lambda module, _: optimised.append(str(module)))
     machine.machine_code(unit, target)
     assert " x double>" in optimised[0]
