@@ -32,6 +32,7 @@ from gibbs_gui.layout.workspace import Workspace
 from gibbs_gui.panels.transport import SpeedControl
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.widgets.formula import hold_typesetting
 
 
 class MainWindow(QMainWindow):
@@ -79,6 +80,8 @@ class MainWindow(QMainWindow):
         self.preferences.chosen.connect(self.opener.open)
         self.document.used.connect(self.preferences.note_file)
         self.document.editing.connect(self.tabs.show_editor)
+        for signal in (self.session.loader.busy_changed, self.session.changed, self.player.framed):
+            signal.connect(self._give_way)
         self.document.changed.connect(self._retitle)
         self.writer.said.connect(self.status.showMessage)
         run_menu.said.connect(self.status.hint)
@@ -102,11 +105,18 @@ class MainWindow(QMainWindow):
         self.commands.close()
         self.writer.close()
         self.context.close()
+        hold_typesetting(False)
         self.preferences.close()
         self._collector.timer.stop()
         if self._collected:
             gc.enable()
         self.closed.emit()
+
+    def _give_way(self) -> None:
+        """From when a model begins to load until its first frame."""
+        loader, setup, frame = self.session.loader, self.session.setup, self.player.frame
+        unseen = setup is not None and frame is not None and frame.setup.prepared is not setup.prepared
+        hold_typesetting(bool(loader.caption) and (loader.busy or unseen))
 
     def _retitle(self) -> None:
         self.setWindowTitle(f"{self.document.name.replace('[*]', '')}[*] – Gibbs GUI")

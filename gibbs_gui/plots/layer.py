@@ -182,7 +182,8 @@ class Layer(QGraphicsItem):
 def _defined(marks: Array) -> Array:
     """A prediction may be undefined, and Qt leaves unsaid what it draws at NaN."""
     marks = np.asarray(marks)
-    return marks[~np.isnan(marks).any(axis=tuple(range(1, marks.ndim)))]
+    undefined = np.isnan(marks)
+    return marks[~undefined.any(axis=tuple(range(1, marks.ndim)))] if undefined.any() else marks
 
 
 def _polygon(pixels: Array) -> QPolygonF:

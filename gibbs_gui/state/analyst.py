@@ -13,6 +13,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from gibbs_core.diagnose.plots import Plots, plots_of
 from gibbs_core.diagnose.quantities import Quantity, estimate, quantities
 from gibbs_core.diagnose.report import Report, live_stride, report
+from gibbs_core.diagnose.verdict import glance, judge
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.model.model import Model
@@ -22,6 +23,7 @@ from gibbs_gui.state.tasks import Task
 
 _REST = 5  # while the run moves, wait this many times as long as the last analysis took
 _REST_FLAT_OUT = 30  # when sampling and painting already want a core each
+_MOST_SEARCHED = 20_000  # cells, in a model whose verdict makes its searches while the run is flat out
 _MOST_LIVE = 120  # quantities, in a quick analysis
 
 
@@ -35,10 +37,11 @@ class Analysis:
     plots: Plots | None
     left_out: int  # quantities, in a quick analysis of very many
     plotted: bool  # whether plots were asked for
+    glanced: bool  # whether the verdict left its searches out
 
     @property
     def complete(self) -> bool:
-        return self.report.stride == 1 and not self.left_out
+        return self.report.stride == 1 and not self.left_out and not self.glanced
 
 
 class Analyst(QObject):
@@ -164,6 +167,7 @@ def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full:
     every = quantities(draws.target.model, estimates)
     wanted = every if full else _sample_of(every, chosen)
     stride = 1 if full else live_stride(draws.kept, len(wanted))
+    glanced = frame.behind and not full and draws.target.model.graph.cells.size > _MOST_SEARCHED
     found = report(
         draws.target,
         draws.settings,
@@ -174,11 +178,12 @@ def _analyse(frame: Frame, estimates: tuple[str, ...], chosen: str | None, full:
         progress,
         draws.ends,
         frame.setup.prepared.guessed,
+        glance if glanced else judge,
     )
     index = next((i for i, quantity in enumerate(wanted) if quantity.name == chosen), 0)
     means = {q.name: _exact_mean(q, exact) for q in wanted if q.variable is None or q is wanted[index]}
     plots = None if chosen is None else plots_of(wanted[index].draws(draws.target, draws.kept))
-    return Analysis(frame, found, means, index, plots, len(every) - len(wanted), chosen is not None)
+    return Analysis(frame, found, means, index, plots, len(every) - len(wanted), chosen is not None, glanced)
 
 
 def _sample_of(every: list[Quantity], chosen: str | None) -> list[Quantity]:

@@ -32,6 +32,7 @@ _PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
 _REBUILT_WAIT = 0.1  # or a constant or a point, which has already waited for the model to be built
 _TRIAL_WAIT = 0.6  # for an exact answer, after which a trial run fills the plot until it comes
+_HEAD_START = 0.08  # for a first frame, before a solver that it does not wait for shares the interpreter with it
 _OVERDUE = Unknown()
 
 
@@ -213,7 +214,7 @@ class SamplerThread(QThread):
         quick = self._solving and self._solving[1][0]
         if old is None or not quick or not quick.done() or quick.exception():
             return 0
-        same = (old.model.name, old.model.names) == (setup.model.name, setup.model.names)
+        same = (old.model.text, old.model.names) == (setup.model.text, setup.model.names)
         if not (same and _tells(quick.result(), old.model)):
             return 0
         return _EXACT_WAIT if old.prepared is setup.prepared else _REBUILT_WAIT
@@ -228,6 +229,10 @@ class SamplerThread(QThread):
             if self._wanted is not target or self._stopping:
                 raise Cancelled
 
+        def solve_quickly() -> Exact:
+            time.sleep(0 if patience else _HEAD_START)
+            return solve(target, progress, MODEST)
+
         def solve_fully() -> Exact:
             progress(None)
             first = quick.result()
@@ -236,7 +241,7 @@ class SamplerThread(QThread):
             return second if _tells(second := solve(target, progress), target.model) else first
 
         self._wanted, self._trial_due = target, time.monotonic() + patience + _TRIAL_WAIT
-        quick = self._solver.submit(solve, target, progress, MODEST)
+        quick = self._solver.submit(solve_quickly)
         self._solving = target, [quick, full := self._solver.submit(solve_fully)]
         wait([full], patience)
         for future in (quick, full):

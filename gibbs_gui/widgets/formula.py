@@ -22,6 +22,13 @@ _GAP = 5
 _INK = "#010203"  # stands for the colour until the formula is painted
 _SET: dict[str, str] = {}
 _TYPESETTING = threading.Lock()  # ziamath reads its glyphs from one shared file
+_UNHURRIED = threading.Event()
+_UNHURRIED.set()
+
+
+def hold_typesetting(held: bool) -> None:
+    """It is all Python, so it would halve the pace of a model that is being read and compiled."""
+    (_UNHURRIED.clear if held else _UNHURRIED.set)()
 
 
 @lru_cache(maxsize=1)
@@ -47,6 +54,8 @@ def as_svg(piece: str) -> str:
 def _typeset(pieces: Sequence[str], progress: Progress) -> None:
     for piece in pieces:
         progress(None)
+        while not _UNHURRIED.wait(0.05):
+            progress(None)
         if piece not in _SET:
             _SET[piece] = as_svg(piece)
     for old in list(_SET)[:-3000]:

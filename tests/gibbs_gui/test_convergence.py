@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 
 from gibbs_core.exact.answer import Unknown
 from gibbs_core.exact.solve import solve
-from gibbs_gui.state import worker
+from gibbs_gui.state import analyst, worker
 from gibbs_gui.theme import LIGHT
 
 
@@ -113,3 +113,15 @@ def test_the_verdict_does_not_wait_for_a_slow_exact_answer(app, monkeypatch):
     assert not app.finish().truth.outlines and app.analysis().report.draws
     release.set()
     app.until(lambda: app.snapshot.truth.outlines and app.window.analyst.analysis.frame.exact.marginal(0))
+
+
+def test_a_large_model_flat_out_is_only_glanced_at_and_is_judged_when_it_stops(app, monkeypatch):
+    monkeypatch.setattr(analyst, "_MOST_SEARCHED", 0)
+    app.session.set_settings(draws=100_000_000)
+    app.player.run_to_end()
+    app.until(lambda: app.window.analyst.analysis)
+    early = app.window.analyst.analysis
+    app.player.seek(2 * 20_000)
+    assert early.glanced and not early.complete and not early.report.verdict.ok
+    app.settle()
+    assert app.analysis().report.verdict.ok

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -68,6 +68,7 @@ def report(
     progress: Progress = unwatched,
     ends: Ends | None = None,
     guessed: bool = False,
+    verdict_of: Callable[[Evidence], Verdict] = judge,
 ) -> Report:
     """A few quantities at a time, so that little memory is needed. `ends` and `guessed` are as in Evidence."""
     used = kept[:, :, ::stride]
@@ -78,7 +79,7 @@ def report(
         figures += figures_of_each(np.array([q.draws(target, used) for q in quantities[first : first + step]], float))
     figures = [f if q.label is None else replace(f, quantiles=None) for q, f in zip(quantities, figures, strict=True)]
     rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]
-    verdict = judge(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress))
+    verdict = verdict_of(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress))
     return Report(quantities, figures, verdict, kept.shape[2], stride, _labels(target, used, quantities))
 
 

@@ -75,6 +75,14 @@ def judge(e: Evidence) -> Verdict:
     return Verdict(several or known or None, lead, (), cautions)
 
 
+@np.errstate(all="ignore")
+def glance(e: Evidence) -> Verdict:
+    """By the draws alone, with none of the searches, whose cost grows with the data. So it never passes a run."""
+    if findings := [finding for check in _SYMPTOMS if (finding := check(e))]:
+        return Verdict(False, findings[0], tuple(finding.reason for finding in findings))
+    return Verdict(None, Finding("The draws look well so far. The other checks follow when the run stops."))
+
+
 def _findings(e: Evidence) -> list[Finding]:
     def run(*checks: Check) -> list[Finding]:
         return [finding for check in checks if (finding := check(e))]

@@ -98,7 +98,7 @@ def joint_view(moment: Moment, method: str, family: str, *remarks: str) -> StepV
         method.format(listing(names) if len(shown) <= 4 else f"these {len(shown):,}"),
         formula,
         remarks,
-        f"Drew {graph.describe(moment.after, shown, 4)}" if changed else "No move this time",
+        f"Drew {graph.describe(moment.after, shown, 4)}" if changed else "The values stay as they were",
     )
 
 
