@@ -44,7 +44,7 @@ def test_the_whole_language_is_written():
     listed = {
         word for words in " ".join(rows + functions).split("`")[1::2] for word in words.split() if "(" not in words
     }
-    text = "".join(generate(number).text for number in {*range(200), *range(3, 4 * len(FEATURED), 4)})
+    text = "".join(generate(number).text for number in {*range(300), *range(3, 4 * len(FEATURED), 4)})
     assert len(listed) > 60
     assert sorted(listed - {*re.findall(r"[\w.]+(?=\()|%\*?%", text)}) == []
 

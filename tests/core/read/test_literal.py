@@ -123,7 +123,7 @@ def test_rounding_and_overflow_are_no_faults(line, state):
 def test_generated_models_raise_no_false_alarm_and_most_true_ones():
     """The oracle says which draws from the prior are possible."""
     rng, caught = np.random.default_rng(0), []
-    for number in range(150):
+    for number in range(400):
         model = generate(number)
         source = Source("m.bug", "bugs", model.text, attached(**model.data))
         audit, shapes = audit_of(source, source.read())
