@@ -251,3 +251,25 @@ def _terms(e: Expr) -> list[Expr]:
         return [e]
     rest = mul(*(f for f in factors_of(e) if f is not brackets[0]))
     return [part for term in brackets[0].args for part in _terms(rest * term)]
+
+
+def as_read(leaf: Expr, exprs: Sequence[Expr]) -> Expr:
+    """The leaf's value, or 0 wherever it stands only in branches of `ifelse` that are not taken, or beside a 0."""
+
+    @cache
+    def reached(e: Expr) -> Expr:
+        if e == leaf or not leaf.names <= e.names:
+            return ONE if e == leaf else ZERO
+        parts = [reached(arg) for arg in e.args]
+        if e.op == "ifelse" and parts[1] != parts[2]:
+            parts = [parts[0], call("ifelse", e.args[0], parts[1], parts[2])]
+        elif e.op == "mul":
+            return mul(any_of(parts), *(truth(arg) for arg in e.args if not leaf.names <= arg.names and arg.names))
+        return any_of(parts)
+
+    def any_of(parts: list[Expr]) -> Expr:
+        open_parts = [part for part in dict.fromkeys(parts) if part != ZERO]
+        return ONE if ONE in parts else add(*open_parts)
+
+    used = any_of([reached(e) for e in exprs])
+    return leaf if used == ONE else call("ifelse", call(">", used, ZERO), leaf, ZERO)

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import as_read
 from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.expr import Expr, call, number, substitute, symbol
+from gibbs_core.algebra.expr import Expr, call, number, substitute, symbol, walk
 from gibbs_core.errors import InputError, listing
 from gibbs_core.exact.answer import Exact
 from gibbs_core.model.cells import PARAMETER
@@ -38,22 +39,25 @@ class Quantity:
     is_event: bool = False
 
     def draws(self, target: Target, kept: Array) -> Array:
-        """From `kept`, which is shaped (variable, chain, draw). Like a derived node, it is undefined if any part is."""
+        """From `kept`, which is shaped (variable, chain, draw). It is undefined where a part that it reads is."""
         if self.variable is not None and self.label is None:
             return np.asarray(kept[self.variable])
         if self.worked:
             formula, states = self.worked
             found = np.empty(kept.shape[1:])
             width = max(leaf.fold.starts[-1] if leaf.fold else 1 for leaf in formula.arrays.leaves.values())
+            guarded = any(node.op == "ifelse" for node in walk(formula.e))
             for chain, own in enumerate(found):
                 for part, state in states.batches(kept[:, chain], target.parameters, int(width)):
-                    own[part] = np.where(np.isnan(state[formula.reads]).any(axis=0), np.nan, formula.of(state))
+                    undefined = np.isnan(state[formula.reads]).any(axis=0) & (not guarded)
+                    own[part] = np.where(undefined, np.nan, formula.of(state))
             return found
         assert self.f is not None
         read = {name: kept[target.model.index(name)] for name in self.f.names if name not in target.parameters}
         found = np.broadcast_to(evaluate(self.f, target.parameters | read), kept.shape[1:])
-        for values in read.values() if target.model.graph.undefinable.any() else ():
-            found = np.where(np.isnan(values), np.nan, found)
+        for name in read if target.model.graph.undefinable.any() else ():
+            used = evaluate(as_read(symbol(name), [self.f]), target.parameters | read)
+            found = np.where(np.isnan(used), np.nan, found)
         return found
 
     def exact_mean(self, exact: Exact) -> float | None:

@@ -22,6 +22,8 @@ def places_of(w: Writer, columns: Columns, row: str) -> dict[str, str | Callable
     for name, addresses in columns.slots.items():
         if addresses.size and addresses[0] not in w.graph.parameters:  # what those alone decide is a constant
             places |= node_places(w, name, addresses, row)
+            if addresses.max() < w.graph.cells.size and w.graph.undefinable[addresses].any():
+                w.undefinable.add(name)
     for name, values in columns.data.items():
         places[name] = cache(partial(datum, w, values, row))
     return places

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from gibbs_core.algebra.conditions import as_read
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr, call, either, number, walk
 from gibbs_core.compile.protocol import FLAWED, LONG_SOURCE, length_of
@@ -201,7 +202,7 @@ def _along_row(w: Writer, unit: Operation, addresses: Array) -> str:
 
 
 def undefinable_leaves(graph: Graph, columns: Columns, exprs: Sequence[Expr]) -> list[Expr]:
-    return [leaf for leaf, at in columns.leaves(exprs) if graph.undefinable[at].any()]
+    return [as_read(leaf, exprs) for leaf, at in columns.leaves(exprs) if graph.undefinable[at].any()]
 
 
 @inline

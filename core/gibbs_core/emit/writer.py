@@ -63,6 +63,7 @@ class Writer:
         self.constants, self.graph, self.spikes = constants, graph, spikes
         self.places: dict[str, str | Callable[[], str]] = {}
         self.known: dict[Expr, str] = {}
+        self.undefinable: set[str] = set()  # the names of predictions that may be NaN
         self._head: dict[str, str] = {}  # constants are read once, since a loop cannot know that `s` is not `p`
         self._lines: list[str] = []
         self._indent = 1
@@ -146,7 +147,8 @@ class Writer:
                 return self._chain("{} + {}", [self.value(part) for part in self._parts(e)])
             case "mul":
                 parts = self._parts(e)
-                finite = all(map(is_finite, parts)) or (len(parts) == 2 and parts[0].op == "num")
+                finite = all(map(is_finite, parts)) and e.names.isdisjoint(self.undefinable)
+                finite |= len(parts) == 2 and parts[0].op == "num"
                 return self._chain("{} * {}" if finite else "times({}, {})", [self.value(part) for part in parts])
             case "pow":
                 return self._power(*e.args)

@@ -79,6 +79,15 @@ def test_an_estimate_of_an_undefined_prediction_is_undefined(text):
     np.testing.assert_array_equal(np.isnan(fit[text]), fit["a"] < 0)
 
 
+@pytest.mark.parametrize("monitor", [["a", "y", "safe", "z"], ["a", "y"]])
+def test_a_branch_that_is_not_taken_leaves_no_draw_undefined(monitor):
+    model = "model { a ~ dnorm(0, 1); y ~ dpois(a); safe <- ifelse(a > 0, y, -1); z ~ dnorm(ifelse(a > 0, y, 0), 1) }"
+    fit = gibbs.sample(model, draws=40, monitor=monitor, estimates=["ifelse(a > 0, y, -1)", "safe + 0"])
+    for name in ("ifelse(a > 0, y, -1)", "safe + 0"):
+        np.testing.assert_array_equal(fit[name], np.where(fit["a"] > 0, fit["y"], -1))
+    assert "z" not in monitor or np.isfinite(fit["z"]).all()
+
+
 def test_an_array_is_no_estimate():
     with pytest.raises(gibbs.InputError, match="Choose an element, or use sum"):
         estimate(target_of().model, "residual")
