@@ -170,9 +170,10 @@ def test_a_binary_and_a_categorical_node_make_a_table(app, tmp_path):
     app.until(lambda: app.snapshot.truth.table is not None)
     exact = np.outer([0.8, 0.2], [0.4, 0.4, 0.2]) * np.add.outer([0.1, 0.5], [0.1, 0.2, 0.3])
     np.testing.assert_allclose(app.snapshot.truth.table[:-1, :-1], exact / exact.sum())
+    lit = app.inked(table, LIGHT.conditional)  # painting lays the cells out
     cell = table.cell(rain[-1], sprinkler[-1] - 1)
     spot = QPointF(cell.left() + 15, cell.center().y()).toPoint()
-    assert app.inked(table, LIGHT.conditional)[spot.y(), spot.x()]
+    assert lit[spot.y(), spot.x()]
     app.qtbot.mouseClick(table, Qt.MouseButton.LeftButton, pos=table.cell(1, 2).center().toPoint())
     assert app.settle().starts.tolist() == [[1, 3]]
 
