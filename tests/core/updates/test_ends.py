@@ -30,7 +30,7 @@ def test_rates_with_no_family_that_round_to_one():
     model = "for (i in 1:20) { y[i] ~ dbern(0.95 * p[i]); p[i] ~ dbeta(1, b) }; b ~ dexp(20)"
     chance = 0.95 / (1 + GRID)
     truth = mean_by_quadrature(18 * np.log(chance) + 2 * np.log1p(-chance) - 20 * GRID)
-    assert_mean(posterior(bugs(model, ["b"], y=y), draws=30_000)["b"], truth)
+    assert_mean(posterior(bugs(model, ["b"], y=y), draws=150_000)["b"], truth)
 
 
 def test_a_random_walk_into_a_spike_comes_out_again():
