@@ -40,7 +40,9 @@ class SettingsPanel(QWidget):
             box.setSingleStep(step)
             box.edited.connect(self._edit)
             line, at, across = _PLACES[key]
-            form.addWidget(Label(title), line, at)
+            label = Label(title)
+            label.setToolTip(box.toolTip())
+            form.addWidget(label, line, at)
             form.addWidget(box, line, at + 1, 1, across)
             box.setMinimumWidth(self.fontMetrics().horizontalAdvance("00") + 26)
         form.setColumnStretch(1, 3)

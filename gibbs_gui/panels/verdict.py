@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QProgressBar
 from gibbs_core.diagnose.stopping import OUT_OF_TIME
 from gibbs_gui.state.analyst import Analyst
 from gibbs_gui.widgets.labels import Card, Label, button, column, described, row
+from gibbs_gui.widgets.terms import TermLabel
 
 
 class VerdictPanel(Card):
@@ -14,7 +15,7 @@ class VerdictPanel(Card):
         super().__init__()
         self.analyst, self.converger = analyst, analyst.converger
         self.heading = Label(role="heading")
-        self.text = Label(wrap=True)
+        self.text = TermLabel()
         self.remedy = button("Next step", "Change the run settings as the verdict advises")
         self.remedy.clicked.connect(self._act)
         self.until = button("Until converged", "Extend the run, and its burn-in, until the verdict passes")

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
 
 from gibbs_core.errors import Place
 from gibbs_gui.theme import colours, tint
+from gibbs_gui.widgets.labels import utf16_length
 
 _KEYWORDS = {
     "density": r"^\s*(?:param|data|var|let|guess|density|log_density)\b|\b(?:in|start|for|if)\b(?=\s*[-\w(\[{.])",
@@ -36,11 +37,6 @@ _TOKENS = {
 }
 
 
-def _units(text: str) -> int:
-    """Qt counts in UTF-16 units."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
-
-
 class Highlighter(QSyntaxHighlighter):
     kind = "density"
 
@@ -52,7 +48,7 @@ class Highlighter(QSyntaxHighlighter):
                 style = QTextCharFormat()
                 style.setForeground(QColor(inks[token.lastgroup]))
                 style.setFontWeight(700 if token.lastgroup == "keyword" else 400)
-                self.setFormat(_units(text[: token.start()]), _units(token[0]), style)
+                self.setFormat(utf16_length(text[: token.start()]), utf16_length(token[0]), style)
 
 
 class CodeEditor(QPlainTextEdit):
@@ -78,8 +74,10 @@ class CodeEditor(QPlainTextEdit):
         if place and block and block.isValid():
             text, cursor = block.text(), QTextCursor(block)
             first = min(place.column - 1, max(len(text) - 1, 0))
-            cursor.setPosition(block.position() + _units(text[:first]))
-            cursor.setPosition(block.position() + _units(text[: first + place.length]), QTextCursor.MoveMode.KeepAnchor)
+            cursor.setPosition(block.position() + utf16_length(text[:first]))
+            cursor.setPosition(
+                block.position() + utf16_length(text[: first + place.length]), QTextCursor.MoveMode.KeepAnchor
+            )
             style = QTextCharFormat()
             style.setUnderlineStyle(QTextCharFormat.UnderlineStyle.WaveUnderline)
             style.setUnderlineColor(QColor(colours().bad))

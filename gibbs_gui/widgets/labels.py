@@ -55,6 +55,11 @@ def shortened(text: str, most: int = 24) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def utf16_length(text: str) -> int:
+    """Qt counts positions in these units."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
 def described(widget: QWidget, name: str, tip: str = "") -> None:
     widget.setAccessibleName(name)
     widget.setToolTip(f"<span>{html.escape(tip or name)}</span>")
