@@ -50,11 +50,12 @@ class TermLabel(Label):
     """It wraps, and its text stays plain."""
 
     def __init__(self, text: str = "", role: str = "") -> None:
-        super().__init__(text, role, wrap=True)
+        super().__init__(" ", role, wrap=True)
         self.setAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop)
-        document = self.findChild(QTextDocument)  # which a label has if its text can be selected
+        document = self.findChild(QTextDocument)  # which a label has once it has text that can be selected
         assert document is not None
         self._dots = _Dots(document)
+        self.setText(text)
 
     def meaning_at(self, point: QPoint) -> str:
         document = self._dots.document()

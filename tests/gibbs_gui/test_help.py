@@ -19,7 +19,7 @@ def test_each_term_is_found_once_whole_and_in_any_case():
 
 
 def test_a_term_is_marked_and_defined_under_the_pointer(qtbot):
-    label, plain = TermLabel("at first"), Label(wrap=True)
+    label, plain = TermLabel(), Label(wrap=True)
     plain.setAlignment(label.alignment())
     for each in (label, plain):
         qtbot.addWidget(each)
