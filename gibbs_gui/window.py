@@ -71,7 +71,7 @@ class MainWindow(QMainWindow):
         view_menu = menu("&View")
         self.plot_menu = PlotMenu(view_menu, commands, self.tabs, self.exports)
         ViewMenu(view_menu, commands, self.tabs.plot, self.presentation)
-        HelpMenu(menu("&Help"), commands)
+        self.help = HelpMenu(menu("&Help"), commands, self.tabs)
         self.addToolBar(Toolbar(commands, self.player, self.speed))
         self.preferences.restore(commands["dark"])
 

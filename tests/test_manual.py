@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from gibbs_gui.cli import main
+from gibbs_resources import manual
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,5 +47,9 @@ def test_links(page):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.M)
-            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert f"{target.name}#{anchor}" in [section.link for section in manual.sections(target.name)]
+
+
+def test_the_contents_list_every_page():
+    listed = {name for part in manual.contents().values() for name in part}
+    assert listed | {manual.CONTENTS} == {page.name for page in PAGES[1:]}

@@ -45,7 +45,7 @@ _MOST_TYPED = 20
 class ChecksTab(Tab):
     """A check is made once the run rests, and kept for as long as its draws stay the same."""
 
-    key, title = "checks", "Checks"
+    key, title, help_page = "checks", "Checks", "checking.md"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

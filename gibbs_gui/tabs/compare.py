@@ -23,7 +23,7 @@ _RIVALS = ("blocked", "direct", "metropolis")
 
 
 class CompareTab(ExperimentTab):
-    key, title = "compare", "Compare"
+    key, title, help_page = "compare", "Compare", "diagnostics.md#schemes"
     caption = "Comparing the schemes"
 
     def __init__(self, context: Context) -> None:

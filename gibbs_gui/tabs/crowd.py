@@ -25,7 +25,7 @@ _MOST_RECORDED = 400
 
 
 class CrowdTab(ExperimentTab):
-    key, title = "crowd", "Many chains"
+    key, title, help_page = "crowd", "Many chains", "diagnostics.md#the-pictures"
     caption = "Running many chains"
     ticks = 24  # so that the cloud glides
 

@@ -22,7 +22,7 @@ from gibbs_gui.widgets.labels import Label, button, check_box, column, holding, 
 
 
 class DerivationTab(Tab):
-    key, title = "derivation", "Derivation"
+    key, title, help_page = "derivation", "Derivation", "derivations.md"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -17,7 +17,7 @@ from gibbs_gui.widgets.labels import column
 
 
 class DiagnosticsTab(Tab):
-    key, title = "diagnostics", "Diagnostics"
+    key, title, help_page = "diagnostics", "Diagnostics", "diagnostics.md"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -34,7 +34,7 @@ _ALONE = "To compare models, change this one and run it again. This fit is then 
 
 
 class FitsTab(Tab):
-    key, title = "fits", "Fits"
+    key, title, help_page = "fits", "Fits", "comparing.md"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -36,7 +36,7 @@ class Drawing:
 
 
 class GraphTab(Tab):
-    key, title = "graph", "Graph"
+    key, title, help_page = "graph", "Graph", "tour.md#6-a-graphical-model"
     shows_steps = True
 
     def __init__(self, context: Context) -> None:

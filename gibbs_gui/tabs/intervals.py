@@ -23,7 +23,7 @@ from gibbs_gui.widgets.labels import Label, check_box, column, row
 
 
 class IntervalsTab(Tab):
-    key, title = "intervals", "Intervals"
+    key, title, help_page = "intervals", "Intervals", "posterior.md"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

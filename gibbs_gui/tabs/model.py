@@ -31,12 +31,15 @@ from gibbs_gui.widgets.code import CodeEditor
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.grid import GridEditor
 from gibbs_gui.widgets.labels import Label, button, clear, column, holding, row, scrolling
+from gibbs_gui.widgets.reader import Reader
+from gibbs_resources import manual
 
 _HINTS = {
     "density": "To check a conditional of your own, add a line such as: guess x ~ normal(mean = y/2, var = 0.75)",
     "table": "Type in the cells, or paste from a spreadsheet. The corner names the variables: rows/columns.",
     "bugs": "To check a conditional of your own, add a line such as: guess b ~ gamma(shape = 1 + sum(y), rate = n)",
 }
+_PAGES = {"density": "models.md", "table": "models.md#tables", "bugs": "from-jags.md"}
 _AS_DATA = "This sheet is read as a table of joint probabilities or counts. Are its rows observations instead?"
 _OTHER_LANGUAGE = {
     ("density", "bugs"): "This text is BUGS, but the model is a density. Paste it into File > New BUGS model.",
@@ -71,6 +74,9 @@ class ModelTab(Tab):
         self.editor, self.grid = CodeEditor(), GridEditor()
         self.apply_button = button("Apply", "Derive, compile and use this model (Ctrl+Enter)", primary=True)
         self.run_guess = button("Run my version", "Sample from your own conditionals, over the true contours")
+        self.syntax = button("Syntax", "Show how to write a model of this kind. F1 has the rest")
+        self.syntax.setCheckable(True)
+        self.sheet = Reader("Syntax", margin=10)
         self.status = Label(wrap=True)
         self.formulas = [Formula() for _ in range(MOST_LISTED)]
         self.conditionals = holding(column(Label("The conditionals", "heading"), *self.formulas))
@@ -92,16 +98,20 @@ class ModelTab(Tab):
         self._editors = QStackedWidget()
         self._editors.addWidget(self.editor)
         self._editors.addWidget(self.grid)
-        bar = row(self.status, self.run_guess, self.apply_button)
+        bar = row(self.status, self.syntax, self.run_guess, self.apply_button)
         bar.setStretch(0, 1)
         upper = column(self._editors, bar, margin=8)
         upper.setStretch(0, 1)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(holding(upper))
         lower = column(self.sheet_offer, self.data, self.notes, self.checks, self.conditionals, None, margin=10)
-        splitter.addWidget(scrolling(lower))
+        self._lower = QStackedWidget()
+        self._lower.addWidget(scrolling(lower))
+        self._lower.addWidget(self.sheet)
+        splitter.addWidget(self._lower)
         splitter.setSizes([5200, 4800])
         self.setLayout(column(splitter))
+        self.syntax.toggled.connect(self._show_syntax)
         self._show_findings()
         self._timer = QTimer(self, interval=300, singleShot=True)
         self._timer.timeout.connect(self._read)
@@ -146,7 +156,8 @@ class ModelTab(Tab):
         else:
             self.editor.highlighter.kind = source.kind
             self.editor.setPlainText(source.text)
-        self.saved = self.draft
+        self.saved, self.help_page = self.draft, _PAGES[source.kind]
+        self._show_syntax()
         self._touch()
 
     def attach(self, new: Attached) -> None:
@@ -169,10 +180,17 @@ class ModelTab(Tab):
     def showEvent(self, event: QShowEvent) -> None:
         self._read()
 
+    def _show_syntax(self) -> None:
+        if self.syntax.isChecked() and self.saved:
+            texts = {section.heading.lower(): section.text for section in manual.sections("syntax.md")}
+            self.sheet.show_excerpt(texts[self.saved.kind])
+        self._lower.setCurrentIndex(self.syntax.isChecked())
+
     def _use(self, guessed: bool) -> None:
         self.commit()
         if draft := self.draft:
             self._applying = True
+            self.syntax.setChecked(False)  # which would hide the checks of any guesses
             self._timer.stop()  # checking the text again would only hold up the first draw
             self.task.cancel()
             self.session.use(draft, guessed)

@@ -21,7 +21,7 @@ from gibbs_gui.widgets.labels import Label, column, row
 
 
 class PictureTab(Tab):
-    key, title = "picture", "Picture"
+    key, title, help_page = "picture", "Picture", "data.md"
     shows_steps = True
 
     def __init__(self, context: Context) -> None:

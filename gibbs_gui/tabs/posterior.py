@@ -37,7 +37,7 @@ _SOONEST, _LATEST = 0.03, 1.0  # seconds
 class PosteriorTab(Tab):
     """While the run moves, each picture is of a bounded part of the draws. One of them all follows when it stops."""
 
-    key, title = "posterior", "One quantity"
+    key, title, help_page = "posterior", "One quantity", "posterior.md"
     shows_steps = True
 
     def __init__(self, context: Context) -> None:

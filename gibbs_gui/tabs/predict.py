@@ -65,7 +65,7 @@ class Lines(QAbstractTableModel):
 class PredictTab(Tab):
     """The rows stay when the model changes, so that two models can be asked the same."""
 
-    key, title = "predict", "Predict"
+    key, title, help_page = "predict", "Predict", "predicting.md"
     opened = Signal(object)  # the path of a file that was read
     copy_asked, save_asked = Signal(object), Signal(object)  # with the Prediction
 

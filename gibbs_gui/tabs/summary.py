@@ -12,7 +12,7 @@ from gibbs_gui.widgets.labels import column
 
 
 class SummaryTab(Tab):
-    key, title = "summary", "Table"
+    key, title, help_page = "summary", "Table", "posterior.md"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -11,6 +11,7 @@ from gibbs_gui.state.view import ViewPart
 
 class Tab(QWidget, ViewPart):
     title = ""
+    help_page = "tour.md"  # of the manual, which F1 opens
     shows_steps = False  # whether a presentation keeps the step panel beside it
 
     def __init__(self, context: Context) -> None:

@@ -24,7 +24,7 @@ _HINT = "Type a name in the top row and its values below it, or paste columns fr
 class ValuesTab(Tab):
     """It shows the editor's data, which may be ahead of the running model's."""
 
-    key, title = "values", "Values"
+    key, title, help_page = "values", "Values", "data.md#the-values"
     typed = Signal(object)  # the Source with the data as it now stands
 
     def __init__(self, context: Context) -> None:
