@@ -26,6 +26,14 @@ def test_a_negative_binomial_of_vast_size(p, b):
     assert log_likelihood(bugs(COUNTS % p, y=y), b) == pytest.approx(exact, abs=0.1)
 
 
+@pytest.mark.parametrize("limits", ["", "T(2, 9)"])
+def test_a_binomial_of_vast_size_is_a_poisson(limits):
+    target = bugs(f"b ~ dnorm(0, 1); y ~ dbin(4/exp(b), round(exp(b))) {limits}", y=5)
+    logs = stats.poisson(4).logpmf(np.arange(2, 10))
+    exact = (special.log_softmax(logs) if limits else logs)[5 - 2]
+    assert [log_likelihood(target, b) for b in (25, 34, 37, 45)] == pytest.approx([exact] * 4, abs=0.02)
+
+
 def test_a_t_of_vast_freedom():
     """So far out, it is an exponential."""
     target, rate = bugs("b ~ dnorm(0, 1); y ~ dt(-3000, 1, exp(b)) T(0, )", y=0.001), 3000 / (1 + 9e6 / np.exp(20))

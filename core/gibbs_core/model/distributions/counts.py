@@ -67,6 +67,15 @@ def _negative_binomial_tails(x: Expr, p: Expr, r: Expr) -> Pair:
     return or_limit(either(is_vast(r) * near, call("==", r, ZERO)), own, _poisson_tails(x, mean))
 
 
+def _binomial(facts: Facts, x: Expr, p: Expr, n: Expr) -> Expr:
+    """An n that is rounded from a continuous node may be vast. Log gammas cancel there, as does 1 - p."""
+    if n.names & facts.continuous and facts.range(n)[1] > VAST and facts.range(x)[1] < np.inf:
+        rest = call("max", n - x, ZERO)
+        logs = call("_log_rising", rest + 1, x) + rest * call("_log1p", -p)
+        return call("<=", x, n) * exp(logs) / gamma(x + 1) * p**x
+    return call("choose", n, x) * _trials(x, p, n, facts)
+
+
 def _trials(x: Expr, p: Expr, n: Expr, facts: Facts) -> Expr:
     """p^x (1 - p)^(n - x), in the form that is cheapest and that shows the most structure."""
     if n == ONE and p.op in ("<", "<=", ">", ">=") and facts.nonzero(gap := p.args[0] - p.args[1]):
@@ -207,7 +216,7 @@ COUNTS = {
         draw=_draw_binomial,
         quantile=partial(call, "_binomial_quantile"),
         mean=mul,
-        tailored=lambda facts, x, p, n: call("choose", n, x) * _trials(x, p, n, facts),
+        tailored=_binomial,
     ),
     "dbern": Distribution(
         ("p",),
