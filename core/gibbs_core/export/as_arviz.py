@@ -9,7 +9,7 @@ import numpy as np
 
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.export.draws import Draws
-from gibbs_core.export.groups import groups_of
+from gibbs_core.export.groups import MISSING, groups_of, has_missing
 from gibbs_core.run.memory import fits_in_memory
 
 
@@ -31,6 +31,7 @@ def as_arviz(draws: Draws, progress: Progress) -> Any:
         progress((done := done + piece.size) / total)
     members: dict[str, dict[str, Any]] = {}
     for each, values in arrays.items():
+        values = np.where(values == MISSING, np.nan, values) if has_missing(values) else values
         members.setdefault(each.group, {})[each.name] = xarray.DataArray(values, each.axes, tuple(each.axes))
     sets = {name: xarray.Dataset(own, attrs={"inference_library": "gibbs-gui"}) for name, own in members.items()}
     return arviz.InferenceData(**sets) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(sets)

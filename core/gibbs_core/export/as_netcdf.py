@@ -11,7 +11,7 @@ from typing import Any
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress
 from gibbs_core.export.draws import Draws
-from gibbs_core.export.groups import groups_of
+from gibbs_core.export.groups import MISSING, groups_of, has_missing
 
 
 class _PatientFile(io.FileIO):
@@ -61,6 +61,8 @@ def write_netcdf(draws: Draws, path: Path, progress: Progress) -> None:
             variables[each] = group.create_variable(each.name, tuple(each.axes), each.dtype)
         for each, place, piece in groups.pieces:
             variables[each][place] = piece
+            if has_missing(piece):
+                variables[each].attrs["missing_value"] = MISSING  # only then, as xarray reads such counts as floats
             raw.check()
             written += piece.size
             progress(written / total)

@@ -20,6 +20,8 @@ from gibbs_core.export.draws import Draws, claim, is_whole, unslashed
 from gibbs_core.model.cells import CONSTANT, Named
 from gibbs_core.model.order import distinct
 
+MISSING = np.int64(-(2**63))  # a count that is undefined, or too large to hold
+
 
 @dataclass(frozen=True, eq=False)
 class Field:
@@ -41,6 +43,10 @@ Piece = tuple[Field, Any, Array]  # with the index of where it goes
 class Groups(NamedTuple):
     fields: list[Field]
     pieces: Iterator[Piece]
+
+
+def has_missing(values: Array) -> bool:
+    return values.dtype == MISSING.dtype and bool((values == MISSING).any())
 
 
 def groups_of(draws: Draws, progress: Progress) -> Groups:
@@ -134,8 +140,10 @@ def _by_chain(field: Field, draws: slice, values: Array) -> Iterator[Piece]:
     _, length, *shape = field.shape
     for chain in range(draws.start // length, (draws.stop - 1) // length + 1):
         first, last = max(draws.start, chain * length), min(draws.stop, (chain + 1) * length)
-        with np.errstate(invalid="ignore"):
-            piece = values[:, first - draws.start : last - draws.start].T.astype(field.dtype, order="C")
+        piece = values[:, first - draws.start : last - draws.start].T
+        if field.dtype.kind == "i":
+            piece = np.where(np.abs(piece) < -float(MISSING), piece, MISSING)
+        piece = piece.astype(field.dtype, order="C")
         yield field, (chain, slice(first - chain * length, last - chain * length)), piece.reshape(-1, *shape)
 
 
