@@ -5,15 +5,14 @@ from __future__ import annotations
 import textwrap
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from html import escape
 from pathlib import Path
 from typing import Any
 
-from gibbs_core.assess.scores.ranking import HEADINGS, Ranking, Row
+from gibbs_core.assess.scores.ranking import HEADINGS, Row
 from gibbs_core.comparing import Entrant, compare, entrants_in
-from gibbs_gui.cli.output import plain, progress_line, say, say_json, table
+from gibbs_gui.cli.output import notebook_table, plain, progress_line, say, say_json, table
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +35,7 @@ class Comparison:
                 for row in ranking.unranked
                 if row.reason
             ],
-            " ".join(_sentences(ranking)),
+            " ".join(ranking.sentences),
             [row.cells for row in (*ranking.rows, *ranking.unranked)],
         )
 
@@ -50,13 +49,7 @@ class Comparison:
         return plain(f"{table([HEADINGS, *self.rows])}\n\n{textwrap.fill(self.text, 100)}")
 
     def _repr_html_(self) -> str:
-        """The two classes keep MathJax from reading a name as a formula."""
-        head = "".join(f"<th>{heading}</th>" for heading in HEADINGS)
-        body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in self.rows)
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><table><thead><tr>{head}</tr></thead>'
-            f"<tbody>{body}</tbody></table><p>{escape(self.text)}</p></div>"
-        )
+        return notebook_table([HEADINGS, *self.rows], self.text)
 
 
 def _figures(row: Row) -> dict[str, Any]:
@@ -70,13 +63,6 @@ def _figures(row: Row) -> dict[str, Any]:
         "converged": row.assessment.converged,
         "words": row.words,
     }
-
-
-def _sentences(ranking: Ranking) -> Iterator[str]:
-    yield f"{ranking.heading}."
-    yield from map(ranking.meaning, ranking.rows[1:])
-    yield from dict.fromkeys(part for row in ranking.unranked for part in (row.reason, row.cause) if part)
-    yield from ranking.cautions
 
 
 def main(options: Namespace) -> int:

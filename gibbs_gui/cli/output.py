@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from html import escape
 from typing import TextIO
 
 from gibbs_core.errors import InputError, Progress
@@ -46,6 +47,20 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
             for k, (cell, width) in enumerate(zip(row, widths, strict=True))
         ).rstrip()
         for row in rows
+    )
+
+
+def notebook_table(rows: Sequence[Sequence[str]], words: str, title: str = "", lead: str = "") -> str:
+    """As HTML, with `lead` in bold before the words. The two classes keep MathJax from reading a name as a formula."""
+
+    def line(cells: Sequence[str], tag: str) -> str:
+        name, *rest = map(escape, cells)
+        return f"<tr><th>{name}</th>{''.join(f'<{tag}>{text}</{tag}>' for text in rest)}</tr>"
+
+    above, bold = title and f"<p>{escape(title)}</p>", lead and f"<b>{escape(lead)}</b> "
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore">{above}<table><thead>{line(rows[0], "th")}</thead>'
+        f"<tbody>{''.join(line(cells, 'td') for cells in rows[1:])}</tbody></table><p>{bold}{escape(words)}</p></div>"
     )
 
 

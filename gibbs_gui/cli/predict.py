@@ -7,7 +7,6 @@ import textwrap
 from argparse import Namespace
 from collections.abc import Iterator, KeysView
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +21,7 @@ from gibbs_core.overwrite import refuse_input
 from gibbs_core.read.data import DataFile, read_data
 from gibbs_core.read.models import Source
 from gibbs_core.setup import Request, open_model
-from gibbs_gui.cli.output import note, plain, progress_line, say, say_json, table
+from gibbs_gui.cli.output import note, notebook_table, plain, progress_line, say, say_json, table
 
 _MOST_PRINTED = 200
 
@@ -85,14 +84,8 @@ class Predicted:
         return plain("\n".join([table(rows), "", *(textwrap.fill(text, 100) for text in words)]))
 
     def _repr_html_(self) -> str:
-        """The two classes keep MathJax from reading a name as a formula."""
-        (head, *rows), words = self._shown()
-        body = "".join(f"<tr>{''.join(f'<td>{escape(cell)}</td>' for cell in row)}</tr>" for row in rows)
-        return (
-            '<div class="tex2jax_ignore mathjax_ignore"><table><thead><tr>'
-            f"{''.join(f'<th>{escape(cell)}</th>' for cell in head)}</tr></thead><tbody>{body}</tbody></table>"
-            f"<p>{escape(' '.join(words))}</p></div>"
-        )
+        rows, words = self._shown()
+        return notebook_table(rows, " ".join(words))
 
 
 def new_rows_for(job: Job, name: str, *outs: Path | None) -> DataFile:

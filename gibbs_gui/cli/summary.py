@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from html import escape
 from typing import Any
 
 from gibbs_core.assess.meanwhile import Meanwhile
@@ -17,7 +16,7 @@ from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.job import Job
 from gibbs_gui.cli.assessment import Assessment, judged
 from gibbs_gui.cli.checks import Checked
-from gibbs_gui.cli.output import plain, progress_line, table
+from gibbs_gui.cli.output import notebook_table, plain, progress_line, table
 
 
 @dataclass(frozen=True)
@@ -61,18 +60,7 @@ class Summary:
         return plain("\n\n".join([self.title, table([HEADINGS, *self.rows]), verdict, *fit]))
 
     def as_html(self) -> str:
-        """The two classes keep MathJax from reading a label as a formula."""
-
-        def row(texts: tuple[str, ...], tag: str) -> str:
-            name, *rest = map(escape, texts)
-            return f"<tr><th>{name}</th>{''.join(f'<{tag}>{text}</{tag}>' for text in rest)}</tr>"
-
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p>{escape(self.title)}</p>'
-            f"<table><thead>{row(HEADINGS, 'th')}</thead>"
-            f"<tbody>{''.join(row(texts, 'td') for texts in self.rows)}</tbody></table>"
-            f"<p><b>{self.verdict.heading}.</b> {escape(self.verdict.text)}</p></div>"
-        )
+        return notebook_table([HEADINGS, *self.rows], self.verdict.text, self.title, f"{self.verdict.heading}.")
 
 
 def assessed(job: Job, fit: bool, statistics: Sequence[str]) -> tuple[Summary, Checked | None]:

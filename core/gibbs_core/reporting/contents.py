@@ -149,8 +149,9 @@ class Contents:
             others = [Entrant(fit.name, fit.work, named=False) for fit in job.work.fits if fit is not own]
             self.own_name = own.name if own else _THIS
             found = self.ranked = compare([Entrant(self.own_name, job), *others], progress)
-            said = [f"{found.heading}.", *map(found.meaning, (*found.rows[1:], *found.unranked)), *found.cautions]
-            said = [_THIS.capitalize() + text[len(_THIS) :] if text.startswith(_THIS) else text for text in said]
+            said = [
+                _THIS.capitalize() + text[len(_THIS) :] if text.startswith(_THIS) else text for text in found.sentences
+            ]
             said += [f"The model of this report is {own.name}."] if own else []
             cells = [row.cells for row in (*found.rows, *found.unranked)]
             unlike = [_difference(job.work, fit) for fit in job.work.fits if fit is not own]

@@ -115,6 +115,11 @@ class Ranking:
         return f"{said} {_MEANINGS[row.words]}{driver}"
 
     @property
+    def sentences(self) -> list[str]:
+        reasons = dict.fromkeys(part for row in self.unranked for part in (row.reason, row.cause) if part)
+        return [f"{self.heading}.", *map(self.meaning, self.rows[1:]), *reasons, *self.cautions]
+
+    @property
     def cautions(self) -> list[str]:
         found, dics = [], [(row.name, dic) for row in self.alike if (dic := row.assessment.criteria.dic) is not None]
         if not self.rows and len(dics) > 1:
