@@ -28,6 +28,9 @@ def pytest_runtest_protocol(item):
         return (yield)
     finally:
         if "qapp" in item.fixturenames:
+            from PySide6.QtCore import QCoreApplication, QEvent
+
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # or the next test would restyle it
             gc.collect()
             gc.freeze()  # or each collection would walk all that earlier tests imported and cached
 
