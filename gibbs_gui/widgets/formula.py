@@ -13,6 +13,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from gibbs_core.derive.formulas import NEW_LINE
 from gibbs_core.errors import Progress
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.theme import colours
@@ -73,6 +74,7 @@ class Formula(QWidget):
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.pieces: tuple[str, ...] = ()
+        self._breaks: set[int] = set()  # the pieces that must begin a line
         self._scale = scale
         self._faint: tuple[bool, ...] = ()
         self._drawn: list[QSvgRenderer] = []
@@ -86,6 +88,8 @@ class Formula(QWidget):
         return len(self._drawn) == len(self.pieces)
 
     def show_pieces(self, pieces: Sequence[str], faint: Sequence[bool] = ()) -> None:
+        ends = [k for k, piece in enumerate(pieces) if piece == NEW_LINE]
+        pieces, self._breaks = [piece for piece in pieces if piece != NEW_LINE], {k - n for n, k in enumerate(ends)}
         wanted = tuple(pieces), tuple(faint) or (False,) * len(pieces)
         if wanted != (self.pieces, self._faint):
             self.pieces, self._faint = wanted
@@ -134,8 +138,11 @@ class Formula(QWidget):
         )
         lines: list[list[QRectF]] = [[]]
         x = 0.0
-        for box in own:
-            if lines[-1] and x + box.width() * scale > width + 0.5:
+        for k, box in enumerate(own):
+            if k in self._breaks:
+                lines.append([])
+                x = 0
+            elif lines[-1] and x + box.width() * scale > width + 0.5:
                 lines.append([])
                 x = min(14, max(width - box.width() * scale, 0))
             lines[-1].append(QRectF(x, box.top() * scale, box.width() * scale, box.height() * scale))

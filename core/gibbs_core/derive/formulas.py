@@ -10,6 +10,7 @@ from gibbs_core.derive import families
 from gibbs_core.derive.conditional import Conditional
 
 MOST_TYPESET = 400  # parts of an expression; a longer one is unreadable, and slow to typeset
+NEW_LINE = r"\\"  # a piece that ends a line of a card
 _MOST_IN_BRACKETS = 38
 # Other names for arguments, where the model has taken the usual one. A guess may use any of these.
 _SYNONYMS: dict[tuple[str, ...], list[tuple[str, ...]]] = {

@@ -85,6 +85,7 @@ def plain_settings(settings: Settings) -> dict[str, Any]:
     """The settings that a user chooses, fit for JSON."""
     return {
         **{name: getattr(settings, name) for name in ("draws", "burn_in", "thin", "chains", "seed", "scheme")},
+        **({"step_size": settings.step_size} if settings.step_size else {}),
         "inits": {name: float(value) for name, value in settings.inits.items()},
         "first_start": {name: float(value) for name, value in settings.first_start.items()},
     }

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from gibbs_core.errors import InputError
+from gibbs_core.model.variables import parse_number
 
 MOST_CHAINS = 10_000
 MOST_SWEEPS = 10**15
+STEP_SIZES = 1e-100, 1e100
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Settings:
     monitor: tuple[str, ...] = ()  # the nodes of a BUGS model to record, if not every unknown
     inits: Mapping[str, float] = field(default_factory=dict)
     first_start: Mapping[str, float] = field(default_factory=dict)
+    step_size: float | None = None  # of every Metropolis proposal, if each node's own is not to be tuned
 
     def __post_init__(self) -> None:
         for name, least in (("draws", 1), ("burn_in", 0), ("thin", 1), ("chains", 1), ("seed", 0)):
@@ -31,6 +34,8 @@ class Settings:
                 raise InputError(f"{name.replace('_', '-')} must be at least {least}, not {getattr(self, name)}.")
         if self.chains > MOST_CHAINS:
             raise InputError(f"chains must be at most {MOST_CHAINS:,}.")
+        if self.step_size is not None and not STEP_SIZES[0] <= self.step_size <= STEP_SIZES[1]:
+            raise InputError(f"The step size must be positive, from 1e-100 to 1e100, not {self.step_size:g}.")
         if self.sweeps > MOST_SWEEPS:
             raise InputError(
                 "That run is too long for any machine's memory or time. Lower the draws, thinning or burn-in."
@@ -47,3 +52,7 @@ class Settings:
     @property
     def sweeps(self) -> int:
         return self.burn_in + self.draws * self.thin
+
+
+def parse_step_size(text: str) -> float | None:
+    return None if text.strip().lower() == "auto" else parse_number(text, "The step size")

@@ -18,12 +18,14 @@ class Moves:
     """`steps` updates had been made at each point of the `path`.
 
     `rejections` are segments out to the proposals that were turned down, in the moves numbered `rejected_at`.
+    `state` is the whole state at the end, unless that cannot be replayed.
     """
 
     path: Array
     steps: Array
     rejections: Array
     rejected_at: Array
+    state: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]
     at = np.flatnonzero(refused.any(axis=1))
     tips = np.where(refused[at], proposal[at, None], points[at])
     made = np.append(made, sweep * updates + 1 + np.arange(len(log)))
-    return Moves(np.vstack([origin, points]), made, np.stack([points[at], tips], axis=1), at + len(origin) - 1)
+    rejections = np.stack([points[at], tips], axis=1)
+    return Moves(np.vstack([origin, points]), made, rejections, at + len(origin) - 1, walker.state.copy())
 
 
 def next_in_order(sampler: Sampler, steps: int, variables: Sequence[int]) -> int | None:

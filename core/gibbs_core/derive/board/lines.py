@@ -293,3 +293,14 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
         )
         cards[key] = Board(derivation if holds else replace(derivation, scalar=None), compact=True).card
     return cards[key]
+
+
+def factors_latex(local: Local, left_out: Array) -> tuple[str, ...]:
+    """The factors that mention one element, with their constants, in pieces."""
+    graph = local.graph
+    if local.nodes.conditional.variable.labels and len(local.factors) == 1:
+        return (f"p({listed_latex([variable.name for variable in graph.declarations])})",)
+    cards, key = transcript_of(graph).cards, (local.address, "factors", id(left_out))
+    if key not in cards:
+        cards[key] = Board(derive(graph, local.address, left_out=left_out, brief=True), compact=True).factors.pieces
+    return cards[key]
