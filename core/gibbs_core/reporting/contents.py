@@ -253,6 +253,7 @@ def _settings(job: Job) -> list[tuple[str, str]]:
         "Thinning": f"1 sweep in {settings.thin:,}" if settings.thin > 1 else "none",
         "Seed": str(settings.seed),
         "Scheme": SCHEMES[settings.scheme].title + (", with the model's own guesses" if job.work.guessed else ""),
+        "Step size": figure(settings.step_size, 12) if settings.step_size and settings.scheme == "metropolis" else "",
         "Parameters": listing(changed, 40) if changed else "",
         "Starts": listing(starts, 40) if (starts := [*start, *(file.name for file in job.work.source.inits)]) else "",
     }
