@@ -67,6 +67,8 @@ class Request:
     def completed(self, settings: Settings, model: Model, is_new: bool) -> Settings:
         """With the start, the monitor, and a chain for each set of inits that was not saved with the chains."""
         start = {name: model.parse(name, text) for name, text in self.start.items()}
+        if self.settings.get("step_size") and settings.scheme != "metropolis":
+            raise InputError(f"A step size is for the metropolis scheme, and this run's scheme is {settings.scheme}.")
         chains, sets = settings.chains, len(model.inits)
         if sets > 1 and sets != chains and (self.inits or is_new):
             if "chains" not in self.settings:

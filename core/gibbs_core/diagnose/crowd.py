@@ -64,7 +64,7 @@ def release(
     progress: Progress,
 ) -> Crowd:
     start = target.start(settings.start(0), settings.seed, 0)
-    walker = Walker(sampler, target, sampler.program.constants.bind(target.values))
+    walker = Walker(sampler, target, sampler.constants(target, settings))
     path, points = np.empty((len(sampler.program.recorded), sweeps + 1)), np.empty((sweeps + 1, chains, 2))
     for chain in range(chains):
         progress(chain / chains)

@@ -49,6 +49,7 @@ class KernelWriter:
         self.spikes: list[Spike] = []
         self.functions: list[str] = []
         self.tuned = self.reserved = self._scratch = self._shared = self._private = 0
+        self.reports: dict[object, Callable[[], int]] = {}
         self._tuning: dict[object, int] = {}
         self._units = np.unique(graph.unit_of[graph.in_order(self.kept)])
         self._written = False
@@ -91,6 +92,11 @@ class KernelWriter:
         """Space that lasts from one sweep to the next. It may only save work, since no checkpoint holds it."""
         offset, self._private = self._private, self._private + size
         return lambda: self.cells + 1 + self.tuned + self._scratch + self._shared + offset
+
+    def report(self, update: object, size: int) -> Callable[[], int]:
+        """Space in which an update tells a replay what it did. The path never depends on it."""
+        self.reports[update] = self.private_scratch(size)
+        return self.reports[update]
 
     def excess(self, nodes: Nodes, side: int) -> Array:
         """The cells in which these nodes keep their excess at one end. See `Spike`."""

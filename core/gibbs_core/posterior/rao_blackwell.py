@@ -103,7 +103,7 @@ class RaoBlackwell:
         if not glimpse.starts:
             raise InputError("Its conditional needs nodes that were not recorded, and these draws cannot be replayed.")
         for place in glimpse.starts[len(self._walkers) :]:
-            constants = draws.sampler.program.constants.bind(draws.target.values)
+            constants = draws.sampler.constants(draws.target, draws.settings)
             self._walkers.append(walker := Walker(draws.sampler, draws.target, constants))
             walker.place(*place)
         settings, unknowns = draws.settings, self.conditionals.unknowns

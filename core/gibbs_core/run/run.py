@@ -50,7 +50,7 @@ class Run:
         self.divergences = np.zeros(2, np.int64)  # see `protocol.DIVERGENCES`
         self.failure: Exception | None = None
         self.notes: list[str] = []
-        self.constants = sampler.program.constants.bind(target.values)
+        self.constants = sampler.constants(target, settings)
         self.keys = [key_of(settings.seed, chain) for chain in range(settings.chains)]
         self.walkers = [self.walker() for _ in self.keys]
         self._replayer = self.walker()

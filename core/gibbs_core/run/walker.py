@@ -13,7 +13,9 @@ from gibbs_core.compile.build import COMPILER
 from gibbs_core.compile.kernel import Kernel
 from gibbs_core.errors import Progress, unwatched
 from gibbs_core.run.failures import failure
+from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
+from gibbs_core.updates.metropolis import STEP_SIZE
 from gibbs_core.updates.plan import Plan, Program, write_program
 from gibbs_core.updates.schemes import plan_for
 
@@ -37,6 +39,9 @@ class Sampler:
     def updates(self) -> int:
         """In one sweep."""
         return self.program.plan.steps
+
+    def constants(self, target: Target, settings: Settings) -> tuple[Array, Array]:
+        return self.program.constants.bind({**target.values, STEP_SIZE: settings.step_size or 0.0})
 
     def steps_of(self, variable: int) -> Array:
         """The steps of a sweep that move a recorded variable."""

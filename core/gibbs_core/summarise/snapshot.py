@@ -9,9 +9,10 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
 from gibbs_core.run.run import Run
+from gibbs_core.summarise.acceptance import Acceptance, recent_acceptance
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from gibbs_core.summarise.moments import Moments, PairMoments
-from gibbs_core.summarise.moves import Stored, moves_of
+from gibbs_core.summarise.moves import Moves, Stored, moves_of
 from gibbs_core.summarise.plotted import Values, few_values
 from gibbs_core.summarise.step import Step, replay_step
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
@@ -116,6 +117,8 @@ class Snapshot:
     traces: tuple[Trace, ...]
     step: Step | None
     stored: Stored | None  # the part of the run that has no steps, if any
+    state: Array | None  # the whole of the first chain's, unless the sweep is shown as stored
+    acceptance: Acceptance | None
 
 
 class Summariser:
@@ -157,7 +160,7 @@ class Summariser:
         tally = self._fitted(marginals, rows)
         tally.cover(x, y, rows)
         span = self._span(view, sweep)
-        paths, path_burn_in, rejections = self._paths(view)
+        paths, path_burn_in, first = self._paths(view)
         self._tracers = {i: self._tracers.get(i) or Tracer(run, i) for i in view.traces}
         return Snapshot(
             view,
@@ -177,11 +180,13 @@ class Summariser:
             self._points(range(1), pair, MOST_CHAINS_SHOWN)[:MOST_CHAINS_SHOWN, 0],
             paths,
             path_burn_in,
-            rejections,
+            first.rejections,
             span,
             tuple(self._tracers[i].trace(sweep, span, marginals.get(i)) for i in view.traces),
             self._replayed(view),
             self._stored,
+            first.state,
+            recent_acceptance(run, view.steps),
         )
 
     def _tried(self, view: View, exact: Exact, truth: Truth) -> Rough:
@@ -232,7 +237,7 @@ class Summariser:
             return end - window, end
         return 0, horizon(sweep, self.run.settings.sweeps)
 
-    def _paths(self, view: View) -> tuple[Array, int, Array]:
+    def _paths(self, view: View) -> tuple[Array, int, Moves]:
         """The latest moves of the first few chains, update by update."""
         run, updates = self.run, self.run.sampler.updates
         first = max(0, -(-view.steps // updates) - max(2, min(PATH_SWEEPS, 8000 // updates)))
@@ -245,7 +250,7 @@ class Summariser:
         still = np.isclose(paths[:, 1:], paths[:, :-1], 0, 0, equal_nan=True)
         moved = 1 + np.flatnonzero(~still.all(axis=(0, 2)))
         burn_in = int(np.searchsorted(moves[0].steps[moved], run.settings.burn_in * updates, "right"))
-        return paths[:, np.append(0, moved)], burn_in, moves[0].rejections
+        return paths[:, np.append(0, moved)], burn_in, moves[0]
 
     def _replayed(self, view: View) -> Step | None:
         key = (view.steps + view.in_flight, view.pair)

@@ -45,7 +45,9 @@ def replay_step(run: Run, steps: int, pair: tuple[int, int]) -> Step:
     watched = tuple(program.recorded[list(pair)].tolist())
     graph = target.model.graph
     left_out = graph.forward if SCHEMES[run.settings.scheme].collapsed else graph.apart
-    view = update.describe(Moment(graph, instance, moved, state, walker.state, float(proposal), watched, left_out))
+    report = walker.s[program.reports.get(update, len(walker.s)) :]
+    moment = Moment(graph, instance, moved, state, walker.state, float(proposal), watched, left_out, report)
+    view = update.describe(moment)
     if program.rests(update, walker.s, done + 1):
         view = replace(view, outcome="Left alone: the gradient step serves in this sweep")
     view = _labelled(view, target.model.categories)

@@ -67,6 +67,7 @@ class Program:
 
     If `rows_suffice`, the tuned values stop changing with the tuning. Otherwise some hold an excess.
     `resting` has the updates that another may stand in for, each with the cell that says how often it runs.
+    `reports` says where in `s` an update tells what it did.
     """
 
     plan: Plan
@@ -78,6 +79,7 @@ class Program:
     recorded: Array
     rows_suffice: bool
     resting: dict[Update, int]
+    reports: dict[object, int]
 
     def rests(self, update: Update, s: Array, sweep: int) -> bool:
         return update in self.resting and bool(sweep % s[self.resting[update]])
@@ -123,6 +125,5 @@ def write_program(model: Model, plan: Plan) -> Program:
     arguments = "s, p, a, rng, words, job, out, log"
     kernel.define("run", arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], unique=True)
     source, plain = kernel.source, not any(spike.read for spike in kernel.spikes)
-    return Program(
-        plan, source, kernel.constants, kernel.cells, kernel.tuned, kernel.scratch, model.recorded, plain, resting
-    )
+    layout, reports = (kernel.cells, kernel.tuned, kernel.scratch), {key: at() for key, at in kernel.reports.items()}
+    return Program(plan, source, kernel.constants, *layout, model.recorded, plain, resting, reports)

@@ -44,6 +44,8 @@ class StepView:
     rings: tuple[Array, ...] = ()  # of a block that holds both plotted variables
     rejected: float | None = None  # a proposal that was turned down
     guessed: bool = False
+    proposed: float | None = None  # by Metropolis, from the density in `proposal`
+    proposal: Curve | None = None
 
 
 @dataclass(frozen=True)
@@ -58,15 +60,13 @@ class Moment:
     proposal: float
     watched: tuple[int, ...]
     left_out: Array  # marks the predictions that this scheme leaves out of their parents' conditionals
+    report: Array  # see `KernelWriter.report`
 
 
 def node_view(local: Local, moment: Moment) -> StepView:
     graph, conditional, values = local.graph, local.nodes.conditional, local.values(moment.before)
     curve, named, family = _curve(local, moment.before), conditional.holds(values), conditional.family(values)
-    if graph.directed or (len(local.blanket) > 8 and not graph.is_formula):
-        numbers = [f"Uses {len(local.factors):,} of {len(graph.factor_nodes):,} factors."]
-    else:
-        numbers = [f"Given {graph.describe(moment.before, local.blanket)}:"] if local.blanket.size else []
+    numbers = given_lines(local, moment.before)
     if named:
         numbers += worked_arguments(anchored(conditional), values, graph.cells.arrays.keys())
     elif curve and curve.integer:
@@ -78,6 +78,13 @@ def node_view(local: Local, moment: Moment) -> StepView:
     outcome = f"Drew {graph.describe(moment.after, moment.moved)}"
     formula = conditional_latex(local, values, moment.left_out)
     return StepView((local.name,), method, formula, tuple(numbers), outcome, curve, guessed=not conditional.derived)
+
+
+def given_lines(local: Local, state: Array) -> list[str]:
+    graph = local.graph
+    if graph.directed or (len(local.blanket) > 8 and not graph.is_formula):
+        return [f"Uses {len(local.factors):,} of {len(graph.factor_nodes):,} factors."]
+    return [f"Given {graph.describe(state, local.blanket)}:"] if local.blanket.size else []
 
 
 def joint_view(moment: Moment, method: str, family: str, *remarks: str) -> StepView:
