@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -42,6 +42,7 @@ class Job:
     known: Exact | None = None
     found: Report | None = None
     open_ended: bool = False  # it was run until converged
+    _reports: dict[int, Report] = field(default_factory=dict, init=False)  # by the run's length
 
     @classmethod
     def of(
@@ -130,6 +131,11 @@ class Job:
     def report(self, progress: Progress = unwatched) -> Report:
         if self.found:
             return self.found
+        if self.run.sweeps not in self._reports:
+            self._reports[self.run.sweeps] = self._report(progress)
+        return self._reports[self.run.sweeps]
+
+    def _report(self, progress: Progress) -> Report:
         run, exact = self.run, self.exact
         ends, guessed = Ends.of(run), self.work.guessed
         found = report(run.target, run.settings, exact, run.kept(), self.quantities, 1, progress, ends, guessed)
