@@ -93,6 +93,8 @@ def _loss(old: Work, new: Work, planned: bool) -> str | None:
         return lost
     if old.notes.strip() not in new.notes:
         return "notes that would be lost"
+    if old.lesson and not new.lesson:
+        return "a lesson that would be lost"
     if "draft" in old.view and not new.view:
         return "edits to the model that would be lost"
     gone = [fit.name for fit in old.fits if not _is_kept(fit.work, new) and _lost_run(fit.work, new)]

@@ -68,7 +68,7 @@ class Consent:
             return answer == Buttons.Discard
         draft, saved = editor.draft, editor.saved
         only_text = draft and saved and replace(draft, text=saved.text) == saved and not document.session.notes
-        whole = document.saved.path or document.recovered or document.has_unsaved_fits
+        whole = document.saved.path or document.recovered or document.has_unsaved_fits or document.has_unsaved_lesson
         if document.model_path and only_text and not whole:
             return self.saver.save_text()
         return self.saver.save_and_wait()

@@ -18,7 +18,7 @@ from gibbs_core.read.models import SUFFIXES, Source
 from gibbs_core.read.values import unedited
 from gibbs_core.run.run import Run
 from gibbs_core.setup import NEW
-from gibbs_core.work import KeptFit, Work
+from gibbs_core.work import Handout, KeptFit, Work
 from gibbs_core.work.kept import is_slight, same_text
 from gibbs_gui.panels.data import Attached
 from gibbs_gui.state.context import Context
@@ -41,6 +41,7 @@ class Saved:
     sweeps: int = 0
     run: weakref.ref[Run] | None = None
     fits: tuple[KeptFit, ...] = ()
+    lesson: Handout | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Document(QObject):
         self.inputs: list[Path] = []
         self.earlier: tuple[tuple[Attachment, ...], list[Path]] = (), []  # the last work's data, and its `inputs`
         self.saved = Saved()
+        self.lesson: Handout | None = None
+        self._lesson_typed = False
         self.recovered = False  # after a crash, so that none of it counts as saved
         self._running: Source | None = None
         self.session.model_changed.connect(self._follow_edits)
@@ -87,7 +90,17 @@ class Document(QObject):
         """Estimates count once the work has a file. Until then they are only a way to look at the run."""
         estimated = self.saved.path is not None and self.analyst.estimates != self.saved.estimates
         edited = self.editor.modified or self.session.notes != self.saved.notes
-        return self.recovered or edited or estimated or self.has_unsaved_fits
+        return self.recovered or edited or estimated or self.has_unsaved_fits or self.has_unsaved_lesson
+
+    @property
+    def has_unsaved_lesson(self) -> bool:
+        """Taking a lesson counts once the work has a file. Writing one always does."""
+        now, saved = (lesson and (lesson.text, lesson.progress) for lesson in (self.lesson, self.saved.lesson))
+        return now != saved and (self._lesson_typed or self.saved.path is not None)
+
+    def set_lesson(self, lesson: Handout | None, typed: bool = False) -> None:
+        self.lesson, self._lesson_typed = lesson, self._lesson_typed or typed
+        self.changed.emit()
 
     @property
     def has_unsaved_fits(self) -> bool:
@@ -118,6 +131,7 @@ class Document(QObject):
         """Another piece of work takes the place of this one."""
         self.earlier = self.editor.data.attached.data, self.inputs
         self.model_path, self.inputs, self.saved, self.recovered = model_path, list(inputs), Saved(), False
+        self.lesson, self._lesson_typed = None, False
         self.session.set_notes("")
         self.analyst.set_estimates(())
         self.editor.load(source)
@@ -130,12 +144,13 @@ class Document(QObject):
         if draft is None:
             return None
         if setup is None:
-            return Capture(Work(draft, {}, NEW, notes, fits=self.fits.kept), draft, None, None)
+            return Capture(Work(draft, {}, NEW, notes, fits=self.fits.kept, lesson=self.lesson), draft, None, None)
         work = setup.work
         view = capture_view(self.parts, setup.model) | work.view
         if replace(draft, name=work.source.name) != work.source:
             view["draft"] = asdict(draft)
-        work = replace(work, notes=notes, view=view, estimates=self.analyst.estimates, fits=self.fits.kept)
+        estimates, fits = self.analyst.estimates, self.fits.kept
+        work = replace(work, notes=notes, view=view, estimates=estimates, fits=fits, lesson=self.lesson)
 
         def drawn(run: Run) -> tuple[Work, Run, int]:
             return replace(work, run=run.saved()), run, run.sweeps
@@ -182,8 +197,10 @@ class Document(QObject):
         self.session.set_notes(work.notes)
         self.analyst.set_estimates(work.estimates)
         sweeps, run = (found.run.sweeps, weakref.ref(found.run)) if found.run else (0, None)
-        estimates = self.analyst.estimates
-        self.saved = Saved(found.path, found.stamp, work.notes, estimates, found.setup, sweeps, run, work.fits)
+        estimates, self.lesson = self.analyst.estimates, work.lesson
+        self.saved = Saved(
+            found.path, found.stamp, work.notes, estimates, found.setup, sweeps, run, work.fits, work.lesson
+        )
         self.fits.restore(work.fits)
         if found.setup:
             self.player.seek(sweeps * found.setup.prepared.sampler.updates)  # unless the view says otherwise

@@ -137,5 +137,5 @@ def _save(capture: Capture, before: Saved, path: Path, knowingly: bool, progress
             return _Withheld(before, path, why.replace(f"Cannot replace {path}: it", path.name))
     save_work(work, path, progress)
     kept = weakref.ref(run) if run else None
-    after = Saved(path, stamp_of(path), work.notes, work.estimates, capture.setup, sweeps, kept, work.fits)
+    after = Saved(path, stamp_of(path), work.notes, work.estimates, capture.setup, sweeps, kept, work.fits, work.lesson)
     return _Written(before, after, capture.draft)

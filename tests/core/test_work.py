@@ -300,7 +300,7 @@ def rewritten(path, name, change):
         (lambda path: path.write_text("hello"), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-900] + b"?" + path.read_bytes()[-899:]), "damaged"),
         (
-            lambda path: rewritten(path, "work.json", lambda text: json.dumps(json.loads(text) | {"version": 4})),
+            lambda path: rewritten(path, "work.json", lambda text: json.dumps(json.loads(text) | {"version": 5})),
             "newer",
         ),
         (

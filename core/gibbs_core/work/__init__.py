@@ -1,5 +1,5 @@
-"""Saved work: one `.gibbs` file with the model, its data, the settings, the notes, the view, the draws and
-the kept fits.
+"""Saved work: one `.gibbs` file with the model, its data, the settings, the notes, the view, the draws,
+the kept fits and any lesson.
 
 It is a zip archive of JSON and of arrays in NumPy's format. Nothing in it is code or a pickle.
 """
@@ -29,8 +29,9 @@ from gibbs_core.work.format_1 import converted_run, converted_view
 from gibbs_core.work.parking import PIECE, parked, pieces
 
 SUFFIX = ".gibbs"
-FORMAT, VERSION = "gibbs-gui work", 3
+FORMAT, VERSION = "gibbs-gui work", 4
 MOST_JSON_BYTES = 300_000_000
+_LESSON = "lesson/"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,16 @@ class Work:
     guessed: bool = False
     estimates: tuple[str, ...] = ()
     fits: tuple[KeptFit, ...] = ()
+    lesson: Handout | None = None
+
+
+@dataclass(frozen=True)
+class Handout:
+    """A lesson's text, and how far the student has got. While it runs, `home` is the work that it was attached to."""
+
+    text: str
+    progress: dict[str, Any] = field(default_factory=dict)
+    home: Work | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +76,10 @@ def save_work(work: Work, path: Path, progress: Progress = unwatched) -> None:
     for k, fit in enumerate(work.fits):
         documents[f"{_folder(k)}work.json"], own = _described(fit.work, shared=work.source.data)
         arrays |= {_folder(k) + name: array for name, array in own.items()}
+    if lesson := work.lesson:
+        described["lesson"] = {"text": lesson.text, "progress": lesson.progress, "home": lesson.home is not None}
+        if lesson.home:
+            documents[f"{_LESSON}work.json"], _ = _described(replace(lesson.home, run=None), shared=work.source.data)
     done, total = 0, sum(array.size for array in arrays.values())
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, document in documents.items():
@@ -127,14 +142,20 @@ def open_work(path: Path, progress: Progress = unwatched) -> Work:
 def _read(archive: zipfile.ZipFile, progress: Progress) -> Work:
     """The kept fits come first, since each leaves the memory before the next is read."""
     described, fits = _document(archive, ""), []
-    for k, listed in enumerate(described.get("fits", ())):
-        own, shared = _document(archive, _folder(k)), described["source"]["data"]
+
+    def inner(folder: str) -> Work:
+        own, shared = _document(archive, folder), described["source"]["data"]
         own["source"]["data"] = [shared[file] if isinstance(file, int) else file for file in own["source"]["data"]]
-        work = _work(archive, _folder(k), own, progress)
+        return _work(archive, folder, own, progress)
+
+    for k, listed in enumerate(described.get("fits", ())):
+        work = inner(_folder(k))
         if work.run is None:
             raise ValueError("a kept fit has no draws")
         fits.append(KeptFit(str(listed["name"]), replace(work, run=parked(work.run)), bool(listed["automatic"])))
-    return replace(_work(archive, "", described, progress), fits=tuple(fits))
+    if lesson := described.get("lesson"):
+        lesson = Handout(str(lesson["text"]), dict(lesson["progress"]), inner(_LESSON) if lesson["home"] else None)
+    return replace(_work(archive, "", described, progress), fits=tuple(fits), lesson=lesson or None)
 
 
 def _document(archive: zipfile.ZipFile, folder: str) -> Any:
