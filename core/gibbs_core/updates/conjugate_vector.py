@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,14 @@ from gibbs_core.compile.runtime.draws import TINY
 from gibbs_core.compile.runtime.native import Reals, Words, native
 from gibbs_core.compile.runtime.spikes import near_end
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_gamma
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import WHOLE_FAMILIES, has_whole_family, natural_parameter
 from gibbs_core.emit.columns import cell, stretch
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.site import enter, write_sums
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import ragged
+from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
 from gibbs_core.updates.update import Draft, NodeUpdate, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
@@ -35,7 +38,11 @@ class ConjugateVector(NodeUpdate):
     def propose(cls, draft: Draft) -> Iterator[Update]:
         for nodes in filter(has_whole_family, draft.free):
             draft.take([nodes])
-            yield cls(nodes, np.array([0, *(run.stop for run in runs(draft.graph.node_of[nodes.addresses]))]))
+            yield cls.of(draft.graph, nodes)
+
+    @classmethod
+    def of(cls, graph: Graph, nodes: Nodes) -> ConjugateVector:
+        return cls(nodes, np.array([0, *(run.stop for run in runs(graph.node_of[nodes.addresses]))]))
 
     def moves(self) -> tuple[Array, Array]:
         return ragged(np.diff(self.starts))[0], self.nodes.addresses
@@ -43,12 +50,20 @@ class ConjugateVector(NodeUpdate):
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         nodes, coefficient = self.nodes, natural_parameter(self.nodes)
         assert coefficient is not None
-        w.line(f"head, tail = {stretch(w, self.starts, 'k')}")
-        work = w.integer(kernel.reserve(3 * int(np.diff(self.starts).max())))
-        with w.block("for e in range(head, tail)"):
+        with self.drawing(w, kernel, "k") as place:
             enter(w, nodes, "e")
             write_sums(w, nodes, [coefficient], "e")
-            w.line(f"s[{work} + e - head] = {w.value(coefficient)}")
+            w.line(f"{place} = {w.value(coefficient)}")
+        kernel.recompute_below(w, *self.moves())
+
+    @contextmanager
+    def drawing(self, w: Writer, kernel: KernelWriter, k: str) -> Iterator[str]:
+        """Draws node `k`, from the coefficient of element `e` that the body puts in the place that it is given."""
+        nodes = self.nodes
+        w.line(f"head, tail = {stretch(w, self.starts, k)}")
+        work = w.integer(kernel.reserve(3 * int(np.diff(self.starts).max())))
+        with w.block("for e in range(head, tail)"):
+            yield f"s[{work} + e - head]"
         w.line(f"draw_{WHOLE_FAMILIES[nodes.owner.law]}(rng, s, {work}, tail - head)")
         if not nodes.forward:
             with w.block(f"if not abs(s[{work} + tail - head - 1]) < math.inf"):
@@ -58,7 +73,6 @@ class ConjugateVector(NodeUpdate):
             for side in (side for side, end in enumerate(nodes.spikes) if end is not None):
                 excess = f"s[{work} + {side + 1} * (tail - head) + e - head]"
                 w.line(f"{cell(w, kernel.excess(nodes, side), 'e')} = {excess}")
-        kernel.recompute_below(w, *self.moves())
 
     def describe(self, moment: Moment) -> StepView:
         family = WHOLE_FAMILIES[self.nodes.owner.law]

@@ -1,0 +1,217 @@
+"""Each label in turn, with the Dirichlets integrated out (Griffiths and Steyvers 2004). A last step draws them back.
+
+P(z = k | rest) ∝ (n_dk + α)(n_kw + η)/(n_k + Vη), with this word left out of the counts. A label with several words
+has such a fraction for each, whose counts take in the words before it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.printing import figure
+from gibbs_core.compile.protocol import STUCK
+from gibbs_core.compile.runtime.native import Integers, Reals, Words, briefly, inline
+from gibbs_core.compile.runtime.standard import standard_uniform
+from gibbs_core.derive.allocation import Counts, counts_of
+from gibbs_core.derive.blocks import addresses_of
+from gibbs_core.derive.nodes import Nodes
+from gibbs_core.emit.columns import cell, each_row, entry, stretch
+from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.writer import Writer
+from gibbs_core.errors import listing
+from gibbs_core.model.categories import Categories
+from gibbs_core.updates.conjugate_vector import ConjugateVector
+from gibbs_core.updates.update import Draft, Update, all_at_once
+from gibbs_core.updates.view import Curve, Moment, StepView
+
+_MOST_WORKED = 5  # topics, in a step's numbers
+_LEFT = r"P(z = k \mid \text{rest}) \propto"
+_ONE_WORD = (_LEFT, r"(n_{dk} + \alpha)\,\frac{n_{kw} + \eta}{n_k + V\eta}")
+_SEVERAL_WORDS = (_LEFT, r"(m_k + \alpha)", r"\prod_j \frac{n_{kw_j} + \eta}{n_k + V\eta}")
+
+
+@dataclass(frozen=True, eq=False)
+class CollapsedLabels(Update):
+    counts: Counts
+    dirichlets: tuple[ConjugateVector, ...]
+    categories: Categories
+
+    @classmethod
+    def propose(cls, draft: Draft) -> Iterator[Update]:
+        """Where a few chances serve many labels with several words each, summing the labels out does better."""
+        if not (counts := counts_of(draft.graph)):
+            return
+        found = counts.allocation
+        if not found.one_word_each and len(counts.cells) <= len(found.labels.targets):
+            return
+        wanted = np.append(found.labels.targets, counts.cells)
+        own = [nodes for nodes in draft.free if np.isin(nodes.addresses, wanted).all()]
+        others = [(nodes, each.plate) for nodes in own for each in nodes.children if each.plate not in found.plates]
+        only_priors = all(plate.law == "term" and plate.statement is nodes.owner.statement for nodes, plate in others)
+        if own and only_priors and len(addresses_of(own)) == len(wanted):
+            dirichlets = [nodes for nodes in own if nodes.owner.law == "ddirch"]
+            draft.take(own)
+            draft.nodes = [nodes for nodes in draft.nodes if nodes not in own or nodes in dirichlets]
+            vectors = tuple(ConjugateVector.of(draft.graph, nodes) for nodes in dirichlets)
+            yield cls(counts, vectors, draft.target.model.categories)
+
+    @property
+    def exactly_drawn(self) -> tuple[Nodes, ...]:
+        return tuple(each.nodes for each in self.dirichlets)
+
+    @property
+    def labels(self) -> Array:
+        return self.counts.allocation.labels.targets
+
+    def moves(self) -> tuple[Array, Array]:
+        addresses = np.append(self.labels, self.counts.cells)
+        return np.minimum(np.arange(len(addresses)), len(self.labels)), addresses
+
+    @cached_property
+    def earlier(self) -> Array:
+        """For each word, how many before it under its label add to the same count, and to the same total."""
+        found = np.zeros((2, len(self.counts.words)), np.int64)
+        for own, rows in zip(found, (self.counts.words, self.counts.totals), strict=True):
+            keys = self.counts.allocation.owner * self.counts.size + rows
+            order = np.argsort(keys, kind="stable")
+            own[order] = np.arange(len(keys)) - np.searchsorted(keys[order], keys[order])
+        return found
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        """The steps of one sweep come in order, so the first makes the tables and the others keep them up."""
+        c, last = self.counts, w.integer(len(self.labels))
+        prior, n, weights = (w.integer(kernel.reserve(size)) for size in (c.size, c.size, c.allocation.topics))
+        with w.block("if k == 0"):
+            self._write_prior(w, prior)
+            with w.block(f"for j in range({w.integer(c.size)})"):
+                w.line(f"s[{n} + j] = p[{w.array(lambda _: c.given)} + j]")
+            with w.block(f"for j in range({last})"):
+                self._write_count(w, n, "j", 1.0)
+        with w.block(f"if k < {last}"):
+            self._write_count(w, n, "k", -1.0)
+            tables = f"s, {weights}, {w.integer(c.allocation.topics)}, {prior}, {n}, {entry(w, c.documents, 'k')}"
+            if c.allocation.one_word_each:
+                w.line(f"weigh_word({tables}, {entry(w, c.words, 'k')}, {entry(w, c.totals, 'k')})")
+            else:
+                words = w.addresses(np.column_stack([c.words, c.totals, *self.earlier]))
+                w.line(f"weigh_words({tables}, a, {words}, {stretch(w, c.allocation.starts, 'k')})")
+            w.line(f"x = draw_topic(rng, s, {weights}, {w.integer(c.allocation.topics)})")
+            with w.block("if x != x"):
+                w.line(f"return {STUCK}")
+            w.line(f"{cell(w, self.labels, 'k')} = x")
+            self._write_count(w, n, "k", 1.0)
+            w.line("continue")
+        for each in self.dirichlets:
+            place = entry(w, c.places[np.searchsorted(c.cells, each.nodes.addresses)], "e")
+            with w.block(f"for j in range({w.integer(each.count)})"):
+                with each.drawing(w, kernel, "j") as coefficient:
+                    w.line(f"{coefficient} = s[{prior} + {place}] + s[{n} + {place}] - 1.0")
+        kernel.recompute_below(w, *all_at_once(self.moves()[1]), "0")
+
+    def _write_prior(self, w: Writer, prior: str) -> None:
+        c = self.counts
+        with w.block(f"for j in range({w.integer(c.size)})"):
+            w.line(f"s[{prior} + j] = 0.0")
+        if c.fixed.size:
+            with w.block(f"for j in range({w.integer(len(c.fixed))})"):
+                w.line(f"s[{prior} + j] = {cell(w, c.fixed, 'j')}")
+        for plate, parameter, at in c.priors:
+            with each_row(w, plate):
+                for places in (c.places, c.sums):
+                    w.line(f"s[{prior} + {entry(w, places[at], 'j')}] += {w.value(parameter)}")
+
+    def _write_count(self, w: Writer, n: str, label: str, change: float) -> None:
+        c = self.counts
+        w.line(f"column = {n} + int({cell(w, self.labels, label)}) - 1")
+        if not c.fixed.size:
+            w.line(f"s[column + {entry(w, c.documents, label)}] += {change}")
+        if c.allocation.one_word_each:
+            for rows in (c.words, c.totals):
+                w.line(f"s[column + {entry(w, rows, label)}] += {change}")
+            return
+        with w.block(f"for e in range({stretch(w, c.allocation.starts, label)})"):
+            for rows in (c.words, c.totals):
+                w.line(f"s[column + {entry(w, rows, 'e')}] += {change}")
+
+    def describe(self, moment: Moment) -> StepView:
+        graph, c, k = moment.graph, self.counts, moment.instance
+        names = tuple(dict.fromkeys(each.nodes.owner.statement.name for each in self.dirichlets))
+        if k == len(self.labels):
+            formula = (r"\mathrm{Dirichlet}(\text{prior} + \text{counts})",)
+            return StepView(names, "Exact draw: dirichlet, given the labels", formula, (), f"Drew {listing(names)} back")
+        found, prior, n = c.allocation, c.prior(moment.before), c.of(moment.before, k)
+        own, topics = np.arange(*found.starts[k : k + 2]), np.arange(found.topics)
+        share, word, total = c.documents[k] + topics, c.words[own, None] + topics, c.totals[own, None] + topics
+        both, earlier = prior + n, self.earlier[:, own, None]
+        with np.errstate(divide="ignore"):
+            fit = np.log((both[word] + earlier[0]) / (both[total] + earlier[1])).sum(axis=0)
+            logs = np.log(both[share]) + fit
+        chances = np.exp(logs - logs.max()) / np.exp(logs - logs.max()).sum()
+
+        def added(at: int) -> str:
+            return f"({n[at]:.0f} + {figure(prior[at], 3)})"
+
+        lines = []
+        for t in np.sort(np.argsort(-chances, kind="stable")[:_MOST_WORKED]).tolist():
+            words = f"{added(word[0, t])}/{added(total[0, t])}" if len(own) == 1 else f" × {figure(np.exp(fit[t]), 2)}"
+            lines.append(f"P({t + 1}) = {figure(chances[t], 2)} ∝ {added(share[t])}{words}")
+        return StepView(
+            (graph.cells.label(self.labels[k]),),
+            f"Collapsed: {listing(names)} integrated out",
+            _ONE_WORD if len(own) == 1 else _SEVERAL_WORDS,
+            (f"Counts without {self._subject(moment, own)}:", *lines),
+            f"Drew {graph.describe(moment.after, moment.moved)}",
+            Curve(topics + 1.0, chances, True),
+        )
+
+    def _subject(self, moment: Moment, own: Array) -> str:
+        if len(own) > 1:
+            return f"this label and its {len(own):,} data"
+        at = self.counts.allocation.words.targets[own[0]]
+        label = self.categories.values(moment.graph.cells.label(at)).of(moment.before[at])
+        return f"this “{label[:30]}”" if label else moment.graph.describe(moment.before, np.array([at]))
+
+
+@inline
+def weigh_word(s: Reals, out: int, topics: int, prior: int, n: int, share: int, word: int, total: int) -> None:
+    for t in briefly(0, topics):
+        fit = (s[n + word + t] + s[prior + word + t]) / (s[n + total + t] + s[prior + total + t])
+        s[out + t] = (s[n + share + t] + s[prior + share + t]) * fit
+
+
+@inline
+def weigh_words(
+    s: Reals, out: int, topics: int, prior: int, n: int, share: int, a: Integers, words: int, first: int, last: int
+) -> None:
+    """Each word has four numbers from a[words] on: its row, its total's row, and its two counts of earlier words."""
+    top = -math.inf
+    for t in range(topics):
+        log, product = 0.0, s[n + share + t] + s[prior + share + t]
+        for j in range(words + 4 * first, words + 4 * last, 4):
+            word, total = a[j] + t, a[j + 1] + t
+            product *= (s[n + word] + s[prior + word] + a[j + 2]) / (s[n + total] + s[prior + total] + a[j + 3])
+            if product < 1e-100:
+                log, product = log + math.log(product), 1.0
+        s[out + t] = log + math.log(product)
+        top = max(top, s[out + t])
+    for t in range(topics):
+        s[out + t] = math.exp(s[out + t] - top)
+
+
+@inline
+def draw_topic(rng: Words, s: Reals, weights: int, topics: int) -> float:
+    """From 1, or NaN if no topic has any weight. Counting the sums below the mark has no branch to mispredict."""
+    total, topic = 0.0, 1
+    for t in briefly(weights, weights + topics):
+        total += s[t]
+        s[t] = total
+    mark = standard_uniform(rng) * total
+    for t in briefly(weights, weights + topics - 1):
+        topic += int(s[t] <= mark)
+    return float(topic) if total > 0.0 else math.nan
