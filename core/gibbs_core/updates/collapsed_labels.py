@@ -109,9 +109,8 @@ class CollapsedLabels(Update):
             w.line("continue")
         for each in self.dirichlets:
             place = entry(w, c.places[np.searchsorted(c.cells, each.nodes.addresses)], "e")
-            with w.block(f"for j in range({w.integer(each.count)})"):
-                with each.drawing(w, kernel, "j") as coefficient:
-                    w.line(f"{coefficient} = s[{prior} + {place}] + s[{n} + {place}] - 1.0")
+            with w.block(f"for j in range({w.integer(each.count)})"), each.drawing(w, kernel, "j") as coefficient:
+                w.line(f"{coefficient} = s[{prior} + {place}] + s[{n} + {place}] - 1.0")
         kernel.recompute_below(w, *all_at_once(self.moves()[1]), "0")
 
     def _write_prior(self, w: Writer, prior: str) -> None:
@@ -144,7 +143,9 @@ class CollapsedLabels(Update):
         names = tuple(dict.fromkeys(each.nodes.owner.statement.name for each in self.dirichlets))
         if k == len(self.labels):
             formula = (r"\mathrm{Dirichlet}(\text{prior} + \text{counts})",)
-            return StepView(names, "Exact draw: dirichlet, given the labels", formula, (), f"Drew {listing(names)} back")
+            return StepView(
+                names, "Exact draw: dirichlet, given the labels", formula, (), f"Drew {listing(names)} back"
+            )
         found, prior, n = c.allocation, c.prior(moment.before), c.of(moment.before, k)
         own, topics = np.arange(*found.starts[k : k + 2]), np.arange(found.topics)
         share, word, total = c.documents[k] + topics, c.words[own, None] + topics, c.totals[own, None] + topics

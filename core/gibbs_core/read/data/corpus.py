@@ -33,7 +33,7 @@ def read_corpus(text: str) -> Found:
     found.add("doc", np.repeat(np.arange(1, len(documents) + 1), lengths))
     found.add("word", codes)
     found.notes.append(
-        f"It gives 'doc' and 'word'. Documents: {len(documents):,}. Words: {len(codes):,}, of {len(vocabulary):,} kinds."
+        f"It gives 'doc', from 1 to {len(documents):,}, and 'word', with {len(vocabulary):,} different words."
     )
     return found
 
