@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gibbs_core.picture.curve import Curve
+from gibbs_core.picture.documents import Documents
 from gibbs_core.picture.fitted import Fitted
 from gibbs_core.picture.histogram import Histogram
 from gibbs_core.picture.image import Image
@@ -29,6 +30,7 @@ KINDS: dict[str, type[Picture]] = {
     "fitted": Fitted,
     "image": Image,
     "pair": Pair,
+    "documents": Documents,
 }
 _MOST_HELD = 3
 _MOST_PAIRED = 3
@@ -38,6 +40,8 @@ _LACKING = "The saved draws lack some nodes that the picture needs."
 def best_kind(structure: Structure) -> str:
     observed, groupings = structure.observed, structure.groupings
     measured = [covariate for covariate in structure.used if len(covariate.distinct) > 2]
+    if Documents.suits(structure):
+        return "documents"
     if Pair.options(structure) and not measured and observed.array.shape[-1] <= _MOST_PAIRED:
         return "pair"
     if Image.options(structure) and not measured:

@@ -58,6 +58,7 @@ class Picture:
     title = ""
     reach = 0.6  # how far an axis may grow beyond the data, against their range
     square = False  # whether a unit must be as long on both axes
+    averages = True  # whether it shows anything of the draws before the current one
     x: Scale
     y: Scale
 

@@ -54,6 +54,8 @@ class Sample:
         """What cannot be replayed in about this long is left for the next call."""
         run, deadline = self.run, time.perf_counter() + seconds
         kept, last = run.kept_rows(snapshot.sweep), run.rows.upto(snapshot.sweep)
+        if not self.picture.averages:
+            kept, last = range(0), 0
         latest = [(0, row) for row in range(max(last - EARLIER, 0), last) if snapshot.view.steps]
         chains = range(min(run.settings.chains, self._most))
         rows = kept[:: 1 << max((len(kept) - 1) // (self._most // len(chains)), 0).bit_length()]

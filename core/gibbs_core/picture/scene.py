@@ -11,7 +11,9 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 
-Form = Literal["dots", "rings", "dashes", "lines", "dotted", "faint", "band", "intervals", "bars", "image", "caption"]
+Form = Literal[
+    "dots", "rings", "dashes", "lines", "dotted", "faint", "band", "intervals", "bars", "image", "caption", "text"
+]
 Role = Literal["data", "current", "kept", "burn_in"]
 NOTHING = np.zeros((0, 2))
 

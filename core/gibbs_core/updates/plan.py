@@ -15,7 +15,7 @@ from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.model import Model
-from gibbs_core.updates.update import NodeUpdate, Update
+from gibbs_core.updates.update import Update
 
 _WRITTEN_OUT = 8
 
@@ -89,8 +89,8 @@ def write_program(model: Model, plan: Plan) -> Program:
     kernel, arguments, names = KernelWriter(model.graph, model.recorded), "s, p, a, rng, sweep, first, last", []
     kernel.constants.addresses(np.concatenate([model.recorded, plan.stages.ravel()]))
     for update in plan.updates:
-        if isinstance(update, NodeUpdate):
-            kernel.add_spikes(update.nodes)
+        for nodes in update.exactly_drawn:
+            kernel.add_spikes(nodes)
     periods = np.full(kernel.cells, ONE_AT)
     for update in plan.updates:
         if period := update.period(kernel):

@@ -15,6 +15,7 @@ from gibbs_core.model.order import runs
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
 from gibbs_core.updates.collapsed import Collapsed
+from gibbs_core.updates.collapsed_labels import CollapsedLabels
 from gibbs_core.updates.conjugate import Conjugate
 from gibbs_core.updates.conjugate_vector import ConjugateVector
 from gibbs_core.updates.constrained_slice import ConstrainedSlice, SumExchange
@@ -78,6 +79,7 @@ SCHEMES = {
         "Blocked",
         "Draw linked variables together.",
         (
+            (CollapsedLabels,),
             (ForwardBackward,),
             (GaussianBlock,),
             (Laplace,),

@@ -65,6 +65,11 @@ class Update(ABC):
         return None
 
     @property
+    def exactly_drawn(self) -> tuple[Nodes, ...]:
+        """Those that it draws from their conditional, and so keeps the excess of. See `emit.writer.Spike`."""
+        return ()
+
+    @property
     def title(self) -> str:
         return re.sub("(?<=[a-z])(?=[A-Z])", " ", type(self).__name__).capitalize()
 
@@ -75,9 +80,13 @@ class Update(ABC):
 
 @dataclass(frozen=True, eq=False)
 class NodeUpdate(Update):
-    """It draws from the conditional of `nodes`, and so keeps their excess. See `emit.writer.Spike`."""
+    """It draws from the conditional of `nodes`."""
 
     nodes: Nodes
+
+    @property
+    def exactly_drawn(self) -> tuple[Nodes, ...]:
+        return (self.nodes,)
 
 
 def all_at_once(addresses: ArrayLike) -> tuple[Array, Array]:

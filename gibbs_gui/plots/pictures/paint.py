@@ -9,10 +9,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.picture.documents import Text
 from gibbs_core.picture.scene import Form, Mark, Role
 from gibbs_gui.plots.layer import Sketch, pen, rgb
 from gibbs_gui.plots.legend import Entry, Glyph
 from gibbs_gui.plots.move import MOVE_BEGINS, stage
+from gibbs_gui.plots.pictures.text import draw_text
 from gibbs_gui.theme import colours, tint
 
 _ROLES = {"data": "ink", "current": "conditional", "kept": "draws", "burn_in": "burn_in"}
@@ -94,6 +96,8 @@ def draw_mark(sketch: Sketch, mark: Mark, phase: float, size: float) -> None:
             sketch.bars(points, tint(colour, 0.13 if mark.colour == "data" else 0.22))
         case "image" if mark.values is not None:
             sketch.image(rgb(colour), np.nan_to_num(mark.values), points, smooth=False)
+        case "text" if isinstance(mark, Text):
+            draw_text(sketch, mark, travelled)
         case "caption":
             x, y = sketch.pixels(points[0])
             sketch.text(x, y - 5, mark.words, colour)

@@ -10,6 +10,7 @@ import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.columns import read_columns
+from gibbs_core.read.data.corpus import is_corpus, read_corpus
 from gibbs_core.read.data.file import DataFile, same
 from gibbs_core.read.data.json_sets import read_json
 from gibbs_core.read.data.objects import from_python
@@ -55,6 +56,8 @@ def _read(path: Path, chains: bool) -> list[DataFile]:
         is_sheet = suffix in (".csv", ".tsv")
         if suffix == ".json" or (not is_sheet and re.match(r"\s*+(\{|\[\s*+\{)", text)):
             sets = read_json(text, chains)
+        elif not is_sheet and is_corpus(text):
+            sets = [read_corpus(text)]
         elif not is_sheet and looks_like_r(text):
             sets = read_r(text, chains)
         else:
