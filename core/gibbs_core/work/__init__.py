@@ -184,6 +184,7 @@ def _work(archive: zipfile.ZipFile, folder: str, described: Any, progress: Progr
         monitor=tuple(map(str, given["monitor"])),
         inits=_numbers(given["inits"]),
         first_start=_numbers(given["first_start"]),
+        step_size=None if given.get("step_size") is None else float(given["step_size"]),
     )
     view, guessed = dict(described["view"]), bool(described["guessed"])
     if run and described["version"] == 1:
