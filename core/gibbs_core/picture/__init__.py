@@ -76,7 +76,7 @@ class Illustrator:
     def scene(self, run: Run, snapshot: Snapshot, asked: Choice, seconds: float) -> Scene | None:
         """None for a model with nothing to show. It replays draws for about this many `seconds`."""
         if self._planned != (run.target, asked):
-            self._plan, self._sample = _planned(run.target, asked), None
+            self._plan, self._sample = planned(run.target, asked), None
             self._planned = run.target, asked
         if self._plan is None:
             return None
@@ -107,7 +107,7 @@ class Illustrator:
         )
 
 
-def _planned(target: Target, asked: Choice) -> tuple[Choice, dict[str, Sequence[str]], Picture] | None:
+def planned(target: Target, asked: Choice) -> tuple[Choice, dict[str, Sequence[str]], Picture] | None:
     """What was asked for, as far as this model has it."""
     arrays = {observed.name: observed for observed in pictured(target.model.graph)}
     if not arrays:
