@@ -96,8 +96,9 @@ class StepPanel(Card):
 
     def _show_step(self, step: Step) -> None:
         view = step.view
+        verb = "drawing" if view.proposed is None else "moving"
         hidden = not view.guessed and self._homework.hides(*step.arrays)
-        self.heading.setText(f"Sweep {step.sweep:,}, step {step.number:,}: drawing {listing(view.names, 4)}")
+        self.heading.setText(f"Sweep {step.sweep:,}, step {step.number:,}: {verb} {listing(view.names, 4)}")
         method = f"Your guess. {view.method}" if view.guessed else view.method
         self.method.setText("The conditional is hidden for homework." if hidden else method)
         self.formula.show_pieces(() if hidden else view.formula)

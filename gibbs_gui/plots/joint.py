@@ -164,7 +164,8 @@ class JointPlot(Canvas):
             *([Entry("rough", "rough target (trial run)", "dash", "faint", "trial run")] if rough else []),
             Entry("path", "path", "line", "faint" if s.burning else _path_colour(s)),
             Entry("current", "current draw", "dot", "conditional"),
-            Entry("conditional", "conditional", "line", "conditional"),
+            Entry("conditional", "conditional", "line", "ink" if s.acceptance else "conditional"),
+            *([Entry("conditional", "proposal", "band", "conditional")] if s.acceptance else []),
             Entry("burn-in", "burn-in", "bar" if self._single else "dot", "burn_in"),
             Entry("draws", "kept draws", "bar", "draws")
             if self._single

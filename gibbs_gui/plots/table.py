@@ -199,7 +199,7 @@ class TablePlot(QWidget):
             if (
                 s.levels
                 and np.isfinite(before).all()
-                and (curve := step.view.curve)
+                and (curve := step.view.proposal or step.view.curve)
                 and step.variables
                 and step.variables[0] in pair
             ):
@@ -211,6 +211,11 @@ class TablePlot(QWidget):
                 heights = dict(zip(curve.points, curve.heights, strict=True))
                 numbers = s.levels[axis].numbers[self._pages[axis]]
                 chances = [(box, heights.get(k, 0.0)) for box, k in zip(boxes, numbers, strict=True)]
+                for box, k in zip(boxes, numbers, strict=True):
+                    if k == step.view.rejected and phase >= MOVE_BEGINS:
+                        self._write(
+                            painter, box.adjusted(8, 0, 0, 0), "✕", c.conditional, 1.3, True, Qt.AlignmentFlag.AlignLeft
+                        )
         if np.isnan(here).any():
             return
         painter.setPen(pen(c.conditional, 3))

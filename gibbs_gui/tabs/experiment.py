@@ -100,6 +100,7 @@ class ExperimentTab(Tab):
             view.pair,
             setup.parameters,
             setup.settings.seed,
+            setup.settings.step_size,
             setup.settings.first_start,
             frame.exact,
             *self.options(),

@@ -26,6 +26,7 @@ class Acceptance:
     proposed: Array
     accepted: Array
     sizes: Array
+    walks: bool  # whether any node's steps have a size
 
     def rate(self, addresses: Array | None = None) -> tuple[int, int]:
         """The proposals that were accepted and those that were made, of these nodes or of all."""
@@ -92,4 +93,5 @@ def _counted(run: Run, updates: list[Metropolis], chain: int, sweep: int, steps:
     whole, begun = divmod(steps, run.sampler.updates)
     sizes = [np.where(update.walks, own[:, SIZE], np.nan) for update, own in zip(updates, reports, strict=True)]
     accepted = np.concatenate([own[:, ACCEPTED] for own in reports])
-    return Acceptance(addresses, whole - sweep + (turn[addresses] < begun), accepted, np.concatenate(sizes))
+    proposed, walks = whole - sweep + (turn[addresses] < begun), any(update.walks for update in updates)
+    return Acceptance(addresses, proposed, accepted, np.concatenate(sizes), walks)

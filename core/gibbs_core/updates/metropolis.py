@@ -66,7 +66,7 @@ class Metropolis(ScalarUpdate):
         made = Proposal(Local(moment.graph, self.nodes, moment.instance), moment, size, log_ratio, log_uniform)
         return replace(
             super().describe(moment),
-            method="Metropolis: propose a value, then accept or reject it",
+            method="Metropolis: propose, then accept or reject",
             formula=made.formula,
             numbers=made.numbers,
             outcome=made.outcome,

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from gibbs_core.algebra.evaluate import evaluate_all
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import IMPROPER
+from gibbs_core.derive.local import Local
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
-from gibbs_core.updates.view import Moment, StepView
+from gibbs_core.updates.view import Curve, Moment, StepView
 
 ALPHA = -0.8
 
@@ -28,4 +30,20 @@ class Overrelaxation(ScalarUpdate):
         w.line(f"x = draw_normal(rng, {mean} + {ALPHA} * (here - {mean}), {1 - ALPHA**2} * {variance})")
 
     def describe(self, moment: Moment) -> StepView:
-        return replace(super().describe(moment), method=f"Overrelaxed: thrown past the mean, α = {figure(ALPHA)}")
+        """The card has the conditional, and the curve is the normal that is really drawn from."""
+        view, match = super().describe(moment), self.nodes.conditional.match
+        assert match is not None
+        local = Local(moment.graph, self.nodes, moment.instance)
+        mean, variance = map(float, evaluate_all(match.arguments, local.values(moment.before)))
+        thrown, narrowing = mean + ALPHA * (moment.before[local.address] - mean), (1 - ALPHA**2) ** 0.5
+        instead = (
+            f"The draw is from N({figure(thrown)}, {figure(narrowing**2 * variance)}) instead: {-ALPHA:g} times as far "
+            f"from the mean, on its other side, with {narrowing**2:g} of the variance."
+        )
+        curve = view.curve
+        return replace(
+            view,
+            method=f"Overrelaxed: thrown past the mean, α = {figure(ALPHA)}",
+            numbers=(*view.numbers, instead),
+            curve=curve and Curve(thrown + narrowing * (curve.points - mean), curve.heights / narrowing, False),
+        )

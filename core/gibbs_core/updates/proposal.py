@@ -60,12 +60,11 @@ class Proposal:
 
     @property
     def numbers(self) -> tuple[str, ...]:
-        (f, r, u), old, new = self._letters, self._shown(self._here), self._shown(self.moment.proposal)
+        (_, r, u), new = self._letters, self._shown(self.moment.proposal)
         top, bottom = self._logs
         if math.isfinite(self.log_ratio) and math.isfinite(top - bottom):
             jacobian = f" × {_exp(self.log_ratio - top + bottom)}" if self._ends else ""
-            working = f"{_exp(top)} / {_exp(bottom)}{jacobian} = {_exp(self.log_ratio)}"
-            ratio = f"{r} = {working}" if self._ends else f"{r} = {f}({new}) / {f}({old}) = {working}"
+            ratio = f"{r} = {_exp(top)} / {_exp(bottom)}{jacobian} = {_exp(self.log_ratio)}"
         elif math.isfinite(self.log_ratio):
             ratio = f"{r} = {_exp(self.log_ratio)}"
         else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline, na
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_uniform
 from gibbs_core.emit.site import Site
 from gibbs_core.updates.scalar import ScalarUpdate
+from gibbs_core.updates.view import Moment, StepView
 
 LogDensity = Callable[[float, Reals, Reals, Integers], float]
 
@@ -23,6 +25,11 @@ _NARROWEST_BOLD = 1e-9  # a width tuned inside a spike would be lost in the roun
 class Slice(ScalarUpdate):
     def draw(self, site: Site) -> None:
         draw_by_slice(site)
+
+    def describe(self, moment: Moment) -> StepView:
+        view = super().describe(moment)
+        how = "A height is drawn under the curve at the old value, and then a value where the curve is above it."
+        return replace(view, numbers=(*view.numbers, how))
 
 
 def draw_by_slice(site: Site) -> None:
