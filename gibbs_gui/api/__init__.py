@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from gibbs_core.errors import InputError
 from gibbs_core.job import Job
+from gibbs_core.run.settings import parse_step_size
 from gibbs_core.setup import Request, target_of
 from gibbs_core.summarise.homework import is_homework
 from gibbs_core.work import open_work
@@ -18,6 +19,7 @@ from gibbs_gui.api.fit import Fit, InputWarning, SamplingError, sampled
 from gibbs_gui.cli.checks import Checked
 from gibbs_gui.cli.explain import Explanation
 from gibbs_gui.cli.prior import prior_check
+from gibbs_gui.cli.transitions import transitions_of
 
 __all__ = ["Fit", "InputWarning", "SamplingError", "check_priors", "compare", "explain", "load", "sample"]
 
@@ -34,6 +36,7 @@ def sample(
     chains: int | None = None,
     seed: int | None = None,
     scheme: str | None = None,
+    step_size: float | str | None = None,
     monitor: str | Iterable[str] | None = None,
     estimates: str | Iterable[str] | None = None,
     until_converged: bool = False,
@@ -55,6 +58,8 @@ def sample(
     settings: dict[str, object] = {name: whole(value, name) for name, value in counts.items() if value is not None}
     if scheme is not None:
         settings["scheme"] = str(scheme)
+    if step_size is not None:
+        settings["step_size"] = parse_step_size(str(step_size))
     work, request, inputs = read_arguments(model, data, inits, parameters)
     request = replace(
         request, settings=settings, monitor=texts(monitor, "monitor"), estimates=texts(estimates, "estimates")
@@ -82,11 +87,17 @@ def explain(
     *,
     parameters: Mapping[str, float] | None = None,
     homework: bool | None = None,
+    transitions: bool = False,
 ) -> Explanation:
     """Each variable's conditional, and a check of any guesses, as the dictionary of `gibbs-gui explain --json`."""
     work, request, _ = read_arguments(model, data, inits, parameters)
     with _Notes() as notes:
-        return Explanation.of(target_of(request.applied_to(work), note=notes.append), is_homework(work.view, homework))
+        target, hidden = target_of(request.applied_to(work), note=notes.append), is_homework(work.view, homework)
+    matrix = transitions_of(target, work.guessed, hidden) if transitions else None
+    found = Explanation.of(target, hidden)
+    if matrix:
+        found["transitions"] = matrix
+    return found
 
 
 def check_priors(

@@ -96,6 +96,11 @@ class Fit:
         return self._summary.exact
 
     @property
+    def acceptance(self) -> dict[str, dict[str, float | None]]:
+        """Under the metropolis scheme, each element's acceptance `rate` and `step_size`, as in `--json`."""
+        return self._summary.acceptance
+
+    @property
     def verdict(self) -> Verdict:
         """Whether to trust the run: `ok`, `reasons` and `text`."""
         return self._summary.verdict
@@ -124,9 +129,9 @@ class Fit:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The `draws`, `burn_in`, `thin`, `chains`, `seed` and `scheme` that give these draws."""
-        names = ("draws", "burn_in", "thin", "chains", "seed", "scheme")
-        return {name: getattr(self._work.settings, name) for name in names}
+        """The `draws`, `burn_in`, `thin`, `chains`, `seed`, `scheme` and any `step_size` that give these draws."""
+        names = ("draws", "burn_in", "thin", "chains", "seed", "scheme", "step_size")
+        return {name: value for name in names if (value := getattr(self._work.settings, name)) is not None}
 
     def extend(
         self,

@@ -60,6 +60,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     if command == "explain":
         hidden = "check guesses, but hide the right conditionals (the default for work saved in homework mode)"
         parser.add_argument("--homework", action=BooleanOptionalAction, help=hidden)
+        matrix = "also give the matrix of one systematic sweep, for a model with at most 1,024 states"
+        parser.add_argument("--transitions", action="store_true", help=matrix)
     if command in ("sample", "prior"):
         _repeatable(parser, "--check", "EXPR", "compare a statistic of the data, such as max(y), with its replicates")
     if command == "prior":
@@ -96,6 +98,7 @@ def _add_run_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="systematic (the default), blocked (the default for BUGS), random, overrelaxed, metropolis or direct",
     )
+    parser.add_argument("--step-size", metavar="SIZE", help="of the metropolis scheme's steps, or auto to tune (auto)")
     _repeatable(parser, "--estimate", "EXPR", "also report the mean of an expression of the variables")
     _repeatable(parser, "--monitor", "NAME", "record theta, theta[2] or deviance, in place of every unknown")
     parser.add_argument("--fit", action="store_true", help="also report DIC, WAIC, PSIS-LOO and checks of the fit")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gibbs_core.read.attachments import data_from, inits_from
+from gibbs_core.run.settings import parse_step_size
 from gibbs_core.setup import Request, open_model
 from gibbs_core.work import Work
 
@@ -23,10 +24,13 @@ def read_options(options: Namespace) -> tuple[Work, Request, tuple[Path, ...]]:
         tuple(file for path in inits for file in inits_from(path)),
     )
     if options.command == "sample":
+        settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
+        if options.step_size is not None:
+            settings["step_size"] = parse_step_size(options.step_size)
         request = replace(
             request,
             start=dict(options.init),
-            settings={name: value for name in _SETTINGS if (value := getattr(options, name)) is not None},
+            settings=settings,
             monitor=tuple(options.monitor),
             estimates=tuple(options.estimate),
         )

@@ -13,7 +13,9 @@ from gibbs_core.assess.meanwhile import Meanwhile
 from gibbs_core.diagnose.figures import LEVELS
 from gibbs_core.diagnose.table import HEADINGS
 from gibbs_core.diagnose.verdict import Verdict
+from gibbs_core.errors import listing
 from gibbs_core.job import Job
+from gibbs_core.summarise.acceptance import kept_acceptance
 from gibbs_gui.cli.assessment import Assessment, judged
 from gibbs_gui.cli.checks import Checked
 from gibbs_gui.cli.output import notebook_table, plain, progress_line, table
@@ -27,6 +29,7 @@ class Summary:
     verdict: Verdict
     seconds: float
     exact: dict[str, dict[str, float | None]]
+    acceptance: dict[str, dict[str, float | None]]
     fit: Assessment | None = None
 
     @classmethod
@@ -47,17 +50,20 @@ class Summary:
             }
             for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
-        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job))
+        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job), kept_acceptance(job.run))
 
     def as_json(self) -> dict[str, object]:
         verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}
         found = {"summary": self.figures, "exact": self.exact, "verdict": verdict, "sampling_seconds": self.seconds}
+        found |= {"acceptance": self.acceptance} if self.acceptance else {}
         return found | ({"fit": dict(self.fit)} if self.fit else {})
 
     def as_text(self) -> str:
         verdict = textwrap.fill(f"{self.verdict.heading}. {self.verdict.text}", 100)
         fit = [self.fit.text] if self.fit else []
-        return plain("\n\n".join([self.title, table([HEADINGS, *self.rows]), verdict, *fit]))
+        rates = listing(f"{name} {own['rate']:.0%}" for name, own in self.acceptance.items())
+        accepted = [textwrap.fill(f"Proposals accepted: {rates}.", 100)] if rates else []
+        return plain("\n\n".join([self.title, table([HEADINGS, *self.rows]), *accepted, verdict, *fit]))
 
     def as_html(self) -> str:
         return notebook_table([HEADINGS, *self.rows], self.verdict.text, self.title, f"{self.verdict.heading}.")

@@ -29,6 +29,7 @@ from gibbs_gui.tabs.posterior import PosteriorTab
 from gibbs_gui.tabs.predict import PredictTab
 from gibbs_gui.tabs.summary import SummaryTab
 from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.tabs.transitions import TransitionsTab
 from gibbs_gui.tabs.values import ValuesTab
 
 # Each tab's title, the question that it answers, and its views.
@@ -36,7 +37,7 @@ TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
     ("Chain", "What is the sampler doing?", (PlotTab,)),
     ("Posterior", "What is the answer?", (PosteriorTab, IntervalsTab, SummaryTab)),
     ("Data", "Does the model fit?", (PictureTab, ValuesTab, ChecksTab, FitsTab, PredictTab)),
-    ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab)),
+    ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab, TransitionsTab)),
     ("Model", "What is the model?", (ModelTab, GraphTab, DerivationTab)),
 )
 
@@ -51,6 +52,7 @@ class Deck(QTabWidget, ViewPart):
     def __init__(self, context: Context) -> None:
         super().__init__()
         self.session = context.session
+        self._awaited = ""  # the view that a gallery model opens on, until the model is there for it to suit
         self.groups = [Group(title, [kind(context) for kind in kinds]) for title, _, kinds in TABS]
         self.by_key = {view.key: view for group in self.groups for view in group.views}
         self.plot, self.editor, self.values = self.tab(PlotTab), self.tab(ModelTab), self.tab(ValuesTab)
@@ -110,6 +112,9 @@ class Deck(QTabWidget, ViewPart):
             self._show_plot()
         for index, group in enumerate(self.groups):
             self.setTabVisible(index, group.offer(self.session.setup))
+        if not self.session.waiting:
+            awaited, self._awaited = self._awaited, ""
+            self.show_tab(awaited)
 
     def _follow_draft(self) -> None:
         if draft := self.editor.draft:
@@ -135,6 +140,7 @@ class Deck(QTabWidget, ViewPart):
         wanted = gallery()[name_or_path].tab.lower() if name_or_path in gallery() else self.plot.key
         if wanted != self.plot.key or self.current is not self.editor:
             self.show_tab(wanted)
+        self._awaited = "" if wanted == self.plot.key or self.current.key == wanted else wanted
 
     def _show_mistake(self, error: InputError) -> None:
         saved = self.editor.saved

@@ -32,7 +32,7 @@ class User:
         self.actions = [self.command] * 8 + [self.tab, self.drag, self.setting] * 3
         self.actions += [self.open, self.slide, self.scrub, self.speed, self.plot, self.scheme, self.monitor]
         self.actions += [self.edit, self.estimate, self.export, self.save, self.reopen, self.picture]
-        self.actions += [self.control] * 3 + [self.layer, self.value]
+        self.actions += [self.control] * 3 + [self.step_size, self.layer, self.value]
         self.analysing = [self.push] * 3 + [self.page] * 2 + [self.rival, self.converge, self.keep, self.go_back]
         self.analysing += [self.rename, self.statistic, self.new_row, self.report]
         self.actions += self.analysing
@@ -106,6 +106,9 @@ class User:
 
     def scheme(self):
         self.session.set_scheme(self.random.choice(["systematic", "random", "blocked", "metropolis"]))
+
+    def step_size(self):
+        self.session.set_settings(step_size=self.random.choice([None, 1e-6, 0.5, 30.0, 1e9]))
 
     def monitor(self):
         if arrays := self.session.setup.prepared.recordable:
