@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array, evaluate
+from gibbs_core.algebra.evaluate import Array, Values, evaluate
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.exact.answer import Exact, Marginal, count_marginal
 from gibbs_core.exact.outlines import outlines
@@ -24,24 +24,35 @@ class SummedExact(Exact):
         return np.einsum(self.cells, list(range(self.cells.ndim)), list(kept))
 
     def marginal(self, i: int) -> Marginal:
-        x, share = self.axes[i], self.table(i)
-        mean = float(share @ x)
-        return count_marginal(x, share, mean, float(np.sqrt(share @ (x - mean) ** 2)))
+        return marginal_of(self.axes[i], self.table(i))
 
     def correlation(self, i: int, j: int) -> float | None:
-        x, y = (self.axes[k] - self.table(k) @ self.axes[k] for k in (i, j))
-        spread = np.sqrt((self.table(i) @ x**2) * (self.table(j) @ y**2))
-        return float(x @ self.table(i, j) @ y / spread) if spread > 1e-12 else None
+        return correlation_of(self.axes[i], self.axes[j], self.table(i, j))
 
     def outlines(self, i: int, j: int) -> list[Array]:
         return outlines(self.axes[i], self.axes[j], self.table(i, j), (True, True))
 
     def expectation(self, f: Expr) -> float | None:
         states = np.meshgrid(*self.axes, indexing="ij", sparse=True)
-        with np.errstate(all="ignore"):
-            terms = self.cells * evaluate(f, self.survey.at(states))
-            mean = float(terms[self.cells > 0].sum())
-        return mean if np.isfinite(mean) else None
+        return mean_of(f, self.survey.at(states), self.cells)
 
     def pieces(self) -> int:
         return count_pieces(self.cells > 0)
+
+
+def marginal_of(x: Array, share: Array) -> Marginal:
+    mean = float(share @ x)
+    return count_marginal(x, share, mean, float(np.sqrt(share @ (x - mean) ** 2)))
+
+
+def correlation_of(x: Array, y: Array, cells: Array) -> float | None:
+    down, across = cells.sum(axis=1), cells.sum(axis=0)
+    x, y = x - down @ x, y - across @ y
+    spread = np.sqrt((down @ x**2) * (across @ y**2))
+    return float(x @ cells @ y / spread) if spread > 1e-12 else None
+
+
+@np.errstate(all="ignore")
+def mean_of(f: Expr, values: Values, cells: Array) -> float | None:
+    mean = float(np.where(cells > 0, cells * evaluate(f, values), 0).sum())
+    return mean if np.isfinite(mean) else None

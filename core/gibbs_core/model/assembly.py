@@ -11,7 +11,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.cells import DERIVED, Cells
 from gibbs_core.model.plates import Names, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
-from gibbs_core.model.structure import Total
+from gibbs_core.model.structure import NodeTable, Total
 from gibbs_core.model.variables import Declared, Factor, Flaw, Parameter, Variable
 
 
@@ -26,6 +26,7 @@ class Assembly:
     undirected: dict[int, Factor] = field(default_factory=dict)  # those of them that are formulas in named scalars
     priors: list[Plate] = field(default_factory=list)
     declared: Declared = field(default_factory=Declared)
+    tables: dict[int, NodeTable] = field(default_factory=dict)  # of a network's nodes, whose plates are `factorised`
     parameters: dict[int, Parameter] = field(default_factory=dict)
     flaws: tuple[Flaw, ...] = ()
     script: Callable[[], tuple[Statement, ...]] | None = None  # the text as typed, where `statements` lack it

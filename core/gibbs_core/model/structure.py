@@ -1,4 +1,4 @@
-"""What ties several nodes together: a total that they must keep, or the neighbours of a Markov random field."""
+"""What ties several nodes together: a total that they must keep, a Markov random field, or a node's table."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.statements import Statement
+from gibbs_core.model.variables import Variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +38,23 @@ class Field:
     rank: int = 0
     centred: bool = False
     drawable: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Chances:
+    """A node's probabilities, along the last axis, at each combination of the states of those that it is `given`."""
+
+    node: int
+    given: tuple[int, ...]
+    probabilities: Array
+
+    @property
+    def scope(self) -> tuple[int, ...]:
+        return *self.given, self.node
+
+
+@dataclass(frozen=True, eq=False)
+class NodeTable(Chances):
+    """A node of a Bayesian network, given its parents."""
+
+    variable: Variable

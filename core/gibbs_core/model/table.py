@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from gibbs_core.algebra.expr import ZERO, Expr, add, call, number, symbol
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError
 from gibbs_core.model.model import Model
+from gibbs_core.model.plates import exactly
 from gibbs_core.model.undirected import undirected_graph
 from gibbs_core.model.variables import Domain, Factor, Variable, parse_number
 
@@ -52,3 +53,14 @@ class Table:
         cell = tuple(int(state[name]) for name in self.names)
         where = (f"{name} = {labels[k]}" for name, labels, k in zip(self.names, self.labels, cell, strict=True))
         return None if self.weights[cell] else f"the cell {', '.join(where)} is zero"
+
+
+def as_numbers(variables: Iterable[Variable], seen: Mapping[str, int]) -> dict[str, Expr]:
+    """Labels that are all numbers can be used as numbers in an estimate."""
+    definitions = {}
+    for v in variables:
+        with suppress(InputError):
+            numbers = np.array([parse_number(label, "") for label in v.labels])
+            varying = Expr("cell", (symbol(v.name),), Lookup(numbers))
+            definitions[v.name] = exactly(numbers[seen[v.name]]) if v.name in seen else varying
+    return definitions

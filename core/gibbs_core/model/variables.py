@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Values, evaluate_all
-from gibbs_core.algebra.expr import INFINITY, Expr
+from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, number
 from gibbs_core.algebra.printing import figure
 from gibbs_core.algebra.ranges import Facts
-from gibbs_core.errors import InputError, Place, listing
+from gibbs_core.errors import InputError, Place, listing, suggestion
 from gibbs_core.model.cells import Named
 
 
@@ -147,6 +147,24 @@ class Guess:
     family: str
     arguments: Mapping[str, Expr]
     place: Place
+
+
+def labelled_variable(name: str, labels: tuple[str, ...], place: Place | None = None) -> Variable:
+    return Variable(name, Domain(ZERO, number(len(labels) - 1), True, (True, True)), None, labels, place)
+
+
+def states_observed(variables: Sequence[Variable], evidence: Iterable[tuple[str, str]]) -> dict[str, int]:
+    """The number of each state that is named."""
+    known = {variable.name: variable for variable in variables}
+    found: dict[str, int] = {}
+    for name, text in evidence:
+        if name not in known:
+            raise InputError(f"There is no variable '{name}' to observe.{suggestion(name, known)}")
+        if found.setdefault(name, state := int(known[name].parse(text))) != state:
+            raise InputError(f"{name} is observed twice, in different states.")
+    if len(found) == len(known):
+        raise InputError("Every variable would be observed, which leaves nothing to sample.")
+    return found
 
 
 def facts_about(declared: list[Parameter | Variable]) -> Facts:

@@ -19,6 +19,7 @@ from gibbs_core.model.inits import inits_notes
 from gibbs_core.model.model import Model
 from gibbs_core.read.amounts import is_amount
 from gibbs_core.read.attachments import Attachment, data_from
+from gibbs_core.read.bif import read_bif
 from gibbs_core.read.bugs.grammar import read_script
 from gibbs_core.read.bugs.model import read_bugs
 from gibbs_core.read.cells import as_text, join_cells, read_cells, split_cells
@@ -34,7 +35,8 @@ KINDS = {
     **dict.fromkeys((".csv", ".tsv", ".xlsx"), "table"),
     **dict.fromkeys((".bug", ".bugs", ".jags", ".txt"), "bugs"),
 }
-SUFFIXES = {"density": ".density", "table": ".csv", "bugs": ".bug"}
+SUFFIXES = {"density": ".density", "table": ".csv", "bugs": ".bug", "network": ".bif"}
+LABELLED = ("table", "network")  # the kinds that take evidence, and no data
 UNTITLED = "untitled"
 
 
@@ -45,6 +47,7 @@ class Source:
     `notes` say how its file was read. Work saved in format 1 has draws from the rules of that time: `1:n-1` as JAGS
     reads it, and no query about a table's totals. `pinned` is then a digest of its text and data, and those rules
     hold until either is changed. A data block's `~` draws from the `seed`, and saved work keeps what it `simulated`.
+    `evidence` pairs each observed variable of a table or a network with its label.
     """
 
     name: str
@@ -56,6 +59,7 @@ class Source:
     pinned: str = field(default="", compare=False)
     seed: int = 1234
     simulated: Attachment | None = field(default=None, compare=False)
+    evidence: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Source:
@@ -64,7 +68,8 @@ class Source:
         source = cls(str(fields["name"]), str(fields["kind"]), str(fields["text"]), data, inits)
         pinned = str(fields["pinned"]) if "pinned" in fields else source._digest()
         kept = Attachment.from_dict(fields["simulated"]) if fields.get("simulated") else None
-        source = replace(source, seed=int(fields.get("seed", cls.seed)), simulated=kept)
+        evidence = tuple((str(name), str(state)) for name, state in fields.get("evidence", ()))
+        source = replace(source, seed=int(fields.get("seed", cls.seed)), simulated=kept, evidence=evidence)
         return replace(source, notes=tuple(map(str, fields.get("notes", ()))), pinned=pinned)
 
     @property
@@ -82,6 +87,23 @@ class Source:
                 return replace(self, simulated=Attachment.of(DataFile(*made)))
         return self
 
+    def observing(self, evidence: Sequence[tuple[str, str]]) -> Source:
+        """What it observes already stays, unless it is named again. An empty state releases a variable."""
+        if evidence and self.kind not in LABELLED:
+            raise InputError(f"Only a network or a table takes evidence. Give {self.name} its observations as data.")
+        named = {name for name, _ in evidence}
+        kept = (pair for pair in self.evidence if pair[0] not in named)
+        return replace(self, evidence=tuple(sorted({*kept, *(pair for pair in evidence if pair[1])})))
+
+    def without_stale_evidence(self) -> Source:
+        """An edit to the text may have taken away a variable that was observed, or its state."""
+        with suppress(InputError):
+            labelled = replace(self, evidence=()).read().labelled if self.evidence else ()
+            known = {(v.name, label.casefold()) for v in labelled for label in v.labels}
+            kept = tuple(pair for pair in self.evidence if (pair[0], pair[1].strip().casefold()) in known)
+            return self if kept == self.evidence else replace(self, evidence=kept)
+        return self
+
     @property
     def is_pinned(self) -> bool:
         return bool(self.pinned) and self.pinned == self._digest()
@@ -94,6 +116,8 @@ class Source:
             if self.kind == "table":
                 model = read_table(split_cells(self.text, "\t"), pinned).model(self.name, self.text)
                 model = _with_inits(model, inits)
+            elif self.kind == "network":
+                model = _with_inits(read_bif(self.text).model(self.name, self.text, self.evidence), inits)
             elif self.kind == "density":
                 model = _with_inits(read_density(self.text if pinned else plain(self.text), self.name, data), inits)
             else:
@@ -154,5 +178,5 @@ def save_source(source: Source, path: Path) -> None:
         rows = [[cell if is_amount(cell) else as_text(cell) for cell in row] for row in split_cells(text, "\t")]
         text = join_cells(rows, "\t" if path.suffix.lower() == ".tsv" else ",")
     with replacing(path) as partial:
-        # The byte-order mark tells spreadsheets, and our own reader, that this is UTF-8.
-        partial.write_text(text, "utf-8" if text.isascii() else "utf-8-sig")
+        # The byte-order mark tells spreadsheets, and our own reader, that this is UTF-8. pgmpy would trip on it.
+        partial.write_text(text, "utf-8" if text.isascii() or source.kind == "network" else "utf-8-sig")

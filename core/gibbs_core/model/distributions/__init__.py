@@ -11,12 +11,14 @@ from gibbs_core.model.distributions.distribution import Distribution, drawn_betw
 from gibbs_core.model.distributions.nonnegative import NONNEGATIVE
 from gibbs_core.model.distributions.real import REAL
 from gibbs_core.model.distributions.sized import SIZED
+from gibbs_core.model.distributions.tabulated import TABLE, TABULATED
 
 __all__ = [
     "ALIASES",
     "DISTRIBUTIONS",
     "OBSERVABLE",
     "SIZED",
+    "TABLE",
     "Distribution",
     "density",
     "drawn_between",
@@ -25,13 +27,15 @@ __all__ = [
 
 
 class _Registry(Mapping[str, Distribution]):
-    """One that takes vectors is found by its name and their length, as in "dnormmix 3", and is not listed."""
+    """TABLE is not listed. Nor is one that takes vectors, which goes by its name and their length: "dnormmix 3"."""
 
     _listed = REAL | NONNEGATIVE | COUNTS
 
     def __getitem__(self, name: str) -> Distribution:
         if name in self._listed:
             return self._listed[name]
+        if name == TABLE:
+            return TABULATED
         stem, _, length = str(name).partition(" ")
         if not length.isdigit():
             raise KeyError(name)
