@@ -16,6 +16,7 @@ from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import updates_of
 from gibbs_gui.cli.output import note, plain, say, say_json
 from gibbs_gui.cli.request import read_options
+from gibbs_gui.cli.transitions import transitions_of, transitions_text
 
 
 class Explanation(dict[str, dict[str, Any]]):
@@ -58,6 +59,8 @@ class Explanation(dict[str, dict[str, Any]]):
             blocks.append("\n".join(["Updates under the default scheme:", *lines]))
         for name, check in self["guesses"].items():
             blocks.append(f"Your guess for {name} is {'right' if check['right'] else 'wrong'}. {check['why']}")
+        if "transitions" in self:
+            blocks.append(transitions_text(self["transitions"]))
         return plain("\n\n".join(blocks))
 
 
@@ -77,7 +80,11 @@ def _fields(page: Page) -> dict[str, Any]:
 def main(options: Namespace) -> int:
     work, request, _ = read_options(options)
     homework = is_homework(work.view, getattr(options, "homework", None))
-    found = Explanation.of(target_of(request.applied_to(work), note=note), homework)
+    target = target_of(request.applied_to(work), note=note)
+    matrix = transitions_of(target, work.guessed, homework) if getattr(options, "transitions", False) else None
+    found = Explanation.of(target, homework)
+    if matrix:
+        found["transitions"] = matrix
     if options.json:
         say_json(found)
     else:
