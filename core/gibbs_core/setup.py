@@ -16,7 +16,7 @@ from gibbs_core.model.recorded import top_level, unknown_arrays
 from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
-from gibbs_core.read.models import open_source
+from gibbs_core.read.models import LABELLED, open_source
 from gibbs_core.run.run import Run, fits_in_memory
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
@@ -46,14 +46,16 @@ class Request:
     settings: Mapping[str, Any] = field(default_factory=dict)  # those fields of Settings that were given
     monitor: tuple[str, ...] = ()
     estimates: tuple[str, ...] = ()
+    evidence: tuple[tuple[str, str], ...] = ()
 
     def applied_to(self, work: Work) -> Work:
         """All that can be done before the model is read. A saved run stays if its model does."""
         source = replace(work.source, data=self.data or work.source.data, inits=self.inits or work.source.inits)
         if self.settings.get("seed", -1) >= 0 and work.settings is NEW and source.simulates:
             source = replace(source, seed=self.settings["seed"])
-        if self.data and source.kind == "table":
-            raise InputError(f"Data files are for densities and BUGS models, and {source.name} is a table.")
+        if self.data and source.kind in LABELLED:
+            raise InputError(f"Data files are for densities and BUGS models, and {source.name} is a {source.kind}.")
+        source = source.observing(self.evidence)
         parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in self.parameters.items()}}
         return replace(
             work,

@@ -30,6 +30,7 @@ class Summary:
     seconds: float
     exact: dict[str, dict[str, float | None]]
     acceptance: dict[str, dict[str, float | None]]
+    evidence: dict[str, str]
     fit: Assessment | None = None
 
     @classmethod
@@ -39,6 +40,8 @@ class Summary:
         settings = job.run.settings
         chains = f"{settings.chains} chains" if settings.chains > 1 else "1 chain"
         title = f"{job.work.source.name}: {chains} of {found.draws:,} draws, after a burn-in of {settings.burn_in:,}"
+        seen = job.run.target.model.observed_labels
+        title += f", given {listing((f'{name} = {label}' for name, label in seen.items()), 12)}" if seen else ""
         figures = {
             quantity.name: {
                 **{
@@ -50,12 +53,14 @@ class Summary:
             }
             for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
-        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job), kept_acceptance(job.run))
+        accepted = kept_acceptance(job.run)
+        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job), accepted, seen)
 
     def as_json(self) -> dict[str, object]:
         verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}
         found = {"summary": self.figures, "exact": self.exact, "verdict": verdict, "sampling_seconds": self.seconds}
         found |= {"acceptance": self.acceptance} if self.acceptance else {}
+        found |= {"evidence": self.evidence} if self.evidence else {}
         return found | ({"fit": dict(self.fit)} if self.fit else {})
 
     def as_text(self) -> str:

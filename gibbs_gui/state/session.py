@@ -14,7 +14,7 @@ from PySide6.QtCore import QObject, Signal
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.gallery import gallery
-from gibbs_core.read.models import Source, open_source
+from gibbs_core.read.models import LABELLED, Source, open_source
 from gibbs_core.read.values import Element
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
@@ -57,6 +57,7 @@ class Session(QObject):
         self.waiting = False  # the model that was opened last cannot run yet, so `setup` is of an earlier one
         self.may_drop_run: Callable[[str], bool] = lambda _: True
         self.may_change_model: Callable[[str], bool] = lambda _: True
+        self.has_unapplied_text: Callable[[], bool] = lambda: False
         self.homework = Homework(self)
         self.discarded.connect(self.homework.hide_all)
         self.opened.connect(self._wait)
@@ -111,7 +112,7 @@ class Session(QObject):
         self.loader.start(partial(edited, None if self.waiting else self.setup, source, guessed), "Compiling the model")
 
     def revise(self, draft: Source) -> None:
-        """Takes the draft's data, and its text too if no model is running."""
+        """Takes the draft's data, and its text too if no model is running. A network or a table is taken whole."""
         self._typed = draft
         self._revise()
 
@@ -157,6 +158,8 @@ class Session(QObject):
             return
         if records_too_much(self.setup.model, settings):
             self._recompile(self.setup, settings, "Recording less, to fit in memory,")
+        elif settings.scheme != self.setup.settings.scheme:
+            self._recompile(self.setup, settings, "Changing the scheme")
         else:
             self._adjust(replace(self.setup, settings=settings))
 
@@ -224,7 +227,8 @@ class Session(QObject):
         self._typed, self._moves, self._dragged = None, {}, typed is None
         source = old.prepared.source if old else typed
         if source and self._allowed("Changing the data", same_model=False):
-            source = replace(source, data=typed.data) if typed else source
+            if typed:
+                source = typed if typed.kind in LABELLED else replace(source, data=typed.data)
             self.loader.start(partial(revised, old, source, moves), "" if moves else "Reading the data")
 
     def _wait(self) -> None:

@@ -179,7 +179,8 @@ def prepare(
         not all(check.right for check in check_guesses(target, progress)),
         _recordable(model),
         {name: variables for name, variables in model.arrays_recorded.items() if len(variables) > 1},
-        any((model.graph.kind[array.addresses] == CONSTANT).any() for array in model.graph.cells.arrays.values()),
+        not model.labelled
+        and any((model.graph.kind[array.addresses] == CONSTANT).any() for array in model.graph.cells.arrays.values()),
         bool(pictured(model.graph)),
         bool(Observations(model.graph).size),
         unreached(model.graph),

@@ -15,7 +15,7 @@ from gibbs_core.read import density_text
 from gibbs_core.read.bugs.model import names_lacking
 from gibbs_core.read.cells import join_cells, split_cells
 from gibbs_core.read.language import source_of_text
-from gibbs_core.read.models import Source
+from gibbs_core.read.models import LABELLED, Source
 from gibbs_core.summarise.explain import MOST_LISTED, first_formulas
 from gibbs_core.summarise.homework import hint
 from gibbs_core.target.guesses import Check, check_guesses
@@ -37,9 +37,10 @@ from gibbs_resources import manual
 _HINTS = {
     "density": "To check a conditional of your own, add a line such as: guess x ~ normal(mean = y/2, var = 0.75)",
     "table": "Type in the cells, or paste from a spreadsheet. The corner names the variables: rows/columns.",
+    "network": "Edit the nodes and their tables here. To observe a state, click it under Chain > Network.",
     "bugs": "To check a conditional of your own, add a line such as: guess b ~ gamma(shape = 1 + sum(y), rate = n)",
 }
-_PAGES = {"density": "models.md", "table": "models.md#tables", "bugs": "from-jags.md"}
+_PAGES = {"density": "models.md", "table": "models.md#tables", "bugs": "from-jags.md", "network": "networks.md"}
 _AS_DATA = "This sheet is read as a table of joint probabilities or counts. Are its rows observations instead?"
 _OTHER_LANGUAGE = {
     ("density", "bugs"): "This text is BUGS, but the model is a density. Paste it into File > New BUGS model.",
@@ -95,6 +96,8 @@ class ModelTab(Tab):
         self._applying = self._apply_when_ready = False
         self._refused: Source | None = None  # the text that the banner is about
         self._parameters: object = None
+        self._running: Source | None = None
+        session.has_unapplied_text = self._is_unapplied
         self._editors = QStackedWidget()
         self._editors.addWidget(self.editor)
         self._editors.addWidget(self.grid)
@@ -141,6 +144,7 @@ class ModelTab(Tab):
     def load(self, source: Source) -> None:
         self.saved, self._applying, self._apply_when_ready = source, False, False
         self._refused = self._reading = None
+        self._running = self.session.setup.prepared.source if self.session.setup and not self.session.waiting else None
         self.task.cancel()
         self.status.say("", "faint")  # all that was said was of another model
         self.editor.underline(None)
@@ -149,7 +153,7 @@ class ModelTab(Tab):
         self.notes.hide()
         self._show_findings()
         self.data.show_files(Attached(source.data, source.inits))
-        self.data.setVisible(source.kind != "table")
+        self.data.setVisible(source.kind not in LABELLED)
         self._editors.setCurrentWidget(self.grid if source.kind == "table" else self.editor)
         if source.kind == "table":
             self.grid.cells.load(split_cells(source.text, "\t"))
@@ -195,7 +199,21 @@ class ModelTab(Tab):
             self.task.cancel()
             self.session.use(draft, guessed)
 
+    def _is_unapplied(self) -> bool:
+        return bool(self._running and (draft := self.draft) and draft.text != self._running.text)
+
+    def _follow_cards(self) -> None:
+        """The draft takes on the evidence and the tables that are changed in the network view."""
+        assert self.session.setup is not None
+        was_applied, now = self._running and not self._is_unapplied(), self.session.setup.prepared.source
+        before, self._running = self._running, now
+        if self.saved and self.saved.kind == now.kind and not self.session.waiting:
+            self.saved = replace(self.saved, evidence=now.evidence)
+            if now.kind == "network" and was_applied and before and before.text != now.text:
+                self.editor.replace_text(now.text)
+
     def _follow_session(self) -> None:
+        self._follow_cards()
         if self._applying:
             self._applying = False
             assert self.session.setup is not None
@@ -280,7 +298,7 @@ def _read(source: Source, running: Setup | None, progress: Progress) -> Reading 
                 advice := _OTHER_LANGUAGE.get((source.kind, source_of_text(source.text).kind))
             ):
                 return Mistake(InputError(advice), [])
-        return Mistake(error, _lacking(source) if source.kind != "table" else [])
+        return Mistake(error, _lacking(source) if source.kind not in LABELLED else [])
 
 
 def _target(source: Source, running: Setup | None) -> Target:
@@ -290,7 +308,7 @@ def _target(source: Source, running: Setup | None) -> Target:
     if running and (kept := kept_parameters(running, source)):
         with suppress(InputError):  # the new text may not allow the old values
             return open_target(source, kept)
-    return open_target(source)
+    return open_target(source.without_stale_evidence())
 
 
 def _lacking(source: Source) -> list[str]:

@@ -42,7 +42,7 @@ class Graph:
         self.declared, self.parameters = assembly.declared, assembly.parameters
         self.parameter_names = frozenset(parameter.name for parameter in self.parameters.values())
         self.undirected = assembly.undirected
-        self.priors = assembly.priors
+        self.priors, self.tables = assembly.priors, assembly.tables
         self.cells, self.names, self.vectors = assembly.cells, assembly.names, assembly.vectors
         cells, size = self.cells, self.cells.size
         self.totals = [total for total in assembly.totals if not total.counts]
@@ -217,7 +217,11 @@ class Graph:
         return np.asarray(sum_of_logs(plate.columns.evaluate([f.log for f in plate.factors] or [ZERO], state, rows)))
 
     def show(self, address: int, value: float) -> str:
-        return self.declared[address].show(value) if address in self.declared else figure(value)
+        return variable.show(value) if (variable := self.variable_at(address)) else figure(value)
+
+    def variable_at(self, address: int) -> Variable | None:
+        """If the text declares its range, or its states."""
+        return self.tables[address].variable if address in self.tables else self.declared.get(address)
 
     def describe(self, state: Array, addresses: Array, most: int = 8) -> str:
         """'x = 1 and y = 2', cut short where there are many."""
@@ -261,6 +265,8 @@ def ranges_of(assembly: Assembly, parts: Sequence[Unit | Vector]) -> Ranges:
         ranges.low[at], ranges.high[at] = known.ranges[item.name]
         ranges.integer[at] = item.domain.integer
         ranges.nonzero[at] = isinstance(item, Variable) and not item.domain.integer
+    for at in (at for at in assembly.tables if assembly.cells.kind[at] == UNKNOWN):
+        ranges.low[at], ranges.high[at], ranges.integer[at] = 0, len(assembly.tables[at].variable.labels) - 1, True
     for part in parts:
         ranges.learn(part)
     return ranges

@@ -44,6 +44,8 @@ class Model:
     constants: tuple[Constant, ...] = ()
     changed: Mapping[str, float] = field(default_factory=dict)  # the constants that the graph has at other values
     reread: Callable[[Mapping[str, float]], Model] | None = None
+    labelled: tuple[Variable, ...] = ()  # the variables that have labels, observed or not
+    evidence: Mapping[str, int] = field(default_factory=dict)  # the state of those that are observed
     simulated: tuple[str, dict[str, Array]] | None = None  # by a data block, with a digest of all that they depend on
 
     @cached_property
@@ -66,7 +68,7 @@ class Model:
         for name, own in self.arrays_recorded.items():
             addresses = self.recorded[own]
             labels, integer = graph.cells.arrays[name].labels(addresses), graph.ranges.integer[addresses].tolist()
-            v = graph.declared.arrays.get(graph.cells.arrays[name])
+            v = graph.variable_at(graph.cells.arrays[name].base)
             for i, label, whole in zip(own, labels, integer, strict=True):
                 found[i] = (
                     Variable(label, v.domain, v.start, v.labels, v.place)
@@ -101,6 +103,10 @@ class Model:
     def is_table(self) -> bool:
         return all(variable.labels for variable in self.variables)
 
+    @property
+    def observed_labels(self) -> dict[str, str]:
+        return {v.name: v.labels[self.evidence[v.name]] for v in self.labelled if v.name in self.evidence}
+
     @cached_property
     def joint(self) -> Joint | None:
         return joint_of(self.graph)
@@ -115,7 +121,7 @@ class Model:
 
     def parse(self, name: str, text: str) -> float:
         """A node's value as a user types it, which may be a label."""
-        declared = {variable.name: variable for variable in self.graph.declarations}
+        declared = {variable.name: variable for variable in (*self.graph.declarations, *self.labelled)}
         return declared.get(name, Variable(name, _REAL)).parse(text)
 
     def bind(self, settings: Mapping[str, float] | None = None) -> dict[str, float]:

@@ -54,8 +54,8 @@ def addresses_named(graph: Graph, text: str) -> Array:
 
     Elements that nothing defines are left out, and so are those of `y` that were observed.
     """
-    if graph.cells.arrays.get(text) in graph.declared.arrays:  # a table's names are free text
-        return graph.cells.arrays[text].addresses
+    if (array := graph.cells.arrays.get(text)) and graph.variable_at(array.base):  # a table's names are free text
+        return array.addresses
     found = re.fullmatch(r"([^\[\]]+)(?:\[([\d:,]*)\])?", re.sub(r"\s", "", text))
     array = found and graph.cells.arrays.get(found[1])
     if not found or not array:

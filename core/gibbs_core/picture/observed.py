@@ -89,6 +89,8 @@ class Observed:
 
 def pictured(graph: Graph) -> list[Observed]:
     """Observed arrays, with the largest first, and then the two-way arrays of unknowns."""
+    if graph.tables:
+        return []
     modelled, data, lattices = _modelled(graph), [], []
     censored = np.zeros(len(modelled), bool)
     for vector in (vector for vector in graph.vectors if vector.law == "dinterval"):

@@ -14,6 +14,7 @@ from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, 
 from gibbs_core.summarise.moments import Moments, PairMoments
 from gibbs_core.summarise.moves import Moves, Stored, moves_of
 from gibbs_core.summarise.plotted import Values, few_values
+from gibbs_core.summarise.shares import Shares
 from gibbs_core.summarise.step import Step, replay_step
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
 from gibbs_core.summarise.trial import Trial
@@ -119,6 +120,7 @@ class Snapshot:
     stored: Stored | None  # the part of the run that has no steps, if any
     state: Array | None  # the whole of the first chain's, unless the sweep is shown as stored
     acceptance: Acceptance | None
+    label_shares: list[Array]  # of every variable, if all have labels
 
 
 class Summariser:
@@ -135,6 +137,7 @@ class Summariser:
         self._rough: tuple[object, Rough] = None, _NO_TRIAL
         self._tracers: dict[int, Tracer] = {}
         self._step: tuple[object, Step] | None = None
+        self._label_shares = Shares(run) if run.target.model.is_table else None
         self._stored = Stored(run.stored_until, run.rows, run.sampler.updates) if run.stored_until else None
 
     def snapshot(self, view: View, exact: Exact | None) -> Snapshot:
@@ -187,6 +190,7 @@ class Summariser:
             self._stored,
             first.state,
             recent_acceptance(run, view.steps),
+            self._label_shares.over(rows) if self._label_shares else [],
         )
 
     def _tried(self, view: View, exact: Exact, truth: Truth) -> Rough:

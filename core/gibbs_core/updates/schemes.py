@@ -14,6 +14,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
+from gibbs_core.updates.bucket_elimination import BucketElimination
 from gibbs_core.updates.collapsed import Collapsed
 from gibbs_core.updates.collapsed_labels import CollapsedLabels
 from gibbs_core.updates.conjugate import Conjugate
@@ -80,6 +81,7 @@ SCHEMES = {
         "Draw linked variables together.",
         (
             (CollapsedLabels,),
+            (BucketElimination,),
             (ForwardBackward,),
             (GaussianBlock,),
             (Laplace,),
