@@ -18,6 +18,8 @@ _DENSITY = (
 def source_of_text(text: str, name: str = "model") -> Source:
     """Text that is in neither language is taken for a table, unless it has the look of a BUGS statement."""
     code = re.sub(r"#.*", "", text := re.sub(r"\r\n?", "\n", text))
+    if re.search(r"\btype\s++discrete\b", code):
+        return Source(name, "network", text)
     if re.search(_BLOCK, code):
         return Source(name, "bugs", text)
     if re.search(_DENSITY, code, re.MULTILINE):
