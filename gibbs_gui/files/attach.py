@@ -15,7 +15,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.density_text import names_lacking
 from gibbs_core.read.gallery import gallery
-from gibbs_core.read.models import KINDS, SUFFIXES, UNTITLED, Source
+from gibbs_core.read.models import KINDS, LABELLED, SUFFIXES, UNTITLED, Source
 from gibbs_core.read.starter import starter_for
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.files.opening import Opener
@@ -82,11 +82,11 @@ class Attacher(QObject):
 
     @property
     def _takes_files(self) -> bool:
-        return self.editor.saved is not None and self.editor.saved.kind != "table"
+        return self.editor.saved is not None and self.editor.saved.kind not in LABELLED
 
     def _ask(self, title: str) -> list[Path]:
         if not self._takes_files:
-            self.session.problem.emit(InputError("Data and inits are for densities and BUGS models, not tables."))
+            self.session.problem.emit(InputError("Data and inits are for densities and BUGS models."))
             return []
         writer = self.opener.writer
         names, _ = QFileDialog.getOpenFileNames(writer.window, title, str(writer.folder), DATA_FILTER)
@@ -100,7 +100,7 @@ class Attacher(QObject):
         if source.kind == "table":
             self.editor.sheet_offer.show()
             self.opener.writer.said.emit("Opened as a table. If it holds data for a model, choose Model > Use as data.")
-        elif not source.data and any(words & file.shapes.keys() for file in files):
+        elif self._takes_files and not source.data and any(words & file.shapes.keys() for file in files):
             self.editor.data.offer_again(files)
 
     def _use_again(self) -> None:
@@ -133,7 +133,7 @@ def _is_model(path: Path) -> bool:
     """WinBUGS keeps models and data alike in .txt files, so one of those is known by what it holds."""
     suffix = path.suffix.lower()
     if suffix != ".txt":
-        return suffix == WORK_SUFFIX or KINDS.get(suffix) in ("bugs", "density")
+        return suffix == WORK_SUFFIX or KINDS.get(suffix) in ("bugs", "density", "network")
     try:
         with path.open("rb") as file:
             head = re.sub(rb"\0|#.*", b"", file.read(100_000))

@@ -40,7 +40,7 @@ def same_model(first: Work, second: Work) -> bool:
     mine, theirs = (
         ([file.content for file in work.source.data], work.source.seed, work.parameters) for work in (first, second)
     )
-    return same_text(first.source, second.source) and mine == theirs
+    return same_text(first.source, second.source) and mine == theirs and first.source.evidence == second.source.evidence
 
 
 def same_run(first: Work, second: Work) -> bool:
@@ -76,6 +76,7 @@ def name_for(work: Work, defaults: Mapping[str, float], fits: Sequence[KeptFit])
     alike = (stem for stem, fit in zip(stems, fits, strict=True) if same_text(fit.work.source, work.source))
     stem = next(alike, None) or _new_stem(PurePath(work.source.name).stem, stems)
     changes = [f"{name} = {figure(x)}" for name, x in work.parameters.items() if x != defaults.get(name, x)]
+    changes += [f"{name} = {state}" for name, state in work.source.evidence]
     changes += ["data edited"] if unedited(work.source) != work.source else []
     return unused(f"{stem} ({', '.join(changes)})" if changes else stem, (fit.name for fit in fits))
 
