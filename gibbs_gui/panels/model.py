@@ -1,66 +1,74 @@
-"""The model picker, with a few lines on what to watch."""
+"""The model's name, which opens the gallery, with a few lines on what to watch."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QStandardItem, QStandardItemModel
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QAction, QPaintEvent
+from PySide6.QtWidgets import QPushButton, QSizePolicy, QStyle, QStyleOptionComboBox, QStylePainter, QWidget
 
 from gibbs_core.read.gallery import gallery
 from gibbs_gui.state.session import Session
-from gibbs_gui.widgets.choice import Choice
-from gibbs_gui.widgets.labels import Label, column
+from gibbs_gui.widgets.gallery import GalleryDialog
+from gibbs_gui.widgets.labels import Label, column, described
 
 _OWN_LESSON = "Your own model. The Model tab shows its text, and how each conditional follows from it."
 _HOMEWORK = "Homework: work out each conditional, and check it with a guess in the Model tab."
 
 
+class NameButton(QPushButton):
+    """It looks like the lists below it, and a long name does not widen the column."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        described(self, "Model", "Choose a model from the gallery")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option, name = QStyleOptionComboBox(), self.text().replace("&&", "&")
+        option.initFrom(self)
+        option.currentText = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, self.width() - 30)
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+
 class ModelPicker(QWidget):
+    """The `gallery` is made when it is first asked for. It offers the `commands` that open a file or begin a model."""
+
     chosen = Signal(str)
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.picker = Choice("Model", "Choose a model from the gallery")
+        self.commands: Mapping[str, QAction] = {}
+        self.gallery: GalleryDialog | None = None
+        self.name = NameButton()
         self.lesson = Label(role="faint", wrap=True)
-        self._items = QStandardItemModel(self)
-        groups = dict.fromkeys(exhibit.group for exhibit in gallery().values())
-        bold = self.font()
-        bold.setBold(True)
-        for group in groups:
-            heading = QStandardItem(group)
-            heading.setFlags(Qt.ItemFlag.NoItemFlags)
-            heading.setFont(bold)
-            self._items.appendRow(heading)
-            for exhibit in (e for e in gallery().values() if e.group == group):
-                item = QStandardItem(exhibit.title)
-                item.setData(exhibit.name, Qt.ItemDataRole.UserRole)
-                self._items.appendRow(item)
-        self._gallery_rows = self._items.rowCount()
-        self.picker.setModel(self._items)
-        self.picker.activated.connect(self._choose)
-        self.setLayout(column(Label("Model", "heading"), self.picker, self.lesson))
+        self.name.clicked.connect(self.browse)
+        self.setLayout(column(Label("Model", "heading"), self.name, self.lesson))
         session.homework.changed.connect(self.refresh)
         session.changed.connect(self.refresh)
         session.loader.busy_changed.connect(self.refresh)
+
+    def browse(self) -> None:
+        if self.gallery is None:
+            new = [action for name, action in self.commands.items() if name.startswith("new ")]
+            self.gallery = GalleryDialog(self, self.commands.get("open"), new)
+            self.gallery.chosen.connect(self.chosen)
+        self.gallery.offer(self.session.setup.prepared.source.name if self.session.setup else "")
 
     def refresh(self) -> None:
         if self.session.setup is None or self.session.loader.busy:
             return
         prepared = self.session.setup.prepared
-        own = [] if prepared.exhibit else [_title(prepared.source.name)]
-        if own != [self.picker.itemText(i) for i in range(self._gallery_rows, self.picker.count())]:
-            self._items.setRowCount(self._gallery_rows)
-            self.picker.addItems(own)
-        self.picker.setCurrentIndex(
-            self.picker.findData(prepared.exhibit.name) if prepared.exhibit else self._gallery_rows
-        )
+        title = prepared.exhibit.title if prepared.exhibit else _title(prepared.source.name)
+        self.name.setText(title.replace("&", "&&"))  # or else it would make a shortcut
+        self.name.setAccessibleDescription(title)
         lesson = prepared.exhibit.lesson if prepared.exhibit else _OWN_LESSON
         self.lesson.setText(_HOMEWORK if self.session.homework.active else lesson)  # a lesson may give the answer
-
-    def _choose(self) -> None:
-        if name := self.picker.currentData():
-            self.chosen.emit(name)
 
 
 def _title(name: str) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.comparison import LAGS, Trial
-from gibbs_core.updates.schemes import SCHEMES
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, describe_pair, set_range, settled
 from gibbs_gui.plots.diagnostics import draw_level
@@ -105,7 +104,7 @@ class ComparePlots(Canvas):
             sketch.dots(marks.jittered(path[entry.updates :: entry.updates], variables), tint(c.draws, 0.85), 4.5)
         marks.draw_start(sketch, path[0])
         if self.legend.exporting:  # on screen, the box above it names the scheme
-            sketch.text(8, 0, SCHEMES[entry.scheme].title, c.ink, backed=True)
+            sketch.text(8, 0, entry.title, c.ink, backed=True)
         if len(path) > 1 and self.legend.shows("current"):
             sketch.marker(path[-1], 4.5, c.conditional, c.paper)
 

@@ -6,20 +6,29 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from PySide6.QtWidgets import QStackedWidget
+
 from gibbs_core.algebra.printing import figure
+from gibbs_core.derive.allocation import allocation_in, counts_of
 from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Trial, try_scheme
 from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
+from gibbs_core.picture import planned
+from gibbs_core.picture.scene import Choice
+from gibbs_core.picture.sweeps import Sweeps, sweeps_of
 from gibbs_gui.plots.compare import ComparePlots
+from gibbs_gui.plots.pictures.beside import PicturesBeside
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import SchemeChoice
-from gibbs_gui.widgets.labels import Label, column, grid, row
+from gibbs_gui.widgets.labels import Label, check_box, column, grid, row
 
 _MOST_RECORDED = 5_000
-_AT_FIRST = 100  # sweeps on show, until the run begins
+_AT_FIRST, _PICTURED_AT_FIRST = 100, 10  # sweeps on show, until the run begins
 _RIVALS = ("blocked", "direct", "metropolis")
+
+Result = tuple[list[Trial], list[Sweeps]]
 
 
 class CompareTab(ExperimentTab):
@@ -30,7 +39,12 @@ class CompareTab(ExperimentTab):
         super().__init__(context)
         self.choices = SchemeChoice("Left scheme"), SchemeChoice("Right scheme")
         self.scores = Label(wrap=True), Label(wrap=True)
-        self.plots = ComparePlots()
+        self.depiction = context.depiction
+        self.plots, self.pictures = ComparePlots(), PicturesBeside()
+        self.data_box = check_box("Data", "Show the data", "Show each chain at work on the data, in place of its path")
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.plots)
+        self._stack.addWidget(self.pictures)
         self.reading = Label(role="faint")
         self.reading.setMinimumWidth(self.fontMetrics().horizontalAdvance("First 0000 sweeps"))
         heads = grid()
@@ -42,28 +56,39 @@ class CompareTab(ExperimentTab):
             self.choices[side].activated.connect(self.refresh)
         layout = column(
             column(heads, margin=8),
-            self.plots,
-            column(row(self.reading, self.slider), self.note, margin=8),
+            self._stack,
+            column(row(self.reading, self.slider, self.data_box), self.note, margin=8),
             spacing=0,
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.session.model_changed.connect(self._offer_schemes)
+        self.data_box.toggled.connect(self._switch)
 
     @property
     def horizon(self) -> int:
-        return SHOWN_SWEEPS
+        return min((len(side.marks) - 1 for side in self.pictures.sides), default=SHOWN_SWEEPS)
 
-    def options(self) -> tuple[str, ...]:
-        return tuple(choice.currentData() for choice in self.choices)
+    @property
+    def schemes(self) -> list[str]:
+        return [choice.currentData() for choice in self.choices]
+
+    @property
+    def pictured(self) -> Choice | None:
+        return self.depiction.choice if self.data_box.isChecked() else None
+
+    def options(self) -> tuple[object, ...]:
+        return *self.schemes, self.pictured
 
     def capture(self, model: Model) -> dict[str, Any]:
-        return {"schemes": list(self.options()), "sweeps": int(self.sweep)}
+        return {"schemes": self.schemes, "sweeps": int(self.sweep), "data": self.data_box.isChecked()}
 
     def restore(self, name: str, value: Any, model: Model) -> None:
         assert self.session.setup is not None
         if name == "sweeps":
             self.choose_sweep(int(value))
+        elif name == "data":
+            self.data_box.setChecked(value is True and self.session.setup.prepared.has_picture)
         elif name == "schemes":
             for choice, scheme in zip(self.choices, map(str, value), strict=True):
                 if choice.findData(scheme) >= 0 and scheme not in self.session.setup.prepared.obstacles:
@@ -71,15 +96,19 @@ class CompareTab(ExperimentTab):
 
     def obstacle(self, frame: Frame) -> str:
         why = f"This stores two more runs. Record at most {_MOST_RECORDED:,} variables (Run > Record)."
-        return why if len(frame.setup.model.variables) > _MOST_RECORDED else ""
+        model = frame.setup.model
+        return why if len(model.variables) > _MOST_RECORDED and not counts_of(model.graph) else ""
 
-    def work(self, frame: Frame) -> Callable[[Progress], list[Trial]]:
-        return partial(_compare, frame, self.options())
+    def work(self, frame: Frame) -> Callable[[Progress], Result]:
+        return partial(_compare, frame, self.schemes, self.pictured)
 
-    def show_result(self, frame: Frame, result: list[Trial] | None) -> None:
-        self.plots.show_entries(frame, result or [])
+    def show_result(self, frame: Frame, result: Result | None) -> None:
+        trials, sides = result or ([], [])
+        if not self.data_box.isChecked():
+            self.plots.show_entries(frame, trials)
+        self.pictures.show_sides(sides)
         for side, score in enumerate(self.scores):
-            entry = result and result[side]
+            entry = trials and trials[side]
             if entry and entry.ess_per_sweep and entry.ess_per_second:
                 score.setText(
                     f"ESS per sweep: {figure(entry.ess_per_sweep, 2)}\n"
@@ -87,27 +116,41 @@ class CompareTab(ExperimentTab):
                 )
             else:
                 score.setText("ESS is not defined\n" if entry else "\n")
+            if entry and entry.accepted is not None:
+                size = frame.setup.settings.step_size
+                steps = f"steps of size {figure(size)}" if size else "tuned steps"
+                score.setText(f"{score.text().strip()}\nAccepted: {entry.accepted:.0%}, with {steps}")
+        named = trials and trials[0].subject
         self.note.say(
             "Both leave the same start. ESS is how many independent draws a long run of one chain is worth."
+            + (f" Here it is that of {trials[0].subject}, which label switching cannot spoil." if named else "")
             + (" These use the derived conditionals, not your guesses." if frame.setup.prepared.guessed else ""),
             "faint",
         )
 
     def _offer_schemes(self) -> None:
         assert self.session.setup is not None
-        obstacles = self.session.setup.prepared.obstacles
+        prepared = self.session.setup.prepared
+        obstacles = prepared.obstacles
         self.choices[0].show_scheme("systematic", obstacles)
         self.choices[1].show_scheme(next(name for name in _RIVALS if name not in obstacles), obstacles)
-        self.choose_sweep(_AT_FIRST)
+        self.data_box.setVisible(prepared.has_picture)
+        self.data_box.setChecked(topics := bool(allocation_in(prepared.target.model.graph)))
+        self.choose_sweep(_PICTURED_AT_FIRST if topics else _AT_FIRST)
+
+    def _switch(self, pictured: bool) -> None:
+        self._stack.setCurrentWidget(self.pictures if pictured else self.plots)
+        self.refresh()
 
     def show_sweep(self, sweep: float) -> None:
         whole = int(sweep)
         self.reading.setText({0: "At the start", 1: "First sweep"}.get(whole, f"First {whole} sweeps"))
         self.plots.show_sweeps(sweep)
+        self.pictures.show_sweep(whole)
 
 
-def _compare(frame: Frame, schemes: tuple[str, ...], progress: Progress) -> list[Trial]:
-    return [
-        try_scheme(frame.draws.target, frame.setup.settings, scheme, frame.snapshot.view.pair, progress)
-        for scheme in schemes
-    ]
+def _compare(frame: Frame, schemes: list[str], pictured: Choice | None, progress: Progress) -> Result:
+    target, pair = frame.draws.target, frame.snapshot.view.pair
+    trials = [try_scheme(target, frame.setup.settings, scheme, pair, progress) for scheme in schemes]
+    plan = pictured and planned(target, pictured)
+    return trials, [sweeps_of(trial, plan[2], progress) for trial in trials] if plan else []

@@ -49,10 +49,7 @@ def test_apply_keeps_parameters_and_stays_for_a_wrong_guess(app):
     window.opener.apply()
     app.settle()
     assert window.tabs.editor.isVisible() and app.session.setup.parameters["rho"] == 0.25
-    assert (
-        window.workspace.picker.picker.currentText() == "Bivariate normal (edited)"
-        and "(edited)" in window.windowTitle()
-    )
+    assert window.workspace.picker.name.text() == "Bivariate normal (edited)" and "(edited)" in window.windowTitle()
 
 
 def test_the_banner_moves_nothing(app):

@@ -61,9 +61,9 @@ def test_space_leaves_a_finished_run_and_the_button_replays_it(finished):
 @pytest.mark.parametrize("key", [Key.Key_Down, Key.Key_End, "b"])
 def test_a_key_on_a_closed_list_chooses_nothing(finished, key):
     app, setup = finished, finished.session.setup
-    for choice in (app.window.workspace.picker.picker, app.window.workspace.settings.scheme):
+    for choice in (app.window.workspace.picker.name, app.window.workspace.settings.scheme):
         app.qtbot.keyClick(choice, key)
-        choice.hidePopup()
+        app.window.workspace.settings.scheme.hidePopup()
         assert not app.session.loader.busy and app.session.setup is setup
 
 

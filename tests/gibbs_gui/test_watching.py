@@ -152,9 +152,9 @@ def test_bad_values_get_a_message_and_leave_the_run_alone(app):
 
 
 def test_a_table_is_shown_as_its_table(app):
-    picker, table = app.window.workspace.picker.picker, app.window.tabs.plot.table
-    picker.setCurrentIndex(picker.findData("vaccines"))
-    picker.activated.emit(picker.currentIndex())
+    picker, table = app.window.workspace.picker, app.window.tabs.plot.table
+    picker.name.click()
+    picker.gallery.tiles["vaccines"].click()
     app.settle()
     app.key(Key.Key_Right)
     app.settle()

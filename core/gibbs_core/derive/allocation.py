@@ -5,8 +5,10 @@ The names are those of a topic model, whatever the categories are.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,6 +21,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Columns, Plate
 
 NO_LABEL = -1
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,17 +126,14 @@ class Counts:
         return float(found)
 
 
-_ALLOCATIONS: WeakKeyDictionary[Graph, Allocation | None] = WeakKeyDictionary()
+def _once_a_graph(find: Callable[[Graph], T]) -> Callable[[Graph], T]:
+    found: WeakKeyDictionary[Graph, T] = WeakKeyDictionary()
+    return lambda graph: found[graph] if graph in found else found.setdefault(graph, find(graph))
 
 
+@_once_a_graph
 def allocation_in(graph: Graph) -> Allocation | None:
     """Predictions are no part of it."""
-    if graph not in _ALLOCATIONS:
-        _ALLOCATIONS[graph] = _allocation(graph)
-    return _ALLOCATIONS[graph]
-
-
-def _allocation(graph: Graph) -> Allocation | None:
     plates = {plate: rows for plate in graph.random if (rows := _choices(graph, plate)) is not None}
     if not plates:
         return None
@@ -173,6 +173,7 @@ def _choices(graph: Graph, plate: Plate) -> Array | None:
     return np.array([plate.targets, labels, first, stride])
 
 
+@_once_a_graph
 def counts_of(graph: Graph) -> Counts | None:
     """Where each word is drawn from a whole Dirichlet node, and each label from another or from constants."""
     if not (found := allocation_in(graph)):

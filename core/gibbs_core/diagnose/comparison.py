@@ -2,56 +2,104 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.allocation import counts_of
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.diagnose.plots import autocorrelation
 from gibbs_core.diagnose.quantities import quantities
 from gibbs_core.errors import Progress
+from gibbs_core.model.graph import Graph
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
+from gibbs_core.summarise.acceptance import kept_acceptance
 from gibbs_core.summarise.moves import Moves, moves_of
 from gibbs_core.target.target import Target
+from gibbs_core.updates.collapsed_labels import CollapsedLabels
+from gibbs_core.updates.schemes import SCHEMES
 
 SWEEPS = 50_000
 BURN_IN = 1_000
 SHOWN_SWEEPS = 300
 LAGS = 100
+_LABELS_DRAWN = 20_000_000  # in a trial of a topic model, as far as these limits on its sweeps allow
+_FEWEST_SCORED, _MOST_SCORED = 200, 5_000
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`moves` are the first sweeps from the start. ESS is the least bulk ESS of the plotted pair."""
+    """`moves` are the first sweeps from the `start`, which is a run that holds hardly any draws.
 
-    scheme: str
+    ESS is the least bulk ESS of the plotted pair, or that of the `subject` if one is named.
+    """
+
+    title: str
     updates: int
+    start: Run
     moves: Moves
+    subject: str
     autocorrelation: Array
     ess_per_sweep: float | None
     ess_per_second: float | None
+    accepted: float | None  # the share of Metropolis's proposals
+
+    @property
+    def scheme(self) -> str:
+        return self.start.settings.scheme
 
 
 def try_scheme(target: Target, settings: Settings, scheme: str, pair: tuple[int, int], progress: Progress) -> Trial:
-    sampler = Sampler.of(target, scheme, progress)
-    sweeps = max(2_000, min(SWEEPS, 2_000_000 // len(target.model.variables)))
-    run = Run(
-        target, sampler, replace(settings, draws=sweeps, burn_in=BURN_IN, thin=1, chains=1, scheme=scheme)
-    ).finish(progress)
-    plotted = [q.draws(target, run.kept()) for q in quantities(target.model) if q.variable in pair][:20]
-    ess = min((e for draws in plotted if (e := figures_of(draws).ess_bulk)), default=None)
+    """Where labels may switch, it goes by the joint density, which their numbers do not affect."""
+    sampler, title, subject = Sampler.of(target, scheme, progress), SCHEMES[scheme].title, ""
+    start = Run(target, sampler, replace(settings, draws=1, burn_in=0, thin=1, chains=1, scheme=scheme))
+    shares: list[float] = []
+    if counts_of(target.model.graph):
+        subject, log_joint = log_joint_of(target.model.graph)
+        series, rate = _along_chain(start, log_joint, progress)
+        collapsed = any(isinstance(update, CollapsedLabels) for update in sampler.program.plan.updates)
+        title += " (collapsed)" if collapsed else " (plain)" if scheme == "systematic" else ""
+    else:
+        sweeps = max(2_000, min(SWEEPS, 2_000_000 // len(target.model.variables)))
+        run = Run(target, sampler, replace(start.settings, draws=sweeps, burn_in=BURN_IN)).finish(progress)
+        series = [q.draws(target, run.kept()) for q in quantities(target.model) if q.variable in pair][:20]
+        rate, shares = run.sweeps / run.seconds, [own["rate"] or 0.0 for own in kept_acceptance(run).values()]
+    ess = min((e for draws in series if (e := figures_of(draws).ess_bulk)), default=None)
     shown = max(1, min(SHOWN_SWEEPS, 20_000 // sampler.updates))
-    moves = moves_of(run, 0, 0, shown * sampler.updates, pair)
-    correlation = autocorrelation(plotted[0], LAGS) if np.ptp(plotted[0]) < 1e150 else np.ones(2)
-    per_sweep = ess and ess / sweeps
-    return Trial(
-        scheme,
-        sampler.updates,
-        moves,
-        correlation,
-        per_sweep,
-        per_sweep and per_sweep * run.sweeps / run.seconds,
-    )
+    moves = moves_of(start, 0, 0, shown * sampler.updates, pair)
+    correlation = autocorrelation(series[0], LAGS) if np.ptp(series[0]) < 1e150 else np.ones(2)
+    per_sweep = ess and ess / series[0].size
+    per_second, accepted = per_sweep and per_sweep * rate, float(np.mean(shares)) if shares else None
+    return Trial(title, sampler.updates, start, moves, subject, correlation, per_sweep, per_second, accepted)
+
+
+def log_joint_of(graph: Graph) -> tuple[str, Callable[[Array], float]]:
+    """Its name, and its value at a state. A Dirichlet's tiny shares would drown a topic model's, so those are out."""
+    if counts := counts_of(graph):
+        words, labels = (
+            graph.cells.array_at(c.targets[0]) for c in (counts.allocation.words, counts.allocation.labels)
+        )
+        return f"log p({words.name}, {labels.name})", lambda state: counts.log_joint(state, counts.prior(state))
+    plates = [(plate, np.flatnonzero(~graph.forward[plate.targets])) for plate in graph.random]
+    return "log joint", lambda state: sum(graph.log_factors(p, state, rows).sum() for p, rows in plates if rows.size)
+
+
+def _along_chain(start: Run, f: Callable[[Array], float], progress: Progress) -> tuple[list[Array], float]:
+    """A function of the whole state after each sweep, past a burn-in, and the sweeps a second in that burn-in."""
+    walker, updates = start.rewound(0, 0), start.sampler.updates
+    sweeps = int(np.clip(_LABELS_DRAWN // updates, _FEWEST_SCORED, _MOST_SCORED))
+    burn_in, values, began = sweeps // 2, np.empty((1, sweeps)), time.perf_counter()
+    for sweep in np.linspace(0, burn_in, 11).astype(int).tolist():
+        progress(None)
+        walker.skip(sweep * updates)
+    rate = burn_in / (time.perf_counter() - began)
+    for k in range(sweeps):
+        progress(k / sweeps)
+        walker.skip((burn_in + k + 1) * updates)
+        values[0, k] = f(walker.state)
+    return [values], rate

@@ -47,7 +47,7 @@ def too_brief(kept: Array) -> bool:
 
 @dataclass(frozen=True)
 class Evidence:
-    """If `guessed`, the draws are from the user's own conditionals."""
+    """If `guessed`, the draws are from the user's own conditionals. If `relabelled`, label switching is undone."""
 
     target: Target
     settings: Settings
@@ -58,6 +58,7 @@ class Evidence:
     ends: Ends | None
     guessed: bool
     progress: Progress
+    relabelled: bool = False
 
     @property
     def graph(self) -> Graph:

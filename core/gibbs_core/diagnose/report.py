@@ -13,6 +13,7 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.evidence import Evidence
 from gibbs_core.diagnose.figures import BATCH, Figures, figures_of_each
 from gibbs_core.diagnose.quantities import Quantity
+from gibbs_core.diagnose.relabelling import relabelled
 from gibbs_core.diagnose.table import cells
 from gibbs_core.diagnose.trail import Ends
 from gibbs_core.diagnose.verdict import Verdict, judge
@@ -71,15 +72,21 @@ def report(
     verdict_of: Callable[[Evidence], Verdict] = judge,
 ) -> Report:
     """A few quantities at a time, so that little memory is needed. `ends` and `guessed` are as in Evidence."""
+    matched = None if exact.marginal(0) else relabelled(target.model, kept, progress)
+    as_drawn, kept = kept[:, :, ::stride], matched.kept if matched else kept
     used = kept[:, :, ::stride]
     figures: list[Figures] = []
     step = max(1, BATCH // (used[0].size or 1))
     for first in range(0, len(quantities), step):
         progress(first / len(quantities))
-        figures += figures_of_each(np.array([q.draws(target, used) for q in quantities[first : first + step]], float))
+        # An estimate may read derived nodes, which keep their numbers.
+        draws = [q.draws(target, as_drawn if q.variable is None else used) for q in quantities[first : first + step]]
+        figures += figures_of_each(np.array(draws, float))
     figures = [f if q.label is None else replace(f, quantiles=None) for q, f in zip(quantities, figures, strict=True)]
     rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]
-    verdict = verdict_of(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress))
+    verdict = verdict_of(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress, bool(matched)))
+    if matched:
+        verdict = replace(verdict, cautions=(matched.remark, *verdict.cautions))
     return Report(quantities, figures, verdict, kept.shape[2], stride, _labels(target, used, quantities))
 
 

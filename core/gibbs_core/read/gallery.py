@@ -18,6 +18,8 @@ class Exhibit:
     group: str
     file: str
     lesson: str
+    about: str = ""  # a line for its tile, which gives no conditional away
+    keywords: str = ""  # further words to find it by
     data: str = ""  # a file beside it
     tab: str = "Plot"  # the one that it opens on
     window: Mapping[str, Any] = field(default_factory=dict)  # settings that it opens with
@@ -26,8 +28,22 @@ class Exhibit:
     def path(self) -> Path:
         return Path(str(files("gibbs_resources") / "models" / self.file))
 
+    def picture(self, dark: bool) -> Path:
+        """As scripts/gallery_pictures.py draws it."""
+        return Path(str(files("gibbs_resources") / "pictures" / f"{self.name}-{'dark' if dark else 'light'}.png"))
+
 
 @cache
 def gallery() -> dict[str, Exhibit]:
     entries = tomllib.loads((files("gibbs_resources") / "gallery.toml").read_text(encoding="utf-8"))
     return {name: Exhibit(name, **entry) for name, entry in entries.items()}
+
+
+def searched(text: str) -> list[Exhibit]:
+    """Those that have every word somewhere, in any letter case. Any that have them all in the title come first."""
+
+    def has(*fields: str) -> bool:
+        return all(word in " ".join(fields).casefold() for word in text.casefold().split())
+
+    found = (e for e in gallery().values() if has(e.title, e.name, e.group, e.about, e.keywords, e.lesson))
+    return sorted(found, key=lambda e: (not has(e.title, e.name), not has(e.title, e.name, e.about, e.keywords)))

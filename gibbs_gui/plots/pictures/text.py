@@ -13,7 +13,7 @@ from gibbs_core.picture.documents import Page, Text
 from gibbs_gui.plots.layer import Sketch, pen
 from gibbs_gui.theme import colours, tint
 
-_SCALES = (1.7, 1.5, 1.35, 1.2, 1.1, 1.0, 0.92, 0.85, 0.78)  # of the type. The largest that fits is taken
+_SCALES = (1.7, 1.5, 1.35, 1.2, 1.1, 1.0, 0.92, 0.85, 0.78, 0.72)  # of the type. The largest that fits is taken
 _CROWDED = 0.92  # for a page that fits at none
 _NARROWEST_TOPIC = 5.0  # in heights of a line
 _MARGIN = 6.0

@@ -21,7 +21,7 @@ def label_switching(e: Evidence) -> Finding | None:
     graph = e.graph
     at = spaced(np.flatnonzero(e.sampled & ~graph.ranges.integer & ~graph.forward), _MOST_NODES)
     draws = e.trail.thinned(at, 300)
-    if graph.is_formula or not at.size or draws.shape[2] < 30:
+    if graph.is_formula or e.relabelled or not at.size or draws.shape[2] < 30:
         return None
     parts = np.concatenate(np.array_split(draws[:, :, : draws.shape[2] // 3 * 3], 3, axis=2), axis=1)
     lower, middle, upper = np.quantile(parts, [0.16, 0.5, 0.84], axis=2)

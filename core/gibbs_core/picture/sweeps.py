@@ -1,0 +1,52 @@
+"""The picture of the data at each of a chain's first sweeps, to be set beside another chain's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Trial, log_joint_of
+from gibbs_core.errors import Progress
+from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.graph import run_schedule
+from gibbs_core.model.states import States
+from gibbs_core.picture.picture import Moment, Picture
+from gibbs_core.picture.scene import Mark
+
+_MOST_NUMBERS = 4_000_000  # in the marks of all the sweeps
+_MOST_WORK = 50_000_000  # cells, in all the sweeps
+_FEWEST_SWEEPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Sweeps:
+    """`marks` and `log_joints` have the start's, and then each sweep's. `joint` says which joint that is."""
+
+    title: str
+    picture: Picture
+    marks: Sequence[Sequence[Mark]]
+    joint: str
+    log_joints: Array
+
+
+def sweeps_of(trial: Trial, picture: Picture, progress: Progress) -> Sweeps:
+    """There are fewer where the model or the picture is large."""
+    run, model, graph = trial.start, trial.start.target.model, trial.start.target.model.graph
+    read = np.concatenate([np.zeros(0, np.intp), *picture.needs, *picture.extras])
+    recipe = States(model, read, np.flatnonzero(graph.live | (graph.kind == UNKNOWN)))
+    walker, state, (joint, log_joint) = run.rewound(0, 0), picture.structure.known[:, None].copy(), log_joint_of(graph)
+    marks, heights, most = list[list[Mark]](), list[float](), min(SHOWN_SWEEPS, _MOST_WORK // graph.cells.size)
+    while len(marks) <= max(most, _FEWEST_SWEEPS):
+        progress(None)
+        walker.skip(len(marks) * trial.updates)
+        state[recipe.drawn, 0] = walker.state[recipe.drawn]
+        with np.errstate(all="ignore"):
+            run_schedule(recipe.schedule, state)
+            none = picture.banded(state).T[:0]
+            marks.append(picture.marks(Moment(state.repeat(2, axis=1), None, none, np.zeros(0, bool), None)))
+            heights.append(log_joint(walker.state))
+        most = min(most, _MOST_NUMBERS // (1 + sum(np.size(mark.points) + np.size(mark.values) for mark in marks[0])))
+    return Sweeps(trial.title, picture, marks, joint, np.array(heights))
