@@ -76,6 +76,7 @@ class MainWindow(QMainWindow):
         self.preferences.restore(commands["dark"])
 
         self.installEventFilter(self.attacher)
+        self.workspace.picker.commands = commands.by_name
         self.workspace.picker.chosen.connect(self.opener.open)
         self.preferences.chosen.connect(self.opener.open)
         self.document.used.connect(self.preferences.note_file)
