@@ -24,6 +24,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.gallery import gallery
 from gibbs_core.run.run import CORES
 from gibbs_core.work import Work
+from gibbs_gui.files.opening import is_lesson
 from gibbs_gui.files.store import state_folder
 from gibbs_gui.signals import deferring_signals
 from gibbs_gui.state.tasks import Task
@@ -47,7 +48,9 @@ def open_window(model: str | None, state: Path | None = None) -> MainWindow:
     """Without a `state` folder, as in a script, the window remembers nothing and recovers nothing."""
     window = MainWindow(state)
     if not window.recovery.offer():
-        window.session.open(model or next(iter(gallery())))
+        window.session.open(model if model and not is_lesson(model) else next(iter(gallery())))
+        if model and is_lesson(model):
+            window.opener.open(model)
     window.show()
     return window
 

@@ -31,6 +31,7 @@ QFrame#banner {{ background: {paper}; border: 1px solid {bad}; border-left-width
 QLabel[role="heading"] {{ font-weight: bold; }}
 QLabel[role="faint"] {{ color: {faint}; }}
 QLabel[role="conditional"] {{ color: {conditional}; font-weight: bold; }}
+QLabel[role="lit"] {{ color: {paper}; background: {conditional}; border-radius: 3px; }}
 QLabel[role="good"] {{ color: {good}; font-weight: bold; }}
 QLabel[role="bad"] {{ color: {bad}; font-weight: bold; }}
 QLabel[role="error"] {{ color: {bad}; }}

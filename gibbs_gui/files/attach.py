@@ -18,7 +18,7 @@ from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import KINDS, LABELLED, SUFFIXES, UNTITLED, Source
 from gibbs_core.read.starter import starter_for
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
-from gibbs_gui.files.opening import Opener
+from gibbs_gui.files.opening import Opener, is_lesson
 from gibbs_gui.panels.data import DATA_FILTER, Attached
 from gibbs_gui.state.tasks import Task
 
@@ -68,6 +68,13 @@ class Attacher(QObject):
 
         A sheet may be a table to open instead, so a density takes one only if it asks for data from a file.
         """
+        lessons, paths = list(filter(is_lesson, paths)), [path for path in paths if not is_lesson(path)]
+        if paths:
+            self._take(paths)
+        if lessons:  # last, since it may be about a model that came with it
+            self.opener.open(str(lessons[0]))
+
+    def _take(self, paths: Sequence[Path]) -> None:
         model = next((path for path in paths if _is_model(path)), None)
         others = [path for path in paths if not _is_model(path)]
         inits = [path for path in others if "init" in path.name.lower()]
@@ -77,7 +84,7 @@ class Attacher(QObject):
             self.add(data, inits)
         elif model and model.suffix.lower() != WORK_SUFFIX:
             self.opener.open(str(model), data, inits)
-        elif paths:
+        else:
             self.opener.open(str(model or paths[0]))
 
     @property

@@ -75,6 +75,7 @@ class Document(QObject):
         self.saved = Saved()
         self.lesson: Handout | None = None
         self._lesson_typed = False
+        self.lesson_fits: tuple[KeptFit, ...] = ()  # which a lesson's own changes left behind
         self.recovered = False  # after a crash, so that none of it counts as saved
         self._running: Source | None = None
         self.session.model_changed.connect(self._follow_edits)
@@ -108,6 +109,7 @@ class Document(QObject):
         fits, setup = self.fits.kept, self.session.setup
         if self.saved.path or setup is None:
             return fits != self.saved.fits
+        fits = tuple(fit for fit in fits if fit not in self.lesson_fits)
         return not all(is_slight(fit) and same_text(fit.work.source, setup.prepared.source) for fit in fits)
 
     @property
@@ -131,10 +133,15 @@ class Document(QObject):
         """Another piece of work takes the place of this one."""
         self.earlier = self.editor.data.attached.data, self.inputs
         self.model_path, self.inputs, self.saved, self.recovered = model_path, list(inputs), Saved(), False
-        self.lesson, self._lesson_typed = None, False
+        self.lesson, self._lesson_typed, self.lesson_fits = None, False, ()
         self.session.set_notes("")
         self.analyst.set_estimates(())
         self.editor.load(source)
+
+    def carry_on(self, saved: Saved, inputs: list[Path], unsaved: bool) -> None:
+        """A lesson has just opened another model, within the same piece of work."""
+        self.saved, self.inputs, self._lesson_typed = saved, inputs, unsaved
+        self.changed.emit()
 
     def capture(self, with_draws: bool = True) -> Capture | None:
         if with_draws:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
+from gibbs_core.course.lesson import SUFFIX as LESSON_SUFFIX
 from gibbs_core.read.models import KINDS, SUFFIXES, UNTITLED, Source
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_core.work.kept import same_text
@@ -25,7 +26,13 @@ _NEW = {
 }
 
 
+def is_lesson(name: str | Path) -> bool:
+    return Path(name).suffix.lower() == LESSON_SUFFIX
+
+
 class Opener(QObject):
+    lesson_chosen = Signal(object)  # its Path
+
     def __init__(self, consent: Consent) -> None:
         super().__init__(consent.writer)
         self.consent, self.writer, self.document = consent, consent.writer, consent.document
@@ -34,15 +41,20 @@ class Opener(QObject):
         self.editor.run_guess.clicked.connect(self.apply_guesses)
 
     def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
-        if self.consent.may_drop_work("Opening another model"):
+        if is_lesson(name_or_path):
+            self.lesson_chosen.emit(Path(name_or_path).expanduser())
+        elif self.consent.may_drop_work("Opening another model"):
             self.session.open(name_or_path, data, inits)
         else:
             self.session.changed.emit()
 
     def ask_open(self) -> None:
-        patterns = " ".join(f"*{suffix}" for suffix in (WORK_SUFFIX, *KINDS))
+        patterns = " ".join(f"*{suffix}" for suffix in (WORK_SUFFIX, LESSON_SUFFIX, *KINDS))
         path, _ = QFileDialog.getOpenFileName(
-            self.writer.window, "Open", str(self.writer.folder), f"Models and saved work ({patterns});;All files (*)"
+            self.writer.window,
+            "Open",
+            str(self.writer.folder),
+            f"Models, lessons and saved work ({patterns});;All files (*)",
         )
         if path:
             self.open(path)

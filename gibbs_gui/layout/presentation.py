@@ -51,8 +51,7 @@ class Presentation(QObject):
         w = self.window
         self._sizes, self._state, self._size = self.workspace.saveState(), w.windowState(), w.size()
         space = self.workspace
-        others = space.left, space.verdict, space.estimates.entry
-        self._hidden = [part for part in (w.menuBar(), w.statusBar(), *others) if not part.isHidden()]
+        self._hidden = [part for part in (w.menuBar(), w.statusBar(), space.left) if not part.isHidden()]
         for part in self._hidden:
             part.hide()
         # These two stand at the foot of the column, where they keep still as the step's card grows and shrinks.
@@ -70,8 +69,9 @@ class Presentation(QObject):
         self._rescale(1.0)
         for home in self._homes:
             _move(*home)
-        for part in (*self._hidden, self.workspace.right, self.workspace.step):
+        for part in self._hidden:
             part.show()
+        self.workspace.set_presenting(False)
         if self._state == Qt.WindowState.WindowNoState:
             w.resize(self._size)
         self.workspace.restoreState(self._sizes)
@@ -81,8 +81,7 @@ class Presentation(QObject):
             w = self.window
             self._rescale(round(max(1.3, min(w.width() / 860, w.height() / 480)), 1))
             space, side = self.workspace, round(_SIDE_SHARE * w.width())
-            space.step.setVisible(space.tabs.current.shows_steps)
-            space.right.setVisible(space.tabs.current.shows_steps or not space.parameters.isHidden())
+            space.set_presenting(True)
             space.setSizes([0, w.width() - side, side])
 
     def _rescale(self, scale: float) -> None:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QSplitter
+from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
+from gibbs_core.course.lesson import PANELS
+from gibbs_gui.panels.algorithm import AlgorithmPanel
 from gibbs_gui.panels.estimates import EstimatesPanel
 from gibbs_gui.panels.model import ModelPicker
 from gibbs_gui.panels.notes import NotesField
@@ -13,6 +15,7 @@ from gibbs_gui.panels.recording import RecordingPanel
 from gibbs_gui.panels.settings import SettingsPanel
 from gibbs_gui.panels.start import StartPanel
 from gibbs_gui.panels.step import StepPanel
+from gibbs_gui.panels.step_size import StepSizePanel
 from gibbs_gui.panels.textbook import TextbookOffer
 from gibbs_gui.panels.variables import VariablesPanel
 from gibbs_gui.panels.verdict import VerdictPanel
@@ -34,6 +37,8 @@ class Workspace(QSplitter):
         self.start = StartPanel(player)
         self.recording = RecordingPanel(session)
         self.settings = SettingsPanel(session, self.recording.change)
+        self.algorithm = AlgorithmPanel(player)
+        self.step_size = StepSizePanel(player)
         self.step = StepPanel(player)
         self.textbook = TextbookOffer(player)
         self.estimates = EstimatesPanel(analyst)
@@ -43,7 +48,16 @@ class Workspace(QSplitter):
         left = self.picker, self.notes, self.parameters, self.variables, self.start, self.settings, self.recording
         self.beside_step = self.estimates, self.verdict
         self.left = scrolling(column(*left, None, margin=10, spacing=8))
-        self.right = scrolling(column(self.step, self.textbook, *self.beside_step, None, margin=6))
+        self._upper = column(
+            self.algorithm, self.step_size, self.step, self.textbook, *self.beside_step, None, margin=6
+        )
+        self.upper = scrolling(self._upper)
+        self._lower = column()
+        self._lower.setContentsMargins(6, 0, 6, 0)
+        self.right = holding(right := column(self.upper, self._lower, spacing=0))
+        right.setStretch(0, 1)
+        self._panels: dict[str, QWidget] = {name: getattr(self, name) for name in PANELS}
+        self._wanted, self._by_lesson, self._presenting = set(PANELS) - {"algorithm"}, False, False
         # The tabs come after the panels, which choose the variables that they show.
         parts = *left, self.step, *self.beside_step, *self.tabs.by_key.values(), self.tabs
         self.parts = [part for part in parts if isinstance(part, ViewPart)]
@@ -61,6 +75,32 @@ class Workspace(QSplitter):
         self.setSizes([256, 680, 344])
         self.banner.raise_()
         session.problem.connect(self.banner.show_problem)
+        self._arrange()
+
+    def add_lesson_cards(self, welcome: QWidget, lesson: QWidget) -> None:
+        """A lesson stands below what scrolls, so that it can always be read."""
+        self._upper.addWidget(welcome)
+        self._lower.addWidget(lesson)
+        self._panels |= {"welcome": welcome, "lesson": lesson}
+
+    def show_panels(self, names: set[str], by_lesson: bool) -> None:
+        """Those of the right-hand column. The others are folded away."""
+        self._wanted, self._by_lesson = names, by_lesson
+        self._arrange()
+
+    def set_presenting(self, presenting: bool) -> None:
+        self._presenting = presenting
+        self._arrange()
+
+    def _arrange(self) -> None:
+        wanted, steps = self._wanted, self.tabs.current.shows_steps
+        if self._presenting:
+            wanted = wanted - {"welcome", "" if self._by_lesson else "verdict", "" if steps else "step"}
+        for name, panel in self._panels.items():
+            panel.setVisible(name in wanted)
+        self.estimates.entry.setVisible(self._by_lesson or not self._presenting)
+        needed = steps or not self.parameters.isHidden() or not wanted.isdisjoint(("lesson", "algorithm"))
+        self.right.setVisible(needed or not self._presenting)
 
     def splitters(self) -> dict[str, QSplitter]:
         """By the names under which their positions are remembered."""

@@ -1,0 +1,1 @@
+"""Guided lessons: their files, their scenes, and judging what a student answers and does."""
