@@ -209,5 +209,6 @@ def _mark(sitting: Sitting) -> tuple[str, str]:
         return f"Your prediction: {outcome.given}", "faint"
     if outcome.right:
         near = not question.choices and outcome.given.replace("-", "−") != outcome.answer
-        return f"✓ You said {outcome.given}. It is {outcome.answer}." if near else f"✓ {outcome.answer}", "good"
-    return f"Not quite. The answer: {outcome.answer}", "bad"
+        return f"✓ {outcome.answer} (you said {outcome.given})" if near else f"✓ {outcome.answer}", "good"
+    said = "" if question.choices else f" (you said {outcome.given})"
+    return f"Not quite. The answer: {outcome.answer}{said}", "bad"

@@ -48,7 +48,7 @@ class LessonEditor(QDialog):
         self.setWindowTitle("The lesson of this work")
         self.resize(640, 560)
         self.text, self.status = CodeEditor(), Label(wrap=True)
-        self.text.highlighter.kind = "lesson"
+        self.text.highlighter.setDocument(None)  # which knows only the languages of models
         self.text.setAccessibleName("Lesson text")
         self.text.setLineWrapMode(CodeEditor.LineWrapMode.WidgetWidth)
         self.load = button("Load…", "Take the text from a .lesson file")

@@ -59,6 +59,7 @@ class Stagehand(QObject):
     def load(self, scene: Scene, base: Base, lesson: Handout, own_models: Iterable[Work] | None) -> bool:
         """Opens the scene's model. One that the lesson brings takes the window's seed."""
         work, setup = base.work, self.session.setup
+        work = replace(work, source=scene.observing(work.source))
         if scene.source and setup:
             work = replace(work, settings=replace(work.settings, seed=setup.settings.seed))
         return self.open(replace(scene.nearest(base, work), lesson=lesson), own_models)
@@ -67,7 +68,8 @@ class Stagehand(QObject):
         """If the user agrees. With `own_models`, the lesson's, the piece of work goes on, with its file and notes."""
         document, editor = self.document, self.document.editor
         editor.commit()
-        known = any(editor.draft == own.source for own in own_models or ())
+        draft = editor.draft
+        known = any(draft and replace(draft, evidence=own.source.evidence) == own.source for own in own_models or ())
         asks_less = own_models is not None and (known or not editor.modified)
         if not (self.consent.may_drop_run if asks_less else self.consent.may_drop_work)("This lesson"):
             return False
@@ -98,7 +100,7 @@ class Stagehand(QObject):
         frame, analysis, view = self.player.frame, self.analyst.analysis, self.tabs.current
         assert frame is not None
         steps = min(frame.snapshot.view.steps, self.player.reached)  # the frame lags behind a rewind
-        reading = self.tabs.editor.reading
+        reading = self.tabs.editor._reading
         judged = analysis and self.analyst.current and analysis.complete and not self.analyst.converger.course
         node = ""
         if "node" in goal.wanted and view.key in _NODE_PIECES:
@@ -106,7 +108,7 @@ class Stagehand(QObject):
         page = view.board.page if isinstance(view, DerivationTab) else None
         return Seen(
             setup.model,
-            setup.prepared.source.text,
+            setup.prepared.source,
             setup.parameters,
             setup.settings,
             steps,

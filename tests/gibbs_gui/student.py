@@ -71,7 +71,7 @@ class Student:
             click(control, control.mapFrom(self.window, self.pointer.geometry().center()))
         elif name in ("text", "guess") and control is tabs.editor.editor:
             control.setPlainText(EDITS[wanted](control.toPlainText()))
-            app.until(lambda: tabs.editor.reading and (name == "text" or tabs.editor.reading.checks))
+            app.until(lambda: tabs.editor._reading and (name == "text" or tabs.editor._reading.checks))
         elif name == "node":
             app.until(lambda: control.isEnabled() and control.count())
             pick(control, next(k for k in range(control.count()) if control.itemText(k).partition("[")[0] == wanted))

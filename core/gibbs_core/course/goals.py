@@ -10,10 +10,11 @@ from typing import Any
 
 from gibbs_core.course import fields
 from gibbs_core.course.fields import Span
-from gibbs_core.course.scene import END, SETTINGS, Playhead, Scene
+from gibbs_core.course.scene import END, SETTINGS, Playhead, Scene, observed
 from gibbs_core.diagnose.quantities import estimate
 from gibbs_core.errors import InputError
 from gibbs_core.model.model import Model
+from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
 from gibbs_core.updates.schemes import SCHEMES
 
@@ -25,7 +26,7 @@ class Seen:
     """The window at one moment. `node` is the one that the view on show is about."""
 
     model: Model
-    text: str
+    source: Source
     parameters: Mapping[str, float]
     settings: Settings
     steps: int = 0
@@ -76,7 +77,7 @@ def _within(spans: Mapping[str, Span], values: Mapping[str, float]) -> bool:
 
 
 def _has_text(wanted: str, seen: Seen) -> bool:
-    return _squeezed(wanted) in _squeezed("".join(line.partition("#")[0] for line in seen.text.splitlines()))
+    return _squeezed(wanted) in _squeezed("".join(line.partition("#")[0] for line in seen.source.text.splitlines()))
 
 
 def _true(value: Any) -> bool:
@@ -125,6 +126,13 @@ CONDITIONS: dict[str, Condition] = {
     "derived": Condition(fields.words, lambda node, seen: _is_node(seen.derived, node), "derivation"),
     "node": Condition(
         fields.words, lambda node, seen: _is_node(node, seen.node), "node", lambda s, node: replace(s, node=node)
+    ),
+    "observe": Condition(
+        partial(fields.named, read=fields.words),
+        lambda states, seen: observed(states.items()) <= observed(seen.source.evidence),
+        "nothing",
+        lambda scene, states: replace(scene, evidence={**scene.evidence, **states}, playhead=Playhead()),
+        _freeing("evidence"),
     ),
     "parameters": Condition(
         _spans,

@@ -145,6 +145,7 @@ def _readers(tabs: Mapping[str, str]) -> dict[str, Callable[[Any], Any]]:
         "model": _model,
         "parameters": partial(fields.named, read=fields.exactly),
         "start": partial(fields.named, read=lambda value: value if isinstance(value, str) else fields.exactly(value)),
+        "observe": partial(fields.named, read=lambda state: "" if state == "" else words(state)),
         "scheme": read_scheme,
         **dict.fromkeys(SETTINGS, partial(fields.exactly, read=fields.count)),
         "playhead": _playhead,
@@ -178,7 +179,7 @@ def _scene(given: dict[str, Any], scene: Scene) -> Scene:
     """Naming a model begins afresh."""
     if "model" in given:
         scene = Scene(given["model"], playhead=Playhead(), tab="plot", homework=False) if given["model"] else Scene()
-    if "start" in given or "scheme" in given:
+    if given.keys() & {"start", "scheme", "observe"}:
         scene = replace(scene, playhead=Playhead(), free=scene.free - given.keys())
     if "tab" in given:
         scene = replace(scene, node="")
@@ -187,6 +188,7 @@ def _scene(given: dict[str, Any], scene: Scene) -> Scene:
     return replace(
         scene,
         parameters={**scene.parameters, **given.get("parameters", {})},
+        evidence={**scene.evidence, **given.get("observe", {})},
         start={**scene.start, **given.get("start", {})},
         settings={**scene.settings, **settings},
         **{key: given[key] for key in plain if key in given},

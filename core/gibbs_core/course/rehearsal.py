@@ -73,6 +73,9 @@ def _check(step: Step, base: Base, target: Target) -> None:
 
 def _check_scene(scene: Scene, base: Base, target: Target) -> None:
     model = base.model
+    if scene.evidence:
+        with at("observe"):
+            scene.observing(base.work.source).read()
     with at("parameters"):
         _known(scene.parameters, model.defaults, "parameter")
     with at("start"):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from gibbs_core.course.fields import Span
@@ -15,6 +15,11 @@ from gibbs_core.work.kept import same_text
 
 SETTINGS = ("draws", "burn_in", "chains", "thin", "seed")
 _MOST_LINES_ASKED = 3
+
+
+def observed(evidence: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+    """A state may be written in any case, and an empty one is no observation."""
+    return {(name, state.casefold()) for name, state in evidence if state}
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,7 @@ class Scene:
     parameters: Mapping[str, Span] = field(default_factory=dict)
     settings: Mapping[str, Span] = field(default_factory=dict)
     start: Mapping[str, Span | str] = field(default_factory=dict)
+    evidence: Mapping[str, str] = field(default_factory=dict)
     scheme: str = ""
     playhead: Playhead | None = None
     tab: str = ""
@@ -56,9 +62,15 @@ class Scene:
     plot: tuple[str, ...] = ()
     estimates: tuple[str, ...] = ()
     homework: bool | None = None
-    free: frozenset[str] = frozenset()  # "text", "start" or "scheme", where they are up to the student
+    free: frozenset[str] = frozenset()  # "text", "evidence", "start" or "scheme", where they are up to the student
+
+    def observing(self, source: Source) -> Source:
+        return source.observing(tuple(self.evidence.items()))
 
     def has_model(self, base: Base, now: Work) -> bool:
+        wanted = self.observing(base.work.source)
+        if "evidence" not in self.free and observed(now.source.evidence) != observed(wanted.evidence):
+            return False
         if "text" in self.free:
             return (now.source.name, now.source.kind) == (base.work.source.name, base.work.source.kind)
         own = base.work
@@ -105,7 +117,8 @@ class Scene:
         set_here = [*self.settings, *(["scheme"] if self.scheme or "scheme" in self.free else [])]
         set_here += ["first_start"] if self.start or "start" in self.free else []
         settings = replace(now.settings, **{name: getattr(old.settings, name) for name in set_here})
-        return replace(old if "text" in self.free else now, parameters=parameters, settings=settings)
+        untouched = self.evidence or self.free & {"text", "evidence"}
+        return replace(old if untouched else now, parameters=parameters, settings=settings)
 
     def asked_for(self, base: Base, draft: Source) -> bool:
         """Whether this is the lesson's own model, with no more than the small edit that a step asks for."""
