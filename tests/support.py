@@ -20,7 +20,10 @@ SEED = int(os.environ.get("GIBBS_TEST_SEED", "1"))
 ERRORS = 5.5  # standard errors: about one false alarm in ten million
 LEAST_ESS = 200
 MOST_RHAT = 1.05
-DENSITIES = [name for name, exhibit in gallery().items() if exhibit.file.endswith(".density")]
+# Those that can be written out. Lattices are checked by enumeration.
+DENSITIES = [
+    name for name, e in gallery().items() if e.file.endswith(".density") and "[1.." not in e.path.read_text("utf-8")
+]
 
 
 def target_of(model, **parameters):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.evidence import Finding, too_brief
 from gibbs_core.diagnose.quantities import Quantity, estimate, quantities
 from gibbs_core.diagnose.report import Report, report
@@ -18,6 +20,7 @@ from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact
 from gibbs_core.exact.solve import SLIGHT, solve
 from gibbs_core.export.draws import Draws
+from gibbs_core.run.means import kept_mean
 from gibbs_core.run.run import Run
 from gibbs_core.setup import Note, Request, set_up, unheard
 from gibbs_core.work import Work
@@ -127,6 +130,13 @@ class Job:
         if too_brief(run.kept()):
             return solve(run.target, budget=SLIGHT)
         return exact_answer(run.target, run.sweeps, run.settings.chains)
+
+    @cached_property
+    def means(self) -> dict[str, Array]:
+        """Of each lattice whose draws are not recorded, if this sampler made any of them."""
+        with suppress(InputError):
+            return {name: kept_mean(self.run, name) for name in self.run.sampler.program.totals}
+        return {}
 
     def report(self, progress: Progress = unwatched) -> Report:
         if self.found:

@@ -12,11 +12,12 @@ from gibbs_core.assess.deviance import DEVIANCE, with_deviance
 from gibbs_core.diagnose.quantities import unrecorded
 from gibbs_core.errors import InputError, Progress, listing, unwatched
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import top_level, unknown_arrays
+from gibbs_core.model.recorded import top_level, usual_names
 from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import LABELLED, open_source
+from gibbs_core.read.pictures import with_data
 from gibbs_core.run.run import Run, fits_in_memory
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
@@ -50,7 +51,8 @@ class Request:
 
     def applied_to(self, work: Work) -> Work:
         """All that can be done before the model is read. A saved run stays if its model does."""
-        source = replace(work.source, data=self.data or work.source.data, inits=self.inits or work.source.inits)
+        data = with_data(replace(work.source, data=()), self.data) or work.source.data
+        source = replace(work.source, data=data, inits=self.inits or work.source.inits)
         if self.settings.get("seed", -1) >= 0 and work.settings is NEW and source.simulates:
             source = replace(source, seed=self.settings["seed"])
         if self.data and source.kind in LABELLED:
@@ -145,7 +147,7 @@ def settle(
     if DEVIANCE in settings.monitor:
         target = with_deviance(target)
     if not work.run and work.estimates and (more := unrecorded(target.recording(monitor).model, work.estimates)):
-        monitor = (*(monitor or unknown_arrays(graph)), *more)
+        monitor = (*(monitor or usual_names(graph)), *more)
     settings, target = replace(settings, monitor=monitor), target.recording(monitor)
     return Settled(replace(work, settings=settings), target, notice)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.meanwhile import Meanwhile
 from gibbs_core.diagnose.figures import LEVELS
 from gibbs_core.diagnose.table import HEADINGS
@@ -31,6 +32,7 @@ class Summary:
     exact: dict[str, dict[str, float | None]]
     acceptance: dict[str, dict[str, float | None]]
     evidence: dict[str, str]
+    means: dict[str, Array]
     fit: Assessment | None = None
 
     @classmethod
@@ -54,13 +56,14 @@ class Summary:
             for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
         accepted = kept_acceptance(job.run)
-        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job), accepted, seen)
+        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job), accepted, seen, job.means)
 
     def as_json(self) -> dict[str, object]:
         verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}
         found = {"summary": self.figures, "exact": self.exact, "verdict": verdict, "sampling_seconds": self.seconds}
         found |= {"acceptance": self.acceptance} if self.acceptance else {}
         found |= {"evidence": self.evidence} if self.evidence else {}
+        found |= {"means": {name: mean.tolist() for name, mean in self.means.items()}} if self.means else {}
         return found | ({"fit": dict(self.fit)} if self.fit else {})
 
     def as_text(self) -> str:
@@ -68,7 +71,10 @@ class Summary:
         fit = [self.fit.text] if self.fit else []
         rates = listing(f"{name} {own['rate']:.0%}" for name, own in self.acceptance.items())
         accepted = [textwrap.fill(f"Proposals accepted: {rates}.", 100)] if rates else []
-        return plain("\n\n".join([self.title, table([HEADINGS, *self.rows]), *accepted, verdict, *fit]))
+        sites = [
+            f"Of each site of {name}, only the mean was kept. See --json, or --out mean.png." for name in self.means
+        ]
+        return plain("\n\n".join([self.title, table([HEADINGS, *self.rows]), *sites, *accepted, verdict, *fit]))
 
     def as_html(self) -> str:
         return notebook_table([HEADINGS, *self.rows], self.verdict.text, self.title, f"{self.verdict.heading}.")

@@ -37,6 +37,15 @@ def fill_file_menu(
     actions.add(summary, "markdown", "Copy as &Markdown", exports.copy_markdown)
     actions.add(summary, "latex", "Copy as &LaTeX", exports.copy_latex)
     menu.addMenu(exports.plot_menu)
+    exports.offer_image(
+        add(
+            "image",
+            "Save the mean as an ima&ge…",
+            exports.ask_image,
+            "",
+            "Save a lattice's running mean, pixel by pixel",
+        )
+    )
     add("animation", "Save an&imation…", exports.ask_animation, "", "Save the first sweeps, step by step")
     menu.addSeparator()
     add("quit", "&Quit", actions.window.close, "Ctrl+Q", "Quit")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 
@@ -10,21 +11,25 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QImage
 from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QWidget
 
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.new_rows.prediction import Prediction
 from gibbs_core.diagnose.report import Report
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.export import FORMATS, export
+from gibbs_core.export.as_image import pictured_lattice, write_image
 from gibbs_core.export.draws import Draws
 from gibbs_core.export.summary import as_latex, as_markdown, save_summary
 from gibbs_core.job import Job
+from gibbs_core.model.model import Model
 from gibbs_core.output import REPORT, write
+from gibbs_core.run.means import kept_mean
 from gibbs_core.setup import Request
 from gibbs_gui.export.animation import Animator, most_sweeps
 from gibbs_gui.export.film import FILMS
 from gibbs_gui.export.picture import PICTURES, Picture, as_image, plots_in, record, save_picture
 from gibbs_gui.files.document import Capture
 from gibbs_gui.files.writing import Writer
-from gibbs_gui.state.tasks import Task
+from gibbs_gui.state.tasks import Task, result_of
 from gibbs_gui.tabs.checks import ChecksTab
 from gibbs_gui.tabs.deck import Deck
 from gibbs_gui.tabs.predict import Given, PredictTab, new_rows
@@ -66,6 +71,33 @@ class Exports(QObject):
         """All the draws that have been sampled, wherever the playhead is."""
         assert self.player.frame is not None
         self.writer.write(path, partial(_export, self.player.frame.sampled, path, self.keep_burn_in))
+
+    def offer_image(self, action: QAction) -> None:
+        """It is shown only for a model with a lattice."""
+        self._image_action = action
+        self.session.model_changed.connect(self._follow_model)
+        self._follow_model()
+
+    def _follow_model(self) -> None:
+        self._image_action.setVisible(bool(self.session.setup and self.session.setup.prepared.has_lattice))
+
+    def ask_image(self) -> None:
+        if not (self.session.setup and self.writer.may_write()):
+            return
+        try:
+            pictured_lattice(self.session.setup.model)
+        except InputError as error:
+            self._refuse(error.cause)
+            return
+        if path := self._ask_path("Save the mean as an image", "mean", {".png": "PNG image", ".jpg": "JPEG image"}):
+            self.write_image(path)
+
+    def write_image(self, path: Path) -> None:
+        """Of all the chains, as far as they have been sampled."""
+        setup = self.session.setup
+        assert setup is not None
+        mean = self.player.worker.lend(setup, partial(kept_mean, name=pictured_lattice(setup.model).name))
+        self.writer.write(path, partial(_save_image, setup.model, mean, path))
 
     def ask_report(self) -> None:
         frame = self.player.frame
@@ -167,6 +199,11 @@ class Exports(QObject):
 def _caveat(report: Report) -> str:
     part = f". It is of one draw in every {report.stride:,}; the full figures follow when the run stops."
     return part if report.stride > 1 else ""
+
+
+def _save_image(model: Model, mean: Future[Array], path: Path, progress: Progress) -> str:
+    write_image(model, result_of(mean, progress), path)
+    return f"Saved the mean to {path}"
 
 
 def _export(draws: Draws, path: Path, keep_burn_in: bool, progress: Progress) -> str:

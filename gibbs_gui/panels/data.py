@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QWidget
 
 from gibbs_core.errors import listing
 from gibbs_core.read.attachments import Attachment
+from gibbs_core.read.data.images import IMAGE_SUFFIXES
 from gibbs_gui.widgets.labels import Label, button, clear, column, described, holding, row, shortened
 
-DATA_FILTER = "Data (*.csv *.tsv *.xlsx *.json *.R *.r *.dump *.dat *.txt);;All files (*)"
+_PICTURES = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
+DATA_FILTER = f"Data (*.csv *.tsv *.xlsx *.json *.R *.r *.dump *.dat *.txt {_PICTURES});;All files (*)"
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class DataPanel(QWidget):
         super().__init__()
         self.attached = Attached()
         self.add_data = button(
-            "Add data…", "Add R dumps, WinBUGS lists, JSON, or CSV or xlsx columns. Or drop them here"
+            "Add data…", "Add R dumps, WinBUGS lists, JSON, CSV or xlsx columns, or a picture. Or drop them here"
         )
         self.add_inits = button("Add inits…", "Add starting values: one file for each chain, or one for all")
         self.again = button("", "")

@@ -46,6 +46,9 @@ class StartPanel(QWidget):
         clear(self._grid)
         self.fields = {}
         variables = [frame.setup.model.variables[i] for i in dict.fromkeys(frame.snapshot.view.pair)]
+        self.setVisible(
+            not frame.setup.model.graph.lattices or any(map(frame.setup.can_start, frame.snapshot.view.pair))
+        )
         across = all(len(v.name) <= 5 and not v.labels for v in variables)
         for k, v in enumerate(variables):
             name = f"Start of {v.name}"

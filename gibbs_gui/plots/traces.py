@@ -99,7 +99,7 @@ class TracePlots(Canvas):
         for row, trace in zip(self.rows, s.traces, strict=True):
             last = row is self.rows[-1]
             row.trace, row.burn_in, row.captioned = trace, frame.setup.settings.burn_in, row is self.rows[0]
-            row.plot.getAxis("left").describe_variable(frame.setup.model, trace.variable, 10)
+            row.plot.getAxis("left").describe_variable(frame.setup.model, trace.variable, 13)
             if row.plot.getAxis("bottom").isVisible() != last:
                 row.plot.showAxis("bottom", last)
             margin = (s.span[1] - s.span[0]) * 0.012

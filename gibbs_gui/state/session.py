@@ -15,6 +15,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import LABELLED, Source, open_source
+from gibbs_core.read.pictures import with_data
 from gibbs_core.read.values import Element
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
@@ -303,7 +304,7 @@ class Session(QObject):
         exhibit, source = gallery().get(name_or_path), open_source(name_or_path)
         source = replace(
             source,
-            data=(*source.data, *(file for path in data for file in data_from(path))),
+            data=with_data(source, [file for path in data for file in data_from(path)]),
             inits=(*source.inits, *(file for path in inits for file in inits_from(path))),
         )
         progress(None)

@@ -64,6 +64,11 @@ class Prepared:
     telling: list[int]  # the variables to plot at first
     notice: str  # what was done other than as asked
 
+    @property
+    def has_lattice(self) -> bool:
+        """One that can be pictured."""
+        return any(len(array.shape) in (2, 3) for array in self.target.model.graph.lattices)
+
 
 @dataclass(frozen=True)
 class Setup:

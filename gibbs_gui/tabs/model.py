@@ -14,8 +14,10 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read import density_text
 from gibbs_core.read.bugs.model import names_lacking
 from gibbs_core.read.cells import join_cells, split_cells
+from gibbs_core.read.data.images import is_image
 from gibbs_core.read.language import source_of_text
 from gibbs_core.read.models import LABELLED, Source
+from gibbs_core.read.pictures import with_data
 from gibbs_core.summarise.explain import MOST_LISTED, first_formulas
 from gibbs_core.summarise.homework import hint
 from gibbs_core.target.guesses import Check, check_guesses
@@ -166,8 +168,12 @@ class ModelTab(Tab):
 
     def attach(self, new: Attached) -> None:
         self.task.cancel()
-        self.data.show_files(self.data.attached.joined(new))
-        self._apply_when_ready = self.session.waiting
+        pictures = [file for file in new.data if is_image(file.name)]
+        attached = self.data.attached.joined(replace(new, data=tuple(f for f in new.data if f not in pictures)))
+        if pictures and self.draft:
+            attached = replace(attached, data=with_data(replace(self.draft, data=attached.data), pictures))
+        self.data.show_files(attached)
+        self._apply_when_ready = self.session.waiting or bool(pictures)
 
     def commit(self) -> None:
         self.grid.commit()

@@ -140,7 +140,8 @@ class PlotTab(Tab):
         if self.isVisible():
             picture = self.table if frame.snapshot.levels else self.joint
             self._pictures.setCurrentWidget(picture)
-            picture.show_frame(frame)
+            if not self._pictures.isHidden():
+                picture.show_frame(frame)
             self._pictures.setMinimumWidth(min(self.table.least_width, 410) if picture is self.table else 0)
             self.traces.setVisible(bool(frame.snapshot.traces) and self.show_traces.isChecked())
             self.latest.setVisible(not self.traces.isHidden())
@@ -154,6 +155,12 @@ class PlotTab(Tab):
         self.data_box.setVisible(offered)
         self.data_box.setChecked(self.show_data.isChecked())
         self.picture.setVisible(offered and self.show_data.isChecked())
+        # Two sites say little about a lattice, so its picture takes the scatter plot's place.
+        lattice = bool(self.session.setup and self.session.setup.prepared.has_lattice)
+        self.data_box.setText("Lattice" if lattice else "Data")
+        for widget in (self._pictures, self.zoom_button):
+            widget.setVisible(not (lattice and self.show_data.isChecked()))
+        self._show_again()
 
     def _reset(self) -> None:
         self.show_data.setChecked(True)

@@ -15,6 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.meanwhile import Meanwhile
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.model.states import States
+from gibbs_core.run.memory import fits_in_memory
 from gibbs_core.run.run import CORES, Run
 from gibbs_core.run.walker import Sampler, Walker
 from gibbs_core.target.target import Target
@@ -167,3 +168,15 @@ class KeptStates:
                 walker.skip((path.first + k * path.thin) * path.sampler.updates)
                 walker.state.take(unknowns, out=row)
             yield stretch.T
+
+
+def replayed_sites(states: KeptStates, name: str) -> Array:
+    """The draws of a lattice that the run did not record, shaped (chain, draw, ...)."""
+    graph = states.target.model.graph
+    array = graph.cells.arrays[name]
+    if states.fresh or not fits_in_memory(len(array.addresses), states.chains, states.draws):
+        raise InputError(f"The draws of {name} were not recorded, and cannot be replayed here. Ask for their mean.")
+    draws = np.empty((states.count, len(array.addresses)), np.int64 if graph.ranges.integer[array.base] else float)
+    for part, state in states.pieces(array.addresses):
+        draws[part] = state[array.addresses].T
+    return draws.reshape(states.chains, states.draws, *array.shape)

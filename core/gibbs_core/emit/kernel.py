@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.writer import FOLDS, Spike, Writer
 from gibbs_core.model.cells import ONE_AT, starts_of
 from gibbs_core.model.graph import Graph
-from gibbs_core.model.order import distinct
+from gibbs_core.model.order import distinct, runs
 from gibbs_core.model.plates import Columns, Operation, Plate
 
 _MUCH_DATA = 20_000  # factors
+_LONG_ROW = 16
 
 
 def doubtful_indices(graph: Graph, plates: list[Plate]) -> Iterator[tuple[Plate, Expr, Expr, int]]:
@@ -140,9 +142,8 @@ class KernelWriter:
     def write_check(self, w: Writer) -> None:
         """Recomputing everything also clears the rounding that stepwise updates leave."""
         graph, heads = self.graph, self.graph.in_order(self.kept)
-        if heads.size:
-            begin = self._list(heads)
-            w.line(f"recompute(s, p, a, {w.integer(begin)}, {w.integer(begin + 2 * len(heads))})")
+        for part in runs(graph.level[heads], graph.unit_of[heads]) if graph.lattices else [slice(None)]:
+            self._recompute(w, heads[part])
         for flaw in graph.flaws:
             if not flaw.condition.names <= graph.parameter_names:
                 w.places |= places_of(w, graph.scalars, "0")
@@ -153,6 +154,17 @@ class KernelWriter:
         for plate, fault in faults + [(plate, out_of_range(index, size)) for plate, _, index, size in doubtful]:
             with each_row(w, plate), w.block(f"if {w.value(fault)} > 0.0"):
                 w.line(f"return {FLAWED}")
+
+    def _recompute(self, w: Writer, heads: Array) -> None:
+        """A whole plate, as of the terms of a lattice's energy, has a loop of its own."""
+        graph = self.graph
+        unit = graph.units[graph.unit_of[heads[0]]] if graph.lattices and heads.size else None
+        if isinstance(unit, Plate) and len(unit.targets) == len(heads) > 1:
+            with w.block(f"for j in range({w.integer(len(heads))})"):
+                self._formula(w, unit)
+        elif heads.size:
+            begin = self._list(heads)
+            w.line(f"recompute(s, p, a, {w.integer(begin)}, {w.integer(begin + 2 * len(heads))})")
 
     def _list(self, heads: Array) -> int:
         """`recompute(s, p, a, begin, end)` works through pairs of a unit and a row in `a`."""
@@ -188,8 +200,7 @@ class KernelWriter:
         if unit.op in FOLDS:
             empty, combine = FOLDS[unit.op]
             w.line(f"total = {empty}")
-            reads = [_along_row(w, unit, at) for at in (unit.inputs, unit.weights) if at is not None]
-            with w.block(loop):
+            with _each_term(w, unit, loop) as reads:
                 term = reads[0] if unit.weights is None else f"times({', '.join(reads)})"
                 w.line(f"total = {combine}(total, {term})")
             if self.graph.undefinable[unit.inputs].any():
@@ -204,6 +215,31 @@ class KernelWriter:
             w.line(f"of_{unit.op}(s, {work}, {w.integer(length)})")
             with w.block(f"for i in range({width})"):
                 w.line(f"s[a[{w.addresses(unit.outputs)} + j * {width} + i]] = s[{work} + i]")
+
+
+@contextmanager
+def _each_term(w: Writer, unit: Operation, loop: str) -> Iterator[list[str]]:
+    """Gives what item i reads. A sum over a lattice goes a row at a time, since along each it vectorises."""
+    columns = [at for at in (unit.inputs, unit.weights) if at is not None]
+    moving = [at for at in columns if at.size and np.ptp(at)]
+    rows = (
+        runs(*(at - np.arange(len(at)) for at in moving))
+        if w.graph.lattices and len(unit.targets) == 1 and moving
+        else []
+    )
+    if not 0 < _LONG_ROW * len(rows) <= len(unit.inputs):
+        reads = [_along_row(w, unit, at) for at in columns]
+        with w.block(loop):
+            yield reads
+        return
+    starts = np.array([row.start for row in rows])
+    with w.block(f"for row in range({w.integer(len(rows))})"):
+        reads = [
+            f"s[{w.assign(f'a[{w.addresses(at[starts] - starts)} + row]')} + i]" if np.ptp(at) else cell(w, at, "i")
+            for at in columns
+        ]
+        with w.block(f"for i in range({stretch(w, np.append(starts, len(unit.inputs)), 'row')})"):
+            yield reads
 
 
 def _along_row(w: Writer, unit: Operation, addresses: Array) -> str:

@@ -14,10 +14,11 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.ancestry import Ancestry
 from gibbs_core.model.assembly import Assembly
-from gibbs_core.model.cells import CONSTANT, DERIVED, UNDEFINED, UNKNOWN, never_defined
+from gibbs_core.model.cells import CONSTANT, DERIVED, UNDEFINED, UNKNOWN, Named, never_defined
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.factors import Ranges, settled, with_factors
 from gibbs_core.model.inline import Inliner
+from gibbs_core.model.lattices import lattices_in
 from gibbs_core.model.order import Links, distinct, runs
 from gibbs_core.model.plates import Columns, Operation, Plate, Unit, Vector
 from gibbs_core.model.statements import Statement
@@ -97,6 +98,10 @@ class Graph:
     def declarations(self) -> list[Variable]:
         """As they were declared, with an array as one."""
         return list(self.declared.arrays.values())
+
+    @cached_property
+    def lattices(self) -> list[Named]:
+        return lattices_in(self.declared, self.random)
 
     @property
     def is_formula(self) -> bool:

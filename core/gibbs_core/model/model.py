@@ -16,7 +16,7 @@ from gibbs_core.model.constants import Constant, bound
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.joint import Joint, joint_of
 from gibbs_core.model.literal import Audit
-from gibbs_core.model.recorded import addresses_named, unknown_arrays
+from gibbs_core.model.recorded import addresses_named, unknown_arrays, usual_names
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
 
@@ -25,7 +25,7 @@ _REAL, _COUNT = Domain(), Domain(integer=True, closed=(True, True))
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Its `variables` are the nodes that a run records: those in `monitor`, or else every unknown."""
+    """Its `variables` are the nodes that a run records: those in `monitor`, or else the `usual_names`."""
 
     name: str
     text: str
@@ -51,7 +51,8 @@ class Model:
     @cached_property
     def recorded(self) -> Array:
         """The variables' addresses. By default the top of the graph comes first."""
-        wanted = [addresses_named(self.graph, name) for name in self.monitor]
+        names = self.monitor or (usual_names(self.graph) if self.graph.lattices else ())
+        wanted = [addresses_named(self.graph, name) for name in names]
         joined = np.concatenate(wanted or list(unknown_arrays(self.graph).values()))
         return joined[np.sort(np.unique(joined, return_index=True)[1])]
 

@@ -10,6 +10,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError, suggestion
 from gibbs_core.model.cells import DERIVED, UNDEFINED, UNKNOWN, extents
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.lattices import is_large, summaries
 
 TOP_LEVEL = 100  # the most elements that an array may have and still be recorded when memory is short
 
@@ -22,6 +23,13 @@ def unknown_arrays(graph: Graph) -> dict[str, Array]:
         if (unknown := addresses[graph.drawn[addresses] & np.isin(graph.kind[addresses], (UNKNOWN, DERIVED))]).size:
             found[name] = unknown
     return dict(sorted(found.items(), key=lambda item: (len(item[1]) > 8, graph.level[item[1]].min())))
+
+
+def usual_names(graph: Graph) -> list[str]:
+    """What a run records unless told otherwise: every unknown, but for a large lattice, after a lattice's summaries."""
+    large = {array.name for array in graph.lattices if is_large(array)}
+    names = [*(summaries(graph.cells) if graph.lattices else ()), *unknown_arrays(graph)]
+    return [name for name in names if name not in large]
 
 
 def labelled_unknowns(graph: Graph) -> dict[str, int]:

@@ -11,6 +11,7 @@ from gibbs_core.picture.documents import Documents
 from gibbs_core.picture.fitted import Fitted
 from gibbs_core.picture.histogram import Histogram
 from gibbs_core.picture.image import Image
+from gibbs_core.picture.lattice import Lattice, LatticeSample
 from gibbs_core.picture.observed import pictured
 from gibbs_core.picture.pair import Pair
 from gibbs_core.picture.picture import Moment, Picture
@@ -31,6 +32,7 @@ KINDS: dict[str, type[Picture]] = {
     "image": Image,
     "pair": Pair,
     "documents": Documents,
+    "lattice": Lattice,
 }
 _MOST_HELD = 3
 _MOST_PAIRED = 3
@@ -38,6 +40,8 @@ _LACKING = "The saved draws lack some nodes that the picture needs."
 
 
 def best_kind(structure: Structure) -> str:
+    if Lattice.options(structure):
+        return "lattice"
     observed, groupings = structure.observed, structure.groupings
     measured = [covariate for covariate in structure.used if len(covariate.distinct) > 2]
     if Documents.suits(structure):
@@ -66,7 +70,7 @@ class Illustrator:
     def __init__(self) -> None:
         self._planned: tuple[Target, Choice] | None = None
         self._plan: tuple[Choice, dict[str, Sequence[str]], Picture] | None = None
-        self._sample: Sample | None = None
+        self._sample: Sample | LatticeSample | None = None
 
     def keep_only(self, run: Run) -> None:
         """Lets go of any other run, whose draws may fill much of the memory."""
@@ -82,15 +86,16 @@ class Illustrator:
             return None
         choice, options, picture = self._plan
         if self._sample is None or self._sample.run is not run:
-            self._sample = Sample(run, picture)
+            self._sample = LatticeSample(run, picture) if isinstance(picture, Lattice) else Sample(run, picture)
         with np.errstate(all="ignore"):
             moment = self._sample.moment(snapshot, seconds)
             marks = picture.marks(moment)
             x, y = picture.scales(marks)
         lacking = [_LACKING] if self._sample.lacking else []
-        caption = " ".join(
-            [*picture.notes, *lacking, _whence(moment, 0 if snapshot.burning else snapshot.count)]
-        ).strip()
+        whence = _whence(moment, 0 if snapshot.burning else snapshot.count)
+        if isinstance(picture, Lattice):
+            whence = "These are of the first chain." if run.settings.chains > 1 else ""
+        caption = " ".join([*picture.notes, *lacking, whence]).strip()
         return Scene(
             asked,
             choice,
@@ -116,7 +121,8 @@ def planned(target: Target, asked: Choice) -> tuple[Choice, dict[str, Sequence[s
     asked = asked if asked.array in ("", array) else Choice()
     with np.errstate(all="ignore"):
         structure = Structure(target.model, arrays[array], known_state(target.model, target.parameters))
-        kinds = {key: options for key, kind in KINDS.items() if (options := kind.options(structure))}
+        offered = {"lattice": Lattice} if Lattice.options(structure) else KINDS
+        kinds = {key: options for key, kind in offered.items() if (options := kind.options(structure))}
         kind = next(key for key in (asked.kind, best_kind(structure), "histogram", *kinds) if key in kinds)
         against = asked.against if asked.against in kinds[kind] else kinds[kind][0]
         picture = KINDS[kind](structure, against)

@@ -88,9 +88,14 @@ class Observed:
 
 
 def pictured(graph: Graph) -> list[Observed]:
-    """Observed arrays, with the largest first, and then the two-way arrays of unknowns."""
+    """Lattices, then observed arrays, with the largest first, and then any other two-way arrays of unknowns."""
     if graph.tables:
         return []
+    lattices = [Observed(graph, a, a.addresses, lattice=True) for a in graph.lattices if len(a.shape) in (2, 3)]
+    return lattices + [each for each in _arrays(graph) if each.array not in graph.lattices]
+
+
+def _arrays(graph: Graph) -> list[Observed]:
     modelled, data, lattices = _modelled(graph), [], []
     censored = np.zeros(len(modelled), bool)
     for vector in (vector for vector in graph.vectors if vector.law == "dinterval"):

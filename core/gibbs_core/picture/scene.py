@@ -12,8 +12,9 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 
 Form = Literal[
-    "dots", "rings", "dashes", "lines", "dotted", "faint", "band", "intervals", "bars", "image", "caption", "text"
-]
+    "dots", "rings", "dashes", "lines", "dotted", "faint", "band", "intervals", "bars", "image", "caption", "text",
+    "pixels", "magnifier",
+]  # fmt: skip
 Role = Literal["data", "current", "kept", "burn_in"]
 NOTHING = np.zeros((0, 2))
 
@@ -42,7 +43,8 @@ class Mark:
 
     An interval, a bar and an image are each two corners. `before` is where the points were before this step.
     `colour` is a role, or the number of a label. With `labels`, each point has its own.
-    `values` run from 0 to 1: the shade of each cell of an image, or how sure each label is.
+    `values` run from 0 to 1: the shade of each cell of an image, or how sure each label is. Pixels are opaque, and
+    shaped (row, column), from the top down.
     """
 
     layer: str
@@ -54,6 +56,18 @@ class Mark:
     labels: Array | None = None
     labels_before: Array | None = None
     values: Array | None = None
+    magnifier: Magnifier | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Magnifier:
+    """The square of sites around one, with its blanket `lit`. A site is a `unit` wide. It is drawn in the `room`."""
+
+    values: Array
+    shades: Array
+    lit: Array
+    unit: float
+    room: Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from gibbs_core.algebra.conditions import faithful, plain
 from gibbs_core.algebra.expr import INFINITY, ONE, PI, Expr, call, mul, number, truth
 from gibbs_core.algebra.functions import CALLABLE
 from gibbs_core.errors import InputError, Place, suggestion
-from gibbs_core.model.cells import extents
+from gibbs_core.model.cells import check_size, extents
 from gibbs_core.model.plates import REDUCTIONS, exactly
 from gibbs_core.model.spellings import family_named
 from gibbs_core.model.statements import Statement
@@ -41,7 +41,7 @@ _ELEMENTWISE = {**CALLABLE, "pmax": CALLABLE["max"], "pmin": CALLABLE["min"], "m
 _REDUCING = (*REDUCTIONS, "mean", "var", "sd", "median")
 _SIZES = ("length", "nrow", "ncol")
 _JOINING = ("c", "rbind", "cbind")
-FUNCTIONS = (*_ELEMENTWISE, *_REDUCING, *_SIZES, *_JOINING, "inprod")
+FUNCTIONS = (*_ELEMENTWISE, *_REDUCING, *_SIZES, *_JOINING, "inprod", "random")
 _INSTEAD = {
     "any": " Write max(y > 0).",
     "all": " Write min(y > 0).",
@@ -62,6 +62,10 @@ class Builder:
         self.later = later or {}  # names that the file declares, and on which line
         self.places: dict[Expr, Place] = {}
         self.passage, self._depth = Passage(""), 0
+
+    @cached_property
+    def _noise(self) -> np.random.Generator:
+        return np.random.Generator(np.random.SFC64(0))
 
     def value(self, tree: Tree[Any], loops: Loops = _ONCE, masked: bool = False) -> Value:
         """Of a part of `passage`, with the conditions that simplifying would lose. See `algebra.conditions`."""
@@ -232,6 +236,8 @@ class Builder:
         args = [self.value(arg, loops, name not in (*_JOINING, "nrow", "ncol")) for arg in written]
         if name in _JOINING:
             return joined(self.arrays, name, args, loops.size)
+        if name == "random":
+            return self._random(args, loops)
         if name == "inprod":
             if len(args) != 2:
                 raise InputError(f"inprod takes 2 arguments, not {len(args)}.")
@@ -242,6 +248,14 @@ class Builder:
         if arity not in (None, len(args)):
             raise InputError(f"{name} takes {'1 argument' if arity == 1 else f'{arity} arguments'}, not {len(args)}.")
         return _applied(build if name == "ifelse" else lambda *es: faithful(build, es, name == "prod"), args)
+
+    def _random(self, args: list[Value], loops: Loops) -> Value:
+        """They are data, so they are the same in every run. Each use in a text has its own."""
+        if len(args) != 1:
+            raise InputError("random takes one array, and gives a number from 0 to 1 for each of its elements.")
+        check_size(loops.size * args[0].size)
+        numbers = self._noise.random((loops.size, args[0].size))
+        return Value(self.arrays.numbers(numbers, "random"), args[0].shape)
 
     def _of_array(self, name: str, args: list[Value], tree: Tree[Any], loops: Loops) -> Value:
         if name in ("sum", "prod") and len(args) > 1:

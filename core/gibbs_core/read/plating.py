@@ -10,14 +10,15 @@ import numpy as np
 
 from gibbs_core.algebra.conditions import plain, substitute_faithfully
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, factors_of, mul
+from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, add, call, factors_of, mul, terms_of
 from gibbs_core.algebra.logs import logistic
 from gibbs_core.errors import InputError, Place
 from gibbs_core.model.assembly import Assembly
-from gibbs_core.model.cells import CONSTANT, UNKNOWN, items_of
+from gibbs_core.model.cells import CONSTANT, UNKNOWN, Named, items_of
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.factors import with_factors
 from gibbs_core.model.inline import folded
+from gibbs_core.model.lattices import FEWEST_SITES, is_large, lattices_in, summaries
 from gibbs_core.model.plates import Columns, Plate
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.undirected import add_formula, add_range, statement_for
@@ -57,6 +58,18 @@ class Plating:
         if len(plates) > len(self.assembly.undirected):
             plates.sort(key=lambda plate: (plate.statement.place.line, plate.statement.place.column))
             self.assembly.factorised[first:] = plates
+        large = [array for array in lattices_in(self.assembly.declared, plates) if is_large(array)]
+        if large and not summaries(self.cells):
+            self._summarise(large, plain(e), place)
+
+    def _summarise(self, lattices: Sequence[Named], e: Expr, place: Place) -> None:
+        """Their sites are not recorded, so a run needs something else to trace and to be judged by."""
+        for array in lattices:
+            name, sites = f"mean({array.name})", self.arrays.whole(array.name)
+            total = Fold("sum", (self.arrays.flat(sites, 1),), np.array([0, sites.size]), statement_for(name, place))
+            self.define(name, Value(self.arrays.folded(total, (1, 1)) / sites.size), place)
+        if e.op == "exp":
+            self.define("log_density", Value(e.args[0]), place)
 
     def define(self, name: str, value: Value, place: Place) -> None:
         """As a derived node, which can be recorded and indexed."""
@@ -79,13 +92,30 @@ class Plating:
                 owner, items = items_of(fold.starts, instances)
                 if items.size:
                     body, weight = arrays.taken(fold.exprs[0], items), arrays.taken(weight, owner)
-                    part = call("exp", weight * body) if fold.op == "sum" else body**weight
-                    yield from self._split(part, len(items), fold.statement)
+                    terms = self._pairwise(body, len(items)) if fold.op == "sum" else []
+                    for part in [call("exp", weight * term) for term in terms] or [body**weight]:
+                        yield from self._split(part, len(items), fold.statement)
             else:
                 continue
             e = substitute_faithfully(e, {node: ZERO if fold.op == "sum" else ONE})
         if e is whole or plain(e) != ONE:
             yield _Piece([e], rows, statement)
+
+    def _pairwise(self, body: Expr, rows: int) -> list[Expr]:
+        """s × (a + b) over a lattice's sites is two factors, since in one a and b would count as neighbours."""
+
+        def sites(e: Expr) -> int:
+            tables = (leaf.table for _, leaf in self.arrays.within(e) if leaf.is_cells and leaf.table.size > 1)
+            return sum(int(table.flat[0]) in self.assembly.declared for table in tables)
+
+        def expanded(term: Expr) -> list[Expr]:
+            bracket = next((factor for factor in factors_of(term) if factor.op == "add" and sites(factor) > 1), None)
+            return [term / bracket * part for part in bracket.args] if bracket else [term]
+
+        if rows < FEWEST_SITES or sites(body) < 3 or plain(body) != body or not self._is_discrete(body):
+            return [body]
+        terms = [part for term in terms_of(body) for part in expanded(term)]
+        return terms if max(map(sites, terms)) <= 2 else [body]
 
     def _is_worth_splitting(self, fold: Fold, instances: Array, weight: Expr) -> bool:
         """Not where rows share a long sum, or where it multiplies another: each variable would then be in every row."""
@@ -93,6 +123,10 @@ class Plating:
         if weight == ZERO or any(leaf.fold and self._reads_many(node) for node, leaf in self.arrays.within(weight)):
             return weight != ZERO and lengths.max() <= UNROLLED
         return bool(lengths.sum() <= fold.starts[-1] or lengths.max() <= UNROLLED)
+
+    def _is_discrete(self, e: Expr) -> bool:
+        read = self.arrays.reads(e)
+        return bool(self.arrays.ranges().integer[read[self.cells.kind[read] == UNKNOWN]].all())
 
     def _reads_many(self, e: Expr) -> bool:
         return bool((self.cells.kind[self.arrays.reads(e)] == UNKNOWN).sum() > UNROLLED)

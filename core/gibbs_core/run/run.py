@@ -54,6 +54,7 @@ class Run:
         self.keys = [key_of(settings.seed, chain) for chain in range(settings.chains)]
         self.walkers = [self.walker() for _ in self.keys]
         self._replayer = self.walker()
+        self._replayed: dict[int, Walker] = {}
         self._rate, self._most = 1e6, 1  # sweeps a second, and in one batch
         self.nodes = Naming(target)
         self.checkpoints = Checkpoints(self.nodes.unknowns, self.walkers)
@@ -135,8 +136,19 @@ class Run:
     def rewound(self, chain: int, sweep: int) -> Walker:
         """A spare walker, placed where this chain was after a sweep that it `replays_from`. The next call reuses it."""
         row, walker = self.values[:, chain, self.rows.upto(sweep) - 1], self._replayer
-        walker.place(self.keys[chain], *self.checkpoints.before(chain, sweep, self.rows.latest(sweep), row))
-        walker.skip(sweep * self.sampler.updates)
+        if not self.sampler.program.totals:
+            walker.place(self.keys[chain], *self.checkpoints.before(chain, sweep, self.rows.latest(sweep), row))
+            walker.skip(sweep * self.sampler.updates)
+            return walker
+        # A large lattice has few checkpoints, so it goes on from the chain itself, or the last replay, if it can.
+        nearest = self.checkpoints.sweeps[bisect.bisect_right(self.checkpoints.sweeps, sweep) - 1]
+        own, last = self.walkers[chain], self._replayed.get(chain)
+        if own.sweep != sweep or self.failure:
+            own = self._replayed[chain] = last or self.walker()
+            if not (last and nearest <= last.sweep <= sweep):
+                own.place(self.keys[chain], *self.checkpoints.before(chain, sweep, 0, row))
+            own.skip(sweep * self.sampler.updates)
+        walker.place(self.keys[chain], own.state, sweep, own.tuning)
         return walker
 
     def saved(self) -> SavedRun:
@@ -189,6 +201,7 @@ class Run:
             walker.place(key, state, sweep, walker.tuning if sweep else 1.0)
         self.sweeps = self.stored_until = sweep
         self.checkpoints.begin()
+        self._replayed = {}
         vars(self).pop("beginning", None)
         if not sweep:
             self.values[:, :, 0] = np.transpose([walker.recorded for walker in self.walkers])

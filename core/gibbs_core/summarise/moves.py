@@ -12,6 +12,8 @@ from gibbs_core.run.run import Run
 from gibbs_core.run.saved import Rows
 from gibbs_core.run.walker import Sampler
 
+PATH_SWEEPS = 20
+
 
 @dataclass(frozen=True)
 class Moves:
@@ -49,6 +51,8 @@ class Stored:
 def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]) -> Moves:
     """From the end of `sweep` until `steps` updates have been made in all. Rows stand for what cannot be replayed."""
     updates, until = run.sampler.updates, run.stored_until
+    if run.sampler.program.totals and run.replays_from(steps // updates):
+        return _by_rows(run, chain, steps, pair)
     if until and sweep <= until:
         rows = np.arange(run.rows.upto(sweep) - 1, run.rows.upto(min(steps // updates, until)))
         origin, made, sweep = run.values[np.array(pair), chain, rows[:, None]], run.rows.sweeps(rows) * updates, until
@@ -69,6 +73,18 @@ def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]
     made = np.append(made, sweep * updates + 1 + np.arange(len(log)))
     rejections = np.stack([points[at], tips], axis=1)
     return Moves(np.vstack([origin, points]), made, rejections, at + len(origin) - 1, walker.state.copy())
+
+
+def _by_rows(run: Run, chain: int, steps: int, pair: tuple[int, int]) -> Moves:
+    """A large lattice's sweep has far too many updates to follow."""
+    updates, last, state = run.sampler.updates, run.rows.upto(steps // run.sampler.updates), None
+    if not chain:
+        walker = run.rewound(0, steps // updates)
+        walker.skip(steps)
+        state = walker.state.copy()
+    rows = np.arange(max(last - PATH_SWEEPS, 0), last)
+    path = run.values[np.array(pair), chain, rows[:, None]]
+    return Moves(path, run.rows.sweeps(rows) * updates, np.zeros((0, 2, 2)), np.zeros(0, int), state)
 
 
 def next_in_order(sampler: Sampler, steps: int, variables: Sequence[int]) -> int | None:

@@ -12,7 +12,7 @@ from gibbs_core.run.run import Run
 from gibbs_core.summarise.acceptance import Acceptance, recent_acceptance
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range
 from gibbs_core.summarise.moments import Moments, PairMoments
-from gibbs_core.summarise.moves import Moves, Stored, moves_of
+from gibbs_core.summarise.moves import PATH_SWEEPS, Moves, Stored, moves_of
 from gibbs_core.summarise.plotted import Values, few_values
 from gibbs_core.summarise.shares import Shares
 from gibbs_core.summarise.step import Step, replay_step
@@ -20,7 +20,6 @@ from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN, Trace, Tracer, horizon
 from gibbs_core.summarise.trial import Trial
 
 MOST_DOTS = 5_000
-PATH_SWEEPS = 20
 TRIAL_UNTIL = 1_000  # kept draws, which then show the target themselves
 
 

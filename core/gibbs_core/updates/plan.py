@@ -13,6 +13,7 @@ from gibbs_core.compile.protocol import OK, STATUSES
 from gibbs_core.emit.columns import first_array
 from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.totals import Totals
 from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.model import Model
 from gibbs_core.updates.update import Update
@@ -65,7 +66,7 @@ class Plan:
 class Program:
     """`s` holds `cells` numbers of state, the last proposal, `tuning` tuned values, and `scratch` spare numbers.
 
-    If `rows_suffice`, the tuned values stop changing with the tuning. Otherwise some hold an excess.
+    If `rows_suffice`, the tuned values stop changing with the tuning. Otherwise some hold an excess or a total.
     `resting` has the updates that another may stand in for, each with the cell that says how often it runs.
     `reports` says where in `s` an update tells what it did.
     """
@@ -80,6 +81,7 @@ class Program:
     rows_suffice: bool
     resting: dict[Update, int]
     reports: dict[object, int]
+    totals: dict[str, int]  # see `Totals.places`
 
     def rests(self, update: Update, s: Array, sweep: int) -> bool:
         return update in self.resting and bool(sweep % s[self.resting[update]])
@@ -91,6 +93,7 @@ def write_program(model: Model, plan: Plan) -> Program:
     for update in plan.updates:
         for nodes in update.exactly_drawn:
             kernel.add_spikes(nodes)
+    totals = Totals(kernel)
     periods = np.full(kernel.cells, ONE_AT)
     for update in plan.updates:
         if period := update.period(kernel):
@@ -104,15 +107,16 @@ def write_program(model: Model, plan: Plan) -> Program:
             resting[update] = int(own[0])
     for update in plan.updates:
         kernel.reserved, w = 0, kernel.writer()
+        totals.write_move(w)
         if update in resting:
             with w.block(f"if sweep & (int(s[{w.integer(resting[update])}]) - 1)"):
                 w.line(f"return {OK}")
-        with w.block("for k in range(first, last)"):
-            update.write(w, kernel)
+        update.write_range(w, kernel)
         w.line(f"return {OK}")
         names.append(kernel.define(re.sub(r"\W", "_", update.title.lower()), arguments, w.lines))
     kernel.reserved, w = 0, kernel.writer()
     kernel.write_check(w)
+    totals.write_addition(w)
     kernel.define("check", "s, p, a", [*w.lines, f"    return {OK}"], unique=True)
     kernel.switch("update", arguments, names)
     # A few scalar updates take hardly longer than finding the next one does, so their sweep is written out.
@@ -124,6 +128,6 @@ def write_program(model: Model, plan: Plan) -> Program:
     kernel.define("whole_sweep", "s, p, a, rng, sweep", [*lines, f"    return {OK if short else -1}"], unique=True)
     arguments = "s, p, a, rng, words, job, out, log"
     kernel.define("run", arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], unique=True)
-    source, plain = kernel.source, not any(spike.read for spike in kernel.spikes)
+    source, plain = kernel.source, not (totals.places or any(spike.read for spike in kernel.spikes))
     layout, reports = (kernel.cells, kernel.tuned, kernel.scratch), {key: at() for key, at in kernel.reports.items()}
-    return Program(plan, source, kernel.constants, *layout, model.recorded, plain, resting, reports)
+    return Program(plan, source, kernel.constants, *layout, model.recorded, plain, resting, reports, totals.places)

@@ -15,6 +15,7 @@ from gibbs_core.model.order import runs
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.target.target import Target
 from gibbs_core.updates.bucket_elimination import BucketElimination
+from gibbs_core.updates.checkerboard import Checkerboard
 from gibbs_core.updates.collapsed import Collapsed
 from gibbs_core.updates.collapsed_labels import CollapsedLabels
 from gibbs_core.updates.conjugate import Conjugate
@@ -64,7 +65,9 @@ class Scheme:
 
 SCHEMES = {
     "systematic": Scheme(
-        "Systematic scan", "Draw each variable in turn from its conditional.", ((MultivariateNormal, *_NODES),)
+        "Systematic scan",
+        "Draw each variable in turn from its conditional.",
+        ((MultivariateNormal, Checkerboard, *_NODES),),
     ),
     "random": Scheme(
         "Random scan", "Pick the variable to draw at random.", ((MultivariateNormal, *_NODES),), shuffled=True
@@ -89,7 +92,7 @@ SCHEMES = {
             (Collapsed,),
             (Relaxation,),
             (CountChains,),
-            (ConstrainedSlice, ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
+            (Checkerboard, ConstrainedSlice, ConjugateVector, Conjugate, ShortEnumeration, Enumeration, Slice),
             (OneBlock, WishartBlock),
             (Interweaving,),
             (Rescaling,),

@@ -57,6 +57,11 @@ class Update(ABC):
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         """The code for instance `k`. It may return early with a status."""
 
+    def write_range(self, w: Writer, kernel: KernelWriter) -> None:
+        """The code for the instances from `first` up to `last`."""
+        with w.block("for k in range(first, last)"):
+            self.write(w, kernel)
+
     @abstractmethod
     def describe(self, moment: Moment) -> StepView: ...
 

@@ -14,6 +14,7 @@ from gibbs_core.picture.scene import Form, Mark, Role
 from gibbs_gui.plots.layer import Sketch, pen, rgb
 from gibbs_gui.plots.legend import Entry, Glyph
 from gibbs_gui.plots.move import MOVE_BEGINS, stage
+from gibbs_gui.plots.pictures.lattice import draw_magnifier, draw_pixels
 from gibbs_gui.plots.pictures.text import draw_text
 from gibbs_gui.theme import colours, tint
 
@@ -98,6 +99,10 @@ def draw_mark(sketch: Sketch, mark: Mark, phase: float, size: float) -> None:
             sketch.image(rgb(colour), np.nan_to_num(mark.values), points, smooth=False)
         case "text" if isinstance(mark, Text):
             draw_text(sketch, mark, travelled)
+        case "pixels" if mark.values is not None:
+            draw_pixels(sketch, mark.values, points, str(mark.colour))
+        case "magnifier" if mark.magnifier:
+            draw_magnifier(sketch, points, mark.magnifier, drawn=travelled >= 0.5)
         case "caption":
             x, y = sketch.pixels(points[0])
             sketch.text(x, y - 5, mark.words, colour)

@@ -232,7 +232,7 @@ class PicturePlot(Canvas):
             now = [(0, 0)] * 2 if afresh else self.main.vb.viewRange()
             ranges = np.array(list(map(_range, now, (self.picture.x, self.picture.y))))
             if self.picture.square:
-                ranges = np.array([_range((0, 0), scale) for scale in (self.picture.x, self.picture.y)])
+                ranges = np.array([_range((0, 0), scale, pad=0.025) for scale in (self.picture.x, self.picture.y)])
                 sides = np.maximum([self.main.vb.width(), self.main.vb.height()], 1)
                 spare = (np.ptp(ranges, axis=1) / sides).max() * sides - np.ptp(ranges, axis=1)
                 ranges += np.outer(spare, [-0.5, 0.5])
@@ -290,6 +290,6 @@ class PicturePlot(Canvas):
             self.drag.draw(sketch)
 
 
-def _range(now: Range, scale: Scale) -> Range:
+def _range(now: Range, scale: Scale, pad: float = 0.05) -> Range:
     low, high = (scale.low - 0.3, scale.high + 0.3) if scale.low == scale.high else (scale.low, scale.high)
-    return settled(now, (low, high), pad=0.05, slack=1.45)
+    return settled(now, (low, high), pad=pad, slack=1.45)

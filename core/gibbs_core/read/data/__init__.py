@@ -12,6 +12,7 @@ from gibbs_core.errors import InputError
 from gibbs_core.read.data.columns import read_columns
 from gibbs_core.read.data.corpus import is_corpus, read_corpus
 from gibbs_core.read.data.file import DataFile, same
+from gibbs_core.read.data.images import is_image, read_image
 from gibbs_core.read.data.json_sets import read_json
 from gibbs_core.read.data.objects import from_python
 from gibbs_core.read.data.r_sets import looks_like_r, read_r
@@ -22,7 +23,7 @@ __all__ = ["DataFile", "from_python", "merge", "read_data", "read_inits"]
 
 
 def read_data(path: Path) -> DataFile:
-    """The arrays in an R dump, a WinBUGS file, JSON or a sheet of columns."""
+    """The arrays in an R dump, a WinBUGS file, JSON, a sheet of columns or a picture."""
     return _read(path, chains=False)[0]
 
 
@@ -50,6 +51,8 @@ def _read(path: Path, chains: bool) -> list[DataFile]:
     try:
         if suffix == ".xlsx":
             return [read_columns(workbook_sheet(path)).file(path.name)]
+        if is_image(path.name):
+            return [read_image(path).file(path.name)]
         text = read_text(path, notes)
         if not text or text.isspace():
             raise InputError("The file is empty.")

@@ -23,6 +23,7 @@ from gibbs_core.read.data.file import (
 )
 from gibbs_core.read.data.grid import Column
 from gibbs_core.read.data.headings import add_columns, name_of
+from gibbs_core.read.data.images import grey_levels
 from gibbs_core.read.data.totals import check_labelled
 
 _NUMBER = (Real, Decimal, np.bool_)
@@ -52,6 +53,8 @@ def _read(value: Any) -> Found:
     arrays, texts = {}, []
     for key in (key for key in keys if not is_generator_setting(key)):
         name, given = name_of(key) if is_frame else key, value[key]
+        if type(given).__module__.startswith("PIL."):
+            given = grey_levels(given, found.notes)
         if (codes := _categories(name, given, found)) is None:
             codes = _array(key, given, allowance)
         arrays[key] = codes

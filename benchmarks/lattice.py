@@ -1,0 +1,111 @@
+"""Sweeps a second on a 256 × 256 Ising lattice, through each interface, beside a checkerboard sampler in NumPy."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+import gibbs_gui
+from benchmarks.common import ROOT, heading, judge, row, timed
+
+SIDE, J, SWEEPS, REPEATS = 256, 0.4, 10_000, 3
+ISING = f"""param J = {J}
+data n = {SIDE}
+var s[1..n, 1..n] in {{-1, 1}}
+let magnetisation = mean(s)
+let energy = -(sum(s[i, j]*s[i + 1, j] for i in 1..n - 1, j in 1..n)
+             + sum(s[i, j]*s[i, j + 1] for i in 1..n, j in 1..n - 1)) / n^2
+log_density = -J * n^2 * energy
+"""
+
+
+def checkerboard(sweeps: int) -> tuple[float, float]:
+    """Seconds, and the last state's energy. Unlike ours, it keeps no trace and no running mean.
+
+    Spins are bytes, in four contiguous sub-lattices with a border of zeros. Chances are looked up, in single precision.
+    """
+    half, rng = SIDE // 2, np.random.default_rng(1)
+    padded = np.zeros((2, 2, half + 2, half + 2), np.int8)
+    spins = padded[:, :, 1:-1, 1:-1]
+    spins[:] = rng.choice([-1, 1], spins.shape)
+    chances = (1 / (1 + np.exp(-2 * J * np.arange(256).astype(np.int8)))).astype(np.float32)
+    began = time.perf_counter()
+    for _ in range(sweeps):
+        for i, j in ((0, 0), (1, 1), (0, 1), (1, 0)):
+            field = spins[1 - i, j] + spins[i, 1 - j]
+            field += padded[1 - i, j, 2 * i : 2 * i + half, 1:-1]
+            field += padded[i, 1 - j, 1:-1, 2 * j : 2 * j + half]
+            up = rng.random((half, half), np.float32) < chances.take(field.view(np.uint8))
+            spins[i, j] = 2 * up.view(np.int8) - 1
+    seconds, s = time.perf_counter() - began, spins.transpose(2, 0, 3, 1).reshape(SIDE, SIDE)
+    return seconds, -float((s[1:] * s[:-1]).sum() + (s[:, 1:] * s[:, :-1]).sum()) / SIDE**2
+
+
+def from_python(model: Path) -> tuple[float, float]:
+    """The whole call: reading the model, setting up and sampling."""
+    fit, seconds = timed(gibbs_gui.sample, model, draws=SWEEPS - 1000, chains=1)
+    return seconds, float(fit["energy"].mean())
+
+
+def from_command_line(model: Path) -> tuple[float, float]:
+    """The time that it reports for sampling."""
+    command = [sys.executable, ROOT / "main.py", "sample", model, "--chains=1", f"--draws={SWEEPS - 1000}", "--json"]
+    found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return found["sampling_seconds"], found["summary"]["energy"]["mean"]
+
+
+def in_window(model: Path) -> tuple[float, float]:
+    """From Start to the last frame, flat out, with the pictures and the traces on show."""
+    from PySide6.QtWidgets import QApplication
+
+    from benchmarks.frames import wait
+    from gibbs_gui.app import configure, open_window
+    from gibbs_gui.state.player import FLAT_OUT
+
+    if not QApplication.instance():
+        configure(QApplication([]))
+    window = open_window(str(model))
+    wait(lambda: window.player.settled)
+    window.session.set_settings(draws=SWEEPS - 1000, burn_in=1000, chains=1)
+    wait(lambda: window.player.settled)
+    window.player.set_speed(FLAT_OUT)
+    window.player.toggle()
+    _, seconds = timed(wait, lambda: not window.player.playing)
+    assert window.player.frame is not None
+    energy = float(window.player.frame.draws.kept[1].mean())
+    window.close()
+    return seconds, energy
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        (model := Path(folder) / "ising.density").write_text(ISING)
+        samplers = {
+            "NumPy checkerboard": lambda _: checkerboard(SWEEPS),
+            "Python": from_python,
+            "Command line": from_command_line,
+            "Window": in_window,
+        }
+        # In turns, so that a change in the machine's speed falls on all.
+        results = np.array([[sample(model) for sample in samplers.values()] for _ in range(REPEATS)])
+    if np.ptp(results[..., 1]) > 0.08:
+        raise RuntimeError(f"The samplers disagree about the energy: {results[..., 1]}")
+    rates = {name: SWEEPS / median(seconds) for name, seconds in zip(samplers, results[..., 0].T, strict=True)}
+    heading("Sampler", "Sweeps a second")
+    for name, rate in rates.items():
+        row(name, f"{rate:,.0f}")
+    print()
+    peer = rates.pop("NumPy checkerboard")
+    for name, rate in rates.items():
+        judge(f"{name} against NumPy", rate / peer, least=2)
+
+
+if __name__ == "__main__":
+    main()
