@@ -143,6 +143,10 @@ class ModelTab(Tab):
     def modified(self) -> bool:
         return self.draft != self.saved
 
+    @property
+    def right_guesses(self) -> tuple[str, ...]:
+        return tuple(check.variable for check in self._reading.checks if check.right) if self._reading else ()
+
     def load(self, source: Source) -> None:
         self.saved, self._applying, self._apply_when_ready = source, False, False
         self._refused = self._reading = None
