@@ -127,7 +127,8 @@ def _lost_run(old: Work, new: Work, planned: bool = False) -> str | None:
 
 def _content(source: Source) -> tuple[object, ...]:
     """Without the files' names, on which no draw depends."""
-    return source.kind, source.text, *([file.content for file in files] for files in (source.data, source.inits))
+    contents = ([file.content for file in files] for files in (source.data, source.inits))
+    return source.kind, source.text, source.evidence, *contents
 
 
 def _same_parameters(old: Work, new: Work) -> bool:

@@ -41,7 +41,16 @@ def key_of(work: Work, *more: object) -> str:
     """Of all that the work's draws depend on. The names of its files are not among it."""
     source, parameters = work.source, {name: float(value) for name, value in work.parameters.items()}
     files = [[(file.content, file.labels) for file in files] for files in (source.data, source.inits)]
-    told = source.kind, source.text, source.seed, files, parameters, asdict(work.settings), work.guessed, more
+    told = (
+        source.kind,
+        source.text,
+        source.seed,
+        [*files, *source.evidence],
+        parameters,
+        asdict(work.settings),
+        work.guessed,
+        more,
+    )
     return hashlib.sha256(json.dumps(told, sort_keys=True).encode()).hexdigest()[:32]
 
 

@@ -30,7 +30,7 @@ Sets = Values | Sequence[Values] | None
 
 
 def read_arguments(
-    model: File, data: Sets, inits: Sets, parameters: Mapping[str, float] | None
+    model: File, data: Sets, inits: Sets, parameters: Mapping[str, float] | None, observe: Any = None
 ) -> tuple[Work, Request, tuple[Path, ...]]:
     """The work that is named, what is asked of it, and all the files that were read."""
     work, inputs = _open(model)
@@ -45,6 +45,7 @@ def read_arguments(
         _attachments(data_sets, "data"),
         _attachments(init_sets, "inits"),
         start,
+        evidence=tuple(_as_typed({} if observe is None else observe, "observe").items()),
     )
     return work, request, inputs
 

@@ -16,6 +16,7 @@ from gibbs_core.atomic import replacing
 from gibbs_core.errors import InputError
 from gibbs_gui.plots.canvas import Canvas
 from gibbs_gui.plots.graph import GraphPlot
+from gibbs_gui.plots.network import NetworkPlot
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.theme import colours, on_paper
 from gibbs_gui.widgets.blackboard import Blackboard
@@ -37,7 +38,7 @@ def plots_in(tab: QWidget) -> list[QWidget]:
     plots = [
         w
         for w in (tab, *tab.findChildren(QWidget))
-        if isinstance(w, Canvas | TablePlot | GraphPlot | Blackboard) and w.isVisible()
+        if isinstance(w, Canvas | TablePlot | GraphPlot | NetworkPlot | Blackboard) and w.isVisible()
     ]
     return sorted(plots, key=lambda plot: plot.mapToGlobal(QPoint()).toTuple()[::-1])
 
@@ -50,7 +51,10 @@ def record(plot: QWidget, as_on_screen: bool = False) -> Picture:
 
 def _record(plot: QWidget) -> Picture:
     strokes = QPicture()
-    with plot.exporting() if isinstance(plot, Canvas | TablePlot) else nullcontext(), QPainter(strokes) as painter:
+    with (
+        plot.exporting() if isinstance(plot, Canvas | TablePlot | NetworkPlot) else nullcontext(),
+        QPainter(strokes) as painter,
+    ):
         size = plot.size() + QSize(2 * _MARGIN, 2 * _MARGIN)
         painter.fillRect(QRect(QPoint(), size), QColor(colours().paper))
         painter.translate(_MARGIN, _MARGIN)

@@ -68,6 +68,7 @@ def resume(work: Work, progress: Progress) -> Reopened:
 
 def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress) -> Setup:
     """It keeps the run's settings, and each parameter whose default is unchanged. Its start is that in the text."""
+    source = source.without_stale_evidence()
     if old is None:
         return prepare(source, None, {}, NEW, guessed, progress)
     exhibit = old.prepared.exhibit if source == old.prepared.source else None

@@ -35,6 +35,11 @@ _TOKENS = {
     )
     for kind, keywords in _KEYWORDS.items()
 }
+_TOKENS["network"] = re.compile(
+    r"(?P<comment>(?<!\S)//.*)"
+    r"|(?P<keyword>^\s*(?:network|variable|probability|property|type\s+discrete|table|default)\b)"
+    r"|[({].*[)}]|[^\W\d]\S*|(?P<number>\.?\d[\d.]*(?:[eE][-+]?\d+)?)"
+)
 
 
 class Highlighter(QSyntaxHighlighter):
@@ -67,6 +72,16 @@ class CodeEditor(QPlainTextEdit):
     @property
     def _gutter_width(self) -> int:
         return self.fontMetrics().horizontalAdvance("0000") + 6
+
+    def replace_text(self, text: str) -> None:
+        """As one edit, which can be undone, of only the part that differs."""
+        old = self.toPlainText()
+        same = _shared(old, text)
+        tail = _shared(old[same:][::-1], text[same:][::-1])
+        cursor = QTextCursor(self.document())
+        cursor.setPosition(utf16_length(old[:same]))
+        cursor.setPosition(utf16_length(old[: len(old) - tail]), QTextCursor.MoveMode.KeepAnchor)
+        cursor.insertText(text[same : len(text) - tail])
 
     def underline(self, place: Place | None) -> None:
         selections = []
@@ -125,3 +140,9 @@ class _Gutter(QWidget):
                 box = QRect(0, int(top), self.width() - 6, editor.fontMetrics().height())
                 painter.drawText(box, Qt.AlignmentFlag.AlignRight, str(block.blockNumber() + 1))
                 block = block.next()
+
+
+def _shared(first: str, second: str) -> int:
+    """How many characters they begin with alike."""
+    differing = (k for k, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))

@@ -160,7 +160,8 @@ def _parts(graph: Graph) -> tuple[list[Part], Array, Array]:
     for vector in graph.vectors:
         in_vector[vector.elements] = vector.law != "dinterval"
     observed = [p for p in graph.random if graph.kind[p.targets[0]] == CONSTANT and not in_vector[p.targets[0]]]
-    observed = [each for plate in observed for each in _as_conditions(graph, plate)]
+    # A network's evidence is a question that is put to it, and no data to judge it by.
+    observed = [each for plate in observed if not graph.tables for each in _as_conditions(graph, plate)]
     confining = [plate for plate in observed if graph.drawn[plate.targets[0]] and _only_confines(plate)]
     censored = censorings(graph, confining)
     taken = np.zeros(graph.cells.size, bool)

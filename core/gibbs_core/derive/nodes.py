@@ -76,7 +76,7 @@ def derive_nodes(graph: Graph, forward: Array) -> list[Nodes]:
     ties = [found for plate in graph.random for found in ties_of(graph, plate, forward, linear)]
     marks: dict[object, int] = {}
     signature = np.zeros(graph.cells.size, np.uint64)
-    for found in () if graph.is_formula else ties:
+    for found in () if graph.is_formula or graph.tables else ties:  # tables have no family to tell apart
         for kind in _statistics(found):
             signature[found.unknowns] |= np.uint64(1 << 2 + marks.setdefault(kind, len(marks)) % 61)
     signature[graph.tied] |= np.uint64(1 << 63)
@@ -219,6 +219,7 @@ class _Deriver:
             statistics = [_centred(s, c, own, children.marker) for s, c in collected.items() if s != ONE]
             # (n - y) log q is 0 at n = y even if q is 0, which n log q alone is not.
             inseparable = self.domain.integer and any(node.op == "log" for node in walk(collected.get(ONE, ONE)))
+            inseparable |= bool(self.graph.tables)  # a node with no children must not look into a stranger's table
             if inseparable or any(_varies(statistic, own) for statistic, _ in statistics):
                 rest.append(log)
             else:

@@ -8,6 +8,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact, Unknown
+from gibbs_core.exact.eliminated import eliminated
 from gibbs_core.exact.integrated import integrated
 from gibbs_core.exact.mixed import mixed
 from gibbs_core.exact.nested import AMPLE
@@ -30,14 +31,20 @@ def solve(target: Target, progress: Progress = unwatched, budget: float = AMPLE)
     addresses = posterior_unknowns(model.graph)
     try:
         exact = _solve(target, addresses, progress, budget)
+        if _lacks_answer(exact, addresses, target) and (whole := eliminated(target, exact, progress)):
+            exact, addresses = whole, model.graph.unknowns
     except InputError:  # the survey met a state at which the density is infinite
         return Unknown()
     return exact if np.array_equal(addresses, model.recorded) else Recorded(exact, addresses, target)
 
 
+def _lacks_answer(exact: Exact, addresses: Array, target: Target) -> bool:
+    return isinstance(exact, Unknown) or len(addresses) < len(target.model.graph.unknowns)
+
+
 def _solve(target: Target, addresses: Array, progress: Progress, budget: float) -> Exact:
     graph = target.model.graph
-    if not addresses.size:
+    if not addresses.size or graph.tables:
         return Unknown()
     few = len(addresses) <= _MOST_NORMAL
     if few and graph.ranges.integer[addresses].all() and (survey := target.survey):

@@ -18,6 +18,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.export.arrays import Gathered, gather
 from gibbs_core.export.draws import Draws, claim, is_whole, unslashed
 from gibbs_core.model.cells import CONSTANT, Named
+from gibbs_core.model.model import Model
 from gibbs_core.model.order import distinct
 
 MISSING = np.int64(-(2**63))  # a count that is undefined, or too large to hold
@@ -54,6 +55,7 @@ def groups_of(draws: Draws, progress: Progress) -> Groups:
     arrays = gather(draws.target.model, draws.front, draws.kept)
     found = [_drawn("posterior", arrays, draws.kept)]
     found += [_drawn("warmup_posterior", arrays, draws.front)] if draws.front.size else []
+    found += [_evidence(draws.target.model)] if draws.target.model.evidence else []
     if draws.states and (observations := Observations(draws.states.target.model.graph)).size:
         found += [_observed(observations), _replicated(draws.states, observations, draws.settings.seed)]
         with suppress(InputError):  # its likelihood cannot be told
@@ -77,6 +79,16 @@ def _drawn(group: str, arrays: list[Gathered], values: Array) -> Groups:
                 yield field, (chain, slice(at, at + len(piece))), piece
 
     return Groups(fields, pieces())
+
+
+def _evidence(model: Model) -> Groups:
+    """With a 0 or a 1 for each label, as the draws have."""
+    taken, pieces = {"chain", "draw"}, list[Piece]()
+    for variable in (variable for variable in model.labelled if variable.name in model.evidence):
+        name, labels = claim(_legal(variable.name), taken), np.array(variable.labels)
+        field = Field("observed_data", name, {claim(f"{name}_dim_0", taken): labels}, np.dtype(np.int8))
+        pieces.append((field, ..., (np.arange(len(labels)) == model.evidence[variable.name]).astype(np.int8)))
+    return Groups([field for field, _, _ in pieces], iter(pieces))
 
 
 def _observed(observations: Observations) -> Groups:

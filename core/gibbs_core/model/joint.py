@@ -109,7 +109,7 @@ def joint_of(graph: Graph) -> Joint | None:
         if np.isin(constrained, addresses).any() or graph.totals:
             return None
     variables = [
-        graph.declared.get(at)
+        graph.variable_at(at)
         or Variable(graph.cells.label(at), Domain(exactly(low), exactly(high), whole, (whole, whole)))
         for at, low, high, whole in zip(
             *(part.tolist() for part in (addresses, ranges.low[addresses], ranges.high[addresses])),

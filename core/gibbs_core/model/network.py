@@ -101,3 +101,22 @@ def _plate(assembly: Assembly, tables: Sequence[NodeTable], observed: bool) -> P
         factors.append(Factor(within := call("<=", x, last), call("log", within)))
     statement = statement_for("a node", tables[0].variable.place or Place(1), random=True)
     return Plate(statement, targets, (x, row, last, -INFINITY, INFINITY), columns, TABLE, tuple(factors))
+
+
+def rebalanced(row: Array, typed: Sequence[tuple[int, float]]) -> Array:
+    """A row with these states' probabilities typed into it, the latest last, that still adds up to 1.
+
+    The others share what is left, in proportion. The earliest of those typed join them if they must.
+    """
+    held = dict(typed)
+    order = list(dict.fromkeys(state for state, _ in reversed(typed)))
+    while len(order) > 1 and (len(order) == len(row) or sum(held[state] for state in order) > 1 + 1e-9):
+        order.pop()
+    if len(row) == 1:
+        return np.ones(1)
+    new, free = np.zeros(len(row)), np.setdiff1d(np.arange(len(row)), order)
+    new[order] = [held[state] for state in order]
+    shares = row[free] if row[free].any() else np.ones(len(free))
+    new[free] = max(round(1 - new.sum(), 12), 0) * shares / shares.sum()
+    new[free] = [float(f"{x:.6g}") for x in new[free]]
+    return new

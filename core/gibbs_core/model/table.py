@@ -5,18 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Lookup
-from gibbs_core.algebra.expr import ZERO, Expr, add, call, number, symbol
+from gibbs_core.algebra.expr import Expr, add, call, number, symbol
 from gibbs_core.algebra.printing import figure
-from gibbs_core.errors import InputError
+from gibbs_core.errors import InputError, listing
+from gibbs_core.model.graph import Graph
 from gibbs_core.model.model import Model
 from gibbs_core.model.plates import exactly
 from gibbs_core.model.undirected import undirected_graph
-from gibbs_core.model.variables import Domain, Factor, Variable, parse_number
+from gibbs_core.model.variables import Factor, Variable, labelled_variable, parse_number, states_observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,27 +28,42 @@ class Table:
     labels: tuple[tuple[str, ...], ...]
     weights: Array
 
-    def model(self, name: str, text: str = "") -> Model:
-        """The table as a joint with a single factor. It starts in its first cell that can occur."""
-        shape = self.weights.shape
-        first = np.unravel_index(np.argmax(self.weights > 0), shape)
-        variables = tuple(
-            Variable(name, Domain(ZERO, number(len(labels) - 1), True, (True, True)), number(int(i)), labels)
-            for name, labels, i in zip(self.names, self.labels, first, strict=True)
-        )
-        position = add(*(symbol(name) * math.prod(shape[k + 1 :]) for k, name in enumerate(self.names)))
-        with np.errstate(divide="ignore"):
-            log = Expr("cell", (position,), Lookup(np.log(self.weights).ravel()))
-        definitions = {}
-        for variable in variables:  # labels that are all numbers can be used as numbers in an estimate
-            with suppress(InputError):
-                numbers = np.array([parse_number(label, "") for label in variable.labels])
-                definitions[variable.name] = Expr("cell", (symbol(variable.name),), Lookup(numbers))
+    def model(self, name: str, text: str = "", evidence: Iterable[tuple[str, str]] = ()) -> Model:
+        """The cells that agree with the evidence, as a joint over the other variables."""
+        labelled = tuple(map(labelled_variable, self.names, self.labels))
+        seen = states_observed(labelled, evidence)
+        free = [variable for variable in labelled if variable.name not in seen]
+        weights = self.weights[tuple(seen.get(name, slice(None)) for name in self.names)]
+        if not weights.any():
+            where = listing(f"{v.name} = {v.labels[seen[v.name]]}" for v in labelled if v.name in seen)
+            raise InputError(f"The evidence is impossible: every cell with {where} is zero.")
+        rest = Table(tuple(v.name for v in free), tuple(v.labels for v in free), weights)
         total = float(self.weights.sum())
         doubtful = self.weights.max() < 1 and abs(total - 1) > 0.015
         note = f"The cells add up to {figure(total)}, not 1. They are rescaled, as weights would be."
-        graph = undirected_graph(variables, [Factor(call("exp", log), log)])
-        return Model(name, text, graph, definitions=definitions, notes=(note,) if doubtful else (), audit=self.audit)
+        return Model(
+            name,
+            text,
+            rest.graph(),
+            definitions=as_numbers(labelled, seen),
+            notes=(note,) if doubtful else (),
+            audit=rest.audit,
+            labelled=labelled,
+            evidence=seen,
+        )
+
+    def graph(self) -> Graph:
+        """It has a single factor, and starts in its first cell that can occur."""
+        shape = self.weights.shape
+        first = np.unravel_index(np.argmax(self.weights > 0), shape)
+        variables = [
+            replace(labelled_variable(name, labels), start=number(int(i)))
+            for name, labels, i in zip(self.names, self.labels, first, strict=True)
+        ]
+        position = add(*(symbol(name) * math.prod(shape[k + 1 :]) for k, name in enumerate(self.names)))
+        with np.errstate(divide="ignore"):
+            log = Expr("cell", (position,), Lookup(np.log(self.weights).ravel()))
+        return undirected_graph(variables, [Factor(call("exp", log), log)])
 
     def audit(self, state: Mapping[str, Array], _: Mapping[str, float]) -> str | None:
         cell = tuple(int(state[name]) for name in self.names)

@@ -34,6 +34,7 @@ KINDS = {
     ".density": "density",
     **dict.fromkeys((".csv", ".tsv", ".xlsx"), "table"),
     **dict.fromkeys((".bug", ".bugs", ".jags", ".txt"), "bugs"),
+    ".bif": "network",
 }
 SUFFIXES = {"density": ".density", "table": ".csv", "bugs": ".bug", "network": ".bif"}
 LABELLED = ("table", "network")  # the kinds that take evidence, and no data
@@ -114,7 +115,7 @@ class Source:
         data, inits = ([attachment.file() for attachment in files] for files in (self.data, self.inits))
         try:
             if self.kind == "table":
-                model = read_table(split_cells(self.text, "\t"), pinned).model(self.name, self.text)
+                model = read_table(split_cells(self.text, "\t"), pinned).model(self.name, self.text, self.evidence)
                 model = _with_inits(model, inits)
             elif self.kind == "network":
                 model = _with_inits(read_bif(self.text).model(self.name, self.text, self.evidence), inits)

@@ -221,6 +221,9 @@ def _data_rows(model: Model) -> Iterator[tuple[str, ...]]:
     """The arrays that the model was given, with the observed ones first."""
     graph = model.graph
     worked_out = {statement.name for statement in graph.statements if not statement.random}
+    if model.labelled:
+        yield from ((name, "observed", "1", "0", label) for name, label in model.observed_labels.items())
+        return
     for array in sorted(graph.cells.arrays.values(), key=lambda array: not graph.drawn[array.addresses].any()):
         at = array.addresses
         values, drawn = graph.cells.value[at[graph.kind[at] == CONSTANT]], graph.drawn[at].any()

@@ -36,6 +36,7 @@ _UPDATES = {
     "Slice": "slice sampling (Neal, 2003)",
     "No-U-Turn": "the No-U-Turn sampler (Hoffman and Gelman, 2014)",
     "Collapsed": "the No-U-Turn sampler (Hoffman and Gelman, 2014) with latent nodes summed out and drawn back",
+    "Bucket elimination": "exact joint draws by variable elimination",
     "Forward": "predictive draws of unobserved values",
     "Forward backward": "forward filtering and backward sampling",
     "One block": "joint Metropolis–Hastings moves of effects with their scales",
@@ -58,13 +59,17 @@ def methods_of(job: Job, contents: Contents, version: str) -> Methods:
 
 def _model(job: Job) -> Iterator[str]:
     graph = job.run.target.model.graph
+    if graph.tables:
+        yield f"The model was a Bayesian network of {len(graph.tables):,} nodes."
+    if seen := job.run.target.model.observed_labels:
+        yield f"We conditioned on {listing((f'{name} = {label}' for name, label in seen.items()), 99)}."
     defined = {statement.name for statement in graph.statements}
 
     def is_prior(s: Statement) -> bool:
         return s.random and not s.reads & defined and not graph.observed[graph.cells.arrays[s.name].addresses].any()
 
     parts: dict[str, list[str]] = {"the model was": [], "the priors were": []}
-    for s in graph.statements if graph.directed else ():
+    for s in graph.statements if graph.directed and not graph.tables else ():
         parts["the priors were" if is_prior(s) else "the model was"].append(" ".join(s.text.split()))
     if said := [f"{lead} {listing(own, 99)}" for lead, own in parts.items() if 0 < len(own) <= _MOST_STATEMENTS]:
         yield f"In the notation of BUGS, where a normal takes a precision, {'; '.join(said)}."

@@ -20,6 +20,7 @@ from gibbs_core.model.model import Model
 from gibbs_core.starts.blame import culprits, never_valid
 from gibbs_core.starts.descent import Descent
 from gibbs_core.starts.inits import Given, Inits
+from gibbs_core.starts.network import possible_state
 from gibbs_core.starts.populations import Thinner
 from gibbs_core.starts.repair import ROUNDS, Repairer
 from gibbs_core.starts.spread import Spreader
@@ -73,6 +74,8 @@ class Search:
         )
         free = np.isnan(inits) & (self.graph.kind == UNKNOWN)
         rng = np.random.default_rng([seed, chain] if chain else 0)
+        if self.graph.tables and (drawn := possible_state(self.graph, inits, rng, chain)) is not None:
+            return drawn
         noise = self._noise(seed, chain, rng)
         state, stuck = self._attempt(inits, noise, rng) if chain else self._gentle(inits)
         if stuck is not None and chain:

@@ -12,6 +12,7 @@ from gibbs_core.derive.board.derivation import derive
 from gibbs_core.derive.board.lines import Board, table_line
 from gibbs_core.derive.formulas import listed_latex
 from gibbs_core.derive.local import Local
+from gibbs_core.derive.product import table_latex
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
@@ -95,6 +96,8 @@ def _product(target: Target, own: Array, local: Local | None, centre: list[str])
     if not np.ptp(graph.node_of[own]):
         return Board(derive(graph, int(own[0]))).factors.flowing
     left = rf"p({listed_latex(centre)} \mid \text{{rest}}) \propto"
+    if graph.tables:
+        return left, *(table_latex(graph, at) for at, table in graph.tables.items() if np.isin(table.scope, own).any())
     if target.model.is_table:
         return left, r"\text{the table}"
     return left, *Board(derive(graph, int(own[0]))).about(_by_array(graph, own))

@@ -11,7 +11,9 @@ from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.derive.board.derivation import Derivation, forms, marginal
 from gibbs_core.derive.board.fields import INTRINSIC, PROPER, WEIGHT
 from gibbs_core.derive.board.lines import Board, Line, table_line
+from gibbs_core.derive.formulas import listed_latex
 from gibbs_core.derive.local import Local
+from gibbs_core.derive.product import table_latex, table_text
 from gibbs_core.derive.vectors import WHOLE_FAMILIES
 from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
@@ -19,6 +21,8 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Vector
 from gibbs_core.model.statements import Statement
 from gibbs_core.target.target import Target
+
+_MOST_TABLES = 12
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,30 @@ class Page:
 def pages_of(target: Target, addresses: Array) -> list[Page]:
     """For unknowns of one array. The commonest form comes first."""
     graph = target.model.graph
+    if graph.tables:
+        return [_of_network(target, addresses)]
     if target.model.is_table:
         return [_of_table(target, addresses)]
     found = sorted(forms(graph, addresses), key=lambda form: -len(form[1]))
     return [_page(target, derivation, own, alone=len(found) == 1) for derivation, own in found]
+
+
+def _of_network(target: Target, addresses: Array) -> Page:
+    graph, local = target.model.graph, target.local(int(addresses[0]))
+    assert local is not None
+    line, used = table_line(local), local.factors.tolist()
+    shown = list(graph.tables) if len(graph.tables) <= _MOST_TABLES else used[:_MOST_TABLES]
+    dots = len(shown) < len(graph.tables)
+    joint = Line(
+        "Start from the joint, which has a table for each node.",
+        " ".join(table_text(graph, at) for at in shown) + (" …" if dots else ""),
+        f"p({listed_latex([variable.name for variable in target.model.labelled])})",
+        "=",
+        (*(table_latex(graph, at) for at in shown), *([r"\cdots"] if dots else [])),
+        (*(at not in used for at in shown), *([True] if dots else [])),
+    )
+    formula = f"Categorical({' '.join(table_text(graph, at) for at in used)}, rescaled)"
+    return Page(local.name, "", addresses, tuple(local.blanket_labels), "categorical", formula, joint, (line,))
 
 
 def _of_table(target: Target, addresses: Array) -> Page:

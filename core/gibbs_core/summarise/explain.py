@@ -36,12 +36,17 @@ def explain(target: Target) -> dict[str, Explanation]:
 def first_formulas(target: Target) -> tuple[tuple[str, ...], ...]:
     graph = target.model.graph
     first = [Local(graph, nodes, 0) for nodes in target.nodes if graph.drawn[nodes.addresses[0]]][:MOST_LISTED]
+    if graph.tables:  # its nodes share one form
+        first = [Local(graph, target.nodes[0], k) for k in range(min(len(target.nodes[0].addresses), MOST_LISTED))]
     return tuple(conditional_latex(local, target.values) for local in first)
 
 
 def _explain(target: Target) -> Iterator[tuple[str, Explanation]]:
     graph, values = target.model.graph, target.values
     for name, addresses in unknown_arrays(graph).items():
+        if graph.tables and (local := target.local(int(addresses[0]))):
+            yield name, _entry(target, addresses, [local], whole=False)
+            continue
         own = [nodes for nodes in target.nodes if nodes.owner.statement.name == name]
         whole = (graph.kind[addresses] == DERIVED).any() or any(isinstance(nodes.owner, Vector) for nodes in own)
         if whole or len({nodes.conditional.family(values) for nodes in own}) == 1:

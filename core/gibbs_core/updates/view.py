@@ -16,6 +16,7 @@ from gibbs_core.derive.board.lines import Board, conditional_latex
 from gibbs_core.derive.conditional import Conditional, anchored
 from gibbs_core.derive.formulas import argument_names, listed_latex
 from gibbs_core.derive.local import Local
+from gibbs_core.derive.product import chances_of, entries_of, worked_product
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
 from gibbs_core.survey.line import Line, conditional_line, line_through
@@ -64,6 +65,8 @@ class Moment:
 
 
 def node_view(local: Local, moment: Moment) -> StepView:
+    if local.graph.tables:
+        return _product_view(local, moment)
     graph, conditional, values = local.graph, local.nodes.conditional, local.values(moment.before)
     curve, named, family = _curve(local, moment.before), conditional.holds(values), conditional.family(values)
     numbers = given_lines(local, moment.before)
@@ -78,6 +81,13 @@ def node_view(local: Local, moment: Moment) -> StepView:
     outcome = f"Drew {graph.describe(moment.after, moment.moved)}"
     formula = conditional_latex(local, values, moment.left_out)
     return StepView((local.name,), method, formula, tuple(numbers), outcome, curve, guessed=not conditional.derived)
+
+
+def _product_view(local: Local, moment: Moment) -> StepView:
+    chances, numbers = chances_of(entries_of(local, moment.before)), tuple(worked_product(local, moment.before))
+    outcome = f"Drew {local.graph.describe(moment.after, moment.moved)}"
+    curve = Curve(np.arange(float(len(chances))), chances, True)
+    return StepView((local.name,), "Exact draw: from the tables", conditional_latex(local, {}), numbers, outcome, curve)
 
 
 def given_lines(local: Local, state: Array) -> list[str]:

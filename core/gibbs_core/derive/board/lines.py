@@ -25,8 +25,10 @@ from gibbs_core.derive.formulas import (
     typeset,
 )
 from gibbs_core.derive.local import Local
+from gibbs_core.derive.product import table_latex, table_text
 from gibbs_core.errors import listing
 
+_MOST_TABLES = 8
 _MOST_GIVEN, _MOST_FACTORS, _MOST_DEFINITIONS = 4, 40, 6
 _MOST_ON_A_CARD = 70  # parts of a kernel
 
@@ -270,7 +272,19 @@ def _letters(line: Line) -> list[str]:
     return sorted(line.text.replace(" ", ""))
 
 
+def product_line(local: Local) -> Line:
+    """For a network's node."""
+    graph, others, factors = local.graph, local.blanket_labels, local.factors.tolist()
+    note = f"Keep the tables that mention {local.name}: its own, and its children's."
+    left = f"p({local.name} | {', '.join(others)})" if others else f"p({local.name})"
+    text = f"{left} ∝ {' '.join(table_text(graph, at) for at in factors)}"
+    pieces = [table_latex(graph, at) for at in factors[:_MOST_TABLES]] + [r"\cdots" for _ in factors[_MOST_TABLES:][:1]]
+    return Line(note, text, f"p({given(local.name, others)})", r"\propto", tuple(pieces))
+
+
 def table_line(local: Local) -> Line:
+    if local.graph.tables:
+        return product_line(local)
     names, others = [variable.name for variable in local.graph.declarations], local.blanket_labels
     below = f"p({listed_latex(others)})" if others else "1"
     note = f"Take the cells at the current {listing(others)}, and divide by their total." if others else "Rescale."
@@ -281,7 +295,7 @@ def table_line(local: Local) -> Line:
 def conditional_latex(local: Local, values: Values, left_out: Array | None = None) -> tuple[str, ...]:
     """Of one element, as the sampler draws it, in pieces between which a line may break."""
     graph, conditional = local.graph, local.nodes.conditional
-    if conditional.variable.labels:
+    if conditional.variable.labels or graph.tables:
         return table_line(local).flowing
     if not conditional.derived:
         taken = graph.cells.arrays.keys()
@@ -298,6 +312,8 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
 def factors_latex(local: Local, left_out: Array) -> tuple[str, ...]:
     """The factors that mention one element, with their constants, in pieces."""
     graph = local.graph
+    if graph.tables:
+        return product_line(local).pieces
     if local.nodes.conditional.variable.labels and len(local.factors) == 1:
         return (f"p({listed_latex([variable.name for variable in graph.declarations])})",)
     cards, key = transcript_of(graph).cards, (local.address, "factors", id(left_out))

@@ -14,7 +14,7 @@ from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.model.joint import posterior_unknowns
 from gibbs_core.updates.exchange import Exchange
 from gibbs_core.updates.forward_backward import ForwardBackward
-from gibbs_core.updates.schemes import plan_for
+from gibbs_core.updates.schemes import SCHEMES, plan_for
 
 
 def misses_exact(e: Evidence) -> Finding | None:
@@ -37,6 +37,8 @@ def misses_exact(e: Evidence) -> Finding | None:
         k = int(gap.argmax())
         if gap[k] > 0 and (worst is None or gap[k] > worst[0]):
             worst = gap[k], _describe_miss(e, quantity, figures, cuts[k], true[k], seen[k])
+    if worst and e.graph.tables and not SCHEMES[e.settings.scheme].collapsed:
+        return Finding(worst[1].reason, "Use the blocked scheme", {"scheme": "blocked"})
     return worst and worst[1]
 
 

@@ -21,6 +21,7 @@ from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget, scan
 from gibbs_core.diagnose.checks.propagation import Propagation
+from gibbs_core.diagnose.checks.zeros import is_vouched_for
 from gibbs_core.diagnose.evidence import Evidence, Finding, spaced
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.updates.exchange import Exchange
@@ -33,7 +34,7 @@ _NEGLIGIBLE = math.log(0.005)
 
 
 def stuck(e: Evidence) -> Finding | None:
-    if e.settings.scheme == "direct" or e.guessed:
+    if e.settings.scheme == "direct" or e.guessed or is_vouched_for(e):
         return None
     graph, trail = e.graph, e.trail
     moved = (trail.least < trail.most) & e.sampled[:, None]

@@ -1,0 +1,124 @@
+"""Where boxes go in a drawing of a directed acyclic graph, with y downwards, and how its edges pass between them."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.summarise.layout import Edge
+
+_GAP, _LANE = 22.0, 4.0  # between boxes, and the width that an edge takes on its way through a row
+_LEAST_DROP, _MOST_DROP = 34.0, 150.0
+_PASSES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    """A box is left, top, width and height. A route's points pair off: a straight part, then a bend to the next."""
+
+    boxes: Array
+    routes: dict[Edge, Array]
+    size: tuple[float, float]
+
+
+@lru_cache(2)
+def in_rows(edges: tuple[Edge, ...], width: float, heights: tuple[float, ...]) -> Layers:
+    """Sugiyama's method gives the rows and their order. Each row is then packed as near its neighbours as it can be."""
+    count = len(heights)
+    rows, paths = _rows(edges, count)
+    widths = np.append(np.full(count, width), np.full(sum(map(len, rows)) - count, _LANE))
+    links = np.array([pair for path in paths for pair in pairwise(path)], int).reshape(-1, 2)
+    x = _packed(rows, widths, links)
+    top, bottom, y = np.zeros(len(x)), np.zeros(len(x)), 0.0
+    for row in rows:
+        reach = np.abs(np.diff(x[links[np.isin(links[:, 1], row)]])).max(initial=0)
+        y += np.clip(0.1 * reach, _LEAST_DROP, _MOST_DROP) if y else 0
+        top[row] = y
+        bottom[row] = y = y + max((heights[k] for k in row if k < count), default=0)
+    leaving, entering = _ports([path[:2] for path in paths], x), _ports([path[:-3:-1] for path in paths], x)
+    routes = {}
+    for path, out, into in zip(paths, leaving, entering, strict=True):
+        first, last = path[0], path[-1]
+        start = [(x[first] + width * out, level) for level in (top[first] + heights[first], bottom[first])]
+        lanes = [(x[k], level) for k in path[1:-1] for level in (top[k], bottom[k])]
+        routes[first, last] = np.array([*start, *lanes, *[(x[last] + width * into, top[last])] * 2])
+    boxes = np.column_stack([x[:count] - width / 2, top[:count], widths[:count], heights])
+    return Layers(boxes, routes, (float((x + widths / 2).max()), y))
+
+
+def _rows(edges: Sequence[Edge], count: int) -> tuple[list[list[int]], list[list[int]]]:
+    """And each edge as a path, on which numbers from `count` up are its lanes. Lone nodes fill the emptiest rows."""
+    from fast_sugiyama import from_edges
+
+    rows: list[list[int]] = []
+    paths, total = [], count
+    for members in _components(edges):
+        number = {node: k for k, node in enumerate(members)}
+        own = [(number[a], number[b]) for a, b in edges if a in number]
+        ((positions, _, _, links),) = from_edges(own, dummy_vertices=True, crossing_minimization="barycenter")
+        spare = sorted(int(k) for k, _ in positions if int(k) >= len(members))
+        named = dict(enumerate(members)) | {k: total + j for j, k in enumerate(spare)}
+        total += len(spare)
+        levels = sorted({y for _, (_, y) in positions}, reverse=True)
+        rows += [[] for _ in levels[len(rows) :]]
+        for k, (_, y) in sorted(positions, key=lambda position: position[1][0]):
+            rows[levels.index(y)].append(named[int(k)])
+        steps = [(named[int(a)], named[int(b)]) for a, b in links or ()]
+        following = dict(steps)
+        for path in ([a, b] for a, b in steps if a < count):
+            while path[-1] >= count:
+                path.append(following[path[-1]])
+            paths.append(path)
+    lone = sorted(set(range(count)) - {node for edge in edges for node in edge})
+    for node in lone:
+        if not rows or len(min(rows, key=len)) >= max(3, math.sqrt(count), *map(len, rows)):
+            rows.append([])
+        min(rows, key=len).append(node)
+    return rows, paths
+
+
+def _components(edges: Sequence[Edge]) -> Iterator[list[int]]:
+    near = defaultdict(set)
+    for a, b in edges:
+        near[a].add(b)
+        near[b].add(a)
+    while near:
+        found, waiting = set(), {min(near)}
+        while waiting:
+            found.add(node := waiting.pop())
+            waiting |= near.pop(node) - found
+        yield sorted(found)
+
+
+def _packed(rows: list[list[int]], widths: Array, links: Array) -> Array:
+    """The centres. Each row goes where its edges pull it, as far as it can while staying in order and apart."""
+    x, offsets = np.zeros(len(widths)), []
+    for row in rows:
+        room = widths[row] + np.where(widths[row] > _LANE, _GAP, _LANE)
+        offsets.append(room.cumsum() - room / 2)
+        x[row] = offsets[-1] - room.sum() / 2
+    ends, others = links.T.ravel(), links[:, ::-1].T.ravel()
+    weights = np.bincount(ends, minlength=len(x)) + 0.1  # the tenth pulls towards the middle
+    for _ in range(_PASSES):
+        for row, offset in zip(rows, offsets, strict=True):
+            wanted = np.bincount(ends, x[others], len(x))[row] / weights[row] - offset
+            x[row] = offset + (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
+    return np.asarray(x - (x - widths / 2).min())
+
+
+def _ports(ends: list[list[int]], x: Array) -> list[float]:
+    """Where each edge meets its box, as a share of its width from the middle, so that none cross there."""
+    sharing, found = defaultdict(list), [0.0] * len(ends)
+    for k, (node, _) in sorted(enumerate(ends), key=lambda end: x[end[1][1]]):
+        sharing[node].append(k)
+    for own in sharing.values():
+        for j, k in enumerate(own):
+            found[k] = (j - (len(own) - 1) / 2) * min(0.2, 0.8 / len(own))
+    return found
