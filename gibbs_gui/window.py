@@ -17,6 +17,7 @@ from gibbs_gui.commands.plot_menu import PlotChoices, PlotMenu
 from gibbs_gui.commands.run_menu import RunMenu
 from gibbs_gui.commands.toolbar import Toolbar
 from gibbs_gui.commands.view_menu import ViewMenu
+from gibbs_gui.course.lessons import Lessons
 from gibbs_gui.export.exports import Exports
 from gibbs_gui.files.attach import Attacher
 from gibbs_gui.files.consent import Consent
@@ -71,6 +72,7 @@ class MainWindow(QMainWindow):
         view_menu = menu("&View")
         self.plot_menu = PlotMenu(view_menu, commands, self.tabs, self.exports)
         ViewMenu(view_menu, commands, self.tabs.plot, self.presentation)
+        self.lessons = Lessons(menu("&Lessons"), commands, self.opener, self.workspace, state)
         self.help = HelpMenu(menu("&Help"), commands, self.tabs)
         self.addToolBar(Toolbar(commands, self.player, self.speed))
         self.preferences.restore(commands["dark"])
@@ -86,6 +88,7 @@ class MainWindow(QMainWindow):
         self.document.changed.connect(self._retitle)
         self.writer.said.connect(self.status.showMessage)
         run_menu.said.connect(self.status.hint)
+        self.lessons.help_wanted.connect(self.help.open)
         commands.escaped.connect(self.tabs.take_focus)
         self.tabs.take_focus()
 
@@ -103,6 +106,7 @@ class MainWindow(QMainWindow):
 
     def _shut_down(self) -> None:
         self.presentation.set_active(False)  # so that the ordinary layout is the one remembered
+        self.lessons.guide.close()
         self.commands.close()
         self.writer.close()
         self.context.close()

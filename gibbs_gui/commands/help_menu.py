@@ -27,6 +27,9 @@ class HelpMenu(QObject):
     def manual(self) -> ManualWindow:
         return ManualWindow(self.actions.window)
 
+    def open(self, place: str) -> None:
+        self.manual.open(place)
+
     def _help(self) -> None:
         self.manual.open(self.tabs.current.help_page)
 
