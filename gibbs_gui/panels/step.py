@@ -25,10 +25,10 @@ class StepPanel(Card):
         super().__init__()
         self.heading = Label("The conditionals", "heading", wrap=True)
         self.method = Label(role="faint", wrap=True)
-        self.formula = Formula()
+        self.formula = Formula(narrow=True)
         self.numbers = Label(wrap=True)
         self.outcome = Label(role="conditional", wrap=True)
-        self.listed = [Formula() for _ in range(MOST_LISTED)]
+        self.listed = [Formula(narrow=True) for _ in range(MOST_LISTED)]
         self.answer = button("Show the answer", "Show the conditional that this step draws from")
         self._working = holding(column(self.formula, self.numbers))
         self._asking = holding(row(self.answer, None))

@@ -6,13 +6,15 @@ import html
 import re
 import threading
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
+from itertools import accumulate, islice, pairwise
 
 from PySide6.QtCore import QByteArray, QRectF, QSize, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from gibbs_core.algebra.breaking import fragments
 from gibbs_core.derive.formulas import NEW_LINE
 from gibbs_core.errors import Progress
 from gibbs_gui.state.tasks import Task
@@ -21,7 +23,9 @@ from gibbs_gui.theme import colours
 _SIZE = 20
 _GAP = 5
 _INK = "#010203"  # stands for the colour until the formula is painted
-_SET: dict[str, str] = {}
+_NARROW = 350  # the widest that a piece may be set, and still be read on a card
+_MOST_FRAGMENTS = 24
+_SET: dict[tuple[str, bool], list[str]] = {}  # the images of each piece, whole or broken up
 _TYPESETTING = threading.Lock()  # ziamath reads its glyphs from one shared file
 _UNHURRIED = threading.Event()
 _UNHURRIED.set()
@@ -52,30 +56,47 @@ def as_svg(piece: str) -> str:
         return f'<svg viewBox="0 -15 {8 * len(piece)} 20">{text}</svg>'
 
 
-def _typeset(pieces: Sequence[str], progress: Progress) -> None:
+def _broken(piece: str, progress: Progress) -> list[str]:
+    """The images of its fragments. The end of a very long one is left out."""
+    image = cache(as_svg)
+
+    def fits(latex: str) -> bool:
+        progress(None)
+        box = re.search(r'viewBox="\S+ \S+ (\S+)', image(latex)) if len(latex) < 2 * _NARROW else None
+        return box is not None and float(box[1]) <= _NARROW
+
+    parts = list(islice(fragments(piece, fits), _MOST_FRAGMENTS + 1))
+    return [*map(image, parts[:_MOST_FRAGMENTS]), *(image(r"\cdots") for _ in parts[_MOST_FRAGMENTS:])]
+
+
+def _typeset(pieces: Sequence[str], narrow: bool, progress: Progress) -> None:
     for piece in pieces:
         progress(None)
         while not _UNHURRIED.wait(0.05):
             progress(None)
-        if piece not in _SET:
-            _SET[piece] = as_svg(piece)
+        if (piece, narrow) not in _SET:
+            _SET[piece, narrow] = _broken(piece, progress) if narrow else [as_svg(piece)]
     for old in list(_SET)[:-3000]:
         _SET.pop(old, None)
 
 
 class Formula(QWidget):
-    """Pieces of LaTeX, flowing onto new lines between pieces and shrinking if one alone is too wide."""
+    """Pieces of LaTeX, flowing onto new lines between pieces and shrinking if one alone is too wide.
+
+    If it is `narrow`, a wide piece is broken up first.
+    """
 
     typeset = Signal()  # pieces that it had to wait for are ready
 
-    def __init__(self, scale: float = 1.0) -> None:
+    def __init__(self, scale: float = 1.0, narrow: bool = False) -> None:
         super().__init__()
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         self.setSizePolicy(policy)
         self.pieces: tuple[str, ...] = ()
         self._breaks: set[int] = set()  # the pieces that must begin a line
-        self._scale = scale
+        self._scale, self._narrow = scale, narrow
+        self._firsts: list[int] = []  # where each piece's images begin
         self._faint: tuple[bool, ...] = ()
         self._drawn: list[QSvgRenderer] = []
         self._ink = ""
@@ -85,7 +106,7 @@ class Formula(QWidget):
 
     @property
     def ready(self) -> bool:
-        return len(self._drawn) == len(self.pieces)
+        return bool(self._drawn) or not self.pieces
 
     def show_pieces(self, pieces: Sequence[str], faint: Sequence[bool] = ()) -> None:
         ends = [k for k, piece in enumerate(pieces) if piece == NEW_LINE]
@@ -114,16 +135,18 @@ class Formula(QWidget):
             renderer.render(painter, box)
 
     def _load(self, _: object = None) -> None:
-        c, images = colours(), [_SET.get(piece) for piece in self.pieces]
+        c, images = colours(), [_SET.get((piece, self._narrow)) for piece in self.pieces]
         self._ink, self._drawn = c.ink, []
         if None in images:
-            self._task.start(partial(_typeset, self.pieces))
+            self._task.start(partial(_typeset, self.pieces, self._narrow))
         else:
             inks = (c.burn_in if faint else c.ink for faint in self._faint)
             self._drawn = [
-                QSvgRenderer(QByteArray(str(svg).replace(_INK, ink).encode()))
-                for svg, ink in zip(images, inks, strict=True)
+                QSvgRenderer(QByteArray(svg.replace(_INK, ink).encode()))
+                for own, ink in zip(images, inks, strict=True)
+                for svg in own or ()
             ]
+            self._firsts = [0, *accumulate(len(own or ()) for own in images)]
         self.updateGeometry()
         self.update()
 
@@ -136,13 +159,15 @@ class Formula(QWidget):
             scale,
             width / whole if width / whole > 0.8 * scale else width / max((box.width() for box in own), default=1),
         )
+        fresh = {first for piece, first in enumerate(self._firsts) if piece in self._breaks}
+        broken = {first for first, following in pairwise(self._firsts) if following - first > 1}
         lines: list[list[QRectF]] = [[]]
         x = 0.0
         for k, box in enumerate(own):
-            if k in self._breaks:
+            if k in fresh:
                 lines.append([])
                 x = 0
-            elif lines[-1] and x + box.width() * scale > width + 0.5:
+            elif lines[-1] and (k in broken or x + box.width() * scale > width + 0.5):
                 lines.append([])
                 x = min(14, max(width - box.width() * scale, 0))
             lines[-1].append(QRectF(x, box.top() * scale, box.width() * scale, box.height() * scale))
