@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from gibbs_core.algebra.printing import figure
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
-from gibbs_gui.widgets.labels import Label, check_box, column, row
+from gibbs_gui.widgets.labels import Label, check_box, column, holding, row
 from gibbs_gui.widgets.numbers import NumberBox, ValueSlider
 
 
@@ -25,7 +25,8 @@ class StepSizePanel(QWidget):
         controls = row(Label("Step size", "heading"), self.slider, self.box, self.tuned)
         controls.setStretch(1, 1)
         self.slider.setMinimumWidth(40)
-        self.setLayout(column(controls, self.rate, margin=4, spacing=2))
+        self._controls = holding(controls)  # labels are proposed at random, and have no use for them
+        self.setLayout(column(self._controls, self.rate, margin=4, spacing=2))
         self.hide()
         self.slider.slid.connect(self._choose)
         self.box.edited.connect(self._choose)
@@ -44,27 +45,21 @@ class StepSizePanel(QWidget):
         if self.isHidden():
             return
         found, model = frame.snapshot.acceptance, frame.setup.model
-        walks = found is None or found.walks
-        for control in (self.slider, self.box, self.tuned):
-            control.setEnabled(walks)
-        sizes = found.size_range if found else None
+        self._controls.setVisible(found is None or found.walks)
+        least, median, most = (found and found.size_range) or (1.0, 1.0, 1.0)
         if self.tuned.isChecked() and not self.box.hasFocus():
-            self._show_size(float(f"{sizes[1]:.3g}") if sizes else 1.0)
+            self._show_size(float(f"{median:.3g}"))
+        sizes = f" The tuned sizes go from {figure(least, 3)} to {figure(most, 3)}." if least < most else ""
+        self.box.setToolTip(f"The standard deviation of each proposed step.{sizes}")
         accepted, proposed = found.rate() if found else (0, 0)
-        words = [f"Accepted {accepted / proposed:.0%} of the last {proposed:,}" if proposed else "No proposals yet"]
-        if found and proposed and len(model.graph.unknowns) > 1:
-            rates = {model.names[i]: found.rate(model.recorded[[i]]) for i in frame.snapshot.view.pair}
-            own = [f"{name} {taken / made:.0%}" for name, (taken, made) in rates.items() if made]
-            words[0] += f" ({', '.join(own)})" if own else ""
-        if not walks:
-            words.append("Any value may be proposed, so steps have no size")
-        self.rate.setText(". ".join(words) + ".")
-        spread = (
-            f"The tuned sizes go from {figure(sizes[0], 3)} to {figure(sizes[2], 3)}. "
-            if sizes and sizes[0] < sizes[2]
-            else ""
-        )
-        self.box.setToolTip(f"{spread}The standard deviation of each proposed step.")
+        self.rate.setToolTip(f"The acceptance rate: {accepted:,} of the first chain's last {proposed:,} proposals")
+        if not (found and proposed):
+            self.rate.setText("No proposals yet")
+            return
+        rates = {model.names[i]: found.rate(model.recorded[[i]]) for i in frame.snapshot.view.pair}
+        own = ", ".join(f"{name} {taken / made:.0%}" for name, (taken, made) in rates.items() if 0 < made < proposed)
+        overall = f"Accepted: {accepted / proposed:.0%}"
+        self.rate.setText(f"{overall} ({own})" if own else overall)
 
     def _show_size(self, size: float) -> None:
         self.box.show_value(size)

@@ -18,7 +18,7 @@ from gibbs_gui.plots.legend import Entry
 from gibbs_gui.theme import colours, tint
 
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_MOST_LABELLED = 32  # states
+_FEW, _MOST_LABELLED = 5, 32  # states
 _GAP = 6
 _CENTRE = Qt.AlignmentFlag.AlignCenter
 _LEFT, _RIGHT = (
@@ -41,11 +41,9 @@ class TransitionPlots(Canvas):
         self.matrix, self.raised = (self.add_plot(0, column, (), interactive=False) for column in (0, 1))
         self.distance = self.add_plot(1, 0, interactive=False)
         self.spread = self.add_plot(1, 1, (), interactive=False)
-        for k, height in enumerate((8, 5)):
-            self.ci.layout.setRowStretchFactor(k, height)
-            self.ci.layout.setColumnStretchFactor(k, 1)
         for plot in self._plots:
-            plot.setPreferredSize(1, 1)  # so that only the stretch factors share out the room
+            plot.setPreferredSize(1, 1)  # so that the columns are equally wide
+        self.ci.geometryChanged.connect(self._share_height)
         self.ci.layout.setSpacing(12)
         self.distance.getAxis("left").setLogMode(True)
         self.distance.getAxis("left").setWidth(58)
@@ -75,6 +73,7 @@ class TransitionPlots(Canvas):
             Entry("exact", "target", "line"),
             Entry("rate", "λᵗ, for the second eigenvalue λ", "dash", brief="λᵗ"),
         ]
+        self._share_height()
         self.legend.name(entries if settling else [])
         self.redraw()
 
@@ -111,6 +110,10 @@ class TransitionPlots(Canvas):
                     moves = _count(power.exponent, self.settling.move)
                     return f"From {chain.name(i)} to {chain.name(j)} in {moves}: {figure(power.matrix[i, j])}"
         return ""
+
+    def _share_height(self) -> None:
+        few = 0 < len(self._labels) <= _FEW
+        self.ci.layout.setRowFixedHeight(1, round((0.43 if few else 0.34) * self.ci.size().height()))
 
     @property
     def _font(self) -> QFont:
@@ -219,7 +222,7 @@ class TransitionPlots(Canvas):
         curve = np.column_stack([moves, np.log10(np.maximum(settling.distances, ROUNDING))])
         done = min(self.power.exponent, settling.horizon) if self.power else 0
         if self.legend.shows("spread"):
-            sketch.line(curve, pen(tint(c.draws, 0.35), 1.2))
+            sketch.line(curve, pen(tint(c.draws, 0.35), 2.0))
             sketch.line(curve[: done + 1], pen(c.draws, 2.0))
             sketch.marker(curve[done], 4.5, c.draws, c.paper)
 

@@ -54,7 +54,7 @@ class Proposal:
             step = [rf"{new} = {x} \pm", r"\lceil |\mathrm{N}(0,\, \text{size}^2)| \rceil"]
         else:
             step = [rf"{new} \sim", rf"\mathrm{{N}}({x},\, \text{{size}}^2)"]
-        ratio = rf"{r} = {f}({new}) \,/\, {f}({x})" + (r"\times \text{Jacobian}" if self._ends else "")
+        ratio = rf"{r} = {f}({new}) \,/\, {f}({x})" + (r"\, \times \, \text{Jacobian}" if self._ends else "")
         factors = factors_latex(self.local, self.moment.left_out)
         return *step, NEW_LINE, ratio, r"\text{where}", NEW_LINE, f"{f}({x}) =", *factors
 
@@ -69,8 +69,10 @@ class Proposal:
             ratio = f"{r} = {_exp(self.log_ratio)}"
         else:
             ratio = f"{r} = 0, since {new} is impossible"
-        chance = _exp(min(self.log_ratio, 0)) if self.log_ratio < math.inf else "0"
-        decision = f"{u} = {_exp(self.log_uniform)} {'≤' if self.accepted else '>'} min(1, {r}) = {chance}"
+        log_chance = min(self.log_ratio, 0) if self.log_ratio < math.inf else -math.inf
+        digits = next((n for n in range(3, 9) if _exp(self.log_uniform, n) != _exp(log_chance, n)), 9)
+        uniform, chance = _exp(self.log_uniform, digits), _exp(log_chance, digits)
+        decision = f"{u} = {uniform} {'≤' if self.accepted else '>'} min(1, {r}) = {chance}"
         return *given_lines(self.local, self.moment.before), self._step, ratio, f"Uniform {decision}"
 
     @property
@@ -152,10 +154,10 @@ class Proposal:
         return self.local.graph.show(self.local.address, value)
 
 
-def _exp(log: float) -> str:
+def _exp(log: float, digits: int = 3) -> str:
     """A likelihood is often too small for a float."""
-    if abs(log) < _LARGEST_LOG:
-        return figure(math.exp(log), 3)
+    if abs(log) < _LARGEST_LOG or log == -math.inf:
+        return figure(math.exp(log), digits)
     if abs(log) > 1e9:
         return f"exp({figure(log)})"
     power = math.floor(log / math.log(10))

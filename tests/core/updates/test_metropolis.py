@@ -80,7 +80,7 @@ def test_the_card_works_the_ratio_and_the_decision_out(model):
             assert "r = 0, since" in view.numbers[-2]
         assert chance == pytest.approx(min(1, ratio), rel=0.01)
         accepted = view.outcome.startswith("Accepted")
-        assert u == chance or accepted == (u < chance)
+        assert accepted == (u < chance)
         assert np.array_equal(step.after, proposed if accepted else step.before)
         assert any(piece.startswith("r = f(") for piece in view.formula) and r"\mid" not in "".join(view.formula)
         curve = view.proposal
