@@ -30,6 +30,7 @@ def sample(
     inits: Sets = None,
     *,
     parameters: Mapping[str, float] | None = None,
+    observe: Mapping[str, object] | None = None,
     draws: float | None = None,
     burn_in: float | None = None,
     thin: int | None = None,
@@ -47,6 +48,7 @@ def sample(
 
     `model` is a gallery name, a path or a model's text. `data` and `inits` are paths, data frames, or mappings of
     numbers, lists and arrays, where NaN, None or a mask means missing. A list of `inits` has one set for each chain.
+    `observe` gives a network or a table its evidence, as in `{"WetGrass": "yes"}`.
 
     By default, 4 chains keep 1000 draws each after a burn-in of 1000, from seed 1234, and every unknown is recorded.
     Saved work has its own settings as defaults. Ctrl+C returns the draws so far. Bad input raises InputError.
@@ -60,7 +62,7 @@ def sample(
         settings["scheme"] = str(scheme)
     if step_size is not None:
         settings["step_size"] = parse_step_size(str(step_size))
-    work, request, inputs = read_arguments(model, data, inits, parameters)
+    work, request, inputs = read_arguments(model, data, inits, parameters, observe)
     request = replace(
         request, settings=settings, monitor=texts(monitor, "monitor"), estimates=texts(estimates, "estimates")
     )
@@ -86,11 +88,12 @@ def explain(
     inits: Sets = None,
     *,
     parameters: Mapping[str, float] | None = None,
+    observe: Mapping[str, object] | None = None,
     homework: bool | None = None,
     transitions: bool = False,
 ) -> Explanation:
     """Each variable's conditional, and a check of any guesses, as the dictionary of `gibbs-gui explain --json`."""
-    work, request, _ = read_arguments(model, data, inits, parameters)
+    work, request, _ = read_arguments(model, data, inits, parameters, observe)
     with _Notes() as notes:
         target, hidden = target_of(request.applied_to(work), note=notes.append), is_homework(work.view, homework)
     matrix = transitions_of(target, work.guessed, hidden) if transitions else None

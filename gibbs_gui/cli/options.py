@@ -15,7 +15,7 @@ from decimal import Decimal, InvalidOperation
 
 _MODEL = (
     "a gallery name, saved work (.gibbs), a .density file, a table (.csv, .tsv, "
-    ".xlsx) or a BUGS model (.bug, .bugs, .jags, .txt)"
+    ".xlsx), a Bayesian network (.bif) or a BUGS model (.bug, .bugs, .jags, .txt)"
 )
 _COMMANDS = """commands:
   gibbs-gui sample MODEL     run chains with no window, and summarise or save the draws
@@ -50,6 +50,7 @@ def parse(argv: Sequence[str]) -> Namespace:
         parser.add_argument("model", metavar="MODEL", help=_MODEL)
         _repeatable(parser, "--set", "NAME=VALUE", "a model parameter", _assignment)
         _repeatable(parser, "--data", "FILE", "data for a BUGS model or a density")
+        _repeatable(parser, "--observe", "NAME=STATE", "evidence, for a network or a table", _assignment)
         _repeatable(parser, "--inits", "FILE", "starting values: one file a chain, or one for all")
     if command == "compare":
         parser.add_argument("files", nargs="+", metavar="FILE", help="saved work (.gibbs), whose kept fits count too")

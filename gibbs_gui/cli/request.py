@@ -22,6 +22,7 @@ def read_options(options: Namespace) -> tuple[Work, Request, tuple[Path, ...]]:
         dict(options.set),
         tuple(file for path in data for file in data_from(path)),
         tuple(file for path in inits for file in inits_from(path)),
+        evidence=tuple(options.observe),
     )
     if options.command == "sample":
         settings = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
