@@ -9,8 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from gibbs_core.assess.deviance import DEVIANCE, with_deviance
+from gibbs_core.compile.build import COMPILER
+from gibbs_core.compile.runtime.truncated import truncated_root_inverse_gamma
 from gibbs_core.diagnose.quantities import unrecorded
 from gibbs_core.errors import InputError, Progress, listing, unwatched
+from gibbs_core.gradient.tuning import tuned_transition
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import top_level, usual_names
 from gibbs_core.model.variables import parse_number
@@ -30,6 +33,7 @@ from gibbs_core.work import SUFFIX, Work, open_work
 # Hears how the input was taken, as soon as that is known, since it often explains the error that follows.
 Note = Callable[[str], None]
 NEW = Settings(scheme="")  # the scheme is left to the model
+_COMMON_RUNTIME = (tuned_transition, truncated_root_inverse_gamma)  # about half of all models need each
 
 
 def unheard(_text: str) -> None:
@@ -102,8 +106,8 @@ class Settled:
         """The target whose conditionals are drawn from."""
         return with_guesses(self.target) if self.work.guessed else self.target
 
-    def sampler(self, progress: Progress = unwatched) -> Sampler:
-        return Sampler.of(self.drawing, self.work.settings.scheme, progress)
+    def sampler(self, progress: Progress = unwatched, sweeps: int = 0) -> Sampler:
+        return Sampler.of(self.drawing, self.work.settings.scheme, progress, sweeps)
 
 
 def open_model(name_or_path: str) -> tuple[Work, tuple[Path, ...]]:
@@ -177,7 +181,8 @@ def set_up(
         note(f"{settled.notice} Choose others with --monitor.")
     if work.guessed:
         note("These draws are from the file's own `guess` conditionals, not from the derived ones.")
-    sampler = settled.sampler(compiling)
+    sampler = settled.sampler(compiling, 0 if settled.work.run else settings.sweeps * settings.chains)
+    COMPILER.stock(_COMMON_RUNTIME)
     if settled.work.run and settings.same_path_as(opened.settings):
         run = Run(target, sampler, opened.settings, saved=settled.work.run)
         if run.adopt(settings):

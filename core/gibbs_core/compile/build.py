@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gibbs_core.compile import cache
-from gibbs_core.compile.lowering.units import entry_of, is_generated, units_of
+from gibbs_core.compile.lowering.units import entry_of, is_generated, units_for, units_of
 from gibbs_core.compile.protocol import LONG_SOURCE, length_of
 from gibbs_core.errors import Cancelled, Progress, unwatched
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from gibbs_core.compile.kernel import Kernel
 
 _MOST_LOADED, _MOST_THREADS = 32, 4
+_MANY_SWEEPS = 6000  # on quick code they would lose more time than optimising takes
 _BUSY = threading.Lock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM, or an import, halfway through
     os.register_at_fork(before=_BUSY.acquire, after_in_parent=_BUSY.release, after_in_child=_BUSY.release)
@@ -31,9 +32,13 @@ class Compiler:
     def __init__(self) -> None:
         self.compilations = 0
         self._loaded: dict[str, Kernel] = {}
+        self._cold = False  # some of the runtime was not in the cache
 
-    def kernel(self, source: str, progress: Progress = unwatched) -> Kernel:
-        """If `progress` raises, this returns at once, and each thread stops after the unit that it is on."""
+    def kernel(self, source: str, progress: Progress = unwatched, sweeps: int = 0) -> Kernel:
+        """If `progress` raises, this returns at once, and each thread stops after the unit that it is on.
+
+        `sweeps` are those of all chains that must be made before anything is shown.
+        """
         if kernel := self._loaded.get(source):
             return kernel
         abandoned, pool = threading.Event(), ThreadPoolExecutor(1, "compile")
@@ -44,7 +49,7 @@ class Compiler:
 
         try:
             progress(None)
-            future = pool.submit(self._build, source, checkpoint)
+            future = pool.submit(self._build, source, checkpoint, sweeps)
             while wait([future], timeout=0.02).not_done:
                 progress(None)
         finally:
@@ -56,15 +61,21 @@ class Compiler:
         """Load LLVM ahead of need."""
         threading.Thread(target=self._build, args=("def run(s, p, a, rng, words, job, out, log): return 0",)).start()
 
-    def _build(self, source: str, checkpoint: Callable[[], None] = lambda: None) -> Kernel:
+    def stock(self, natives: Sequence[Callable[..., Any]]) -> None:
+        """If the cache has proved to be new, compile these for later models, while the caller goes on with its own."""
+        if self._cold:
+            self._cold = False
+            threading.Thread(target=_stock, args=(natives,), name="stock").start()
+
+    def _build(self, source: str, checkpoint: Callable[[], None] = lambda: None, sweeps: int = 0) -> Kernel:
         with _BUSY:
             if source not in self._loaded:
-                self._loaded[source] = self._new(source, checkpoint)
+                self._loaded[source] = self._new(source, checkpoint, sweeps)
                 for old in list(self._loaded)[:-_MOST_LOADED]:
                     del self._loaded[old]
             return self._loaded[source]
 
-    def _new(self, source: str, checkpoint: Callable[[], None]) -> Kernel:
+    def _new(self, source: str, checkpoint: Callable[[], None], sweeps: int) -> Kernel:
         from gibbs_core.compile import machine  # LLVM is slow to load
         from gibbs_core.compile.kernel import Kernel, QuickKernel
 
@@ -74,7 +85,7 @@ class Compiler:
         found = [cache.load(_key(unit)) or b"" for unit in units]
         # Only where no sum may be reordered do quick and optimised code give the same draws, to the last bit.
         quick = length_of(source) > LONG_SOURCE and not any("reassoc" in unit for unit in filter(is_generated, units))
-        if quick := quick and not all(found):
+        if quick := quick and sweeps < _MANY_SWEEPS and not all(found):
             kernel = QuickKernel(kernel.digest, partial(_optimise, units, found))
             units = units_of(entry, inlining=False)
             found = [cache.load(_key(unit, is_generated(unit))) or b"" for unit in units]
@@ -89,6 +100,7 @@ class Compiler:
         objects = [made.get(k, code) for k, code in enumerate(found)]
         if not all(found):
             self.compilations += 1
+            self._cold |= not all(is_generated(units[k]) for k in missing)
             cache.prune()
         kernel.load(units, objects)
         return kernel
@@ -109,9 +121,23 @@ def _compiled(unit: str, quick: bool = False) -> bytes:
     return code
 
 
-def _optimise(units: list[str], objects: list[bytes], kernel: Kernel) -> bool:
-    time.sleep(0.001)  # a model that is waiting to be compiled goes first
+def _stock(natives: Sequence[Callable[..., Any]]) -> None:
+    if not cache.is_writable():
+        return
     with _BUSY:
+        units = dict.fromkeys(unit for native in natives for unit in units_for(native))
+    for unit in (unit for unit in units if not cache.load(_key(unit))):
+        with _giving_way():
+            _compiled(unit)
+
+
+def _giving_way() -> threading.Lock:
+    time.sleep(0.001)  # a model that is waiting to be compiled goes first
+    return _BUSY
+
+
+def _optimise(units: list[str], objects: list[bytes], kernel: Kernel) -> bool:
+    with _giving_way():
         if all(objects):
             kernel.load(units, objects)
             return True

@@ -16,6 +16,10 @@ def folder() -> Path:
     return Path(os.environ.get("GIBBS_GUI_CACHE") or user_cache_path("gibbs-gui", appauthor=False)) / "kernels"
 
 
+def is_writable() -> bool:
+    return os.access(folder(), os.W_OK)
+
+
 def _file(key: str) -> Path:
     return folder() / hashlib.sha256(key.encode()).hexdigest()
 

@@ -15,6 +15,10 @@ import llvmlite.binding as llvm
 from llvmlite.binding import ffi
 
 _SPARE: dict[bool, list[Any]] = {False: [], True: []}
+_OPTIONS = (
+    "-force-ordered-reductions",  # the terms of a sum vectorise even if its order is fixed
+    "-disable-lsr",  # a tenth of the time, for addresses that the processor works out for nothing
+)
 
 
 @cache
@@ -22,7 +26,8 @@ def host() -> tuple[str, str]:
     """This processor, and its features."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    llvm.set_option("", "-force-ordered-reductions")  # the terms of a sum vectorise even if its order is fixed
+    for option in _OPTIONS:
+        llvm.set_option("", option)
     return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
 
 

@@ -280,11 +280,15 @@ def log_of_product(x: Reals, count: int) -> float:
 
 @inline
 def gather(total: float, s: Reals, at: int, term: float) -> float:
-    """A long sum stays in a register. But where a kernel's sums keep their order, that would hold the loop up.
-
-    So there `KernelWriter.source` stores each term at `at` instead, for `gathered_in_order` to add.
-    """
+    """A long sum stays in a register. But where a kernel's sums keep their order, that would hold the loop up."""
     return plus(total, term)
+
+
+@inline
+def gather_in_order(total: float, s: Reals, at: int, term: float) -> float:
+    """So there each term is stored, for `gathered_in_order` to add."""
+    s[at] = term
+    return total
 
 
 @inline

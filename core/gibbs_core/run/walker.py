@@ -31,9 +31,12 @@ class Sampler:
     kernel: Kernel
 
     @classmethod
-    def of(cls, target: Target, scheme: str | Plan = "systematic", progress: Progress = unwatched) -> Sampler:
+    def of(
+        cls, target: Target, scheme: str | Plan = "systematic", progress: Progress = unwatched, sweeps: int = 0
+    ) -> Sampler:
+        """`sweeps` is as in `Compiler.kernel`."""
         program = write_program(target.model, scheme if isinstance(scheme, Plan) else plan_for(scheme, target))
-        return cls(program, COMPILER.kernel(program.source, progress))
+        return cls(program, COMPILER.kernel(program.source, progress, sweeps))
 
     @property
     def updates(self) -> int:

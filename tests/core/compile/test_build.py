@@ -184,3 +184,8 @@ def test_sums_that_may_be_reordered_never_run_as_quick_code(source, monkeypatch)
     target = open_target(open_source("logistic-regression"))
     text = write_program(target.model, plan_for("systematic", target)).source
     assert type(Compiler().kernel(text)) is kernel.Kernel
+
+
+def test_many_sweeps_are_worth_optimised_code_from_the_start(source, monkeypatch):
+    monkeypatch.setattr(build, "LONG_SOURCE", 0)
+    assert [type(Compiler().kernel(returning(7), sweeps=n)) for n in (100, 8000)] == [kernel.QuickKernel, kernel.Kernel]

@@ -13,23 +13,26 @@ from gibbs_core.compile.lowering.values import BOOL, INT, NONE, Type, Unsupporte
 from gibbs_core.compile.runtime.native import STAND_INS
 
 RESULT = "return"  # among the types of a function's variables
-_INDEPENDENT = """!0 = distinct !{}
+GENERATED = "kernel"  # in place of a module's name
+_HINTS = """!0 = distinct !{}
 !1 = !{!"llvm.loop.parallel_accesses", !0}
 !2 = !{!"llvm.loop.vectorize.predicate.enable", i1 true}
 !3 = distinct !{!3, !1, !2}
 !4 = distinct !{!4, !1, !2, !{!"llvm.loop.interleave.count", i32 2}}
-!5 = distinct !{!5, !{!"llvm.loop.vectorize.width", i32 1}, !{!"llvm.loop.interleave.count", i32 1}}"""
+!5 = distinct !{!5, !{!"llvm.loop.vectorize.width", i32 1}, !{!"llvm.loop.interleave.count", i32 1}}
+!6 = distinct !{!6, !2, !{!"llvm.loop.interleave.count", i32 1}}"""
 _LOOPS = {"independent": "!3", "interleaved": "!4", "briefly": "!5"}
+# A model's own loops are compiled while its user waits. One masked copy of each takes less time than the usual three.
+_ONE_COPY = "!6"
 
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """A parameter or a result with no type takes it from each call."""
+    """A result with no type takes it from what is returned."""
 
     tree: ast.FunctionDef
     module: str
     scope: Mapping[str, Any]
-    parameters: tuple[Type | None, ...]
     result: Type | None = None
 
 
@@ -127,9 +130,10 @@ class Body(Instructions):
                     self._jump(end)
                 self._begin(end)
             case ast.While(test, body, []):
-                self._loop(lambda: self._truth(test), lambda: self._run(body), lambda: None)
+                self._loop(lambda: self._truth(test), lambda: self._run(body), lambda: None, "")
             case ast.For(target, ast.Call(ast.Name("range"), [_, *_] as limits, []), body, []) if len(limits) <= 3:
-                self._count(target, [self.widen(self._value(limit), INT) for limit in limits], body)
+                ends = [self.widen(self._value(limit), INT) for limit in limits]
+                self._count(target, ends, body, _ONE_COPY if self.definition.module == GENERATED else "")
             case ast.For(target, ast.Call(ast.Name(kind), [_, _] as limits, []), body, []) if kind in _LOOPS:
                 ends = [self.widen(self._value(limit), INT) for limit in limits]
                 self._count_independently(target, ends, body, _LOOPS[kind])
@@ -158,7 +162,7 @@ class Body(Instructions):
             case _:
                 raise Unsupported("this kind of statement is not supported")
 
-    def _count(self, target: ast.expr, limits: list[Value], body: list[ast.stmt]) -> None:
+    def _count(self, target: ast.expr, limits: list[Value], body: list[ast.stmt], hints: str) -> None:
         start, stop, step = [ZERO, *limits, ONE] if len(limits) == 1 else [*limits, ONE][:3]
         counter = self._label().replace("b", "count.")
         self._store_as(counter, start)
@@ -173,20 +177,26 @@ class Body(Instructions):
             self._assign(target, self._get(counter))
             self._run(body)
 
-        self._loop(more, each, lambda: self._store_as(counter, self.arithmetic(ast.Add, self._get(counter), step)))
+        def advance() -> None:
+            self._store_as(counter, self.arithmetic(ast.Add, self._get(counter), step))
+
+        self._loop(more, each, advance, hints)
 
     def _count_independently(self, target: ast.expr, limits: list[Value], body: list[ast.stmt], hints: str) -> None:
-        """LLVM is told that the turns share no memory, and to mask the last few in place of a second, scalar loop."""
-        begin = len(self.lines)
-        self._count(target, limits, body)
-        inside = range(begin, len(self.lines))
-        for k in inside if hints != _LOOPS["briefly"] else ():
-            if re.match(r"store |\S+ = load ", self.lines[k]):
-                self.lines[k] += ", !llvm.access.group !0"
-        self.lines[max(k for k in inside if self.lines[k] == self.lines[begin + 1])] += f", !llvm.loop {hints}"
-        self.declarations[_INDEPENDENT] = None
+        """LLVM is told that the turns share no memory, and to mask the last few in place of a second, scalar loop.
 
-    def _loop(self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], object]) -> None:
+        When it inlines a call that is so marked, it marks the loads and stores that take its place.
+        """
+        begin = len(self.lines)
+        self._count(target, limits, body, hints)
+        for k in range(begin, len(self.lines)) if hints != _LOOPS["briefly"] else ():
+            if re.match(r"(\S+ = )?(store|load|call) ", self.lines[k]):
+                self.lines[k] += ", !llvm.access.group !0"
+                self.declarations[_HINTS] = None
+
+    def _loop(
+        self, more: Callable[[], Value], each: Callable[[], None], advance: Callable[[], None], hints: str
+    ) -> None:
         head, inside, onward, end = (self._label() for _ in range(4))
         self._begin(head)
         self._branch(more(), inside, end)
@@ -198,6 +208,9 @@ class Body(Instructions):
         if self._block:
             advance()
             self._jump(head)
+            if hints:
+                self.lines[-1] += f", !llvm.loop {hints}"
+                self.declarations[_HINTS] = None
         self._begin(end)
 
     def _label(self) -> str:

@@ -13,13 +13,13 @@ import math
 import sys
 from collections import ChainMap
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from gibbs_core.compile.lowering.body import RESULT, Body, Definition
+from gibbs_core.compile.lowering.body import GENERATED, RESULT, Body, Definition
+from gibbs_core.compile.lowering.functions import Function, Library, signature
 from gibbs_core.compile.lowering.operations import PURE
 from gibbs_core.compile.lowering.values import (
     BOOL,
@@ -31,32 +31,12 @@ from gibbs_core.compile.lowering.values import (
     Type,
     Unsupported,
     Value,
-    annotated,
 )
-from gibbs_core.compile.runtime.native import MARKINGS, PUBLIC, Marking
+from gibbs_core.compile.runtime.native import MARKINGS, PUBLIC
 
 _RUN = (REALS, REALS, INTEGERS, WORDS, WORDS, INTEGERS, REALS, REALS)
-_LARGE, _MOST_COPIED = 250, 1200  # instructions
+_MOST_COPIED = 1200  # instructions
 _GENERATED = "; generated\n"
-
-
-@dataclass(frozen=True, eq=False)
-class _Function:
-    """A definition, for one choice of types. `text` lacks its first word, and is empty for a C function."""
-
-    symbol: str
-    result: Type
-    declaration: str
-    text: str = ""
-    declarations: tuple[str, ...] = ()
-    callees: tuple[_Function, ...] = ()
-    inline: bool = False
-    generated: bool = False
-    size: int = 0  # with the callees that are copied
-
-    @property
-    def small(self) -> bool:
-        return self.generated and self.size <= _LARGE
 
 
 def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[str]:
@@ -64,17 +44,26 @@ def lower(source: str, checkpoint: Callable[[], None] = lambda: None) -> list[st
     return units_of(entry_of(source, checkpoint))
 
 
-def entry_of(source: str, checkpoint: Callable[[], None]) -> _Function:
+def entry_of(source: str, checkpoint: Callable[[], None]) -> Function:
     scope: dict[str, Any] = {"math": math, "np": np}
     names = ChainMap[str, Any](scope, PUBLIC, vars(builtins))
     for tree in ast.parse(source).body:
-        if not isinstance(tree, ast.FunctionDef):
-            raise Unsupported(f"kernel, line {tree.lineno}: only functions may be defined")
-        scope[tree.name] = Definition(tree, "kernel", names, (None,) * len(tree.args.args))
+        match tree:
+            case ast.FunctionDef(name):
+                scope[name] = Definition(tree, GENERATED, names)
+            case ast.Assign([ast.Name(name)], ast.Name(other)) if other in PUBLIC:
+                scope[name] = PUBLIC[other]
+            case _:
+                raise Unsupported(f"kernel, line {tree.lineno}: only functions may be defined")
     return _Linker(checkpoint).function(scope["run"], _RUN)
 
 
-def units_of(entry: _Function, inlining: bool = True) -> list[str]:
+def units_for(native: Callable[..., Any]) -> list[str]:
+    """Those that a kernel needs in order to call it. Each of its parameters must have a type."""
+    return units_of(_Linker(lambda: None).function(native, tuple(filter(None, _parameters(native)))))
+
+
+def units_of(entry: Function, inlining: bool = True) -> list[str]:
     """Without `inlining`, every native function is a unit of its own."""
     roots, units = [entry], []
     for root in roots:
@@ -111,30 +100,37 @@ def _definition(function: Callable[..., Any]) -> Definition:
     tree = _trees(function.__module__).get(function.__qualname__)
     if tree is None:
         raise Unsupported(f"{function.__name__} is not at the top level of its module")
-    hints = inspect.get_annotations(function, eval_str=True)
-    *parameters, result = (annotated(hints.get(name, Any)) for name in (*(a.arg for a in tree.args.args), "return"))
     scope = ChainMap(function.__globals__, vars(builtins))
-    return Definition(tree, function.__module__, scope, tuple(parameters), result)
+    return Definition(tree, function.__module__, scope, signature(function)[-1])
+
+
+def _parameters(function: Any) -> tuple[Type | None, ...]:
+    """One with no type takes it from each call."""
+    if isinstance(function, Definition):
+        return (None,) * len(function.tree.args.args)
+    if not (callable(function) and function in MARKINGS):
+        raise Unsupported(f"{getattr(function, '__name__', 'what is called')} is not a native function")
+    return signature(function)[:-1]
 
 
 class _Linker:
     def __init__(self, checkpoint: Callable[[], None]) -> None:
-        self._checkpoint = checkpoint
-        self._functions: dict[tuple[Any, tuple[Type, ...]], _Function | None] = {}
+        self._checkpoint, self._library = checkpoint, Library()
+        self._functions: dict[tuple[Any, tuple[Type, ...]], Function | None] = {}
 
     def is_function(self, thing: Any) -> bool:
         return isinstance(thing, Definition) or (callable(thing) and thing in MARKINGS)
 
     def call(self, caller: Body, function: Any, arguments: list[Any]) -> Value:
         pointer = isinstance(function, Value) and function.type.name == "function"
-        wanted = function.type.parts[:-1] if pointer else self._defined(function).parameters
+        wanted = function.type.parts[:-1] if pointer else _parameters(function)
         if len(arguments) != len(wanted):
             raise Unsupported(f"{len(arguments)} arguments are given in place of {len(wanted)}")
         values = [self._argument(caller, *pair) for pair in zip(arguments, wanted, strict=True)]
         if pointer:
             return caller.call(function.type.parts[-1], function.text, values)
         if function in MARKINGS and (template := MARKINGS[function].instruction):
-            result = _definition(function).result
+            result = signature(function)[-1]
             assert result is not None
             return caller.emit(result, template.format(*(value.text for value in values)))
         callee = self.function(function, tuple(value.type for value in values))
@@ -147,34 +143,33 @@ class _Linker:
         if not wanted or wanted.name != "function":
             raise Unsupported("a function can be passed only to a parameter annotated as Callable[[types], type]")
         *types, result = wanted.parts
-        own = self._defined(given).parameters
+        own = _parameters(given)
         fits = len(own) == len(types) and all(mine in (None, its) for mine, its in zip(own, types, strict=True))
         if not fits or (callee := self.function(given, tuple(types))).result != result:
-            raise Unsupported(f"{self._defined(given).tree.name} is not a {wanted}")
+            name = given.tree.name if isinstance(given, Definition) else given.__name__
+            raise Unsupported(f"{name} is not a {wanted}")
         caller.callees[callee] = None
         return Value(wanted, callee.symbol)
 
-    def _defined(self, function: Any) -> Definition:
-        if not self.is_function(function):
-            raise Unsupported(f"{getattr(function, '__name__', 'what is called')} is not a native function")
-        return function if isinstance(function, Definition) else _definition(function)
-
-    def function(self, function: Any, types: tuple[Type, ...]) -> _Function:
+    def function(self, function: Any, types: tuple[Type, ...]) -> Function:
         key = function, types
         if key not in self._functions:
             self._checkpoint()
             self._functions[key] = None
-            self._functions[key] = self._lower(self._defined(function), MARKINGS.get(function), types)
+            lower = partial(self._lower, function, types)
+            self._functions[key] = self._library.get(function, types, lower) if function in MARKINGS else lower()
         if (found := self._functions[key]) is None:
             raise Unsupported("recursion is not supported")
         return found
 
-    def _lower(self, definition: Definition, marking: Marking | None, types: tuple[Type, ...]) -> _Function:
+    def _lower(self, function: Any, types: tuple[Type, ...]) -> Function:
+        marking = MARKINGS.get(function)
+        definition = _definition(function) if marking else function
         name, result = definition.tree.name, definition.result
         attributes = PURE if {*types} <= {FLOAT, INT, BOOL} else "nounwind"
         kinds = ", ".join(kind.llvm for kind in types)
         if marking and marking.symbol and result:
-            return _Function(
+            return Function(
                 f"@{marking.symbol}", result, f"declare {result.llvm} @{marking.symbol}({kinds}) {attributes}"
             )
         parameters = [Value(kind, f"%p{i}") for i, kind in enumerate(types)]
@@ -191,7 +186,7 @@ class _Linker:
         inline = bool(marking and marking.inline)
         attribute = " alwaysinline" if inline else ""
         head = f"{result.llvm} {symbol}({', '.join(map(str, parameters))}) nounwind{attribute} {{"
-        return _Function(
+        return Function(
             symbol,
             result,
             f"declare {result.llvm} {symbol}({kinds}) {attributes}",
