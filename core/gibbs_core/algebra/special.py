@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 INF = math.inf
-_FEW, _VERY_FEW = 500, 40
+_FEW, _VERY_FEW = 4000, 40
 
 
 def _gamma_tails(a: float, x: float) -> tuple[float, float]:
@@ -33,24 +34,46 @@ def _is_moderate(a: Any, x: Any) -> bool:
     return np.broadcast(a, x).size <= _VERY_FEW and bool(np.all((a >= 1e-4) & (a <= 50)))
 
 
+def _each(function: Callable[..., float], *args: Any) -> Any:
+    each = np.broadcast_arrays(*args)
+    return np.fromiter(map(function, *(arg.ravel().tolist() for arg in each)), float).reshape(each[0].shape)
+
+
+def _log_gamma(x: Any) -> Any:
+    infinite = (x > 1e305) | ((x <= 0) & (np.floor(x) == x))
+    return np.where(infinite, INF, _each(math.lgamma, np.where(infinite, 1.0, x)))
+
+
+def _phi(x: Any) -> Any:
+    return _each(math.erfc, -math.sqrt(0.5) * x) / 2
+
+
+@np.errstate(all="ignore")
+def _log_phi(x: Any) -> Any:
+    """Where the tail would underflow, by DLMF 7.12.1."""
+    tail, r = _phi(-np.abs(x)), 1 / (x * x)
+    series = r * (-1 + r * (3 + r * (-15 + r * (105 - r * 945))))
+    far = -0.5 / r - np.log(-x * math.sqrt(math.tau)) + np.log1p(series)
+    return np.where(x > 0, np.log1p(-tail), np.where(x < -35, far, np.log(tail)))
+
+
 # Where each may be worked out one number at a time, and how.
-_ONE_BY_ONE: dict[str, tuple[Callable[..., bool], Callable[..., float]]] = {
-    "gammaln": (_is_few, lambda x: INF if x > 1e305 or (x <= 0 and x % 1 == 0) else math.lgamma(x)),
-    "ndtr": (_is_few, lambda x: math.erfc(-x * math.sqrt(0.5)) / 2),
-    "gammainc": (_is_moderate, lambda a, x: _gamma_tails(a, x)[0]),
-    "gammaincc": (_is_moderate, lambda a, x: _gamma_tails(a, x)[1]),
+_ONE_BY_ONE: dict[str, tuple[Callable[..., bool], Callable[..., Any]]] = {
+    "gammaln": (_is_few, _log_gamma),
+    "ndtr": (_is_few, _phi),
+    "log_ndtr": (_is_few, _log_phi),
+    "gammainc": (_is_moderate, partial(_each, lambda a, x: _gamma_tails(a, x)[0])),
+    "gammaincc": (_is_moderate, partial(_each, lambda a, x: _gamma_tails(a, x)[1])),
 }
 
 
 def from_scipy(name: str) -> Callable[..., Any]:
     """A function of scipy.special. Importing that takes a tenth of a small model's whole run, which can do without."""
-    applies, of_numbers = _ONE_BY_ONE.get(name, (None, math.fabs))
+    applies, one_by_one = _ONE_BY_ONE.get(name, (None, np.abs))
 
     def evaluate(*args: Any) -> Any:
         if applies and applies(*args):
-            each = np.broadcast_arrays(*args)
-            found = map(of_numbers, *(np.ravel(arg).tolist() for arg in each))
-            return np.array(list(found), float).reshape(each[0].shape)[()]
+            return one_by_one(*(np.asarray(arg, float) for arg in args))[()]
         import scipy.special
 
         return getattr(scipy.special, name)(*args)

@@ -19,6 +19,7 @@ from gibbs_core.model.components import components
 _FEW = 24
 _COSTLY, _GATHERING = 100_000, 2  # operations; and how much longer each takes if its column is looked up
 _CHEAP = 4  # operations for each non-zero
+_TIGHT = 1.25  # numbers stored for each non-zero, as with crossed effects, where no order leaves much less to fill in
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def profile_of(size: int, a: Array, b: Array, is_map: bool = False) -> Profile:
     if written.cost > cheap:  # in a nested hierarchy, each group's leaves go before their parent
         leaves_first = cheapest(lambda plain: grouped(plain[np.argsort(degree[plain], kind="stable")]))
         written = min(written, leaves_first, key=lambda profile: profile.cost)
-    if size <= _FEW or written.cost <= cheap:
+    if size <= _FEW or written.cost <= cheap or written.lengths.sum() <= _TIGHT * (size + len(a) / 2):
         return written
     from scipy.sparse import csgraph, csr_array  # which takes longer to import than a small model takes to sample
 

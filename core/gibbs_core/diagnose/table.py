@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import TYPE_CHECKING
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.figures import Figures
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.model.model import Model
-from gibbs_core.summarise.snapshot import Snapshot
+
+if TYPE_CHECKING:  # only the window needs it
+    from gibbs_core.summarise.snapshot import Snapshot
 
 HEADINGS = ("", "mean", "sd", "MCSE", "2.5%", "median", "97.5%", "bulk ESS", "tail ESS", "R-hat")
 UNDEFINED = "–"

@@ -22,14 +22,23 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def read_text(path: Path, notes: list[str] | None = None) -> str:
-    """`notes` is told the encoding, unless it is UTF-8."""
+def warm_up() -> None:
+    """chardet's first call unpacks its tables without the interpreter lock, so another core can do it ahead of need."""
+    _encoding_of(b"model")
+
+
+def _encoding_of(content: bytes) -> str | None:
     import chardet
 
-    content = read_bytes(path)
-    encoding = chardet.detect(
+    return chardet.detect(
         content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MOST_BYTES, prefer_superset=False
     )["encoding"]
+
+
+def read_text(path: Path, notes: list[str] | None = None) -> str:
+    """`notes` is told the encoding, unless it is UTF-8."""
+    content = read_bytes(path)
+    encoding = _encoding_of(content)
     try:
         text = content.decode(encoding or "")
     except (LookupError, UnicodeError):

@@ -22,3 +22,8 @@ def test_incomplete_gamma(name, a):
 def test_functions_of_one_number(name):
     x = np.array([*POINTS, -2.5, -30.0])
     np.testing.assert_allclose(from_scipy(name)(x), getattr(scipy.special, name)(x), 1e-11)
+
+
+def test_the_log_of_phi_is_scipys_far_into_both_tails():
+    x = np.array([-np.inf, -1e200, -1e5, -38.5, -35.01, -34.99, -8, -0.3, 0, 1e-9, 2, 9, 30, 1e200, np.inf, np.nan])
+    np.testing.assert_allclose(from_scipy("log_ndtr")(x), scipy.special.log_ndtr(x), 1e-12)
