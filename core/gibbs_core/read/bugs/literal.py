@@ -168,7 +168,8 @@ class _Walk:
         groups = [{"": np.zeros(1)}]
         for counter, span in statement.loops:
             spans = [(group, _rows(values, group)) for group, values in self.pieces(partial(self.value, span), groups)]
-            groups = [{k: v.repeat(s.shape[1]) for k, v in g.items()} | {counter: s.ravel()} for g, s in spans]
+            parts = [{k: v.repeat(s.shape[1]) for k, v in g.items()} | {counter: s.ravel()} for g, s in spans]
+            groups = [{k: np.concatenate([part[k] for part in parts]) for k in parts[0]}] if parts else []
         return groups
 
     def work_out(self, formulas: list[Statement]) -> None:
