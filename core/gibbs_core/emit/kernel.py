@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -24,6 +23,7 @@ from gibbs_core.model.plates import Columns, Operation, Plate
 
 _MUCH_DATA = 20_000  # factors
 _LONG_ROW = 16
+_IN_ORDER = "plus = plus_in_order; gather = gather_in_order; gathered = gathered_in_order\n"
 
 
 def doubtful_indices(graph: Graph, plates: list[Plate]) -> Iterator[tuple[Plate, Expr, Expr, int]]:
@@ -65,9 +65,7 @@ class KernelWriter:
         """With much data, sampling outlasts any compiling, and sums that may be reordered are worth the wait."""
         text = "\n\n".join(self.functions)
         if length_of(text) > LONG_SOURCE and len(self.graph.factor_nodes) < _MUCH_DATA:
-            # The store is written out, since a loop's promise of independence does not reach into a call.
-            text = re.sub(r"\b(\w+) = gather\(\1, s, ([^,]+), (.+)\)$", r"s[\2] = \3", text, flags=re.MULTILINE)
-            return re.sub(r"\b(plus|gathered)\(", r"\1_in_order(", text)
+            return _IN_ORDER + text
         return text
 
     def writer(self) -> Writer:

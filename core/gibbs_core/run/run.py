@@ -172,8 +172,9 @@ class Run:
 
     def _up_to(self, sweep: int) -> SavedRun:
         checkpoints, packed, named = self.checkpoints, [], []
-        for chain in range(self.settings.chains):
-            walker = self.rewound(chain, sweep)
+        for chain, live in enumerate(self.walkers):
+            is_there = live.sweep == sweep and self.replays_from(sweep) and not self.failure
+            walker = live if is_there else self.rewound(chain, sweep)
             packed.append(checkpoints.packed(walker))
             named.append(walker.state[self.nodes.named])
         kept = bisect.bisect_left(checkpoints.sweeps, sweep)
