@@ -100,10 +100,10 @@ class Chain:
         """What the second eigenvalue says, in words."""
         classes, value = self.closed_classes, self.eigenvalue
         if len(classes) > 1:
-            named = ["{" + _some([self.name(k) for k in own]) + "}" for own in classes]
+            named = [self._class_name(own) for own in classes]
             return (
                 f"The second eigenvalue is 1: the chain is reducible, and never forgets its start. It cannot leave any "
-                f"of its {len(classes):,} closed classes: {_some(named)}."
+                f"of its {len(classes):,} closed classes: {listing(named, _MOST_NAMED)}."
             )
         signed = figure(value.real)
         if value.imag:
@@ -119,6 +119,14 @@ class Chain:
             tenfold = figure(np.log(0.1) / np.log(self.rate), 2)
             meaning = f"{signed}: in the long run the distance from the limit falls tenfold every {tenfold} {move}s"
         return f"The second eigenvalue is {meaning}.{self._miss}"
+
+    def _class_name(self, members: Array) -> str:
+        """A large class goes by the values that its states share."""
+        columns = zip(*(self.states[k] for k in members), strict=True)
+        shared = [f"{name} = {own[0]}" for name, own in zip(self.variables, columns, strict=True) if len({*own}) == 1]
+        if shared and len(members) > _MOST_NAMED:
+            return f"{{{len(members):,} states with {listing(shared, _MOST_NAMED)}}}"
+        return f"{{{listing(map(self.name, members), _MOST_NAMED)}}}"
 
     @property
     def _miss(self) -> str:
@@ -147,8 +155,3 @@ def _merged(matrix: Array) -> Array:
 def _flushed(chances: Array) -> Array:
     """Products that underflow are a hundred times slower."""
     return np.where(chances > 1e-150, chances, 0.0)
-
-
-def _some(names: list[str]) -> str:
-    more = [f"{len(names) - _MOST_NAMED + 1:,} more"] if len(names) > _MOST_NAMED else []
-    return listing([*names[: _MOST_NAMED - len(more)], *more])

@@ -103,7 +103,7 @@ class Transitions:
     def label(self, axis: int, value: float) -> str:
         """Empty for a value that is only a number."""
         model = self.target.model
-        own = model.graph.declared.get(int(model.graph.unknowns[axis]))
+        own = model.graph.variable_at(int(model.graph.unknowns[axis]))
         return own.show(value) if own and own.labels else model.categories.values(self.variables[axis]).of(int(value))
 
     def index(self, state: Array, axis: int | None = None) -> int | None:

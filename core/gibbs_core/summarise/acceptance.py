@@ -91,7 +91,8 @@ def _counted(run: Run, updates: list[Metropolis], chain: int, sweep: int, steps:
     turn = np.zeros(program.cells, np.int64)
     turn[moved] = places
     whole, begun = divmod(steps, run.sampler.updates)
-    sizes = [np.where(update.walks, own[:, SIZE], np.nan) for update, own in zip(updates, reports, strict=True)]
+    walks = [update.walks(run.target.model.graph) for update in updates]
+    sizes = [np.where(sized, own[:, SIZE], np.nan) for sized, own in zip(walks, reports, strict=True)]
     accepted = np.concatenate([own[:, ACCEPTED] for own in reports])
-    proposed, walks = whole - sweep + (turn[addresses] < begun), any(update.walks for update in updates)
-    return Acceptance(addresses, proposed, accepted, np.concatenate(sizes), walks)
+    proposed = whole - sweep + (turn[addresses] < begun)
+    return Acceptance(addresses, proposed, accepted, np.concatenate(sizes), any(walks))

@@ -12,7 +12,9 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.compile.runtime.native import Reals, Words, inline, native
 from gibbs_core.compile.runtime.standard import standard_exponential, standard_normal
 from gibbs_core.derive.local import Local
+from gibbs_core.emit.columns import datum
 from gibbs_core.emit.site import Site
+from gibbs_core.model.graph import Graph
 from gibbs_core.updates.proposal import Proposal, choices
 from gibbs_core.updates.scalar import ScalarUpdate
 from gibbs_core.updates.view import Moment, StepView
@@ -23,10 +25,9 @@ ACCEPTED, SIZE, LOG_RATIO, LOG_UNIFORM = range(FIELDS := 4)
 
 
 class Metropolis(ScalarUpdate):
-    @property
-    def walks(self) -> bool:
+    def walks(self, graph: Graph) -> bool:
         """Whether its steps have a size. Otherwise it proposes any value of a list."""
-        return not choices(self.nodes)
+        return not choices(graph, int(self.nodes.addresses[0]))
 
     def draw(self, site: Site) -> None:
         w, c = site.w, site.conditional
@@ -44,11 +45,14 @@ class Metropolis(ScalarUpdate):
             w.line(f"x = from_log_scale(u if accepted else t, s, {ends})")
             w.line("x = x if accepted else here")
             return
-        if listed := choices(self.nodes):
-            values = w.array(lambda _: np.array(listed, float))
-            w.line(f"x = p[{values} + int(draw_uniform(rng, 0.0, {w.integer(len(listed))}))]")
-        else:
+        if self.walks(graph := site.kernel.graph):
             w.line(f"x = propose(rng, here, size, {integer})")
+        else:  # the nodes of a network may have fewer states than the longest list
+            lists = [choices(graph, address) for address in self.nodes.addresses.tolist()]
+            values = w.array(lambda _: np.array(max(lists, key=len), float))
+            w.line(
+                f"x = p[{values} + int(draw_uniform(rng, 0.0, {datum(w, np.array([*map(len, lists)], float), 'k')}))]"
+            )
         w.line(f"s[{w.integer(site.kernel.cells)}] = x")
         w.line("ratio = -math.inf")
         below = "<=" if integer else "<"

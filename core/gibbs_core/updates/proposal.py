@@ -14,7 +14,7 @@ from gibbs_core.algebra.printing import figure, latex_name
 from gibbs_core.derive.board.lines import factors_latex
 from gibbs_core.derive.formulas import NEW_LINE
 from gibbs_core.derive.local import Local
-from gibbs_core.derive.nodes import Nodes
+from gibbs_core.model.graph import Graph
 from gibbs_core.updates.view import Curve, Moment, given_lines
 
 _REACH = 3.5  # standard deviations of a step that are drawn
@@ -22,10 +22,10 @@ _MOST_POINTS = 301
 _LARGEST_LOG = 700
 
 
-def choices(nodes: Nodes) -> Sequence[int]:
+def choices(graph: Graph, address: int) -> Sequence[int]:
     """The values that are proposed with equal chances, where neighbours in a list may be far apart."""
-    variable = nodes.conditional.variable
-    return variable.domain.values or range(len(variable.labels))
+    variable = graph.variable_at(address)
+    return (variable.domain.values or range(len(variable.labels))) if variable else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Proposal:
     def formula(self) -> tuple[str, ...]:
         x, (f, r, _) = latex_name(self.local.name), self._letters
         new = x + "'" if len(x) == 1 else rf"{{{x}}}'"
-        if listed := choices(self.local.nodes):
+        if listed := self._choices:
             step = [rf"{new} \sim", rf"\text{{any of its {len(listed)} values}}"]
         elif self._ends:
             step = [rf"{new} \sim", rf"\mathrm{{N}}({x},\, \text{{size}}^2)", rf"\text{{on the {self._scale} scale}}"]
@@ -84,7 +84,7 @@ class Proposal:
     @np.errstate(all="ignore")
     def curve(self) -> Curve | None:
         """The density, or the chances, of what might have been proposed."""
-        if listed := choices(self.local.nodes):
+        if listed := self._choices:
             return Curve(np.array(listed, float), np.full(len(listed), 1 / len(listed)), True)
         if self._integer:
             lengths = np.unique(np.linspace(1, math.ceil(_REACH * self.size), _MOST_POINTS).round())
@@ -110,7 +110,7 @@ class Proposal:
     @property
     def _step(self) -> str:
         name, new, jump = f"{self.local.name}′", self._shown(self.moment.proposal), self.moment.proposal - self._here
-        if choices(self.local.nodes):
+        if self._choices:
             return f"{name} = {new}"
         if self._ends:
             return f"{name} = {new}, by a step of size {figure(self.size, 3)} on the {self._scale} scale"
@@ -131,6 +131,10 @@ class Proposal:
         """Those from which steps are measured on a log scale."""
         values = self.local.values(self.moment.before)
         return [float(evaluate(end, values)) for end in self.local.nodes.spikes if end is not None]
+
+    @property
+    def _choices(self) -> Sequence[int]:
+        return choices(self.local.graph, self.local.address)
 
     @property
     def _scale(self) -> str:

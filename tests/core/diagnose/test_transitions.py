@@ -12,10 +12,11 @@ from gibbs_core.diagnose.transitions import Transitions, is_small_and_finite
 from gibbs_core.errors import InputError, unwatched
 from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
+from gibbs_core.summarise.step import replay_step
 from gibbs_core.target.guesses import with_guesses
 from gibbs_core.target.target import Target
 from tests.bugs_support import bugs
-from tests.support import sample, target_of
+from tests.support import assert_mean, sample, target_of
 
 COINS = "var x in {0, 1}; var y in {0, 1}; density = 1 + 0.6*(2*x - 1)*(2*y - 1)"
 
@@ -53,7 +54,22 @@ def agrees(counts, matrix):
     return np.minimum(law.cdf(counts), law.sf(counts - 1)).min() > 1e-8 / counts.size
 
 
+NETWORK = """network n { }
+variable A { type discrete [ 3 ] { low, mid, high }; }
+variable B { type discrete [ 2 ] { no, yes }; }
+variable C { type discrete [ 2 ] { no, yes }; }
+probability ( A ) { table 0.2, 0.3, 0.5; }
+probability ( B | A ) { (low) 1, 0; (mid) 0.5, 0.5; (high) 0.1, 0.9; }
+probability ( C | B ) { (no) 0.7, 0.3; (yes) 0.4, 0.6; }
+"""
+
+
+def network():
+    return Target(Source("n.bif", "network", NETWORK).observing([("C", "yes")]).read())
+
+
 MODELS = {
+    "network with evidence": network,
     "zero cells": lambda: table([3, 0, 1], [1, 2, 0], [0, 1, 4]),
     "gaps and bounds": lambda: target_of("var n in {1, 2, 5}; var k in {0..3}; density = (k <= n) * (1 + n*k)"),
     "lattice": lambda: ising(3, 3),
@@ -77,6 +93,16 @@ def test_the_matrix_is_that_of_the_kernel(name):
     np.testing.assert_allclose(chain.power(2000)[0], chain.stationary, atol=1e-10)
     assert chain.keeps_joint == (name != "wrong guess") == ("not the joint" not in chain.finding())
     assert chain.rate == pytest.approx(np.sort(np.abs(np.linalg.eigvals(chain.matrix)))[-2])
+
+
+def test_a_network_s_nodes_go_by_their_own_labels_under_metropolis_too():
+    found = Transitions.of(network())
+    assert found.states == [("low", "no"), ("mid", "no"), ("mid", "yes"), ("high", "no"), ("high", "yes")]
+    np.testing.assert_allclose(found.joint, np.array([6, 4.5, 9, 1.5, 27]) / 48)
+    run = sample(found.target, scheme="metropolis")
+    assert_mean(run.kept()[found.target.model.index("A")] == 2, 28.5 / 48)
+    proposed = {replay_step(run, k, (0, 1)).view.numbers[1] for k in range(1, 130)}
+    assert proposed == {"A′ = low", "A′ = mid", "A′ = high", "B′ = no", "B′ = yes"}
 
 
 def test_a_random_scan_s_matrix_is_that_of_its_kernel():
