@@ -9,7 +9,7 @@ import tempfile
 
 from benchmarks.common import timed
 
-NAMES = ("launch", "apply", "loop", "bugs", "tables", "stages", "frames", "verdicts", "coverage", "fit")
+NAMES = ("launch", "apply", "loop", "bugs", "tables", "stages", "frames", "lattice", "verdicts", "coverage", "fit")
 
 
 def main() -> int:

@@ -13,6 +13,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import judge
+from benchmarks.lattice import ISING, SIDE
 from gibbs_core.exact.solve import solve
 from gibbs_core.picture import Illustrator
 from gibbs_core.picture.scene import Choice
@@ -129,6 +130,11 @@ def main() -> None:
         judge("100,000 points against 1,000", costs[1] / costs[0], most=1.25)
         window.player.reset()
         intervals(window, 20_000)
+        print(f"With a {SIDE} × {SIDE} lattice:")
+        (lattice := Path(folder) / "ising.density").write_text(ISING)
+        window.session.open(str(lattice))
+        wait(lambda: not window.session.loader.busy and window.player.settled)
+        intervals(window, 25_000)
     window.close()
 
 

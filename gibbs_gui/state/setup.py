@@ -140,7 +140,7 @@ def opening_settings(exhibit: Exhibit | None, model: Model | None = None) -> Set
     """They are `NEW` for a model of the user's own that is not yet read."""
     if exhibit:
         return replace(NEW, **_DEMONSTRATION | dict(exhibit.window))
-    small = model and not model.graph.directed and (model.graph.is_formula or model.joint)
+    small = model and not model.graph.directed and (model.graph.is_formula or model.graph.lattices or model.joint)
     return replace(NEW, **_DEMONSTRATION) if small else NEW
 
 

@@ -25,6 +25,7 @@ from gibbs_core.target.target import Target
 from gibbs_gui.state.setup import Frame, Setup
 
 _SLICE = 0.010  # about as long as a frame takes to paint
+_LATTICE_SLICE = 0.017  # each frame copies a large lattice, so they come no sooner than the screen shows them
 _SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
@@ -156,16 +157,18 @@ class SamplerThread(QThread):
         # One that was slow only because another thread held it up does not count.
         self._spent.append(time.perf_counter() - began)
         spent = min(self._spent) if behind else 0
-        self._slice = min(max((4 if spent > _SLOW_SNAPSHOT else 0.7) * spent, _SLICE), _LONGEST_SLICE)
+        least = _LATTICE_SLICE if run.sampler.program.totals else _SLICE
+        self._slice = min(max((4 if spent > _SLOW_SNAPSHOT else 0.7) * spent, least), _LONGEST_SLICE)
+        sampled = Draws.of(run)
         return Frame(
             setup,
             snapshot,
-            Draws.of(run, snapshot.sweep),
+            sampled if snapshot.sweep == sampled.sweep else Draws.of(run, snapshot.sweep),
             exact,
             behind,
             run.seconds,
             run.failure if short else None,
-            Draws.of(run),
+            sampled,
             picture,
         )
 

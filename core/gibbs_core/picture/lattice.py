@@ -15,6 +15,7 @@ from gibbs_core.picture.scene import NOTHING, Magnifier, Mark, Role, Scale, span
 from gibbs_core.picture.structure import Structure
 from gibbs_core.run.means import RunningMean
 from gibbs_core.run.run import Run
+from gibbs_core.summarise.moves import state_after
 from gibbs_core.summarise.snapshot import Snapshot
 
 _ROOM = 1.55  # the usual width of the plot, over its height
@@ -120,12 +121,8 @@ class LatticeSample:
 
     def moment(self, snapshot: Snapshot, _seconds: float) -> Moment:
         run, view, step, state = self.run, snapshot.view, snapshot.step, snapshot.state
-        if step and view.in_flight and run.replays_from(snapshot.sweep):
-            walker = run.rewound(0, snapshot.sweep)
-            walker.skip(view.steps + 1)
-            state = walker.state.copy()
-        elif state is None and run.replays_from(snapshot.sweep):
-            state = run.rewound(0, snapshot.sweep).state.copy()
+        if run.replays_from(snapshot.sweep) and (state is None or (step and view.in_flight)):
+            state = state_after(run, view.steps + bool(step and view.in_flight))
         elif state is None and self._recorded:
             state = self._picture.structure.known.copy()
             state[run.target.model.recorded] = run.values[:, 0, run.rows.upto(snapshot.sweep) - 1]
@@ -142,7 +139,9 @@ class LatticeSample:
 
 
 def _shades(values: Array, ends: tuple[float, float]) -> Array:
-    return np.asarray(np.clip((values - ends[0]) * (1 / (ends[1] - ends[0] or 1)), 0, 1))
+    shades = values - ends[0]
+    shades *= 1 / (ends[1] - ends[0] or 1)
+    return np.asarray(shades.clip(0, 1, out=shades))
 
 
 def _data_beside(graph: Graph, lattice: Named) -> Named | None:

@@ -11,7 +11,7 @@ from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.run.walker import Walker
 
 _MOST_NUMBERS = 8_000_000
-_MOST_KEPT = 2_000
+_MOST_KEPT, _MOST_SAVED = 2_000, 6
 _MUCH_TUNING, _CLOSEST = 2_000, 40  # values and sweeps. A full metric in every batch would swell saved work
 
 
@@ -48,6 +48,16 @@ class Checkpoints:
         if len(self.sweeps) > self._most:
             older = slice(1, len(self.sweeps) // 2 + 1, 2)
             del self.sweeps[older], self.states[older]
+
+    def worth_saving(self, sweep: int) -> dict[int, Array]:
+        """The states before this sweep. Those of a large lattice would swell a file, and are quickly made again."""
+        count = bisect.bisect_left(self.sweeps, sweep)
+        kept = list(range(count))
+        if self._walkers[0].sampler.program.totals and count > _MOST_SAVED:
+            kept = [
+                bisect.bisect_right(self.sweeps, at) - 1 for at in np.linspace(self.sweeps[0], sweep - 1, _MOST_SAVED)
+            ]
+        return {self.sweeps[k]: self.states[k] for k in kept}
 
     def packed(self, walker: Walker) -> Array:
         return np.concatenate([walker.state[self._unknowns], walker.tuning])

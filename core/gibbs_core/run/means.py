@@ -13,7 +13,7 @@ from gibbs_core.model.cells import Named
 from gibbs_core.model.model import Model
 from gibbs_core.run.run import Run
 
-_REPLAYING = threading.Lock()  # threads may share a finished run, which has one walker to replay with
+_REPLAYING = threading.Lock()  # threads may share a finished run, and so the walkers that replay it
 
 
 class RunningMean:
@@ -44,7 +44,7 @@ class RunningMean:
             return self._known[sweep]
         if self._place is not None:
             part = slice(self._place, self._place + 1 + size)
-            return np.asarray(sum(run.rewound(chain, sweep).tuning[part] + 0 for chain in self.chains))
+            return np.asarray(sum(run.seen_at(chain, sweep).tuning[part] for chain in self.chains))
         nearest = min(self._known, key=lambda known: abs(known - sweep), default=sweep)
         known = self._known.setdefault(nearest, np.zeros(1 + size))
         low, high = sorted(map(run.rows.upto, (nearest, sweep)))

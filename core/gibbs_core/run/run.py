@@ -135,21 +135,30 @@ class Run:
 
     def rewound(self, chain: int, sweep: int) -> Walker:
         """A spare walker, placed where this chain was after a sweep that it `replays_from`. The next call reuses it."""
-        row, walker = self.values[:, chain, self.rows.upto(sweep) - 1], self._replayer
-        if not self.sampler.program.totals:
-            walker.place(self.keys[chain], *self.checkpoints.before(chain, sweep, self.rows.latest(sweep), row))
-            walker.skip(sweep * self.sampler.updates)
-            return walker
-        # A large lattice has few checkpoints, so it goes on from the chain itself, or the last replay, if it can.
-        nearest = self.checkpoints.sweeps[bisect.bisect_right(self.checkpoints.sweeps, sweep) - 1]
-        own, last = self.walkers[chain], self._replayed.get(chain)
-        if own.sweep != sweep or self.failure:
-            own = self._replayed[chain] = last or self.walker()
-            if not (last and nearest <= last.sweep <= sweep):
-                own.place(self.keys[chain], *self.checkpoints.before(chain, sweep, 0, row))
-            own.skip(sweep * self.sampler.updates)
-        walker.place(self.keys[chain], own.state, sweep, own.tuning)
+        walker = self._replayer
+        if self.sampler.program.totals:
+            there = self.seen_at(chain, sweep)
+            walker.place(self.keys[chain], there.state, sweep, there.tuning)
+        else:
+            self._replay(walker, chain, sweep)
         return walker
+
+    def seen_at(self, chain: int, sweep: int) -> Walker:
+        """The same, only to be read. It goes on from the last such call, since a large lattice has few checkpoints."""
+        if self.walkers[chain].sweep == sweep and not self.failure:
+            return self.walkers[chain]
+        nearest = self.checkpoints.sweeps[bisect.bisect_right(self.checkpoints.sweeps, sweep) - 1]
+        if (walker := self._replayed.get(chain)) and nearest <= walker.sweep <= sweep:
+            walker.skip(sweep * self.sampler.updates)
+        else:
+            walker = self._replayed[chain] = walker or self.walker()
+            self._replay(walker, chain, sweep)
+        return walker
+
+    def _replay(self, walker: Walker, chain: int, sweep: int) -> None:
+        row = self.values[:, chain, self.rows.upto(sweep) - 1]
+        walker.place(self.keys[chain], *self.checkpoints.before(chain, sweep, self.rows.latest(sweep), row))
+        walker.skip(sweep * self.sampler.updates)
 
     def saved(self) -> SavedRun:
         opened = self._opened
@@ -177,7 +186,7 @@ class Run:
             walker = live if is_there else self.rewound(chain, sweep)
             packed.append(checkpoints.packed(walker))
             named.append(walker.state[self.nodes.named])
-        kept = bisect.bisect_left(checkpoints.sweeps, sweep)
+        kept = checkpoints.worth_saving(sweep)
         return SavedRun(
             self.target.model.names,
             self.rows.first,
@@ -186,9 +195,7 @@ class Run:
             self.values[:, :, : self.rows.upto(sweep)],
             self.nodes.names,
             np.transpose(named),
-            Replay(
-                self.fingerprint, (*checkpoints.sweeps[:kept], sweep), np.array([*checkpoints.states[:kept], packed])
-            ),
+            Replay(self.fingerprint, (*kept, sweep), np.array([*kept.values(), packed])),
             tuple(self.divergences.tolist()),
         )
 

@@ -79,12 +79,20 @@ def _by_rows(run: Run, chain: int, steps: int, pair: tuple[int, int]) -> Moves:
     """A large lattice's sweep has far too many updates to follow."""
     updates, last, state = run.sampler.updates, run.rows.upto(steps // run.sampler.updates), None
     if not chain:
-        walker = run.rewound(0, steps // updates)
-        walker.skip(steps)
-        state = walker.state.copy()
+        state = state_after(run, steps)
     rows = np.arange(max(last - PATH_SWEEPS, 0), last)
     path = run.values[np.array(pair), chain, rows[:, None]]
     return Moves(path, run.rows.sweeps(rows) * updates, np.zeros((0, 2, 2)), np.zeros(0, int), state)
+
+
+def state_after(run: Run, steps: int) -> Array:
+    """The first chain's, after this many updates."""
+    sweep, more = divmod(steps, run.sampler.updates)
+    if not more:
+        return run.seen_at(0, sweep).state.copy()
+    walker = run.rewound(0, sweep)
+    walker.skip(steps)
+    return walker.state.copy()
 
 
 def next_in_order(sampler: Sampler, steps: int, variables: Sequence[int]) -> int | None:

@@ -34,7 +34,7 @@ def _ramp(role: str) -> list[int]:
 
 def draw_pixels(sketch: Sketch, shades: Array, corners: Array, role: str) -> None:
     """Sites that are only a few pixels wide are blended, since some would be a pixel wider than others."""
-    box, levels = _box(sketch, corners), np.ascontiguousarray(255 * np.nan_to_num(shades) + 0.5, np.uint8)
+    box, levels = _box(sketch, corners), np.ascontiguousarray(255.999 * shades, np.uint8)
     picture = QImage(levels.data, *levels.shape[::-1], levels.shape[1], QImage.Format.Format_Indexed8)
     picture.setColorTable(_ramp(role))
     painter, side = sketch.painter, box.width() / levels.shape[1] * sketch.painter.device().devicePixelRatioF()
