@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -34,8 +35,9 @@ def with_data(source: Source, added: Sequence[Attachment]) -> tuple[Attachment, 
 
 
 def takes_picture(source: Source) -> bool:
-    """Whether it has one, or asks for data that no file gives."""
-    return any(is_image(file.name) for file in source.data) or bool(_wanted(source, source.data))
+    """Whether it has one, or asks for data that no file gives, or mentions one."""
+    named = source.kind == "bugs" and re.search(rf"\b{IMAGE}\b", source.text)
+    return any(is_image(file.name) for file in source.data) or bool(named or _wanted(source, source.data))
 
 
 def model_for_pictures() -> str:
