@@ -17,6 +17,7 @@ from gibbs_core.diagnose.checks.missed_mass import beyond_a_gap, short_of_prior
 from gibbs_core.diagnose.checks.mixing import disagreement, too_few, too_short, walking_in
 from gibbs_core.diagnose.checks.reflection import mirror_image
 from gibbs_core.diagnose.checks.stuck import stuck
+from gibbs_core.diagnose.checks.zeros import held_by_zeros
 from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
 from gibbs_core.diagnose.table import percent
 from gibbs_core.errors import InputError, listing
@@ -97,7 +98,7 @@ def _findings(e: Evidence) -> list[Finding]:
     try:
         faults = run(impossible_state)
         # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
-        pieces = run(in_pieces) if symptoms or e.exact.discrete else []
+        pieces = run(held_by_zeros, in_pieces) if symptoms or e.exact.discrete else []
         if faults or too_brief(e.kept):
             return faults + pieces + (run(improper) if e.exact.diverges else []) + symptoms
         causes = pieces + run(*(check for check in _CAUSES if not (pieces and check is stuck)))
