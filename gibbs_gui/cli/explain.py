@@ -11,15 +11,17 @@ from gibbs_core.setup import target_of
 from gibbs_core.summarise.derivation import Page
 from gibbs_core.summarise.explain import explain
 from gibbs_core.summarise.homework import HIDDEN, hint, is_homework
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import updates_of
+from gibbs_gui.cli.compatibility import compatibility_of
 from gibbs_gui.cli.output import note, plain, say, say_json
 from gibbs_gui.cli.request import read_options
 from gibbs_gui.cli.transitions import transitions_of, transitions_text
 
 
-class Explanation(dict[str, dict[str, Any]]):
+class Explanation(dict[str, Any]):
     """The dictionary of `explain --json`. It prints as the command does without that option."""
 
     @classmethod
@@ -32,6 +34,8 @@ class Explanation(dict[str, dict[str, Any]]):
             found["conditionals"][name] = {"family": family, "formula": formula, "depends_on": list(entry.depends_on)}
             found["derivations"][name] = [] if homework else [_fields(page) for page in entry.pages]
         found["updates"] = {} if homework else updates_of(target)
+        if isinstance(target, TypedTarget):
+            found |= {"compatible": target.compatibility.compatible, "compatibility": compatibility_of(target)}
         return found
 
     def __repr__(self) -> str:
@@ -59,6 +63,8 @@ class Explanation(dict[str, dict[str, Any]]):
             blocks.append("\n".join(["Updates under the default scheme:", *lines]))
         for name, check in self["guesses"].items():
             blocks.append(f"Your guess for {name} is {'right' if check['right'] else 'wrong'}. {check['why']}")
+        if "compatibility" in self:
+            blocks.append(self["compatibility"]["text"])
         if "transitions" in self:
             blocks.append(transitions_text(self["transitions"]))
         return plain("\n\n".join(blocks))
@@ -89,4 +95,4 @@ def main(options: Namespace) -> int:
         say_json(found)
     else:
         say(repr(found))
-    return int(not all(check["right"] for check in found["guesses"].values()))
+    return int(found.get("compatible") is False or not all(check["right"] for check in found["guesses"].values()))

@@ -19,6 +19,7 @@ from gibbs_core.summarise.snapshot import PATH_SWEEPS, Snapshot
 from gibbs_core.summarise.step import Step
 from gibbs_gui.plots import marks
 from gibbs_gui.plots.canvas import Canvas, Range, describe_pair, set_range, settled
+from gibbs_gui.plots.compatibility import decided, draw_witness
 from gibbs_gui.plots.layer import Layer, Sketch, rgb
 from gibbs_gui.plots.legend import Entry
 from gibbs_gui.plots.move import draw_conditional, draw_move
@@ -35,6 +36,9 @@ _WALK_SWEEPS = 2 * PATH_SWEEPS  # up to which the walk in is the subject of a pi
 class Zoom:
     fit: str | None
     ranges: tuple[Range, Range]
+
+
+_NO_JOINT = "No joint has these conditionals"
 
 
 class JointPlot(Canvas):
@@ -334,6 +338,13 @@ class JointPlot(Canvas):
             marks.point_to_start(sketch, self._on_plot(s.starts[0]), f"start ({where})" if s.count < 200 else "start")
         if frame.setup.prepared.guessed:
             marks.draw_guessed(sketch)
+        elif (target := decided(frame)) and (found := target.compatibility).compatible is not True:
+            if found.witness:
+                draw_witness(sketch, found.witness, target.model.recorded[list(s.view.pair)])
+            words = "It could not be decided whether there is a joint" if found.compatible is None else _NO_JOINT
+            sketch.text(8, 16, words, colours().bad, backed=True)
+        elif target:
+            sketch.text(8, 16, "These conditionals have a joint", backed=True)
         elif not (s.view.steps or s.step or marks.marginal_of(s, 0) or marks.marginal_of(s, 1)):
             sketch.text(8, 16, _why_blank(frame))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.summarise.derivation import Page, pages_of
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.tasks import Task
@@ -49,6 +51,7 @@ class DerivationTab(Tab):
         self.pages: list[Page] = []
         self.task = Task(self)
         self._target: Target | None = None
+        self._parameters: Mapping[str, float] | None = None  # of conditionals alone, whose joint may come and go
         self._names: tuple[str, ...] = ()
         self._wanted, self._form, self._asked = "", 0, 0  # the array, which of its forms, and how many of its lines
         self.task.done.connect(self._show_pages)
@@ -78,8 +81,11 @@ class DerivationTab(Tab):
 
     def _follow_session(self) -> None:
         setup = self.session.setup
-        if setup and self.isVisible() and setup.prepared.target is not self._target:
-            self._target = setup.prepared.target
+        if not (setup and self.isVisible()):
+            return
+        parameters = setup.parameters if isinstance(setup.prepared.target, TypedTarget) else None
+        if setup.prepared.target is not self._target or parameters != self._parameters:
+            self._target, self._parameters = setup.prepared.target, parameters
             self._names = tuple(unknown_arrays(setup.model.graph))
             self.variable.set_names(self._names)
             self._derive(self._wanted if self._wanted in self._names else self._names[0])
@@ -92,7 +98,7 @@ class DerivationTab(Tab):
         if name != self._wanted:
             self._wanted, self._form, self._asked = name, 0, 0
         self.variable.show_name(name)
-        self.task.start(partial(_pages, self._target, name))
+        self.task.start(partial(_pages, self._target, self._parameters, name))
 
     def _show_pages(self, pages: list[Page]) -> None:
         self.pages, self._form = pages, self._form if self._form < len(pages) else 0
@@ -132,5 +138,6 @@ class DerivationTab(Tab):
             QGuiApplication.clipboard().setText(aligned(self.board.page.lines))
 
 
-def _pages(target: Target, name: str, _: Progress) -> list[Page]:
+def _pages(target: Target, parameters: Mapping[str, float] | None, name: str, _: Progress) -> list[Page]:
+    target = target.at(parameters) if parameters else target
     return pages_of(target, unknown_arrays(target.model.graph)[name])

@@ -20,6 +20,8 @@ from gibbs_core.read.models import LABELLED, Source
 from gibbs_core.read.pictures import with_data
 from gibbs_core.summarise.explain import MOST_LISTED, first_formulas
 from gibbs_core.summarise.homework import hint
+from gibbs_core.target.alone.answer import Compatibility
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.guesses import Check, check_guesses
 from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
@@ -38,6 +40,7 @@ from gibbs_resources import manual
 
 _HINTS = {
     "density": "To check a conditional of your own, add a line such as: guess x ~ normal(mean = y/2, var = 0.75)",
+    "conditionals": "With no density, the conditionals are run as typed, in this order.",
     "table": "Type in the cells, or paste from a spreadsheet. The corner names the variables: rows/columns.",
     "network": "Edit the nodes and their tables here. To observe a state, click it under Chain > Network.",
     "bugs": "To check a conditional of your own, add a line such as: guess b ~ gamma(shape = 1 + sum(y), rate = n)",
@@ -55,6 +58,7 @@ class Reading:
     target: Target
     checks: list[Check]
     formulas: tuple[tuple[str, ...], ...]
+    compatibility: Compatibility | None  # of conditionals alone
 
 
 @dataclass(frozen=True)
@@ -270,9 +274,8 @@ class ModelTab(Tab):
         self.notes.setVisible(bool(self.notes.text()))
         self.editor.underline(None)
         running = self.session.setup and self.session.setup.prepared.source == self.draft
-        self.status.say(
-            _HINTS[self.saved.kind] if running else "The model is valid. Apply it to sample from it.", "faint"
-        )
+        kind = "conditionals" if reading.compatibility else self.saved.kind
+        self.status.say(_HINTS[kind] if running else "The model is valid. Apply it to sample from it.", "faint")
         self._reading = reading
         self._show_findings()
 
@@ -285,6 +288,9 @@ class ModelTab(Tab):
             verdict = f"Your guess for {check.variable} is {'right' if check.right else 'wrong'}."
             self.checks.addWidget(Label(verdict, "good" if check.right else "bad"))
             self.checks.addWidget(Label(hint(check) if homework.hides(check.variable) else check.why, wrap=True))
+        if reading and (found := reading.compatibility):
+            self.checks.addWidget(Label(found.heading, "good" if found.compatible else "bad", wrap=True))
+            self.checks.addWidget(Label(found.why, wrap=True))
         shown = reading.formulas if reading and not homework.active else ()
         self.conditionals.setVisible(bool(shown))
         for k, formula in enumerate(self.formulas):
@@ -301,7 +307,8 @@ class ModelTab(Tab):
 def _read(source: Source, running: Setup | None, progress: Progress) -> Reading | Mistake:
     try:
         target = _target(source, running)
-        return Reading(target, check_guesses(target, progress), first_formulas(target))
+        found = target.compatibility if isinstance(target, TypedTarget) else None
+        return Reading(target, check_guesses(target, progress), first_formulas(target), found)
     except InputError as error:
         with suppress(InputError):
             if source.kind != "table" and (

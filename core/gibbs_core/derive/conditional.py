@@ -14,6 +14,7 @@ from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive import families
 from gibbs_core.derive.matching import Match, recognise
 from gibbs_core.derive.support import tightest
+from gibbs_core.model.guesses import Wording
 from gibbs_core.model.variables import Variable
 
 MOST_ENUMERATED = 100_000
@@ -37,6 +38,7 @@ class Conditional:
     truncated: bool = False
     most_enumerated: int = MOST_ENUMERATED
     derived: bool = False  # from the joint, and so no user's guess
+    wording: Wording | None = None
 
     @property
     def name(self) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, sum_of_logs
 from gibbs_core.algebra.expr import Expr
-from gibbs_core.algebra.printing import LatexPrinter, Piece, figure
+from gibbs_core.algebra.printing import LatexPrinter, Piece, TextPrinter, figure
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.ties import NOW, V
 from gibbs_core.model.batches import batches, copies
@@ -20,11 +20,15 @@ from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.plates import STATE, Plate
 
 
-class _Labelled(LatexPrinter):
+class _Labelled(TextPrinter):
     labels: Mapping[str, str]
 
     def symbol(self, name: str) -> Piece:
         return super().symbol(self.labels.get(name, name))
+
+
+class _LabelledLatex(_Labelled, LatexPrinter):
+    pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +64,13 @@ class Local:
         """The other random nodes in those factors, observed or not."""
         graph = self.graph
         read = [at.ravel() for plate, rows in self.rows for _, at in plate.take(rows).columns.leaves(plate.exprs)]
+        if not (c := self.nodes.conditional).derived and graph.declared:  # a guess reads what it likes
+            read = [at.ravel() for _, at in self.nodes.columns.take([self.k]).leaves((*c.logs, c.low, c.high))]
         found = np.zeros(len(graph.kind), bool)
         found[np.concatenate([self.factors, *read])] = True
         found[graph.ancestry.above(np.flatnonzero(found))[1]] = True
-        found |= graph.written_up.reach(self.factors, through=(graph.kind == DERIVED) & ~graph.drawn)
+        if c.derived or graph.directed:
+            found |= graph.written_up.reach(self.factors, through=(graph.kind == DERIVED) & ~graph.drawn)
         found[self.address] = False
         return np.flatnonzero(found & graph.drawn)
 
@@ -75,7 +82,8 @@ class Local:
     @property
     def written(self) -> list[Expr]:
         """Those of its factors that are formulas in their own right."""
-        return [self.graph.undirected[at].shown for at in self.factors.tolist() if at in self.graph.undirected]
+        own = self.factors.tolist() if self.nodes.conditional.derived else []
+        return [self.graph.undirected[at].shown for at in own if at in self.graph.undirected]
 
     def values(self, state: Array) -> dict[str, Any]:
         """For the conditional's expressions. Children run down the first axis, and many states along the last."""
@@ -95,6 +103,8 @@ class Local:
     def log_density(self, state: Array, x: Array) -> Array:
         """From the factors themselves, so that it needs nothing derived."""
         graph, points = self.graph, np.ravel(x)
+        if not self.nodes.conditional.derived:
+            return np.asarray(self.nodes.conditional.log_density(self.values(state), x))
         schedule = graph.schedule(graph.ancestry.below(np.array([self.address]))[1])
         totals = np.where(self.nodes.conditional.variable.domain.holds(points, self.values(state)), 0.0, -np.inf)
         for batch in batches(len(points), len(state)):
@@ -105,9 +115,9 @@ class Local:
             totals[batch] = sum_of_logs([totals[batch], *logs])
         return totals.reshape(np.shape(x))
 
-    def printer(self) -> LatexPrinter:
+    def printer(self, latex: bool = True) -> TextPrinter:
         """For the sampler's own expressions. It names the very nodes that this one reads."""
-        cells, printer, columns = self.graph.cells, _Labelled(), self.nodes.columns
+        cells, printer, columns = self.graph.cells, _LabelledLatex() if latex else _Labelled(), self.nodes.columns
         exact = {name: at[self.k] for name, at in columns.slots.items()}
         visible = {name: cells.label(at) for name, at in exact.items() if not cells.array_at(at).hidden}
         visible |= {name: self._element_label(name) for name in columns.data}

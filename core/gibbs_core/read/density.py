@@ -12,18 +12,19 @@ import numpy as np
 
 from gibbs_core.algebra.conditions import plain
 from gibbs_core.algebra.evaluate import Array, evaluate
-from gibbs_core.algebra.expr import ZERO, Expr, call, is_whole_number, mul, symbol
+from gibbs_core.algebra.expr import ONE, ZERO, Expr, call, is_whole_number, mul, symbol
 from gibbs_core.errors import InputError, Place, listing, suggestion
 from gibbs_core.model.assembly import Assembly
 from gibbs_core.model.factors import Ranges
 from gibbs_core.model.graph import Graph, ranges_of
-from gibbs_core.model.guesses import PlatedGuess
+from gibbs_core.model.guesses import Conditionals
 from gibbs_core.model.model import Model
 from gibbs_core.model.plates import exactly
 from gibbs_core.model.statements import Script, Statement
 from gibbs_core.model.undirected import declare, statement_for
 from gibbs_core.model.variables import Domain, Parameter, Variable
 from gibbs_core.read.arrays import Arrays, Fold, Value
+from gibbs_core.read.brook import candidate_joint
 from gibbs_core.read.bugs.codes import as_used, check_codes
 from gibbs_core.read.categories import categories_in
 from gibbs_core.read.data import DataFile, merge
@@ -31,7 +32,8 @@ from gibbs_core.read.density_terms import density_script
 from gibbs_core.read.density_text import Line, lines_of, literal_data
 from gibbs_core.read.edits import EDITS, in_force
 from gibbs_core.read.expression import MOST_INDICES, Builder
-from gibbs_core.read.guesses import read_guess
+from gibbs_core.read.guesses import Typed, read_guess
+from gibbs_core.read.implied import are_conditionals_alone, with_ranges
 from gibbs_core.read.indexing import common_shape
 from gibbs_core.read.literal import density_audit
 from gibbs_core.read.plating import Plating
@@ -43,12 +45,13 @@ MOST_LISTED, WIDEST_LIST = 100, 10_000
 
 def read_density(text: str, name: str = "untitled", data: Sequence[DataFile] = ()) -> Model:
     lines = lines_of(text)
+    lines = with_ranges(lines) if (alone := are_conditionals_alone(lines)) else lines
     files = in_force([*literal_data(lines), *data])
     _check_sources(lines, files)
     script = Script(tuple(_statements(lines) if any(file.labels or file.units for file in files) else ()))
     check_codes(script, files)
     codes, notes = as_used(script, files)
-    reader = _Reader(lines, merge(files) | codes)
+    reader = _Reader(lines, merge(files) | codes, alone)
     # The joint and the guesses may use any name, wherever it is declared.
     for line in sorted(lines, key=lambda line: line.keyword not in ("param", "data", "var", "let")):
         reader.builder.passage = line.passage
@@ -57,8 +60,9 @@ def read_density(text: str, name: str = "untitled", data: Sequence[DataFile] = (
         except InputError as error:
             raise InputError(error.cause, error.place or line.passage.place(0, len(line.name))) from None
     indexed = {name for name, array in reader.cells.arrays.items() if array.shape}
-    reader.assembly.script = partial(density_script, lines, indexed, {x.name for x in lines if x.keyword == "param"})
-    model = reader.model(name, text)
+    parameters, implied = {x.name for x in lines if x.keyword == "param"}, reader.imply() if alone else None
+    reader.assembly.script = partial(density_script, lines, indexed, parameters, implied)
+    model = reader.model(name, text, implied)
     arrays, used = model.graph.cells.arrays, {name: reader.supplied[name] for name in reader.data_names}
     notes[:0] = [f"{file.name}: {note}" for file in files for note in file.notes]
     if spare := [name for name in reader.supplied if name not in used]:
@@ -99,8 +103,8 @@ def _statements(lines: Sequence[Line]) -> list[Statement]:
 
 
 class _Reader:
-    def __init__(self, lines: Sequence[Line], supplied: dict[str, Array]) -> None:
-        self.assembly, self.supplied = Assembly(), supplied
+    def __init__(self, lines: Sequence[Line], supplied: dict[str, Array], alone: bool) -> None:
+        self.assembly, self.supplied, self.alone = Assembly(), supplied, alone
         self.cells, self.data_names = self.assembly.cells, list[str]()
         named = [line for line in lines if line.name and line.keyword != "guess"]
         later = {name: line.passage.line for line in named[::-1] for name in line.wanted or [plain_name(line.name)]}
@@ -113,7 +117,7 @@ class _Reader:
                 self.cells.allocate(plain_name(line.name), (), hidden=False)
         self.variables: dict[str, Variable] = {}
         self.definitions: dict[str, Expr] = {}
-        self.guesses: list[PlatedGuess] = []
+        self.guesses: list[Typed] = []
         self.cuts: list[Expr] = []  # limits that other variables, or arrays, put on a variable
         self.joint: Expr | None = None
         self.place = Place(1)
@@ -205,12 +209,30 @@ class _Reader:
         self.joint = self.joint and call("exp", self.joint)
 
     def guess(self, line: Line) -> None:
-        guess = read_guess(self.builder, self.plating, self.variables.keys())
-        for twice in (at for other in self.guesses for at in np.intersect1d(other.addresses, guess.addresses)[:1]):
-            raise InputError(f"There is already a guess for {self.cells.label(twice)}.")
-        self.guesses.append(guess)
+        typed = read_guess(self.builder, self.plating, self.variables, self.cuts if self.alone else ())
+        for other in self.guesses:
+            for twice in np.intersect1d(other.guess.addresses, typed.guess.addresses)[:1]:
+                raise InputError(f"There is already a guess for {self.cells.label(twice)}.")
+        self.guesses.append(typed)
 
-    def model(self, name: str, text: str) -> Model:
+    def imply(self) -> Expr | None:
+        """Takes the joint that conditionals alone imply. Returns it if it is a formula in named numbers."""
+        guessed = np.concatenate([typed.guess.addresses for typed in self.guesses])
+        for name, variable in self.variables.items():
+            if (lacking := np.setdiff1d(self.cells.arrays[name].addresses, guessed)).size:
+                label = self.cells.label(lacking[0])
+                cause = f"There is no density, so each variable needs its conditional, and {label} has none."
+                raise InputError(
+                    f"{cause} Add a line such as: guess {label} ~ normal(mean = 0, sd = 1)", variable.place
+                )
+        self.place = self.guesses[0].guess.place
+        if any(leaf.fold for cut in self.cuts for _, leaf in self.arrays.within(cut)):
+            raise InputError("Put an array's limits that vary in its conditional, as lower = and upper =.", self.place)
+        joint = candidate_joint(self.arrays, self.assembly.declared, self.guesses, self.place)
+        self.joint = ONE if joint in (None, ZERO) else joint
+        return joint if joint and not any(name.startswith(" ") for name in joint.names) else None
+
+    def model(self, name: str, text: str, implied: Expr | None) -> Model:
         end = Place(text.rstrip().count("\n") + 1)
         if not self.variables:
             raise InputError("There are no variables. Declare each on its own line: var x", end)
@@ -222,8 +244,9 @@ class _Reader:
             self.plating.add_density(mul(self.joint, *self.cuts), self.place)
         except InputError as error:
             raise InputError(error.cause, error.place or self.place) from None
-        graph, guesses = Graph(self.assembly), tuple(self.guesses)
-        return Model(name, text, graph, guesses=guesses, definitions=self.definitions, place=self.place)
+        graph, guesses = Graph(self.assembly), tuple(typed.guess for typed in self.guesses)
+        kind = partial(Conditionals, candidate=implied and mul(implied, *self.cuts)) if self.alone else Model
+        return kind(name, text, graph, guesses=guesses, definitions=self.definitions, place=self.place)
 
     def _ranges(self) -> Ranges:
         key = self.cells.size, len(self.builder.scope)

@@ -6,13 +6,14 @@ a value and named arguments, and its own value makes a law of them. A random sta
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from typing import Any
 
 from lark import Token
 
-from gibbs_core.algebra.expr import Expr
+from gibbs_core.algebra.expr import Expr, number
 from gibbs_core.errors import Place
 from gibbs_core.model.statements import Statement, Term
 from gibbs_core.read.density_text import Line
@@ -26,8 +27,10 @@ _INVERSES = {"-": "unary -", "/": "unary /", "÷": "unary /"}
 _HERE = Place(1)
 
 
-def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]) -> tuple[Statement, ...]:
-    """`arrays` are the names that have indices."""
+def density_script(
+    lines: Sequence[Line], arrays: Set[str], parameters: Set[str], implied: Expr | None = None
+) -> tuple[Statement, ...]:
+    """`arrays` are the names that have indices. `implied` is the joint, if the lines do not give it."""
 
     def term(tree: Any) -> Term:
         if isinstance(tree, Token):
@@ -80,7 +83,7 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
         pairs = zip(signs, (ends[0], ends[-1]), strict=True)
         return [_call("prod", _call(sign, own, end)) for sign, end in pairs if end.names - known or _is_listed(end)]
 
-    statements, joint = list[Statement](), list[Term]()
+    statements, joint = list[Statement](), [_term_of(implied)] if implied else []
     for line in lines:
         if line.keyword == "let":
             name, value = line.passage.parse("let").children
@@ -91,6 +94,19 @@ def density_script(lines: Sequence[Line], arrays: Set[str], parameters: Set[str]
         elif line.keyword == "var":
             joint += limits(line)
     return (*statements, *(Statement(Term("name", "the joint", (), _HERE), value, True, (), "") for value in joint))
+
+
+def _term_of(e: Expr) -> Term:
+    if e.op == "sym":
+        name, *indices = re.split(r"[\[,]", e.value.removesuffix("]"))
+        args = tuple(_term_of(number(int(index))) for index in indices)
+        return Term("element" if args else "name", name, args, _HERE)
+    if e.op == "num":
+        top, bottom = (Term("number", float(part), (), _HERE) for part in e.value.as_integer_ratio())
+        return top if e.value.denominator == 1 else _call("*", top, _call("unary /", bottom))
+    if not e.args:
+        return Term("name", e.op, (), _HERE)
+    return _call({"add": "+", "mul": "*", "pow": "^", "or": "||"}.get(e.op, e.op), *map(_term_of, e.args))
 
 
 def _is_listed(term: Term) -> bool:

@@ -16,7 +16,8 @@ MOST_CHARACTERS = 100_000
 
 _OPENING = re.compile(
     rf"^[^\S\n]*(?:(param|var|let|guess|data(?![^\S\n]+(?:and|or|for|if)\b))[^\S\n]+(?=(?P<name>{NAME}))"
-    r"|((?:log_)?density)[^\S\n]*(?==))",
+    r"|((?:log_)?density)[^\S\n]*(?==)"
+    rf"|(?=(?P<given>{NAME})(?:\[[^\n|]*\])?[^\S\n]*+\|[^\n|~∝]++[~∝]))",  # `x | y ~` needs no keyword
     re.M,
 )
 # What R's values may hold besides numbers and signs, and then any sign of a formula.
@@ -67,7 +68,7 @@ def lines_of(text: str) -> list[Line]:
     for opening, end in zip(openings, [*(m.start() for m in openings[1:]), len(code)], strict=False):
         start = whole.place(opening.end(), end)
         passage = Passage(code[opening.end() : end], start.line, start.column)
-        lines.append(Line(opening[1] or opening[3], opening["name"] or "", passage))
+        lines.append(Line(opening[1] or opening[3] or "guess", opening["name"] or opening["given"] or "", passage))
     return lines
 
 

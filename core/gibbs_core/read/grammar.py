@@ -25,6 +25,8 @@ data: NAME "=" (expr | span)
 let: NAME "=" (expr | span)
 joint: "=" expr
 guess: NAME [extents] ["|" given ("," given)*] "~" family "(" [argument ("," argument)*] ")" [loops]
+moved: NAME [extents] ["|" given ("," given)*] "~" expr [loops]
+kernel: NAME [extents] ["|" given ("," given)*] _PROPORTIONAL expr [loops]
 given: NAME [extents]
 family: NAME+
 ?argument: expr | NAME "=" expr -> named
@@ -60,6 +62,7 @@ LSQB: "["
 RSQB: "]"
 INFINITY: "∞"
 _DOTS: /\.\.\.?|…/
+_PROPORTIONAL.2: /∝|~\s*proportional\s+to\b/
 _FOR.2: /for\b/
 _IF.2: /if\b/
 _POWER.2: "^" | "**"
@@ -73,7 +76,7 @@ NAME: /{NAME}/
 """
 CONDITIONS = ("comparison", "both", "either", "negate")  # the rules whose value is 1 or 0
 _OPERANDS = ("NAME", "NUMBER", "LPAR", "LSQB", "LBRACE")
-_STARTS = ("param", "var", "data", "let", "joint", "guess", "formula")
+_STARTS = ("param", "var", "data", "let", "joint", "guess", "moved", "kernel", "formula")
 
 
 class Passage:
@@ -175,6 +178,8 @@ _FORMS = {
     "let": "The form is: let r = x^2 + y^2",
     "joint": "The form is: density = x^2 * exp(-x*y)",
     "guess": "The form is: guess x ~ normal(mean = 0, sd = 1)",
+    "moved": "The form is: guess n ~ x + poisson(mean = 3)",
+    "kernel": "The form is: guess x ~ proportional to exp(-x*y)",
     "formula": "Write an expression such as x*y or x > 1.",
 }
 

@@ -11,7 +11,7 @@ from gibbs_core.read.models import Source
 _BLOCK = r"\bmodel\b[ \t\w.;]*+\s*+\{"
 _DENSITY = (
     r"^[ \t]*+(?:(?:param|var|let|data)[ \t]++[^\W\d]\w*+[ \t]*+(?:$|[=∈]|(?:in|start)\b|\[\w++\.\.)"
-    r"|(?:log_)?density[ \t]*+=)"
+    r"|(?:log_)?density[ \t]*+=|(?:guess[ \t]++\w++|\w++[ \t]*+\|)[^\n~∝]*+(?:∝|~(?![ \t]*+d\w++\()))"
 )
 
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from gibbs_core.algebra.conditions import given
-from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call
+from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call, mul
 from gibbs_core.errors import InputError
 from gibbs_core.model.distributions import DISTRIBUTIONS
-from gibbs_core.model.spellings import SD, family_named, spelled
+from gibbs_core.model.spellings import SD, Spelled, family_named, spelled
 from gibbs_core.model.statements import Statement, Term
 from gibbs_core.read.arrays import Fold
 
@@ -43,6 +43,22 @@ def usage(name: str) -> str:
     if name in _ELSEWHERE:
         return f"'{name}' is not a function here. Name the family and its arguments: {form}."
     return f"Give the value first, and then each argument by name: {form}."
+
+
+def is_count(said: Spelled) -> bool:
+    return DISTRIBUTIONS[_LAWS[said.family][0]].integer
+
+
+def kernel_of(x: Expr, said: Spelled) -> tuple[Expr, Expr]:
+    """The density at x, which is zero outside its limits, and the condition that its arguments are allowed."""
+    name, convert, _ = _LAWS[said.family]
+    law, args = DISTRIBUTIONS[name], convert(*said.arguments)
+    once = name == "dbin" and args[1] == ONE
+    body = args[0] ** x * (1 - args[0]) ** (1 - x) if once else law.density(x, *args)
+    limits = [*law.inside(x, *args), call(">=", x, said.lower or -INFINITY), call("<=", x, said.upper or INFINITY)]
+    spreads = [call(">", e, ZERO) for spelling, e in said.given if spelling is SD]
+    finite = [limit for limit in limits if limit.args[1] not in (INFINITY, -INFINITY)]
+    return mul(body, *finite), mul(*law.allowed(*args), *spreads)
 
 
 def density_of(term: Term, x: Expr, arguments: Mapping[str, Expr], size: int) -> Fold:

@@ -12,6 +12,7 @@ from gibbs_core.compile import protocol as at
 from gibbs_core.emit.kernel import checked_plates, doubtful_indices, out_of_range
 from gibbs_core.errors import InputError
 from gibbs_core.starts.flaws import check_flaws
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_core.updates.plan import Plan
 
@@ -26,6 +27,8 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
     where, place = f"In sweep {sweep:,},", statement and statement.place
     if not graph.directed:
         where += f" at {graph.describe(state, graph.unknowns)},"
+    if isinstance(target, TypedTarget):
+        return _of_conditionals(target, status, where, address, state)
     if status != at.OVERFLOW and (fault := _fault(target, where, state)):
         return fault
     sizes = np.abs(state[graph.unknowns])
@@ -45,6 +48,14 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
     if not graph.directed and (local := target.local(address)):
         return target.improper(local, state)
     return target.error(f"{where} {name} has no proper conditional. Give it a prior with more information", place)
+
+
+def _of_conditionals(target: TypedTarget, status: int, where: str, address: int, state: Array) -> InputError:
+    graph, found, typed = target.model.graph, target.compatibility, target.typed
+    ended = "left the range of numbers" if status == at.OVERFLOW else "could not be drawn"
+    why = f". {found.heading} {found.why.removesuffix('.')}" if found.compatible is False else ""
+    place = typed.groups[typed.group_of[address]].stated.guess.place
+    return target.error(f"{where} {graph.cells.label(address)} {ended}{why}", place)
 
 
 def _fault(target: Target, where: str, state: Array) -> InputError | None:

@@ -16,6 +16,7 @@ from gibbs_core.exact.outlines import outlines
 from gibbs_core.run.run import Run
 from gibbs_core.run.walker import key_of
 from gibbs_core.summarise.bins import LARGEST, plottable
+from gibbs_core.target.alone.target import lacks_joint
 from gibbs_core.target.target import Target
 
 _MOST_SWEEPS, _ENOUGH_SWEEPS, _FEWEST_DRAWS = 32_768, 512, 32
@@ -40,6 +41,8 @@ class Trial:
         model, walker, began = run.target.model, run.walker(), time.thread_time()
         walker.place(key_of(0, 1 << 32), run.walkers[0].state)
         draws, sweeps = np.empty((len(model.recorded), 0)), 1
+        if lacks_joint(run.target):
+            return cls(draws, model.graph.ranges.integer[model.recorded])
         most = max(_FEWEST_DRAWS, min(_MOST_DRAWS, _MOST_NUMBERS // len(draws)))
         with suppress(InputError):  # the user's own run reports it, if it gets that far
             while sweeps <= _MOST_SWEEPS and time.thread_time() - began < (

@@ -22,8 +22,7 @@ from gibbs_core.derive.vectors import is_whole
 from gibbs_core.errors import InputError, Place, Progress, listing, unwatched
 from gibbs_core.model.cells import CONSTANT, DERIVED, UNKNOWN
 from gibbs_core.model.graph import Schedule, run_schedule
-from gibbs_core.model.guesses import PlatedGuess
-from gibbs_core.model.spellings import SD
+from gibbs_core.model.guesses import Conditionals, PlatedGuess
 from gibbs_core.survey.line import conditional_line
 from gibbs_core.survey.survey import Survey
 from gibbs_core.target.guessing import Guessing
@@ -46,8 +45,8 @@ class Check:
 
 
 def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]:
-    """One for each line that the user wrote."""
-    if not target.model.guesses:
+    """One for each line that the user wrote. Conditionals alone have no joint to be checked against."""
+    if not target.model.guesses or isinstance(target.model, Conditionals):
         return []
     guessing, faults = Guessing(target), dict[Place, str]()
     lines: dict[Place, list[PlatedGuess]] = {}
@@ -86,13 +85,13 @@ def check_guesses(target: Target, progress: Progress = unwatched) -> list[Check]
 
 def with_guesses(target: Target) -> Target:
     """For compiling a sampler that has the user's own conditionals in place of the derived ones."""
-    return Guessing(target).drawing()
+    return target if isinstance(target.model, Conditionals) else Guessing(target).drawing()
 
 
 def _trials(guess: Stated, states: list[Array], rng: np.random.Generator, every: bool) -> Iterator[tuple[Array, int]]:
     """The nodes are dealt out among the states. Two of one family are much quicker to compare than densities."""
     ours, count = guess.nodes.conditional.match, len(guess.members)
-    least = _BY_ARGUMENTS if ours and ours.family is guess.match.family else _BY_DENSITY
+    least = _BY_ARGUMENTS if ours and guess.match and ours.family is guess.match.family else _BY_DENSITY
     each = min(count, max(least, -(-count // len(states)) if every and states else 0), 4 * least)
     hands = np.resize(rng.permutation(count), (len(states), each))
     for state, hand in zip(states, hands, strict=True):
@@ -205,18 +204,15 @@ def _walked(guessing: Guessing, schedule: Schedule, chain: int, count: int) -> l
 
 
 def _fault(target: Target, guess: Stated, state: Array, row: int, name_parameters: bool) -> str | None:
-    graph, theirs, family = target.model.graph, guess.conditional, guess.match.family
+    graph, theirs, family = target.model.graph, guess.conditional, guess.family
     local = Local(graph, guess.nodes, int(guess.members[row]))
     ours, name = local.nodes.conditional, local.name
     values = target.values | local.values(state) | guess.values(state, row)
-    if family.integer != theirs.variable.domain.integer:
-        return f"{name} is {'continuous' if family.integer else 'an integer'}, so it cannot be {family.name}."
+    if guess.match and (count := guess.match.family.integer) != theirs.variable.domain.integer:
+        return f"{name} is {'continuous' if count else 'an integer'}, so it cannot be {family}."
     if np.isnan(state[local.address]) or _same(ours, theirs, values):
         return None
-    usable = all(evaluate_all(family.conditions(*guess.match.arguments), values)) or (
-        theirs.truncated and theirs.holds(values)
-    )
-    usable = usable and all(evaluate(e, values) > 0 for spelling, e in guess.given if spelling is SD)
+    usable = bool(evaluate(guess.needs, values))
     points = _points(ours, theirs, values, graph.is_formula) if usable else np.array([values[ours.name]])
     mine = theirs.log_density(values, points)
     true = ours.log_density(values, points) if graph.is_formula else local.log_density(state, points)
@@ -245,22 +241,21 @@ def _fault(target: Target, guess: Stated, state: Array, row: int, name_parameter
     if wrong := _wrong_arguments(guess, ours, values, 1e-9) or _wrong_arguments(guess, ours, values, 1e-13):
         return f"{where} {wrong}."
     if not usable:
-        arguments = listing(f"{spelling.word} {figure(evaluate(e, values))}" for spelling, e in guess.given)
-        return f"{where} {family.name} has {arguments}, which is not allowed."
+        return f"{where} {guess.fault(values)}."
     if binary:
         said, right = _told_apart(*chances)
         return f"{where} chance of {name} = {figure(ends[1])} is {said}; it should be {right}."
     kind = ours.family(values)
-    should = "" if kind == family.name else f" The conditional {f'is {kind}' if kind else 'has no named family'}."
+    should = "" if kind == family else f" The conditional {f'is {kind}' if kind else 'has no named family'}."
     if apart.size:
         x = apart[np.abs(apart - values[theirs.name]).argmin()]
         verb = "allows" if np.isfinite(theirs.log_density(values, x)) else "rules out"
-        return f"{where} {family.name} {verb} {name} = {figure(x)}, but the joint does not.{should}"
+        return f"{where} {family} {verb} {name} = {figure(x)}, but the joint does not.{should}"
     k = int(np.argmax(np.abs(gaps) >= min(0.2, np.abs(gaps).max())))
     weights = [logs[both][k] - logs[both][0] for logs in (mine, true)]
     ratios = [figure(np.exp(w), 6) if abs(w) < 600 else f"exp({figure(w, 12)})" for w in weights]
     return (
-        f"{where} {family.name} gives {name} = {figure(points[both][k])} a weight of {ratios[0]}, relative to "
+        f"{where} {family} gives {name} = {figure(points[both][k])} a weight of {ratios[0]}, relative to "
         f"{name} = {figure(points[both][0])}; it should be {ratios[1]}.{should}"
     )
 
@@ -304,7 +299,7 @@ def _points(ours: Conditional, theirs: Conditional, values: Values, cheap: bool)
 
 def _wrong_arguments(guess: Stated, ours: Conditional, values: Values, tolerance: float) -> str:
     match = ours.match
-    if match is None or match.family is not guess.match.family or not ours.holds(values):
+    if match is None or guess.match is None or match.family is not guess.match.family or not ours.holds(values):
         return ""
     if (match.shift, match.scale) != (ZERO, ONE):
         return ""

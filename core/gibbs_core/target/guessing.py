@@ -8,12 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.expr import factors_of
 from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.derive.stated import Stated, read_by, stated
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.errors import InputError
 from gibbs_core.model.cells import items_of
-from gibbs_core.model.guesses import PlatedGuess, plated
+from gibbs_core.model.guesses import Conditionals, PlatedGuess, plated
 from gibbs_core.model.plates import Columns, Vector
 from gibbs_core.target.target import Target
 
@@ -43,7 +44,7 @@ class Guessing:
                 if is_whole(nodes):
                     raise self._error(f"{guess.variable} is drawn with the rest of its array, and not alone.", guess)
                 try:
-                    self.stated.append(stated(graph, guess, nodes))
+                    self.stated.append(stated(graph, guess, nodes, isinstance(target.model, Conditionals)))
                 except InputError as error:
                     raise error.within(target.model.name) from None
 
@@ -56,7 +57,7 @@ class Guessing:
         for nodes in self.nodes:
             own = [guess for guess in self.stated if guess.nodes is nodes]
             rest = np.setdiff1d(np.arange(len(nodes.addresses)), np.concatenate([[], *(g.members for g in own)]))
-            parts = [*map(self._in_place, own), *([_some(nodes, rest) if own else nodes] if rest.size else [])]
+            parts = [*map(self._in_place, own), *([some_of(nodes, rest) if own else nodes] if rest.size else [])]
             target.nodes += [
                 replace(part, linear=part.linear and bool(graph.ancestry.linear[part.addresses].all()))
                 for part in parts
@@ -64,9 +65,13 @@ class Guessing:
         return target
 
     def _in_place(self, guess: Stated) -> Nodes:
-        nodes, theirs = _some(guess.nodes, guess.members), guess.conditional
-        if not theirs.match or theirs.match.family.integer != theirs.variable.domain.integer:
-            raise self._error(f"The guess for {guess.guess.variable} cannot be drawn from.", guess.guess)
+        nodes, theirs = some_of(guess.nodes, guess.members), guess.conditional
+        name, whole = guess.guess.variable, theirs.variable.domain.integer
+        if guess.match and guess.match.family.integer != whole:
+            kind = "an integer" if whole else "continuous"
+            raise self._error(f"The guess for {name} cannot be drawn from, since {name} is {kind}.", guess.guess)
+        if any(map(guess.facts.never, factors_of(guess.needs))):
+            raise self._error(f"The guess for {name} cannot be drawn from: its arguments are not allowed.", guess.guess)
         if isinstance(nodes.owner, Vector):
             raise self._error(f"{guess.guess.variable} is drawn with the rest of its array.", guess.guess)
         slots, data = nodes.columns.slots | guess.columns.slots, nodes.columns.data | guess.columns.data
@@ -77,7 +82,7 @@ class Guessing:
         return InputError(cause, guess.place, self.target.model.name)
 
 
-def _some(nodes: Nodes, members: Array) -> Nodes:
+def some_of(nodes: Nodes, members: Array) -> Nodes:
     children = []
     for own in nodes.children:
         items, starts = items_of(own.starts, members)[1], np.concatenate([[0], np.diff(own.starts)[members].cumsum()])

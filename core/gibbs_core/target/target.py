@@ -93,6 +93,11 @@ class Target:
                 if not conditional.holds(values) and conditional_diverges(conditional, values):
                     raise self.improper(local, state)
 
+    @property
+    def has_joint(self) -> bool:
+        """Whether the graph's factors are the distribution that the conditionals sample."""
+        return True
+
     @cached_property
     def collapsed(self) -> list[Nodes]:
         """The conditionals once every prediction is left out of its parents' factors."""

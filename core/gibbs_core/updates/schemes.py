@@ -125,14 +125,24 @@ def default_scheme(target: Target) -> str:
 def obstacles(target: Target) -> dict[str, str]:
     """Why each scheme that does not apply does not."""
     doubtful = (name for name, scheme in SCHEMES.items() if scheme.lack and name != default_scheme(target))
-    return {name: f"it needs {SCHEMES[name].lack}." for name in doubtful if not _plan(name, target)}
+    return {name: f"it needs {_lack(name, target)}." for name in doubtful if not _plan(name, target)}
+
+
+def check_joint(name: str, target: Target) -> None:
+    """Conditionals alone may lose their joint at other parameters, and a scheme that draws from it cannot go on."""
+    if name in SCHEMES and SCHEMES[name].collapsed and not target.has_joint:
+        raise InputError(f"The {name} scheme needs a joint, and there is none here. Choose the systematic scheme.")
+
+
+def _lack(name: str, target: Target) -> str:
+    return "a joint to draw from" if SCHEMES[name].collapsed and not target.has_joint else SCHEMES[name].lack
 
 
 def plan_for(name: str, target: Target) -> Plan:
     if name not in SCHEMES:
         raise InputError(f"There is no scheme '{name}'.{suggestion(name, SCHEMES)} The schemes are {listing(SCHEMES)}.")
     if not (plan := _plan(name, target)):
-        raise InputError(f"The {name} scheme does not apply to this model: it needs {SCHEMES[name].lack}.")
+        raise InputError(f"The {name} scheme does not apply to this model: it needs {_lack(name, target)}.")
     return plan
 
 
@@ -163,6 +173,8 @@ def forward_plan(draft: Draft) -> Plan:
 
 def _plan(name: str, target: Target) -> Plan | None:
     scheme, graph = SCHEMES[name], target.model.graph
+    if scheme.collapsed and not target.has_joint:
+        return None
     derived = target.collapsed if scheme.collapsed else target.nodes
     forward = graph.forward if scheme.collapsed else graph.apart
     draft = Draft(target, [nodes for nodes in derived if not nodes.forward], forward)

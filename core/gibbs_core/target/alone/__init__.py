@@ -1,0 +1,1 @@
+"""Conditionals alone: sampling from them as they were typed, and deciding whether any joint has them."""

@@ -1,0 +1,166 @@
+"""Conditionals alone, at given parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from gibbs_core.algebra.evaluate import Array, evaluate
+from gibbs_core.algebra.expr import Expr
+from gibbs_core.derive.local import Local
+from gibbs_core.derive.nodes import Nodes, derive_nodes
+from gibbs_core.errors import InputError
+from gibbs_core.model.guesses import Conditionals
+from gibbs_core.starts.inits import placed
+from gibbs_core.survey.line import conditional_diverges
+from gibbs_core.survey.survey import Survey
+from gibbs_core.target.alone.answer import Compatibility
+from gibbs_core.target.alone.finite import by_listing, listed_states
+from gibbs_core.target.alone.mass import Linear, by_tails, linear_form, of_normals
+from gibbs_core.target.alone.ratios import Trials
+from gibbs_core.target.alone.typed import Typed
+from gibbs_core.target.alone.wander import colours, rounded, scattered, swept
+from gibbs_core.target.guessing import Guessing
+from gibbs_core.target.target import Target
+
+_MOST_WALKERS, _FEWEST_WALKERS, _MOST_CELLS = 48, 4, 50_000
+_EARLY, _LATER = 2, 10  # sweeps. Starts come early, before a chain with no joint has gone far
+_TRIED = "It fits them at every state that was tried, and its integral is finite."
+
+
+class TypedTarget(Target):
+    """Its `nodes` are the conditionals as typed, in that order. Only `collapsed` has those of the implied joint."""
+
+    def __init__(self, model: Conditionals, parameters: Mapping[str, float] | None = None) -> None:
+        self.model, self.impossible, self.search = model, None, None
+        self.nodes = self._derived = derive_nodes(model.graph, model.graph.apart)
+        guessing = Guessing(self)
+        drawing = guessing.drawing()
+        graph = drawing.model.graph  # a copy, so that it can forget the flaws of a joint that may not exist
+        graph.flaws, graph.random = (), [replace(p, flaws=()) if p.flaws else p for p in graph.random]
+        self.model, self.candidate, self.typed = drawing.model, model.candidate, Typed(graph, guessing.stated)
+        self.nodes = sorted(drawing.nodes, key=lambda nodes: self.typed.group_of[nodes.addresses[0]])
+        self._stages = colours(self.typed)
+        self._bind(model.bind(parameters))
+        self._check_self_reference()
+
+    def _bind(self, values: dict[str, float]) -> None:
+        self.values, self.parameters, self._survey = values, values, None
+        for name in ("compatibility", "linear", "_trials"):
+            vars(self).pop(name, None)
+        typed, graph, rng = self.typed, self.model.graph, np.random.default_rng(0)
+        for variable in graph.declarations:
+            low, high = variable.domain.ends(values)
+            if not (low <= high if variable.domain.integer else low < high):
+                raise self.error(f"The range of {variable.name} is empty", variable.place)
+        count = int(np.clip(_MOST_CELLS // len(graph.unknowns), _FEWEST_WALKERS, _MOST_WALKERS))
+        self._early = swept(typed, self._stages, scattered(typed, values, count, rng), _EARLY, rng)
+        self._starts = self._usable(self._early)
+        for local in (Local(graph, nodes, 0) for nodes in self.nodes):
+            conditional, here = local.nodes.conditional, local.values(self._starts[:, 0])
+            if not conditional.holds(here) and conditional_diverges(conditional, here):
+                raise self.improper(local, self._starts[:, 0])
+
+    def _usable(self, states: Array) -> Array:
+        """Those that every conditional allows, or else those from which each can be drawn."""
+        logs = self.typed.all_logs(states)
+        for good in (np.isfinite(logs).all(axis=0), ~np.isnan(logs).any(axis=0)):
+            if good.any():
+                return states[:, good]
+        at = int(self.model.graph.unknowns[np.isnan(logs[:, 0]).argmax()])
+        place = self.typed.groups[self.typed.group_of[at]].stated.guess.place
+        raise self.error(self.typed.fault(at, states[:, 0]), place)
+
+    def _check_self_reference(self) -> None:
+        """An element may be read through a sum, as in sum(x) - x[i], so long as it cancels."""
+        typed, states = self.typed, self._starts
+        own = typed.links[0, typed.links[0] == typed.links[1]][:200]
+        which, here = 0 * own, states[own, 0]
+        changes = [(own, np.where(states[own, -1] == here, here + 1, states[own, -1]))]
+        before, after = np.zeros(len(own)), np.zeros(len(own))
+        for logs, moved in ((before, []), (after, changes)):
+            for group, found, values in typed.each(own, states, which, moved):
+                logs[found] = group.logs(values, here[found]).log
+        for at in own[~np.isclose(before, after, 1e-6, 1e-6, equal_nan=True)][:1]:
+            name, place = self.model.graph.cells.label(at), typed.groups[typed.group_of[at]].stated.guess.place
+            raise InputError(f"The conditional of {name} cannot depend on {name} itself.", place, self.model.name)
+
+    @cached_property
+    def _trials(self) -> Trials:
+        later = swept(self.typed, self._stages, self._early, _LATER, np.random.default_rng(1))
+        return Trials(self.typed, self.values, np.hstack([self._early, later]))
+
+    @cached_property
+    def linear(self) -> Linear | None:
+        states = self._trials.states
+        return linear_form(self.typed, states) if states.size else None
+
+    @cached_property
+    def compatibility(self) -> Compatibility:
+        trials, listed = self._trials, listed_states(self.typed, self.values)
+        if found := (None if listed else trials.ruled_out()) or trials.rectangle():
+            return found
+        if listed:
+            found = by_listing(self.typed, *listed)
+            return replace(found, written=bool(found.table) and trials.fit_the_graph())
+        written = trials.fit_the_graph()
+        finite = self.model.joint.finite if self.model.joint else all(n.conditional.finite for n in self.nodes)
+        if self.linear:
+            found = of_normals(self.typed, self.linear)
+        elif finite and (written or not trials.zeros):
+            found = Compatibility(True, "Their ratios agree round every rectangle that was tried.")
+        elif written:
+            found = by_tails(self.typed, self._stages, self.values, self._starts)
+        else:
+            found = Compatibility(None, "No contradiction was found, but the joint could not be written out to check.")
+        return replace(found, why=found.why or _TRIED, written=written)
+
+    @property
+    def has_joint(self) -> bool:
+        return bool(self.compatibility.compatible and self.compatibility.written)
+
+    @property
+    def formula(self) -> Expr | None:
+        """The joint, or the function that would be the joint if its integral were finite, where that is short."""
+        return self.candidate if self.compatibility.written and self.candidate and self.candidate.size < 200 else None
+
+    @property
+    def collapsed(self) -> list[Nodes]:
+        return self._derived
+
+    @property
+    def survey(self) -> Survey | None:
+        if self._survey is None and (joint := self.model.joint) and self.compatibility.compatible:
+            self._survey = Survey(joint, self.values, self.error, self._trials.states[joint.addresses])
+        return self._survey
+
+    def start(self, given: Mapping[str, float], seed: int, chain: int) -> Array:
+        typed, graph, rng = self.typed, self.model.graph, np.random.default_rng([seed, chain] if chain else 0)
+        fixed, states = placed(self.model, given, chain), self._starts
+        for array, variable in graph.declared.arrays.items():
+            x = fixed[array.addresses]
+            if variable.start and not chain:
+                x = fixed[array.addresses] = np.where(np.isnan(x), evaluate(variable.start, self.values), x)
+            for k in np.flatnonzero(~np.isnan(x) & ~variable.domain.holds(x, self.values))[:1]:
+                name = graph.cells.label(array.addresses[k])
+                raise InputError(
+                    f"The start {name} = {variable.show(x[k], 10)} is outside the support: "
+                    f"{name} must be {variable.domain.in_words(self.values)}."
+                )
+        if chain:
+            states = np.roll(states, -(chain + seed % states.shape[1]), axis=1)[:, :8]
+        else:
+            plain, nodes = states.copy(), graph.unknowns
+            plain[nodes] = rounded(states[nodes], np.ptp(states[nodes], axis=1, keepdims=True) / 20)
+            states = np.hstack([typed.allowed(typed.refreshed(plain)), states])
+        if (held := ~np.isnan(fixed)[:, None]).any():
+            states = typed.refreshed(np.where(held, fixed[:, None], states))
+            states = self._usable(np.hstack([states, swept(typed, self._stages, states, _EARLY, rng, held=held)]))
+        return states[:, 0].copy()
+
+
+def lacks_joint(target: Target) -> bool:
+    return isinstance(target, TypedTarget) and target.compatibility.compatible is False

@@ -1,0 +1,124 @@
+"""For conditionals alone: whether any joint has them, the proof, and what the order of the sweep does."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QHideEvent, QShowEvent
+
+from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.formulas import listed_latex, typeset
+from gibbs_core.diagnose.orders import Orders, compare_orders, telling_pair
+from gibbs_core.errors import InputError, Progress
+from gibbs_core.exact.answer import Exact
+from gibbs_core.target.alone.target import TypedTarget
+from gibbs_gui.plots.compatibility import OrderPlots, ProofPlot, decided
+from gibbs_gui.state.context import Context
+from gibbs_gui.state.setup import Setup
+from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.widgets.formula import Formula
+from gibbs_gui.widgets.labels import Label, column, grid, holding, row
+
+_ORDERS = {
+    True: "With a joint, every order of the sweep gives the same answer",
+    False: "With no joint, the answer depends on the order of the sweep",
+    None: "The answer under each order of the sweep",
+}
+_ADRIFT = "The chains never settle, in any order of the sweep"
+_Result = tuple[TypedTarget, tuple[int, int], Orders, list[Array]]
+
+
+class CompatibilityTab(Tab):
+    key, title, help_page = "compatibility", "Is there a joint?", "conditionals.md"
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.heading, self.why, self.working = Label(wrap=True), Label(wrap=True), Label(wrap=True)
+        self.working.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.formula, self.proof, self.plots = Formula(), ProofPlot(), OrderPlots()
+        self.subheading, self.note = Label(role="heading", wrap=True), Label(role="faint", wrap=True)
+        self.cells = [[Label(role="" if r and k else "faint") for k in range(4)] for r in range(6)]
+        table = grid()
+        table.setVerticalSpacing(1)
+        for r, labels in enumerate(self.cells):
+            for k, label in enumerate(labels):
+                label.setMinimumWidth(1)
+                table.addWidget(label, r, k, Qt.AlignmentFlag.AlignRight if k else Qt.AlignmentFlag.AlignLeft)
+                table.setColumnStretch(k, 3 if k else 2)
+        self._table = holding(table)
+        answer = row(column(self.why, self.formula, self.working, None), self.proof, spacing=10)
+        answer.setStretch(0, 5)
+        answer.setStretch(1, 4)
+        self.proof.setMaximumHeight(11 * self.fontMetrics().height())
+        top = column(self.heading, answer, self.subheading, margin=10)
+        layout = column(top, self.plots, column(self._table, self.note, margin=10), spacing=0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        self.proof.hide()
+        self.task = Task(self)
+        self._subject: object = None
+        self.task.done.connect(self._show_orders)
+        self.task.failed.connect(self._show_error)
+        self.player.framed.connect(self.refresh)
+
+    def suits(self, setup: Setup) -> bool:
+        return isinstance(setup.prepared.target, TypedTarget)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self.task.busy:
+            self.task.cancel()
+            self._subject = None
+
+    def refresh(self) -> None:
+        frame = self.player.frame
+        if not (self.isVisible() and frame and frame.exact and (target := decided(frame))):
+            return
+        pair, seed = frame.snapshot.view.pair, frame.setup.settings.seed
+        if self._subject != (subject := (target, pair, seed)):
+            self._subject = subject
+            self._show_answer(target)
+            self.task.start(partial(_compare, target, frame.exact, pair, seed), "Sweeping in each order")
+
+    def _show_answer(self, target: TypedTarget) -> None:
+        found, witness, formula = target.compatibility, target.compatibility.witness, target.formula
+        self.heading.say(found.heading, {True: "good", False: "bad", None: "heading"}[found.compatible])
+        self.why.setText(found.why)
+        left = rf"{'p' if found.compatible else 'f'}({listed_latex(target.model.names)}) \propto"
+        self.formula.show_pieces((left, typeset(formula)) if formula else ())
+        self.formula.setVisible(bool(formula))
+        self.working.setText("\n".join(witness.lines[:9]) if witness else "")
+        self.proof.setVisible(drawn := witness is not None and len(witness.nodes) == 2)
+        if witness and drawn:
+            self.proof.show_witness(target.model, witness)
+        self.subheading.setText(_ADRIFT if found.compatible is False and not witness else _ORDERS[found.compatible])
+        self._table.setEnabled(False)
+        self.plots.outlines = []
+        self.plots.redraw()
+
+    def _show_orders(self, result: _Result) -> None:
+        target, pair, orders, outlines = result
+        if self.isVisible():
+            self.plots.show_orders(target.model, pair, orders, outlines)
+        for labels, texts in zip(self.cells, orders.rows, strict=True):
+            for label, text in zip(labels, texts, strict=True):
+                label.setText(text)
+        self._table.setEnabled(True)
+        self._table.setVisible(settles := any(limit.found is not None for limit in orders.limits))
+        self.note.say(orders.note if settles else "There are no means or sds for them to settle on.", "faint")
+
+    def _show_error(self, error: InputError) -> None:
+        self.plots.orders = None
+        self.plots.redraw()
+        self._table.hide()
+        self.note.say(str(error), "error")
+
+
+def _compare(target: TypedTarget, exact: Exact, pair: tuple[int, int], seed: int, progress: Progress) -> _Result:
+    pair = pair if pair[0] != pair[1] else telling_pair(target)
+    outlines = exact.outlines(*pair) if pair[0] != pair[1] else []
+    return target, pair, compare_orders(target, pair, seed, progress), outlines
