@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gibbs_core.assess.draws import replayed_sites
 from gibbs_core.diagnose.stopping import PASSED
 from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.errors import InputError, listing, suggestion
@@ -70,10 +71,18 @@ class Fit:
         for quantity in job.quantities:
             if quantity.name == name:
                 return np.array(quantity.draws(job.run.target, job.run.kept()), float)
+        if name in draws.sampler.program.totals and draws.states:
+            return replayed_sites(draws.states, name)
         raise _NotRecorded(
             f"There are no draws of '{name}'.{suggestion(str(name), self)} The run recorded {listing(self)}. "
             "Choose others with `monitor`."
         )
+
+    def mean(self, name: str) -> NDArray[Any]:
+        """The mean of a variable or an array. That of a lattice is at hand even if its draws were not recorded."""
+        if name in self._job.means:
+            return self._job.means[name].copy()
+        return np.asarray(self[name].mean(axis=(0, 1)))
 
     def keys(self) -> KeysView[str]:
         """The names of the recorded variables and arrays."""
@@ -148,6 +157,7 @@ class Fit:
 
     def save(self, path: File, *, keep_burn_in: bool = False) -> None:
         """Write the draws as .csv, .npz, .nc or .coda, a report as .html, or all the work as .gibbs.
+        A .png or .jpg is the mean of a lattice.
 
         It refuses to replace one of the work's own files, or a saved run that this one does not continue.
         """

@@ -13,9 +13,11 @@ from PySide6.QtWidgets import QFileDialog
 
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
+from gibbs_core.read.data.images import is_image
 from gibbs_core.read.density_text import names_lacking
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import KINDS, LABELLED, SUFFIXES, UNTITLED, Source
+from gibbs_core.read.pictures import model_for_pictures, takes_picture
 from gibbs_core.read.starter import starter_for
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.files.opening import Opener, is_lesson
@@ -67,6 +69,7 @@ class Attacher(QObject):
         """A model is opened, with any files that came with it. A file with "init" in its name holds inits.
 
         A sheet may be a table to open instead, so a density takes one only if it asks for data from a file.
+        A picture that the model has no use for is denoised.
         """
         lessons, paths = list(filter(is_lesson, paths)), [path for path in paths if not is_lesson(path)]
         if paths:
@@ -77,10 +80,15 @@ class Attacher(QObject):
     def _take(self, paths: Sequence[Path]) -> None:
         model = next((path for path in paths if _is_model(path)), None)
         others = [path for path in paths if not _is_model(path)]
-        inits = [path for path in others if "init" in path.name.lower()]
+        inits = [path for path in others if "init" in path.name.lower() and not is_image(path.name)]
         data = [path for path in others if path not in inits]
         draft, sheets = self.editor.draft, any(KINDS.get(path.suffix.lower()) == "table" for path in data)
-        if model is None and draft and self._takes_files and (draft.kind == "bugs" or not sheets or _asks(draft.text)):
+        pictures = [path for path in paths if is_image(path.name)]
+        if model is None and pictures and not (draft and self._takes_files and takes_picture(draft)):
+            self.opener.open(model_for_pictures(), pictures[:1])
+        elif (
+            model is None and draft and self._takes_files and (draft.kind == "bugs" or not sheets or _asks(draft.text))
+        ):
             self.add(data, inits)
         elif model and model.suffix.lower() != WORK_SUFFIX:
             self.opener.open(str(model), data, inits)
