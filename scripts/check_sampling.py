@@ -1,6 +1,7 @@
 """Samples models with known answers through the command line, from an empty cache. For trying another system.
 
-Between them, the models call each kind of outside function that a kernel can need.
+Between them, the models call each kind of outside function that a kernel can need. scripts/bundle gives the same
+ones to the application that it builds.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ import platform
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -79,15 +80,22 @@ CASES: list[tuple[str, str, dict[str, object], dict[str, float]]] = [
 ]
 
 
-def fault(folder: Path, name: str, text: str, data: dict[str, object], means: dict[str, float]) -> str:
+def fault(
+    program: Sequence[str],
+    environment: Mapping[str, str],
+    folder: Path,
+    name: str,
+    text: str,
+    data: dict[str, object],
+    means: dict[str, float],
+) -> str:
     """Empty if there is none."""
-    command = [sys.executable, str(MAIN), "sample", name, "--json", "--draws", "5000"]
+    command = [*program, "sample", name, "--json", "--draws", "5000"]
     if text:
         (folder / name).write_text(text)
     if data:
         (folder / "data.json").write_text(json.dumps(data))
         command += ["--data", "data.json"]
-    environment = os.environ | {"GIBBS_GUI_CACHE": str(folder / "cache")}
     summaries = []
     for _ in ("compiled", "cached"):
         done = subprocess.run(command, cwd=folder, env=environment, input=b"", capture_output=True, timeout=600)
@@ -107,8 +115,9 @@ def main() -> int:
     print(platform.system(), platform.machine(), platform.python_version())
     failed = False
     with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"GIBBS_GUI_CACHE": str(Path(folder) / "cache")}
         for case in CASES:
-            found = fault(Path(folder), *case)
+            found = fault([sys.executable, str(MAIN)], environment, Path(folder), *case)
             print(f"FAIL {case[0]}: {found}" if found else f"pass {case[0]}", flush=True)
             failed |= bool(found)
     return int(failed)

@@ -20,6 +20,7 @@ def main(options: Namespace) -> int:
 
         return serve(Path(options.serve))
     # It calls back this very installation, which need not be on R's PATH. A JSON string reads the same in R.
-    command = ", ".join(json.dumps(word) for word in (sys.executable, "-P", "-c", _LAUNCH))
+    isolation = "-I" if sys.flags.isolated else "-P"
+    command = ", ".join(json.dumps(word) for word in (sys.executable, isolation, "-c", _LAUNCH))
     say((files("gibbs_resources") / "gibbs.R").read_text("utf-8").rstrip().replace(_CALL, f"c({command})"))
     return 0

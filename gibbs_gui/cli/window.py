@@ -20,7 +20,9 @@ def main(options: Namespace) -> int:
     if on_linux and not (chosen or os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InputError(f"There is no display to open the window on: DISPLAY is not set. {_WITHOUT_WINDOW}")
     try:
-        from PySide6 import QtCore, QtWidgets
+        from PySide6 import QtCore
+
+        from gibbs_gui.desktop.application import Application
 
         if on_linux and (chosen == "xcb" or not (chosen or os.environ.get("WAYLAND_DISPLAY"))):
             plugins = QtCore.QLibraryInfo.path(QtCore.QLibraryInfo.LibraryPath.PluginsPath)
@@ -38,8 +40,9 @@ def main(options: Namespace) -> int:
             )
             os._exit(2)
 
-    QtCore.qInstallMessageHandler(explain_abort)
-    application = QtWidgets.QApplication(sys.argv[:1])
+    if on_linux:  # elsewhere there is always a display, and Qt or the system shows a box
+        QtCore.qInstallMessageHandler(explain_abort)
+    application = Application()
     QtCore.qInstallMessageHandler(None)
 
     from gibbs_gui.app import run

@@ -50,6 +50,7 @@ class SamplerThread(QThread):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
+        self.setStackSize(16 << 20)  # as Python's own threads have on a Mac, where Qt's would have 512 KB
         self._changed = threading.Condition()
         self._request: tuple[Setup, View] | None = None
         self._pending = False
