@@ -17,6 +17,7 @@ from gibbs_core.exact.recorded import Recorded
 from gibbs_core.exact.summed import SummedExact
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.joint import MOST_CELLS, posterior_unknowns
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 
 MODEST = 2.5e8  # a budget of some tenths of a second
@@ -30,8 +31,9 @@ def solve(target: Target, progress: Progress = unwatched, budget: float = AMPLE)
     model = target.model
     addresses = posterior_unknowns(model.graph)
     try:
-        exact = _solve(target, addresses, progress, budget)
-        if _lacks_answer(exact, addresses, target) and (whole := eliminated(target, exact, progress)):
+        exact = _of_conditionals(target) or _solve(target, addresses, progress, budget)
+        lacking = target.has_joint and _lacks_answer(exact, addresses, target)
+        if lacking and (whole := eliminated(target, exact, progress)):
             exact, addresses = whole, model.graph.unknowns
     except InputError:  # the survey met a state at which the density is infinite
         return Unknown()
@@ -40,6 +42,18 @@ def solve(target: Target, progress: Progress = unwatched, budget: float = AMPLE)
 
 def _lacks_answer(exact: Exact, addresses: Array, target: Target) -> bool:
     return isinstance(exact, Unknown) or len(addresses) < len(target.model.graph.unknowns)
+
+
+def _of_conditionals(target: Target) -> Exact | None:
+    """What was found in deciding whether conditionals alone have a joint. None if the graph is to be solved."""
+    if not isinstance(target, TypedTarget):
+        return None
+    found = target.compatibility
+    if found.moments:
+        return NormalExact(*found.moments, lambda: target.survey if found.written else None)
+    if found.table and target.survey:
+        return SummedExact(target.survey, *found.table)
+    return None if target.has_joint else Unknown()
 
 
 def _solve(target: Target, addresses: Array, progress: Progress, budget: float) -> Exact:

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from gibbs_core.algebra.printing import figure
+from gibbs_core.algebra.printing import figure, to_text
 from gibbs_core.assess.checks.checking import Checks, Choice, page_of, prior_sensitivity
 from gibbs_core.assess.checks.sensitivity import Sensitivities
 from gibbs_core.assess.draws import KeptStates
@@ -17,6 +17,7 @@ from gibbs_core.assess.observations import Observations
 from gibbs_core.assess.scores import criteria, ranking
 from gibbs_core.comparing import Entrant, assess_states, compare
 from gibbs_core.diagnose import table
+from gibbs_core.diagnose.orders import compare_orders, telling_pair
 from gibbs_core.diagnose.report import Report
 from gibbs_core.errors import InputError, Progress, listing
 from gibbs_core.job import Job
@@ -29,6 +30,7 @@ from gibbs_core.read.values import unedited
 from gibbs_core.reporting.drawing import DrawnGraph, Plot, graph_of
 from gibbs_core.reporting.plots import chart_plot, data_plot, draws_plots, intervals_plot
 from gibbs_core.summarise.diagram import diagram_of
+from gibbs_core.target.alone.target import TypedTarget, lacks_joint
 from gibbs_core.updates.schemes import SCHEMES
 from gibbs_core.work import KeptFit, Work
 from gibbs_core.work.kept import own_lines, twin_of
@@ -88,6 +90,7 @@ class Contents:
     ranked: ranking.Ranking | None = None
     own_name: str = _THIS
     predictions: Part | None = None
+    joint: Part | None = None
 
     @classmethod
     def of(cls, job: Job, statistics: Sequence[str], new: DataFile | None, progress: Progress) -> Contents:
@@ -118,6 +121,8 @@ class Contents:
             list(_traces(job, report)),
             list(_intervals(job, report)),
         )
+        if isinstance(target := job.run.target, TypedTarget):
+            contents.joint = _joint(target, job.run.settings.seed, progress)
         if Observations(model.graph).size and not job.run.target.impossible:
             contents._assess(job, statistics, progress)
             contents.predictions = _predictions(job, new, report, progress) if new else None
@@ -206,13 +211,24 @@ def _predictions(job: Job, new: DataFile, report: Report, progress: Progress) ->
     return Part("Predictions", said, Table(["", *found.headings[1:]], rows))
 
 
+def _joint(target: TypedTarget, seed: int, progress: Progress) -> Part:
+    found, title = target.compatibility, "Is there a joint?"
+    said = [f"{found.heading} {found.why}"]
+    texts = [("The proof", "\n".join(found.witness.lines))] if found.witness and found.witness.moves else []
+    texts += [("By Brook's lemma, up to a constant", to_text(target.formula))] if target.formula else []
+    if not found.witness:
+        return Part(title, said, texts=texts)
+    orders = compare_orders(target, telling_pair(target), seed, progress)
+    return Part(title, [*said, orders.note], Table(orders.rows[0], orders.rows[1:]), texts=texts)
+
+
 def _plots_of(found: Checks | Sensitivities) -> list[Plot]:
     return [chart_plot(page_of(found, Choice(k)).chart) for k in range(min(len(found.findings), _MOST_CHECKS))]
 
 
 def _graph(job: Job) -> DrawnGraph | None:
     try:
-        return graph_of(diagram_of(job.run.target))
+        return None if lacks_joint(job.run.target) else graph_of(diagram_of(job.run.target))
     except InputError:  # it has too many names to be read
         return None
 

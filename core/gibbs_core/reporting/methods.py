@@ -10,7 +10,8 @@ from gibbs_core.errors import listing
 from gibbs_core.job import Job
 from gibbs_core.model.statements import Statement
 from gibbs_core.reporting.contents import Contents
-from gibbs_core.updates.schemes import updates_in
+from gibbs_core.target.alone.target import TypedTarget
+from gibbs_core.updates.schemes import SCHEMES, updates_in
 
 _MOST_STATEMENTS = 12
 _REFERENCES = {
@@ -81,7 +82,7 @@ def _sampling(job: Job, version: str) -> Iterator[str]:
         for title in titles:
             moved[_UPDATES.get(title, f"{title.lower()} updates")][name] = None
     yield f"We sampled by Markov chain Monte Carlo, with Gibbs GUI {version}."
-    if job.work.guessed:
+    if job.work.guessed or (isinstance(job.run.target, TypedTarget) and not SCHEMES[settings.scheme].collapsed):
         yield "The conditionals were our own, as given with the model."
     elif job.run.stored_until <= settings.burn_in:  # or else an earlier release made these draws, in its own way
         uses = [f"{how} for {listing(names, 99)}" for how, names in moved.items()]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.derive.as_typed import typed_latex, typed_text
 from gibbs_core.derive.blocks import gaussian_block
 from gibbs_core.derive.board.derivation import Derivation, forms, marginal
 from gibbs_core.derive.board.fields import INTRINSIC, PROPER, WEIGHT
@@ -20,6 +21,7 @@ from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Vector
 from gibbs_core.model.statements import Statement
+from gibbs_core.target.alone.target import TypedTarget, lacks_joint
 from gibbs_core.target.target import Target
 
 _MOST_TABLES = 12
@@ -71,6 +73,9 @@ def pages_of(target: Target, addresses: Array) -> list[Page]:
         return [_of_network(target, addresses)]
     if target.model.is_table:
         return [_of_table(target, addresses)]
+    if isinstance(target, TypedTarget):
+        parts = [own for nodes in target.nodes if (own := np.intersect1d(nodes.addresses, addresses)).size]
+        return [_as_typed(target, own, alone=len(parts) == 1) for own in sorted(parts, key=len, reverse=True)]
     found = sorted(forms(graph, addresses), key=lambda form: -len(form[1]))
     return [_page(target, derivation, own, alone=len(found) == 1) for derivation, own in found]
 
@@ -101,6 +106,25 @@ def _of_table(target: Target, addresses: Array) -> Page:
     formula = f"Categorical(the table's cells at the current {listing(others)}, rescaled)"
     joint = replace(joint, left=line.pieces[0].removeprefix(r"\frac{").partition(")}{")[0] + ")")
     return Page(local.name, "", addresses, tuple(others), "categorical", formula, joint, (line,))
+
+
+def _as_typed(target: TypedTarget, addresses: Array, alone: bool) -> Page:
+    """It is derived again from the joint, where that can be shown."""
+    local, cells = target.local(int(addresses[0])), target.model.graph.cells
+    assert local is not None
+    others = tuple(dict.fromkeys(cells.array_at(at).name for at in local.blanket[:5000]))
+    (left, *pieces), formula = typed_latex(local), typed_text(local)
+    left, _, relation = left.rpartition(" ")
+    name = wording.node if (wording := local.nodes.conditional.wording) else local.name
+    line = Line("As typed.", f"{name} ~ {formula}", left, relation, tuple(pieces))
+    which = "" if len(addresses) == 1 or alone else listing(cells.array_at(local.address).labels(addresses), 5)
+    page = Page(name, which, addresses, others, family_of(target, local), formula, line, ())
+    if not (target.has_joint and target.formula and name == local.name):
+        return replace(page, remark="There is no joint to derive it from.") if lacks_joint(target) else page
+    ((derivation, _),) = forms(target.model.graph, addresses)
+    derived = _page(target, derivation, addresses, alone)
+    joint = replace(derived.joint, note=derived.joint.note.replace("the joint", "the joint that they imply"))
+    return replace(derived, which=which, given=others, formula=formula, joint=joint)
 
 
 def _page(target: Target, derivation: Derivation, addresses: Array, alone: bool) -> Page:

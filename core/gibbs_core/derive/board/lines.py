@@ -11,6 +11,7 @@ from functools import cached_property
 from gibbs_core.algebra.evaluate import Array, Values
 from gibbs_core.algebra.expr import ONE, Expr, factors_of, number, symbol, walk
 from gibbs_core.algebra.printing import PRODUCT, SUM, latex_name
+from gibbs_core.derive.as_typed import typed_latex
 from gibbs_core.derive.board.derivation import Derivation, Marginal, derive, named, shown
 from gibbs_core.derive.board.indexed import Over, Unwritable, V, element
 from gibbs_core.derive.board.notation import Latex, Text
@@ -298,8 +299,7 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
     if conditional.variable.labels or graph.tables:
         return table_line(local).flowing
     if not conditional.derived:
-        taken = graph.cells.arrays.keys()
-        return rf"{given(local.name, local.blanket_labels)} \sim", *family_latex(conditional, local.printer(), taken)
+        return typed_latex(local)
     cards, holds = transcript_of(graph).cards, conditional.holds(values)
     if (key := (local.address, holds, id(left_out))) not in cards:
         derivation = derive(
