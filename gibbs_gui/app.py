@@ -24,6 +24,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.gallery import gallery
 from gibbs_core.run.run import CORES
 from gibbs_core.work import Work
+from gibbs_gui.desktop.application import Application
 from gibbs_gui.files.opening import is_lesson
 from gibbs_gui.files.store import state_folder
 from gibbs_gui.signals import deferring_signals
@@ -59,6 +60,8 @@ def run(application: QApplication, model: str | None) -> int:
     configure(application)
     sys.excepthook = _show_crash
     window = open_window(model, state_folder())
+    if isinstance(application, Application):
+        application.send_files_to(window.opener.open)
     settle_in(window)
     _wait_for(window, application)
     return 0
