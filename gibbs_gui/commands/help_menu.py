@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from functools import cached_property
-from importlib import metadata
 
 from PySide6.QtCore import QObject
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtWidgets import QMenu
 
+from gibbs_gui.commands.about import show_about
 from gibbs_gui.commands.actions import Actions
+from gibbs_gui.commands.double_click import offer_double_click
 from gibbs_gui.layout.manual import ManualWindow
 from gibbs_gui.tabs.deck import Deck
 
@@ -21,6 +22,7 @@ class HelpMenu(QObject):
         actions.add(menu, "glossary", "&Glossary", self._glossary)
         actions.add(menu, "keys", "&Keys", self._keys)
         menu.addSeparator()
+        offer_double_click(menu, actions)
         actions.add(menu, "about", "&About", self._about)
 
     @cached_property
@@ -40,5 +42,4 @@ class HelpMenu(QObject):
         self.manual.open("tour.md#keys")
 
     def _about(self) -> None:
-        text = f"Gibbs GUI {metadata.version('gibbs-gui')}\nWatch, derive and run Gibbs samplers."
-        QMessageBox.about(self.actions.window, "About Gibbs GUI", text)
+        show_about(self.actions.window)
