@@ -35,6 +35,7 @@ class Finding:
     remedy: str = ""
     changes: Mapping[str, Any] = field(default_factory=dict)
     lasting: bool = False
+    title: str = ""  # for the verdict, where converging is beside the point
 
     @property
     def asks_for_longer(self) -> bool:

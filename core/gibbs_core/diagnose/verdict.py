@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gibbs_core.diagnose.checks.audit import impossible_state, unlike_fresh_draws
+from gibbs_core.diagnose.checks.compatibility import no_joint
 from gibbs_core.diagnose.checks.conflict import conflict
 from gibbs_core.diagnose.checks.divergence import divergent, some_diverged
 from gibbs_core.diagnose.checks.exact_answer import in_pieces, misses_exact
@@ -44,7 +45,7 @@ class Verdict:
 
     @property
     def heading(self) -> str:
-        return {True: "Converged", False: "Not converged", None: "No fault found"}[self.ok]
+        return self.lead.title or {True: "Converged", False: "Not converged", None: "No fault found"}[self.ok]
 
     @property
     def text(self) -> str:
@@ -82,7 +83,7 @@ def judge(e: Evidence) -> Verdict:
 @np.errstate(all="ignore")
 def glance(e: Evidence) -> Verdict:
     """By the draws alone, with none of the searches, whose cost grows with the data. So it never passes a run."""
-    if findings := [finding for check in _SYMPTOMS if (finding := check(e))]:
+    if findings := [finding for check in (no_joint, *_SYMPTOMS) if (finding := check(e))]:
         return Verdict(False, findings[0], tuple(finding.reason for finding in findings))
     return Verdict(None, Finding("The draws look well so far. The other checks follow when the run stops."))
 
@@ -95,6 +96,8 @@ def _findings(e: Evidence) -> list[Finding]:
         found = [(check, finding) for check in checks if (finding := check(e))]
         return [replace(finding, lasting=True) if check in lasting else finding for check, finding in found]
 
+    if not e.target.has_joint:  # the other checks read the graph's factors
+        return run(no_joint) + symptoms
     try:
         faults = run(impossible_state)
         # On a grid, pieces that barely overlap look separate, so there the chains must bear it out.
