@@ -23,6 +23,7 @@ from gibbs_core.run.saved import Replay, Rows, SavedRun, arranged, fingerprint
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.target.target import Target
+from gibbs_core.updates.schemes import check_joint
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -42,6 +43,7 @@ class Run:
         store_burn_in: bool = True,
         saved: SavedRun | None = None,
     ) -> None:
+        check_joint(settings.scheme, target)
         self.target, self.sampler, self.settings = target, sampler, settings
         first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
         self.rows = Rows(first, settings.thin)
