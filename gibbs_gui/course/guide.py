@@ -245,12 +245,10 @@ class Guide(QObject):
         """Saved work is shown as it was saved, unless it has never been begun."""
         document = self.document
         if document.lesson is lesson:
-            as_saved = document.saved.lesson is lesson
             sitting.resume(lesson.progress)
+            if document.saved.lesson is lesson:  # merely to begin is no change
+                document.saved = replace(document.saved, lesson=replace(lesson, progress=sitting.progress))
             self._begin(sitting, in_place=True, staged=not lesson.progress)
-            if as_saved:
-                document.saved = replace(document.saved, lesson=document.lesson)
-                document.changed.emit()
 
     def _try_out(self, index: int, sitting: Sitting) -> None:
         sitting.trial, sitting.index = True, min(index, len(sitting.lesson.steps) - 1)
@@ -333,6 +331,8 @@ class Guide(QObject):
         if setup and not self.session.waiting and self.at_home:
             self._own_changes(sitting, scene, setup)
             astray = scene.differences(sitting.base, setup.work)
+            if scene.source and not astray:
+                self.document.lesson_run = setup
         if astray != self.astray:
             self.astray = astray
             self.changed.emit()

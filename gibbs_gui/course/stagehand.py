@@ -100,7 +100,6 @@ class Stagehand(QObject):
         frame, analysis, view = self.player.frame, self.analyst.analysis, self.tabs.current
         assert frame is not None
         steps = min(frame.snapshot.view.steps, self.player.reached)  # the frame lags behind a rewind
-        reading = self.tabs.editor._reading
         judged = analysis and self.analyst.current and analysis.complete and not self.analyst.converger.course
         node = ""
         if "node" in goal.wanted and view.key in _NODE_PIECES:
@@ -118,7 +117,7 @@ class Stagehand(QObject):
             node or "",
             analysis.report.verdict.heading.lower() if analysis and judged else "",
             self.analyst.estimates,
-            tuple(check.variable for check in reading.checks if check.right) if reading else (),
+            self.tabs.editor.right_guesses,
             page.node.partition("[")[0] if page and not self.session.homework.hides(page.node) else "",
         )
 

@@ -76,6 +76,7 @@ class Document(QObject):
         self.lesson: Handout | None = None
         self._lesson_typed = False
         self.lesson_fits: tuple[KeptFit, ...] = ()  # which a lesson's own changes left behind
+        self.lesson_run: Setup | None = None  # which a lesson asked for, on a model of its own
         self.recovered = False  # after a crash, so that none of it counts as saved
         self._running: Source | None = None
         self.session.model_changed.connect(self._follow_edits)
@@ -117,6 +118,8 @@ class Document(QObject):
         frame, saved = self.player.frame, self.saved
         if frame is None or not frame.sampled.sweep or self.fits.holds_run:
             return True
+        if frame.setup == self.lesson_run:
+            return True
         return bool(saved.setup and saved.setup.shares_run(frame.setup) and frame.sampled.sweep <= saved.sweeps)
 
     @property
@@ -133,7 +136,7 @@ class Document(QObject):
         """Another piece of work takes the place of this one."""
         self.earlier = self.editor.data.attached.data, self.inputs
         self.model_path, self.inputs, self.saved, self.recovered = model_path, list(inputs), Saved(), False
-        self.lesson, self._lesson_typed, self.lesson_fits = None, False, ()
+        self.lesson, self._lesson_typed, self.lesson_fits, self.lesson_run = None, False, (), None
         self.session.set_notes("")
         self.analyst.set_estimates(())
         self.editor.load(source)

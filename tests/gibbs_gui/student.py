@@ -22,7 +22,6 @@ class Student:
     def __init__(self, app):
         self.app, self.window, self.lessons = app, app.window, app.window.lessons
         self.guide, self.card, self.pointer = self.lessons.guide, self.lessons.card, self.lessons.pointer
-        self.guide._timer.setInterval(5)
 
     @property
     def sitting(self):
@@ -31,9 +30,13 @@ class Student:
     def settle(self):
         """Until the guide has looked at a window that is at rest."""
         for _ in range(2):
-            self.app.until(lambda: not self.guide.busy and not self.app.session.loader.busy)
+            self.app.until(self._at_rest)
             self.app.settle()
             self.guide._glance()
+
+    def _at_rest(self):
+        self.guide._glance()  # sooner than its timer would
+        return not self.guide.busy and not self.app.session.loader.busy
 
     def begin(self, number):
         self.lessons.entries[list(course())[number - 1]].trigger()
@@ -71,7 +74,7 @@ class Student:
             click(control, control.mapFrom(self.window, self.pointer.geometry().center()))
         elif name in ("text", "guess") and control is tabs.editor.editor:
             control.setPlainText(EDITS[wanted](control.toPlainText()))
-            app.until(lambda: tabs.editor._reading and (name == "text" or tabs.editor._reading.checks))
+            app.until(lambda: name == "text" or tabs.editor.right_guesses)
         elif name == "node":
             app.until(lambda: control.isEnabled() and control.count())
             pick(control, next(k for k in range(control.count()) if control.itemText(k).partition("[")[0] == wanted))

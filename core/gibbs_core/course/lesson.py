@@ -108,6 +108,8 @@ def _parsed(text: str) -> dict[str, Any]:
 
 
 def _advice(cause: str, line: str) -> str:
+    if "\N{NO-BREAK SPACE}" in line:
+        return " The line has a non-breaking space. Type an ordinary one in its place."
     if re.search(r"=\s*\[?\s*[“”‘’„]", line):
         return ' Use straight quotes ("), not curly ones.'
     if "\\" in line:
