@@ -17,7 +17,7 @@ _SMALLEST_TITLE, _TALLEST_TITLE = 9.5, 25  # on the screen, and on the card
 _LEFT, _RIGHT = (
     Qt.AlignmentFlag.AlignVCenter | side for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
 )
-_MARGIN, _INDENT, _NUMBER = 8, 20, 36
+_MARGIN, _INDENT, _NUMBER = 8, 20, 39
 
 
 @dataclass(frozen=True)

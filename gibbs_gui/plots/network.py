@@ -56,6 +56,7 @@ class NetworkPlot(QWidget):
         self.edited: int | None = None
         self.drawn: set[int] = set()
         self.blanket: set[int] = set()
+        self._families: set[int] = set()
         self._snapshot: Snapshot | None = None
         self._decided = True
         self._arrows: dict[Edge, tuple[QPainterPath, QRectF]] = {}
@@ -67,16 +68,17 @@ class NetworkPlot(QWidget):
             self.spot = self.zoom = None
             paths = {edge: _path(route) for edge, route in cards.layers.routes.items()} if cards else {}
             self._arrows = {edge: (path, path.boundingRect().adjusted(-5, 0, 5, 8)) for edge, path in paths.items()}
-        self.cards, self._snapshot, self.drawn, self.blanket = cards, None, set(), set()
+        self.cards, self._snapshot, self.drawn, self.blanket, self._families = cards, None, set(), set(), set()
         self.update()
 
-    def show_moment(self, snapshot: Snapshot, lit: bool) -> None:
+    def show_moment(self, snapshot: Snapshot, lit: bool, collapsed: bool) -> None:
         """The snapshot must be of the cards' own model."""
         assert self.cards is not None
         moved = set(snapshot.step.moved.tolist()) if lit and snapshot.step else set()
         drawn = {k for k, card in enumerate(self.cards.cards) if card.address in moved}
         if drawn != self.drawn:
-            self.drawn, self.blanket = drawn, self.cards.blanket(drawn) if drawn else set()
+            self.drawn, self._families = drawn, self.cards.families(drawn, collapsed)
+            self.blanket = self._families.union(*(self.cards.cards[k].parents for k in self._families)) - drawn
             if len(drawn) == 1 and not self.underMouse():
                 self._reveal(*drawn)
         self._snapshot, self._decided = snapshot, self._decided or not snapshot.view.in_flight
@@ -179,7 +181,7 @@ class NetworkPlot(QWidget):
             painter.save()
             painter.setTransform(transform := self._transform, True)
             seen, scale = transform.inverted()[0].mapRect(QRectF(self.rect())), transform.m11()
-            self._draw_arrows(painter, cards, seen, scale)
+            self._draw_arrows(painter, seen, scale)
             for k, card in enumerate(cards.cards):
                 if (box := self._box(k)).intersects(seen):
                     painter.setOpacity(_DIMMED if self.drawn and k not in self.drawn and k not in self.blanket else 1)
@@ -299,8 +301,8 @@ class NetworkPlot(QWidget):
         self.zoom = min(max(x, 0), width), min(max(y, 0), height), scale
         self.update()
 
-    def _draw_arrows(self, painter: QPainter, cards: Cards, seen: QRectF, scale: float) -> None:
-        c, entered, tip = colours(), cards.families(self.drawn), min(max(1, 0.6 / scale), 2)
+    def _draw_arrows(self, painter: QPainter, seen: QRectF, scale: float) -> None:
+        c, entered, tip = colours(), self._families, min(max(1, 0.6 / scale), 2)
         pointed = self.spot[0] if self.spot and not self._exporting else None
         for edge, (path, bounds) in self._arrows.items():
             if bounds.intersects(seen):
@@ -314,7 +316,8 @@ class NetworkPlot(QWidget):
                 painter.drawPolygon([end, end + QPointF(-4, -8) * tip, end + QPointF(4, -8) * tip])
 
     def _draw_key(self, painter: QPainter, cards: Cards) -> None:
-        c, metrics, burning = colours(), self.fontMetrics(), bool(self._snapshot and self._snapshot.burning)
+        c, metrics = colours(), self.fontMetrics()
+        burning = self._snapshot and self._snapshot.burning and self._snapshot.count
         entries = [("dot", c.conditional, "current")]
         entries += [("bar", c.burn_in, "burn-in") if burning else ("bar", c.draws, "estimate")]
         entries += [("tick", c.ink, "exact")] if any(card.exact is not None for card in cards.cards) else []

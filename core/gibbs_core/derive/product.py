@@ -46,9 +46,7 @@ def worked_product(local: Local, state: Array) -> list[str]:
     graph, entries = local.graph, entries_of(local, state)
     labels, chances, products = graph.tables[local.address].variable.labels, chances_of(entries), entries.prod(axis=0)
     shown = np.sort(np.argsort(-chances, kind="stable")[:_MOST_STATES]).tolist()
-    parents = np.array(graph.tables[local.address].given, int)
-    given = local.blanket if len(entries) > 1 else parents
-    lines = [f"Given {graph.describe(state, given, 6)}:"] if given.size else []
+    lines = [f"Given {graph.describe(state, local.blanket, 6)}:"] if local.blanket.size else []
     shares = [f"P({labels[k]}) = {figure(chances[k])}" for k in shown] + (["…"] if len(shown) < len(labels) else [])
     if len(entries) == 1:
         return [*lines, *shares]

@@ -44,7 +44,7 @@ class Table:
         return Model(
             name,
             text,
-            rest.graph(),
+            rest.graph(seen),
             definitions=as_numbers(labelled, seen),
             notes=(note,) if doubtful else (),
             audit=rest.audit,
@@ -52,7 +52,7 @@ class Table:
             evidence=seen,
         )
 
-    def graph(self) -> Graph:
+    def graph(self, seen: Mapping[str, int]) -> Graph:
         """It has a single factor, and starts in its first cell that can occur."""
         shape = self.weights.shape
         first = np.unravel_index(np.argmax(self.weights > 0), shape)
@@ -63,7 +63,7 @@ class Table:
         position = add(*(symbol(name) * math.prod(shape[k + 1 :]) for k, name in enumerate(self.names)))
         with np.errstate(divide="ignore"):
             log = Expr("cell", (position,), Lookup(np.log(self.weights).ravel()))
-        return undirected_graph(variables, [Factor(call("exp", log), log)])
+        return undirected_graph(variables, [Factor(call("exp", log), log)], seen)
 
     def audit(self, state: Mapping[str, Array], _: Mapping[str, float]) -> str | None:
         cell = tuple(int(state[name]) for name in self.names)

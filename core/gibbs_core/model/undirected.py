@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,10 +17,13 @@ from gibbs_core.model.statements import Statement, Term
 from gibbs_core.model.variables import Factor, Parameter, Variable
 
 
-def undirected_graph(variables: Sequence[Variable], factors: Sequence[Factor]) -> Graph:
+def undirected_graph(variables: Sequence[Variable], factors: Sequence[Factor], seen: Mapping[str, int]) -> Graph:
+    """The factors are those at the values that were `seen`, which the graph holds only for showing."""
     assembly = Assembly()
     for variable in variables:
         declare(assembly, variable)
+    for name, value in seen.items():
+        assembly.cells.fix(assembly.cells.allocate(name, (), hidden=False).addresses, np.array([value]))
     for k, variable in enumerate(variables):
         add_range(assembly, replace(variable, place=Place(k + 1)))
     for factor in factors:

@@ -57,13 +57,12 @@ def formula_of(text: str, model: Model, counted: Mapping[str, Array] | None = No
         scope[name] = replace(arrays.whole(name), mask=arrays.numbers(marked[None]))
     labelled = sorted(model.labelled, key=lambda v: -len(v.name))  # so that "light-on" goes before "on"
     for v in (v for v in labelled if v.name in text):
-        own = number(model.evidence[v.name]) if v.name in model.evidence else scope[v.name].e
         for k, label in sorted(enumerate(v.labels), key=lambda item: -len(item[1])):
             word = rf"""["']?{re.escape(label)}["']?"""
             forms = {"==": rf"==\s*{word}(?![\w.])|\[\s*{word}\s*\]", "!=": rf"!=\s*{word}(?!\w)"}
             for op, form in forms.items() if label in text else ():
                 stand_in = f"_label{len(scope)}"
-                scope[stand_in] = Value(call(op, own, number(k)))
+                scope[stand_in] = Value(call(op, scope[v.name].e, number(k)))
                 text = re.sub(rf"(?<!\w){re.escape(v.name)}\s*(?:{form})", stand_in, text)
     builder = Builder(arrays, scope | {name: Value(e) for name, e in model.definitions.items()})
     builder.passage = passage = Passage(text := coded(text, model))

@@ -12,7 +12,8 @@ from gibbs_core.model.model import Model
 from gibbs_core.summarise.layers import Layers, in_rows
 
 HEAD, ROW, FOOT = 25.0, 21.0, 5.0  # the heights of a card's parts, in pixels at full size
-_LETTER, _NUMBERS, _NARROWEST, _WIDEST = 6.6, 104.0, 150.0, 200.0
+_LETTER, _NUMBERS, _NARROWEST, _WIDEST = 6.6, 114.0, 156.0, 210.0
+_TALL, _ASPECT, _WIDEST_FROM_AFAR = 750.0, 1.3, 240.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +59,15 @@ class Cards:
         wanted = (max(1.2 * _LETTER * len(c.name) + 20, _LETTER * max(map(len, c.states)) + _NUMBERS) for c in cards)
         edges = tuple((parent, k) for k, card in enumerate(cards) for parent in card.parents)
         heights = tuple(HEAD + ROW * len(card.states) + FOOT for card in cards)
-        return cls(model, tuple(cards), in_rows(edges, min(max(*wanted, _NARROWEST), _WIDEST), heights))
+        layers = in_rows(edges, width := min(max(*wanted, _NARROWEST), _WIDEST), heights)
+        across, down = layers.size
+        if down > _TALL and across < down:  # it will be seen from afar, where names need the room that is going spare
+            layers = in_rows(edges, min(width * _ASPECT * down / across, _WIDEST_FROM_AFAR), heights)
+        return cls(model, tuple(cards), layers)
 
-    def families(self, moved: set[int]) -> set[int]:
-        """The cards whose tables mention any of these."""
-        return moved | {k for k, card in enumerate(self.cards) if not moved.isdisjoint(card.parents)}
-
-    def blanket(self, moved: set[int]) -> set[int]:
-        families = self.families(moved) if self.model.graph.tables else set(range(len(self.cards)))
-        return families.union(*(self.cards[k].parents for k in families)) - moved
+    def families(self, moved: set[int], collapsed: bool) -> set[int]:
+        """The cards whose tables count in a draw of these. A `collapsed` scheme leaves out those above no evidence."""
+        if not self.model.graph.tables:
+            return set(range(len(self.cards))) if moved else set()
+        children = (k for k, card in enumerate(self.cards) if not moved.isdisjoint(card.parents))
+        return moved | {k for k in children if not (collapsed and self.model.graph.forward[self.cards[k].address])}

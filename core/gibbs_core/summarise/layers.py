@@ -28,7 +28,7 @@ class Layers:
     size: tuple[float, float]
 
 
-@lru_cache(2)
+@lru_cache(4)
 def in_rows(edges: tuple[Edge, ...], width: float, heights: tuple[float, ...]) -> Layers:
     """Sugiyama's method gives the rows and their order. Each row is then packed as near its neighbours as it can be."""
     count = len(heights)
@@ -68,7 +68,9 @@ def _rows(edges: Sequence[Edge], count: int) -> tuple[list[list[int]], list[list
         total += len(spare)
         levels = sorted({y for _, (_, y) in positions}, reverse=True)
         rows += [[] for _ in levels[len(rows) :]]
-        for k, (_, y) in sorted(positions, key=lambda position: position[1][0]):
+        real = np.array([(k, x) for k, (x, _) in positions if int(k) < len(members)], float)
+        side = -1 if np.cov(real.T)[0, 1] < 0 else 1  # so that it reads in the order of the file
+        for k, (_, y) in sorted(positions, key=lambda position: side * position[1][0]):
             rows[levels.index(y)].append(named[int(k)])
         steps = [(named[int(a)], named[int(b)]) for a, b in links or ()]
         following = dict(steps)

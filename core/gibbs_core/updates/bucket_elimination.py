@@ -46,7 +46,7 @@ class BucketElimination(Update):
         how = (
             "These nodes are above the evidence. Each was summed out in turn, and they are drawn in the reverse order."
         )
-        return joint_view(moment, "Exact draw of {} by elimination", "", how, "Systematic scan draws one at a time.")
+        return joint_view(moment, "Exact draw of {} by elimination", "", how)
 
 
 @native

@@ -280,13 +280,17 @@ def product_line(local: Local) -> Line:
     left = f"p({local.name} | {', '.join(others)})" if others else f"p({local.name})"
     text = f"{left} ∝ {' '.join(table_text(graph, at) for at in factors)}"
     pieces = [table_latex(graph, at) for at in factors[:_MOST_TABLES]] + [r"\cdots" for _ in factors[_MOST_TABLES:][:1]]
+    if len(factors) == 1:
+        own = table_text(graph, local.address)
+        return Line("Only its own table counts.", f"{local.name} ~ {own}", latex_name(local.name), r"\sim", (*pieces,))
     return Line(note, text, f"p({given(local.name, others)})", r"\propto", tuple(pieces))
 
 
 def table_line(local: Local) -> Line:
     if local.graph.tables:
         return product_line(local)
-    names, others = [variable.name for variable in local.graph.declarations], local.blanket_labels
+    names = list(local.graph.cells.arrays)
+    others = [name for name in names if name != local.name]
     below = f"p({listed_latex(others)})" if others else "1"
     note = f"Take the cells at the current {listing(others)}, and divide by their total." if others else "Rescale."
     text = f"p({local.name} | {', '.join(others)}) = p({', '.join(names)}) / p({', '.join(others)})"
