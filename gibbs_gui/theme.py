@@ -80,7 +80,7 @@ def large_type(scale: float) -> str:
     words, side = size * min(scale, 1.5), size * max(1.3, 0.87 * scale)
     return (
         f"QLabel, QComboBox, QTabBar, QPlainTextEdit, QTableView {{ font-size: {words:.1f}pt; }}"
-        f"TablePlot, GraphPlot {{ font-size: {size * scale:.1f}pt; }}"
+        f"TablePlot, GraphPlot, NetworkPlot {{ font-size: {size * scale:.1f}pt; }}"
         f"Timeline QLabel {{ font-size: {size:.1f}pt; }}"
         f"Formula, Card QLabel, Figures, ParametersPanel * {{ font-size: {side:.1f}pt; }}"
     )

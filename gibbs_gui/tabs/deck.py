@@ -23,6 +23,7 @@ from gibbs_gui.tabs.graph import GraphTab
 from gibbs_gui.tabs.group import Group
 from gibbs_gui.tabs.intervals import IntervalsTab
 from gibbs_gui.tabs.model import ModelTab
+from gibbs_gui.tabs.network import EvidenceTab, NetworkTab
 from gibbs_gui.tabs.picture import PictureTab
 from gibbs_gui.tabs.plot import PlotTab
 from gibbs_gui.tabs.posterior import PosteriorTab
@@ -34,7 +35,7 @@ from gibbs_gui.tabs.values import ValuesTab
 
 # Each tab's title, the question that it answers, and its views.
 TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
-    ("Chain", "What is the sampler doing?", (PlotTab,)),
+    ("Chain", "What is the sampler doing?", (NetworkTab, PlotTab, EvidenceTab)),
     ("Posterior", "What is the answer?", (PosteriorTab, IntervalsTab, SummaryTab)),
     ("Data", "Does the model fit?", (PictureTab, ValuesTab, ChecksTab, FitsTab, PredictTab)),
     ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab, TransitionsTab)),
@@ -135,9 +136,10 @@ class Deck(QTabWidget, ViewPart):
         if not self.tabBar().hasFocus():
             self.take_focus()
 
-    def _show_first(self, _: Source, name_or_path: str) -> None:
+    def _show_first(self, source: Source, name_or_path: str) -> None:
         """The editor stays up while someone looks through the gallery for a model to start from."""
-        wanted = gallery()[name_or_path].tab.lower() if name_or_path in gallery() else self.plot.key
+        own = NetworkTab.key if source.kind == "network" else self.plot.key
+        wanted = gallery()[name_or_path].tab.lower() if name_or_path in gallery() else own
         if wanted != self.plot.key or self.current is not self.editor:
             self.show_tab(wanted)
         self._awaited = "" if wanted == self.plot.key or self.current.key == wanted else wanted
@@ -152,4 +154,6 @@ class Deck(QTabWidget, ViewPart):
 
     def _show_plot(self) -> None:
         self.show_tab(self.plot.key)
+        if self.session.setup and self.by_key[NetworkTab.key].suits(self.session.setup):
+            self.show_tab(NetworkTab.key)
         self.take_focus()

@@ -32,7 +32,7 @@ class User:
         self.actions = [self.command] * 8 + [self.tab, self.drag, self.setting] * 3
         self.actions += [self.open, self.slide, self.scrub, self.speed, self.plot, self.scheme, self.monitor]
         self.actions += [self.edit, self.estimate, self.export, self.save, self.reopen, self.picture]
-        self.actions += [self.control] * 3 + [self.step_size, self.layer, self.value]
+        self.actions += [self.control] * 3 + [self.step_size, self.layer, self.value, self.card]
         self.analysing = [self.push] * 3 + [self.page] * 2 + [self.rival, self.converge, self.keep, self.go_back]
         self.analysing += [self.rename, self.statistic, self.new_row, self.report]
         self.actions += self.analysing
@@ -77,6 +77,18 @@ class User:
             cells.put({at: self.random.choice(["1", "3", "0", "2.5", "NA", "", "-1", "word"])})
             if self.random.random() < 0.5:
                 cells.undo()
+
+    def card(self):
+        """A click on a network's state or name, and then perhaps an edit to the table that is open."""
+        tab = self.window.tabs.by_key[self.random.choice(["network", "network", "evidence"])]
+        self.window.tabs.show_tab(tab.key)
+        self.app.qtbot.wait(20)
+        if tab.isVisible() and tab.plot.cards:
+            k = self.random.randrange(len(tab.plot.cards.cards))
+            tab.plot.chosen.emit(k, self.random.randrange(-1, len(tab.plot.cards.cards[k].states)))
+        if tab.table.isVisible():
+            tab.table.cells.setData(tab.table.grid.currentIndex(), self.random.choice(["0", "1", "30%", "word"]))
+            self.random.choice([tab.table.undo, tab.release, tab.fit_button]).click()
 
     def setting(self):
         values = {"draws": (0, 1, 300, 5000), "burn_in": (0, 7, 200), "thin": (1, 3), "chains": (1, 4), "seed": (1, 2)}
