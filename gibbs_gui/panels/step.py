@@ -7,6 +7,7 @@ from itertools import accumulate
 from gibbs_core.errors import listing
 from gibbs_core.summarise.explain import MOST_LISTED
 from gibbs_core.summarise.step import Step
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_gui.plots.move import MOVE_BEGINS
 from gibbs_gui.state.homework import Homework
 from gibbs_gui.state.player import Player
@@ -38,7 +39,7 @@ class StepPanel(Card):
         self.stored = Label(wrap=True)
         self._all = holding(column(*self.listed))
         self._step: Step | None = None
-        self._in_flight = False
+        self._in_flight, self._whose = False, ""
         self.setLayout(
             column(self.heading, self.method, self.stored, self._one, self._all, None, margin=_MARGIN, spacing=5)
         )
@@ -61,6 +62,7 @@ class StepPanel(Card):
     def _show_frame(self, frame: Frame) -> None:
         step, prepared = frame.snapshot.step, frame.setup.prepared
         self._step, self._in_flight = step, frame.snapshot.view.in_flight
+        self._whose = "As typed." if isinstance(prepared.target, TypedTarget) else "Your guess."
         self._one.setVisible(step is not None)
         self._all.setVisible(step is None and not self._homework.active)
         view, stored = frame.snapshot.view, frame.snapshot.stored
@@ -99,7 +101,7 @@ class StepPanel(Card):
         verb = "drawing" if view.proposed is None else "moving"
         hidden = not view.guessed and self._homework.hides(*step.arrays)
         self.heading.setText(f"Sweep {step.sweep:,}, step {step.number:,}: {verb} {listing(view.names, 4)}")
-        method = f"Your guess. {view.method}" if view.guessed else view.method
+        method = f"{self._whose} {view.method}" if view.guessed else view.method
         self.method.setText("The conditional is hidden for homework." if hidden else method)
         self.formula.show_pieces(() if hidden else view.formula)
         self.numbers.setText("" if hidden else "\n".join(view.numbers))

@@ -46,7 +46,7 @@ class TransitionPlots(Canvas):
         self.ci.geometryChanged.connect(self._share_height)
         self.ci.layout.setSpacing(12)
         self.distance.getAxis("left").setLogMode(True)
-        self.distance.getAxis("left").setWidth(58)
+        self.distance.getAxis("left").setWidth(68)
         self.distance.getAxis("left").describe("distance", plain=True)
         self._layers = [
             Layer(self.matrix, self._draw_matrix, cached=True),
@@ -185,9 +185,9 @@ class TransitionPlots(Canvas):
         if not (settling := self.settling) or not self.power:
             return
         c, line, above = colours(), self._metrics.height(), self.cells(self.raised.vb.rect())
-        t, count = min(self.power.exponent, settling.horizon), len(settling.chain.states)
+        t, count = self.power.exponent, len(settling.chain.states)
         self._title(sketch, above.left(), f"The start's row, after {_count(t, settling.move)}")
-        width, now = above.width() / count, settling.spread[t]
+        width, now = above.width() / count, self.power.matrix[settling.start]
         digits, target = self._digits(width), now if settling.target is None else settling.target
         floor = sketch.box.height() - (2 * line + 4 if digits else _GAP)
         scale = (floor - line - 2 * _GAP) / max(now.max(), target.max())
@@ -220,11 +220,12 @@ class TransitionPlots(Canvas):
             line = np.column_stack([moves, moves * np.log10(settling.chain.rate)])
             sketch.line(line[(line[:, 1] > -30) | (moves < 2)], pen(c.ink, 1.2, Qt.PenStyle.DotLine))
         curve = np.column_stack([moves, np.log10(np.maximum(settling.distances, ROUNDING))])
-        done = min(self.power.exponent, settling.horizon) if self.power else 0
+        done = self.power.exponent if self.power else 0
         if self.legend.shows("spread"):
             sketch.line(curve, pen(tint(c.draws, 0.35), 2.0))
             sketch.line(curve[: done + 1], pen(c.draws, 2.0))
-            sketch.marker(curve[done], 4.5, c.draws, c.paper)
+            if done <= settling.horizon:
+                sketch.marker(curve[done], 4.5, c.draws, c.paper)
 
     def _digits(self, width: float) -> int:
         """How many decimals fit in a cell."""

@@ -62,7 +62,7 @@ class ExperimentTab(Tab):
         if self.isVisible():
             with QSignalBlocker(self.slider):
                 self.slider.setMaximum(self.horizon * self.ticks)
-                self.slider.setValue(int(self.sweep * self.ticks))
+                self.slider.setValue(int(min(self.sweep, self.horizon) * self.ticks))
             self.show_sweep(self.sweep)
 
     def options(self) -> tuple[object, ...]:

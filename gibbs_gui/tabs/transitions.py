@@ -14,6 +14,7 @@ from gibbs_core.diagnose.settling import HORIZONS, RANDOM_SCAN, SWEEP, Power, Se
 from gibbs_core.diagnose.transitions import HIDDEN, is_small_and_finite
 from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
+from gibbs_core.run.settings import MOST_SWEEPS
 from gibbs_core.target.guesses import with_guesses
 from gibbs_core.updates.schemes import SCHEMES
 from gibbs_gui.plots.transitions import TransitionPlots
@@ -57,6 +58,11 @@ class TransitionsTab(ExperimentTab):
     def horizon(self) -> int:
         return self.plots.settling.horizon if self.plots.settling else HORIZONS[-1]
 
+    @property
+    def sweep(self) -> float:
+        """A power is quick to find, so it follows the run past the horizon."""
+        return self._chosen[1] if self._chosen else self.player.position / self.player.updates
+
     def options(self) -> tuple[object, ...]:
         return self.choice.currentData(), self.session.homework.active
 
@@ -65,7 +71,7 @@ class TransitionsTab(ExperimentTab):
 
     def restore(self, name: str, value: Any, model: Model) -> None:
         if name == "sweep":
-            self.choose_sweep(int(value))
+            self.choose_sweep(min(int(value), MOST_SWEEPS))
         elif name == "chain" and (found := self.choice.findData(str(value))) >= 0:
             self.choice.setCurrentIndex(found)
             self.refresh()
@@ -99,12 +105,8 @@ class TransitionsTab(ExperimentTab):
         power = self._raised[1] if self._raised and self._raised[0] is found else self.plots.power
         same_model = frame.setup.model.graph.cells is found.transitions.target.model.graph.cells
         self.plots.show_moment(power, found.index(frame.snapshot.state) if same_model else None)
-        if found.distances is None:
-            self.reading.setText("Where the chain settles depends on where it starts.")
-        else:
-            gap = figure(found.distances[t], 3) if found.distances[t] > ROUNDING else "0, to within rounding"
-            when = f"After {found.move} {t:,}" if t else "At the start"
-            self.reading.setText(f"{when}, the total-variation distance from the target is {gap}.")
+        if power:
+            self.reading.setText(_reading(found, power))
 
     def _take_power(self, raised: tuple[Settling, Power]) -> None:
         self._raised = raised
@@ -130,3 +132,11 @@ def _settling(frame: Frame, key: str, progress: Progress) -> Settling:
 
 def _raise(found: Settling, exponent: int, _: Progress) -> tuple[Settling, Power]:
     return found, Power.of(found.chain, exponent)
+
+
+def _reading(found: Settling, power: Power) -> str:
+    if (gap := found.distance_at(power)) is None:
+        return "Where the chain settles depends on where it starts."
+    when = f"After {found.move} {power.exponent:,}" if power.exponent else "At the start"
+    shown = figure(gap, 3) if gap > ROUNDING else "0, to within rounding"
+    return f"{when}, the total-variation distance from the target is {shown}."

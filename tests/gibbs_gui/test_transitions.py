@@ -64,6 +64,9 @@ def test_the_power_follows_the_run(app, tmp_path):
     assert abs(np.corrcoef(red.ravel(), plots.settling.chain.matrix.ravel())[0, 1]) > 0.98
     assert plots.chance_at(box.topLeft() * 1.01) == "From (0, 0) to (0, 0) in 1 sweep: 0.64"
 
+    app.finish()
+    app.until(lambda: tab.reading.text().startswith("After sweep 5,020") and "within rounding" in tab.reading.text())
+
     app.session.set_parameter("rho", 1)
     app.until(lambda: "reducible" in tab.note.text())
     tab.choice.setCurrentText("The chain of y alone")

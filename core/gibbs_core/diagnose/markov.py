@@ -83,7 +83,8 @@ class Chain:
         result = None
         for bit in range(t.bit_length()):
             if bit == len(self._squares):
-                self._squares.append(_flushed(self._squares[-1] @ self._squares[-1]) if bit else _flushed(self.matrix))
+                square = _flushed(self._squares[-1] @ self._squares[-1] if bit else self.matrix)
+                self._squares.append(square / square.sum(axis=1, keepdims=True))  # or rounding would double each time
             if t >> bit & 1:
                 result = self._squares[bit] if result is None else _flushed(result @ self._squares[bit])
         return np.eye(len(self.states)) if result is None else result
@@ -130,8 +131,10 @@ class Chain:
 
     @property
     def _miss(self) -> str:
-        if self.joint is None or self.stationary is None or self.keeps_joint:
+        if self.stationary is None or self.keeps_joint:
             return ""
+        if self.joint is None:
+            return " No one joint has these conditionals, so another order of the sweep may settle elsewhere."
         return f" That limit is not the joint, but {figure(distance(self.stationary, self.joint), 3)} away from it."
 
 

@@ -49,7 +49,7 @@ class Power:
 
 @dataclass(frozen=True, eq=False)
 class Settling:
-    """`spread[t]` is the distribution after t moves from `start`, and `distances[t]` how far it is from `target`.
+    """`distances[t]` is how far from `target` the distribution is after t moves from `start`, up to the `horizon`.
 
     The chain is that of the unknown numbered `alone`, or of them all.
     """
@@ -62,13 +62,12 @@ class Settling:
     finding: str
     matrix: Power
     start: int
-    spread: Array
+    horizon: int
     target: Array | None
     distances: Array | None
 
-    @property
-    def horizon(self) -> int:
-        return len(self.spread) - 1
+    def distance_at(self, power: Power) -> float | None:
+        return None if self.target is None else float(distance(power.matrix[self.start], self.target))
 
     def index(self, state: Array | None) -> int | None:
         return None if state is None else self.transitions.index(state, self.alone)
@@ -89,11 +88,10 @@ def settling(target: Target, settings: Settings, key: str, progress: Progress) -
         chain, about = found.sweep(), f"A sweep draws {listing((found.variables[k] for k in found.order), 5)} in turn."
     alone, move = axis if kind == "marginal" else None, "step" if kind == "step" else "sweep"
     if (start := found.index(target.start(settings.start(0), settings.seed, 0), alone)) is None:
-        raise InputError("The start is too improbable to be among the states. Choose another.")
+        raise InputError("The start is not among the possible states. Choose another.")
     progress(None)
     finding = chain.finding(move)
     progress(None)
     horizon = next((t for t in HORIZONS if chain.rate**t < 1e-3 or len(chain.closed_classes) > 1), HORIZONS[-1])
-    spread, aim = chain.spread(start, horizon), chain.target
-    distances = None if aim is None else distance(spread, aim)
-    return Settling(found, chain, alone, move, about, finding, Power.of(chain, 1), start, spread, aim, distances)
+    distances = None if (aim := chain.target) is None else distance(chain.spread(start, horizon), aim)
+    return Settling(found, chain, alone, move, about, finding, Power.of(chain, 1), start, horizon, aim, distances)

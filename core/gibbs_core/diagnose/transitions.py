@@ -16,6 +16,7 @@ from gibbs_core.diagnose.markov import Chain
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.model.batches import batches, copies
 from gibbs_core.model.graph import run_schedule
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import plan_for
 
@@ -83,10 +84,11 @@ class Transitions:
         turns, addresses = plan.moves
         order = np.searchsorted(graph.unknowns, addresses[np.argsort(turns, kind="stable")]).tolist()
         cells = grid.visited()
-        weights = np.exp(grid.log_joint[cells] - grid.log_joint.max())
+        weights = np.exp(grid.log_weight[cells] - grid.log_weight.max())
+        joint = weights / weights.sum() if grid.has_joint else None
         steps = [grid.step(axis, cells) for axis in range(len(graph.unknowns))]
         shuffled = int((~graph.apart[graph.unknowns]).sum())
-        return cls(target, grid.points(cells), weights / weights.sum(), steps, order, shuffled)
+        return cls(target, grid.points(cells), joint, steps, order, shuffled)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -144,18 +146,33 @@ class _Grid:
         self.target, self.graph, self.progress = target, target.model.graph, progress
         self.values = values_of(target)
         self.shape = [len(values) for values in self.values]
-        self.log_joint = np.zeros(0)
-        for states in self._states(np.arange(math.prod(self.shape))):
+        self.log_weight, self.has_joint = np.zeros(0), target.has_joint  # finite at the possible states
+        every = self._states(np.arange(math.prod(self.shape)))
+        if isinstance(target, TypedTarget) and not target.has_joint:
+            self._weigh_typed(target, every)
+            return
+        for states in every:
             logs = sum_of_logs([self.graph.log_factors(plate, states).sum(axis=0) for plate in self.graph.random])
-            self.log_joint = np.append(self.log_joint, np.broadcast_to(logs, states.shape[1]))
-            self._check(int((self.log_joint > -np.inf).sum()))
+            self.log_weight = np.append(self.log_weight, np.broadcast_to(logs, states.shape[1]))
+            self._check(int((self.log_weight > -np.inf).sum()))
+
+    @np.errstate(divide="ignore")
+    def _weigh_typed(self, target: TypedTarget, every: Iterator[Array]) -> None:
+        """With no joint, the states that every conditional allows, or else those from which each can be drawn."""
+        if table := target.compatibility.table:
+            self.log_weight, self.has_joint = np.log(table[1]).ravel(), True
+        else:
+            logs = np.hstack([target.typed.all_logs(states) for states in every])
+            allowed = np.isfinite(logs).all(axis=0)
+            self.log_weight = np.where(allowed if allowed.any() else ~np.isnan(logs).any(axis=0), 0.0, -np.inf)
+        self._check(int((self.log_weight > -np.inf).sum()))
 
     def points(self, cells: Array) -> Array:
         return np.column_stack([values[self._digits(cells, axis)] for axis, values in enumerate(self.values)])
 
     def visited(self) -> Array:
         """The possible states, and any that they lead to. A wrong guess may leave the joint's support."""
-        cells = new = np.flatnonzero(self.log_joint > -np.inf)
+        cells = new = np.flatnonzero(self.log_weight > -np.inf)
         while new.size:
             reached = [self._chances(axis, new)[1] for axis in range(len(self.shape))]
             new = np.setdiff1d(np.concatenate(reached), cells)
@@ -171,7 +188,7 @@ class _Grid:
 
     def _check(self, count: int) -> None:
         if count > MOST_STATES:
-            whole = len(self.log_joint) == math.prod(self.shape)
+            whole = len(self.log_weight) == math.prod(self.shape)
             raise InputError(f"{_FEW}, and this one has {count:,}." if whole else f"{_FEW}, and this one has more.")
 
     def _stride(self, axis: int) -> int:
@@ -216,7 +233,7 @@ class _Grid:
             return np.broadcast_to(logs, states.shape[1])
         values, own = local.values(states), self.values[np.searchsorted(self.graph.unknowns, local.address)]
         low, high = evaluate_all((conditional.low, conditional.high), values)
-        if np.any(low < own[0]) or np.any(high > own[-1]) or len(own) <= own[-1] - own[0]:
+        if np.any(low < own[0]) or np.any(high > own[-1]) or (conditional.match and len(own) <= np.ptp(own)):
             raise self.target.error(
                 f"There is no transition matrix, since the guess for {local.name} can leave its values"
             )

@@ -47,12 +47,12 @@ class Metropolis(ScalarUpdate):
             return
         if self.walks(graph := site.kernel.graph):
             w.line(f"x = propose(rng, here, size, {integer})")
-        else:  # the nodes of a network may have fewer states than the longest list
-            lists = [choices(graph, address) for address in self.nodes.addresses.tolist()]
+        else:
+            distinct = self.nodes.addresses[: None if graph.tables else 1]  # only a network's lists differ
+            lists = [choices(graph, address) for address in distinct.tolist()]
             values = w.array(lambda _: np.array(max(lists, key=len), float))
-            w.line(
-                f"x = p[{values} + int(draw_uniform(rng, 0.0, {datum(w, np.array([*map(len, lists)], float), 'k')}))]"
-            )
+            count = datum(w, np.resize([float(len(own)) for own in lists], self.count), "k")
+            w.line(f"x = p[{values} + int(draw_uniform(rng, 0.0, {count}))]")
         w.line(f"s[{w.integer(site.kernel.cells)}] = x")
         w.line("ratio = -math.inf")
         below = "<=" if integer else "<"

@@ -11,7 +11,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, evaluate
 from gibbs_core.algebra.printing import figure, latex_name
-from gibbs_core.derive.board.lines import factors_latex
+from gibbs_core.derive.board.lines import conditional_latex, factors_latex
 from gibbs_core.derive.formulas import NEW_LINE
 from gibbs_core.derive.local import Local
 from gibbs_core.model.graph import Graph
@@ -55,6 +55,9 @@ class Proposal:
         else:
             step = [rf"{new} \sim", rf"\mathrm{{N}}({x},\, \text{{size}}^2)"]
         ratio = rf"{r} = {f}({new}) \,/\, {f}({x})" + (r"\, \times \, \text{Jacobian}" if self._ends else "")
+        if not self.local.nodes.conditional.derived:
+            typed = conditional_latex(self.local, self.local.values(self.moment.before))
+            return *step, NEW_LINE, ratio, rf"\text{{with}}\; {f} \;\text{{from}}", NEW_LINE, *typed
         factors = factors_latex(self.local, self.moment.left_out)
         return *step, NEW_LINE, ratio, r"\text{where}", NEW_LINE, f"{f}({x}) =", *factors
 

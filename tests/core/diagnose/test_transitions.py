@@ -14,6 +14,7 @@ from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
 from gibbs_core.summarise.step import replay_step
 from gibbs_core.target.guesses import with_guesses
+from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
 from tests.bugs_support import bugs
 from tests.support import assert_mean, sample, target_of
@@ -105,6 +106,26 @@ def test_a_network_s_nodes_go_by_their_own_labels_under_metropolis_too():
     assert proposed == {"A′ = low", "A′ = mid", "A′ = high", "B′ = no", "B′ = yes"}
 
 
+def typed(*lines):
+    return open_target(Source("t.density", "density", "\n".join(["var x in {0, 1}", "var y in {0, 1}", *lines])))
+
+
+def test_conditionals_with_no_joint_settle_where_their_order_takes_them():
+    lines = "guess x ~ bernoulli(p = 0.2 + 0.6*y)", "guess y ~ bernoulli(p = 0.8 - 0.6*x)"
+    forward, backward = (Transitions.of(typed(*order)) for order in (lines, lines[::-1]))
+    assert forward.joint is None and backward.order == [1, 0]
+    assert agrees(counted(backward), backward.sweep().matrix)
+    np.testing.assert_allclose(forward.sweep().stationary, [0.1, 0.4, 0.4, 0.1])
+    np.testing.assert_allclose(backward.sweep().stationary, [0.4, 0.1, 0.1, 0.4])
+    assert forward.sweep().rate == pytest.approx(0.36) and "−0.36" in forward.sweep().finding()
+    agreeing = Transitions.of(typed(lines[0], "guess y ~ bernoulli(p = 0.2 + 0.6*x)"))
+    np.testing.assert_allclose(agreeing.joint, [0.4, 0.1, 0.1, 0.4])
+    assert (
+        "periodic"
+        in Transitions.of(typed("guess x ~ bernoulli(p = y)", "guess y ~ bernoulli(p = 1 - x)")).sweep().finding()
+    )
+
+
 def test_a_random_scan_s_matrix_is_that_of_its_kernel():
     found = Transitions.of(MODELS["zero cells"]())
     counts = counted(found, "random")
@@ -130,7 +151,8 @@ def test_the_distance_falls_at_that_rate():
     found = settling(target, settings, "sweep", unwatched)
     assert found.chain.name(found.start) == "(0, 1)"
     np.testing.assert_allclose(found.distances[2:12] / found.distances[1:11], 0.36)
-    np.testing.assert_allclose(Power.of(found.chain, 7).matrix[found.start], found.spread[7])
+    assert found.distance_at(Power.of(found.chain, 7)) == pytest.approx(found.distances[7])
+    assert found.distance_at(Power.of(found.chain, 10**15)) < 1e-12
     assert all(settling(target, settings, key, unwatched).chain.keeps_joint for key in chains_of(target.model.graph))
 
 
