@@ -24,6 +24,10 @@ _NEW = {
     "# or drop data files here.\n"
     "model {\n  mu ~ dnorm(0, 1)\n  for (i in 1:3) {\n    y[i] ~ dnorm(mu, 1)\n  }\n}\n",
 }
+_CONDITIONALS = (
+    "# Give each variable's conditional, in the order of the sweep.\n# The joint, if there is one, is worked out.\n"
+    "x | y ~ normal(mean = y/2, var = 3/4)\ny | x ~ normal(mean = x/2, var = 3/4)\n"
+)
 
 
 def is_lesson(name: str | Path) -> bool:
@@ -61,6 +65,9 @@ class Opener(QObject):
 
     def new_density(self) -> None:
         self._new("density")
+
+    def new_conditionals(self) -> None:
+        self.begin(Source(UNTITLED + SUFFIXES["density"], "density", _CONDITIONALS))
 
     def new_table(self) -> None:
         self._new("table")
