@@ -174,7 +174,8 @@ def _parts(graph: Graph) -> tuple[list[Part], Array, Array]:
         if not plate.targets.size:
             continue
         if not graph.drawn[plate.targets[0]]:
-            if _is_written_likelihood(graph, plate):
+            # A term such as eta × x × y, in an image's density, is a field on its lattice and no distribution of y.
+            if _is_written_likelihood(graph, plate) and not any(graph.ranges.integer[a.base] for a in graph.lattices):
                 parts.append(Part(Kind.WRITTEN, next(iter(plate.columns.sources.values())), plate))
         elif plate.law == "dconstraint" or (_only_confines(plate) and not _is_varied(graph, plate)):
             constraints.append(plate.targets)
