@@ -19,7 +19,7 @@ from gibbs_core.model.network import Network, Node
 MOST_NODES, MOST_ENTRIES, MOST_PARENTS = 5_000, 2_000_000, 20
 _ROUNDING = 0.0101  # by which a row may miss 1, as three times 0.33 does
 
-_QUOTED, _COMMENT = r'"[^"\n]*+"', r"//[^\n]*+|/\*(?s:.*?)\*/"
+_QUOTED, _COMMENT = r'"[^"\n]*+"', r"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)"
 _GAP = re.compile(rf"(?:\s++|{_COMMENT})*+")
 _WORD = re.compile(rf'{_QUOTED}|[^\s,|"]++')
 _KEYWORD = re.compile(r"\w++")
@@ -34,10 +34,10 @@ Span = tuple[int, int]
 
 @dataclass
 class _Block:
-    """Where a node's table is in the text: its `rows`' numbers, or those of the `whole` table, and its `end`."""
+    """Where a node's table is in the text: its `first` entry, and the numbers of its `rows` or the `whole`."""
 
     node: Node
-    end: int
+    first: int
     rows: dict[tuple[int, ...], Span] = field(default_factory=dict)
     whole: Span | None = None
 
@@ -60,8 +60,8 @@ def with_row(text: str, name: str, row: tuple[int, ...], probabilities: Sequence
     else:  # it was left to the default
         states = (reader.states[parent][k] for parent, k in zip(block.node.parents, row, strict=True))
         listed = ", ".join(f'"{state}"' if re.search(r"[\s,|;{}]|/[/*]", state) else state for state in states)
-        start = end = block.end
-        written = f"  {f'({listed})' if row else 'table'}{_numbers(probabilities)};\n"
+        start = end = block.first
+        written = f"{f'({listed})' if row else 'table'}{_numbers(probabilities)};\n  "
     return text[:start] + written + text[end:]
 
 
@@ -81,6 +81,10 @@ def _names(text: str, count: int | None = None) -> list[str]:
     parts = [part.strip() for part in text.split(",")]
     if '"' not in text and all(parts) and (len(parts) == count if count else len(parts) > 1):
         return [" ".join(part.split()) for part in parts]
+    return _words(text)
+
+
+def _words(text: str) -> list[str]:
     return [word.strip('"') for word in _WORD.findall(text)]
 
 
@@ -107,7 +111,7 @@ class _Reader:
             if keyword[0] == "variable":
                 self._variable(title.strip('"'), place)
             elif keyword[0] == "probability":
-                tables.append((title, place, [self._entry() for _ in self._statements(place)], self.at - 1))
+                tables.append((title, place, [self._entry() for _ in self._statements(place)]))
             else:
                 for _ in self._statements(place):
                     raise self._unexpected("'property' or '}'")
@@ -169,7 +173,7 @@ class _Reader:
         assert found is not None
         return found.span()
 
-    def _table(self, title: str, place: Place, entries: list[Span], end: int) -> None:
+    def _table(self, title: str, place: Place, entries: list[Span]) -> None:
         name, *parents = self._family(title, place)
         shape = tuple(len(self.states[each]) for each in (*parents, name))
         self._room -= math.prod(shape)
@@ -177,10 +181,12 @@ class _Reader:
             limits = f"{MOST_PARENTS} parents for a node, and {MOST_ENTRIES:,} probabilities in all"
             raise InputError(f"The table of {name} is too large. A network may have at most {limits}.", place)
         node = Node(name, self.states[name], tuple(parents), np.full(shape, np.nan), place)
-        block = self.blocks[name] = _Block(node, end)
+        if not entries:
+            raise InputError(f"The table of {name} is empty.", place)
+        block = self.blocks[name] = _Block(node, entries[0][0])
         default = None
         for start, stop in entries:
-            if re.search(r"\d\s*\n\s*\(", entry := _blanked(self.text[start:stop])):
+            if re.search(r"\d[^\S\n]*+\n\s*+\(", entry := _blanked(self.text[start:stop])):
                 raise InputError("This row must end with ';'.", self._place(start))
             if not (found := _ROW.fullmatch(entry)):
                 raise self._unexpected("'table', 'default' or the parents' states in brackets, up to a ';'", start)
@@ -199,8 +205,6 @@ class _Reader:
         missing = np.isnan(node.probabilities[..., 0])
         if default is not None:
             node.probabilities[missing] = default
-        elif not entries:
-            raise InputError(f"The table of {name} is empty.", place)
         elif missing.any():
             first, more = self._row_name(node, int(missing.argmax())), int(missing.sum()) - 1
             raise InputError(f"{name} lacks {first}" + (f", and {more:,} more." if more else "."), place)
@@ -209,9 +213,8 @@ class _Reader:
         """A node and then its parents. The oldest files have no bar between them."""
         if not (title.startswith("(") and title.endswith(")")):
             raise InputError("Name the node and its parents in brackets, as in: probability ( A | B, C )", place)
-        names = [" ".join(part.split()) for part in re.split("[|,]", title[1:-1])]
-        if not all(name in self.states for name in names):
-            names = _names(title[1:-1].replace("|", ",")) or names
+        parts = [" ".join(part.split()) for part in re.findall(rf'{_QUOTED}|[^|,"]+', title[1:-1])]
+        names = [name for part in parts for name in ([part] if part in self.states else _words(part))] or [""]
         for k, name in enumerate(names):
             if name not in self.states:
                 raise InputError(f"There is no variable '{name}'.{suggestion(name, self.states)}", place)
