@@ -46,8 +46,8 @@ class Chain:
         """The largest in modulus, after the first 1."""
         if len(self.closed_classes) > 1:
             return 1 + 0j
-        values = np.linalg.eigvals(_merged(self.matrix))
-        values = np.delete(values, np.abs(values - 1).argmin())
+        every = np.linalg.eigvals(_merged(self.matrix))
+        values = np.delete(every, np.abs(every - 1).argmin())
         found = complex(values[np.abs(values).argmax()]) if values.size else 0j
         # Rounding splits a repeated eigenvalue by about its own square root.
         return complex(round(found.real, 14) + 0.0, abs(found.imag) if abs(found.imag) > 1e-7 else 0.0)
@@ -59,7 +59,7 @@ class Chain:
 
     @cached_property
     def keeps_joint(self) -> bool:
-        return self.joint is not None and distance(self.joint @ self.matrix, self.joint) < 1e-9
+        return self.joint is not None and float(distance(self.joint @ self.matrix, self.joint)) < 1e-9
 
     @cached_property
     def stationary(self) -> Array | None:
@@ -135,7 +135,8 @@ class Chain:
             return ""
         if self.joint is None:
             return " No one joint has these conditionals, so another order of the sweep may settle elsewhere."
-        return f" That limit is not the joint, but {figure(distance(self.stationary, self.joint), 3)} away from it."
+        gap = float(distance(self.stationary, self.joint))
+        return f" That limit is not the joint, but {figure(gap, 3)} away from it."
 
 
 def distance(first: Array, second: Array) -> Array:

@@ -130,7 +130,7 @@ class Transitions:
         """Of one of two unknowns: the other is drawn given it, and then it again (Casella and George 1992)."""
         _, first, member = np.unique(self.points[:, axis], return_index=True, return_inverse=True)
         merge, both = np.eye(len(first))[member], self.steps[1 - axis] @ self.steps[axis]
-        states = [(self.states[k][axis],) for k in first]
+        states = [self.states[k][axis : axis + 1] for k in first.tolist()]
         joint = None if self.joint is None else self.joint @ merge
         return Chain((self.variables[axis],), states, (both @ merge)[first], joint)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
+from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.run.run import Run
 from gibbs_core.updates.metropolis import ACCEPTED, SIZE, Metropolis
 
@@ -50,7 +51,10 @@ def recent_acceptance(run: Run, steps: int) -> Acceptance | None:
 
 
 def kept_acceptance(run: Run) -> dict[str, dict[str, float | None]]:
-    """The `rate` and `step_size` of each recorded variable after the burn-in, or at the end of a long run."""
+    """The `rate` and `step_size` of each variable after the burn-in, or at the end of a long run.
+
+    An array that is not recorded counts as one.
+    """
     if not (updates := _proposing(run)):
         return {}
     settings, model = run.settings, run.target.model
@@ -60,14 +64,17 @@ def kept_acceptance(run: Run) -> dict[str, dict[str, float | None]]:
     if first >= last:
         return {}
     each = [_counted(run, updates, chain, first, last * run.sampler.updates) for chain in chains]
-    rates = np.mean([own.accepted / own.proposed for own in each], axis=0).tolist()
-    sizes = [None if np.isnan(size) else size for size in np.median([own.sizes for own in each], axis=0).tolist()]
-    place = {address: k for k, address in enumerate(each[0].addresses.tolist())}
-    return {
-        name: {"rate": rates[place[address]], "step_size": sizes[place[address]]}
-        for name, address in zip(model.names, model.recorded.tolist(), strict=True)
-        if address in place
-    }
+    rates = np.mean([own.accepted / own.proposed for own in each], axis=0)
+    sizes, place = np.median([own.sizes for own in each], axis=0), np.full(model.graph.cells.size, -1)
+    place[each[0].addresses] = np.arange(len(rates))
+    groups = dict(zip(model.names, model.recorded[:, None], strict=True))
+    groups |= {name: at for name, at in unknown_arrays(model.graph).items() if name not in model.arrays_recorded}
+    found: dict[str, dict[str, float | None]] = {}
+    for name, addresses in groups.items():
+        if (own := place[addresses][place[addresses] >= 0]).size:
+            size = float(np.sort(sizes[own])[len(own) // 2])
+            found[name] = {"rate": float(rates[own].mean()), "step_size": None if np.isnan(size) else size}
+    return found
 
 
 def _proposing(run: Run) -> list[Metropolis]:

@@ -53,6 +53,15 @@ def test_the_running_rate_counts_each_step_so_far():
     assert recent_acceptance(sample(run.target, draws=10), 21) is None
 
 
+def test_an_array_that_is_not_recorded_has_one_rate():
+    target = target_of("pumps")
+    whole, some = (
+        kept_acceptance(sample(own, scheme="metropolis", draws=500)) for own in (target, target.recording(("beta",)))
+    )
+    assert set(some) == {"alpha", "beta", "theta"} and some["beta"] == whole["beta"]
+    assert some["theta"]["rate"] == pytest.approx(np.mean([whole[f"theta[{k}]"]["rate"] for k in range(1, 11)]))
+
+
 def numbers_in(line):
     return [float(text) for text in re.findall(r"-?\d[\d.]*(?:e-?\d+)?", line.replace("−", "-"))]
 
