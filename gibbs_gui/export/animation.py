@@ -28,7 +28,8 @@ _IMAGE, _AFTER_STEP, _AT_ENDS = 60, 300, 1500  # milliseconds
 
 
 def most_sweeps(frame: Frame) -> int:
-    return max(1, min(frame.setup.settings.sweeps, MOST_STEPS // frame.setup.prepared.sampler.updates))
+    steps = 1 if frame.setup.prepared.has_lattice else frame.setup.prepared.sampler.updates
+    return max(1, min(frame.setup.settings.sweeps, MOST_STEPS // steps))
 
 
 class Animator(QObject):
@@ -92,6 +93,11 @@ def _images(stage: Stage, frame: Frame, sweeps: int, progress: Progress) -> Iter
         return replace(frame, snapshot=snapshot, picture=picture, draws=Draws.of(run, snapshot.sweep))
 
     yield stage.shoot(moment(0, False), 1.0, progress, 0.0), _AT_ENDS
+    if frame.setup.prepared.has_lattice:  # one of its steps changes a pixel at the most
+        for sweep in range(1, sweeps + 1):
+            image = stage.shoot(moment(sweep * sampler.updates, False), 1.0, progress, sweep / sweeps)
+            yield image, 2 * _IMAGE if sweep < sweeps else _AT_ENDS
+        return
     for step in range(steps):
         moving = moment(step, True)
         for k in range(1, _IMAGES_A_STEP + 1):

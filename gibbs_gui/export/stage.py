@@ -47,6 +47,12 @@ class Stage(QWidget):
         data = [self._data_like(like)] if like and not like.picture.isHidden() else []
         self.setLayout(row(self.picture, *data, self.step, margin=6))
         self.setFixedSize(SIZE[0] + _DATA_WIDTH * len(data), SIZE[1])
+        if first.setup.prepared.has_lattice:
+            self.step.hide()
+            self.setFixedSize(*SIZE)
+            for lattice in data:
+                self.picture.hide()
+                lattice.setFixedWidth(SIZE[0] - 12)
         self.show()
         self.picture.show_frame(first)
         if isinstance(self.picture, JointPlot):

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QListWidget, QListWidgetItem, QWidget
 
 from gibbs_core.errors import InputError, listing
+from gibbs_core.model.recorded import usual_names
 from gibbs_gui.state.session import Session
 from gibbs_gui.state.setup import Recordable
 from gibbs_gui.widgets.labels import Label, button, column, described, row
@@ -34,7 +35,7 @@ class RecordingPanel(QWidget):
 
     def ask(self) -> None:
         if (setup := self.session.setup) and setup.prepared.recordable:
-            self.dialog.offer(setup.prepared.recordable, setup.settings.monitor)
+            self.dialog.offer(setup.prepared.recordable, setup.settings.monitor, usual_names(setup.model.graph))
             self.dialog.open()
         else:
             self.session.problem.emit(InputError("Every variable of a density or a table is always recorded."))
@@ -67,14 +68,14 @@ class RecordingDialog(QDialog):
 
     @property
     def monitor(self) -> tuple[str, ...]:
-        """Empty for every unknown, which is also what ticking nothing means."""
+        """Empty for what is usually recorded, which is also what ticking nothing means."""
         items = (self.arrays.item(i) for i in range(self.arrays.count()))
         names = [item.data(_NAME) for item in items if item.checkState() == Qt.CheckState.Checked]
         names += re.findall(r"[^\s,;\[]+(?:\[[^\]]*\]?)?", self.elements.text())
-        return () if names == self._usual else tuple(names)
+        return () if set(names) == set(self._usual) else tuple(names)
 
-    def offer(self, recordable: Sequence[Recordable], monitor: tuple[str, ...]) -> None:
-        self._usual = [array.name for array in recordable if not array.derived]
+    def offer(self, recordable: Sequence[Recordable], monitor: tuple[str, ...], usual: list[str]) -> None:
+        self._usual = usual
         self.arrays.clear()
         for array in recordable:
             size = f"  ({array.size:,} elements)" * (array.size > 1)

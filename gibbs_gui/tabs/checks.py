@@ -110,7 +110,7 @@ class ChecksTab(Tab):
         return not (self.task.busy or self._timer.isActive())
 
     def suits(self, setup: Setup) -> bool:
-        return setup.prepared.has_data
+        return setup.prepared.has_observations if setup.prepared.has_lattice else setup.prepared.has_data
 
     def capture(self, model: Model) -> dict[str, Any]:
         pieces = {

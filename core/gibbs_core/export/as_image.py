@@ -10,7 +10,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.atomic import replacing
 from gibbs_core.errors import InputError
 from gibbs_core.model.cells import Named
-from gibbs_core.model.lattices import shade_range
+from gibbs_core.model.lattices import FEWEST_SITES, shade_range
 from gibbs_core.model.model import Model
 
 IMAGES = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".tif": "TIFF", ".tiff": "TIFF", ".bmp": "BMP"}
@@ -20,7 +20,7 @@ def pictured_lattice(model: Model) -> Named:
     for array in model.graph.lattices:
         if len(array.shape) == 2:
             return array
-    raise InputError(f"Only the mean of a two-way lattice can be saved as an image, and {model.name} has none.")
+    raise InputError(f"{model.name} has no two-way lattice of {FEWEST_SITES} or more sites to save as an image.")
 
 
 def write_image(model: Model, mean: Array, path: Path) -> None:

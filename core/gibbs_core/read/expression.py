@@ -236,6 +236,11 @@ class Builder:
         args = [self.value(arg, loops, name not in (*_JOINING, "nrow", "ncol")) for arg in written]
         if name in _JOINING:
             return joined(self.arrays, name, args, loops.size)
+        if name in ("mean", "sum") and len(args) == 1 and not self.later:
+            # A lattice that is too large to record may have its mean recorded.
+            recorded = f"mean({self.passage.text_of(written[0])})"
+            if recorded in self.arrays.cells.arrays:
+                return Value(self.arrays.whole(recorded).e * (args[0].size if name == "sum" else 1))
         if name == "random":
             return self._random(args, loops)
         if name == "inprod":
