@@ -20,7 +20,9 @@ def test_a_dropped_picture_is_restored_stepped_through_saved_and_reopened(app, t
     rows, columns = np.indices((60, 80))
     clean = (rows < 20) | (columns > 60)
     Image.fromarray(clean).save(tmp_path / "corner.png")
-    app.open("denoising")
+    Image.new("L", (70, 70)).save(tmp_path / "first.png")
+    app.drop(tmp_path / "first.png")  # on a model that has no use for it
+    app.until(lambda: app.player.updates == 70 * 70)
     app.session.set_settings(draws=60)
     app.drop(tmp_path / "corner.png")
     app.until(lambda: app.player.updates == clean.size)
@@ -54,7 +56,7 @@ def test_a_dropped_picture_is_restored_stepped_through_saved_and_reopened(app, t
     assert np.array_equal(marks(app)["kept"].values, mean)
 
 
-def test_the_slider_orders_the_spins(app):
+def test_the_slider_orders_the_spins_and_a_film_has_an_image_for_each_sweep(app, tmp_path):
     app.open("ising")
     app.session.set_settings(draws=100)
     app.finish()
@@ -66,3 +68,9 @@ def test_the_slider_orders_the_spins(app):
         agreeing.append((spins[1:] == spins[:-1]).mean())
     assert agreeing[0] < 0.65 < 0.93 < agreeing[1]
     assert app.session.setup.model.names == ("magnetisation", "energy")
+
+    animator = app.window.exports.animator
+    animator.task.start(animator.set_stage(app.player.frame, tmp_path / "spins.gif", 4, app.window.tabs.plot))
+    app.until(lambda: not animator.task.busy)
+    with Image.open(tmp_path / "spins.gif") as film:
+        assert film.n_frames == 5

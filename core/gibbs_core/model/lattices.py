@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.cells import DERIVED, Cells, Named
+from gibbs_core.model.cells import CONSTANT, DERIVED, Cells, Named
 from gibbs_core.model.factors import Ranges
 from gibbs_core.model.plates import Plate
 from gibbs_core.model.variables import Declared
@@ -35,6 +35,13 @@ def is_large(array: Named) -> bool:
 def summaries(cells: Cells) -> list[str]:
     """The derived nodes that are single numbers, such as a magnetisation."""
     return [name for name, array in cells.arrays.items() if not array.shape and cells.kind[array.base] == DERIVED]
+
+
+def has_phases(cells: Cells, lattices: Sequence[Named], address: int) -> bool:
+    """Whether this is a site of a lattice that may order either way, since no data of its shape choose for it."""
+    if not lattices or (own := cells.array_at(address)) not in lattices:
+        return False
+    return not any(array.shape == own.shape and cells.kind[array.base] == CONSTANT for array in cells.arrays.values())
 
 
 def shade_range(ranges: Ranges, array: Named, values: Array) -> tuple[float, float]:

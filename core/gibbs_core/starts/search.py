@@ -16,6 +16,7 @@ from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.errors import InputError, listing
 from gibbs_core.model.batches import batches
 from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.lattices import has_phases
 from gibbs_core.model.model import Model
 from gibbs_core.starts.blame import culprits, never_valid
 from gibbs_core.starts.descent import Descent
@@ -102,6 +103,8 @@ class Search:
             values = (ranges.high[at] - ranges.low[at]).max() + 1
             if chain <= 3 and len(at) <= _FEW_NODES and values <= _FEW_VALUES:
                 noise[at] = _EXTREME  # all off and then all on, for the two sides of a gate
+            elif chain <= 3 and has_phases(self.graph.cells, self.graph.lattices, int(at[0])):
+                noise[at] = _EXTREME  # or every chain might fall into the same one
             elif values == 2:
                 noise[at] = _EXTREME * np.sign(noise[at])
             elif len(at) <= _FEW_NODES and values == np.inf:

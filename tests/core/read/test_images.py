@@ -97,6 +97,16 @@ def test_a_clean_picture_is_spoiled_restored_saved_and_reopened(tmp_path):
 def test_the_verdict_tells_disorder_from_two_phases():
     text = open_source("ising").text.replace("n = 128", "n = 66")
     assert gibbs.sample(text, parameters={"J": 0.2}, draws=2000, burn_in=100, seed=SEED).verdict.ok
-    ordered = gibbs.sample(text, parameters={"J": 0.6}, draws=300, burn_in=300, chains=12, seed=SEED).verdict
-    assert ordered.ok is False
-    assert "magnetisation" in " ".join(ordered.reasons)
+    ordered = gibbs.sample(text, parameters={"J": 0.6}, draws=300, burn_in=300, seed=SEED)
+    assert ordered["magnetisation"][[1, 3]].mean(axis=1) == pytest.approx([0.96, -0.96], abs=0.02)
+    assert ordered.verdict.ok is False
+    assert "magnetisation" in " ".join(ordered.verdict.reasons)
+
+
+def test_a_large_lattice_with_no_summaries_is_given_some():
+    text = "var s[1..5000] in {0, 1}\nlog_density = sum(s[i]*s[i + 1] for i in 1..4999)/2"
+    fit = gibbs.sample(text, draws=20, burn_in=0, chains=1, estimates=["sum(s)"])
+    s = fit["s"]
+    assert list(fit) == ["mean(s)", "log_density"]
+    assert fit["sum(s)"] == pytest.approx(s.sum(axis=2))
+    assert fit["log_density"] == pytest.approx((s[..., 1:] * s[..., :-1]).sum(axis=2) / 2)
