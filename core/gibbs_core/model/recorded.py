@@ -51,10 +51,14 @@ def derived_arrays(graph: Graph) -> list[str]:
 
 
 def top_level(graph: Graph) -> list[str]:
+    """The small arrays, or else the first rows of a matrix of shares, or else one node."""
     arrays = unknown_arrays(graph)
-    return [name for name, addresses in arrays.items() if len(addresses) <= TOP_LEVEL] or [
-        graph.cells.label(next(iter(arrays.values()))[0])
-    ]
+    if small := [name for name, addresses in arrays.items() if len(addresses) <= TOP_LEVEL]:
+        return small
+    for name in (vector.statement.name for vector in graph.vectors if vector.law == "ddirch"):
+        if name in arrays and len(shape := graph.cells.arrays[name].shape) == 2 and shape[1] <= TOP_LEVEL:
+            return [f"{name}[1:{TOP_LEVEL // shape[1]},]"]
+    return [graph.cells.label(next(iter(arrays.values()))[0])]
 
 
 def addresses_named(graph: Graph, text: str) -> Array:
