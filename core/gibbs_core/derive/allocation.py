@@ -15,26 +15,32 @@ import numpy as np
 
 from gibbs_core.algebra.collect import collect
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.algebra.expr import ONE, Expr, add, call, symbol
-from gibbs_core.model.cells import CONSTANT, UNKNOWN, starts_of
+from gibbs_core.algebra.expr import ONE, Expr, add, call, symbol, walk
+from gibbs_core.model.categories import Categories, Levels
+from gibbs_core.model.cells import CONSTANT, UNKNOWN, ragged, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Columns, Plate
 
 NO_LABEL = -1
+_MOST_TRIALS = 10  # of a multinomial, to each cell. More are far quicker as counts than one by one
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """`dcat` nodes. The chance of each one's value is at the address `first + stride × (label − 1)`."""
+    """`dcat` nodes, and each trial of a `dmulti`. `codes` are their values, where those are known.
+
+    The chance of each one's value is at the address `first + stride × (label − 1)`.
+    """
 
     targets: Array
+    codes: Array
     labels: Array
     first: Array
     stride: Array
 
     def take(self, rows: Array) -> Choices:
-        return Choices(self.targets[rows], self.labels[rows], self.first[rows], self.stride[rows])
+        return Choices(self.targets[rows], self.codes[rows], self.labels[rows], self.first[rows], self.stride[rows])
 
     def chances(self, topics: int) -> Array:
         """The addresses for every topic, shaped (distinct choice, topic), in the order of `first`."""
@@ -46,13 +52,14 @@ class Choices:
 class Allocation:
     """The `words` are in the order of their `labels`. Those whose topic is given are among the `known`.
 
-    `plates` are those that all these choices come from.
+    `predicted` are the further labels that no data depend on. All these choices come from the `plates`.
     """
 
     topics: int
     labels: Choices
     words: Choices
     known: Choices
+    predicted: Choices
     plates: frozenset[Plate]
 
     @cached_property
@@ -133,11 +140,11 @@ def _once_a_graph(find: Callable[[Graph], T]) -> Callable[[Graph], T]:
 
 @_once_a_graph
 def allocation_in(graph: Graph) -> Allocation | None:
-    """Predictions are no part of it."""
     plates = {plate: rows for plate in graph.random if (rows := _choices(graph, plate)) is not None}
     if not plates:
         return None
     every = Choices(*np.hstack(list(plates.values())))
+    predicted = every.take(graph.forward[every.targets] & (every.labels == every.targets))
     every = every.take(np.flatnonzero(~graph.forward[every.targets]))
     every = every.take(np.argsort(every.labels, kind="stable"))
     seen, labelled = graph.kind[every.targets] == CONSTANT, every.labels != NO_LABEL
@@ -147,17 +154,31 @@ def allocation_in(graph: Graph) -> Allocation | None:
     topics = graph.ranges.high[labels.targets]
     if np.ptp(topics) or topics[0] < 2 or (labels.labels != labels.targets).any():
         return None
-    return Allocation(int(topics[0]), labels, words, every.take(seen & ~labelled), frozenset(plates))
+    return Allocation(int(topics[0]), labels, words, every.take(seen & ~labelled), predicted, frozenset(plates))
 
 
 def _choices(graph: Graph, plate: Plate) -> Array | None:
-    """The fields of `Choices`, if no row's chance depends on more than one unknown index."""
-    if plate.law != "dcat" or any(plate.statement.limits):
+    """The fields of `Choices`."""
+    if plate.law == "dcat" and not any(plate.statement.limits):
+        codes, chances = np.nan_to_num(graph.cells.value[plate.targets]), _chances(graph, plate.columns, plate.exprs[1])
+        return None if chances is None else np.vstack([plate.targets, codes.astype(np.int64), chances])
+    if plate.law != "term" or plate.statement.value.value != "dmulti":
         return None
-    columns, chance = plate.columns, plate.exprs[1]
+    powers = [node for node in walk(plate.exprs[0]) if node.op == "pow" and node.args[0].op == "pick"]
+    if len(powers) != 1 or not (count := powers[0].args[1]).names <= plate.columns.data.keys():
+        return None
+    times, chances = plate.columns.evaluate([count], np.zeros(0))[0], _chances(graph, plate.columns, powers[0].args[0])
+    if chances is None or times.min() < 0 or not times.mean() <= _MOST_TRIALS:
+        return None
+    codes = 1 + ragged(np.diff(np.flatnonzero(np.diff(plate.targets, prepend=-1, append=-1))))[1]
+    return np.vstack([plate.targets, codes, chances]).repeat(times.astype(np.intp), axis=1)
+
+
+def _chances(graph: Graph, columns: Columns, chance: Expr) -> Array | None:
+    """Each row's label, first address and stride, if none depends on more than one unknown index."""
     labels, stride = np.full(columns.size, NO_LABEL), np.zeros(columns.size, np.int64)
     if chance.op == "sym" and chance.value in columns.slots:
-        return np.array([plate.targets, labels, columns.slots[chance.value], stride])
+        return np.array([labels, columns.slots[chance.value], stride])
     if chance.op != "pick" or not chance.args[1].names <= columns.data.keys():
         return None
     first = columns.evaluate([chance.args[1]], np.zeros(0))[0].astype(np.int64)
@@ -170,7 +191,7 @@ def _choices(graph: Graph, plate: Plate) -> Array | None:
             return None
         labels[unknown], stride[unknown] = at[unknown], step
         first[given] += step * (graph.cells.value[at[given]].astype(np.int64) - 1)
-    return np.array([plate.targets, labels, first, stride])
+    return np.array([labels, first, stride])
 
 
 @_once_a_graph
@@ -186,7 +207,7 @@ def counts_of(graph: Graph) -> Counts | None:
     fixed = bool((graph.kind[shares] == CONSTANT).all())
     tabled = chances.ravel() if fixed else np.append(shares, chances)
     drawn = (plate for plate in found.plates if not fixed or np.isin(plate.targets, words.targets).any())
-    if not dirichlet[np.append(tabled, found.known.first)].all() or any(plate.exprs[2] != ONE for plate in drawn):
+    if not dirichlet[np.append(tabled, found.known.first)].all() or not all(_adds_to_one(graph, p) for p in drawn):
         return None
     heads, total_of = np.unique(graph.node_of[chances], axis=0, return_inverse=True)
     nodes = np.append(heads, shares[:0] if fixed else graph.node_of[shares[:, 0]])
@@ -214,6 +235,14 @@ def counts_of(graph: Graph) -> Counts | None:
     )
 
 
+def _adds_to_one(graph: Graph, plate: Plate) -> bool:
+    """Whether its chances are a whole Dirichlet node. Otherwise they are divided by their total."""
+    if plate.law == "dcat":
+        return plate.exprs[2] == ONE
+    others = (other for other in graph.random if other.statement is plate.statement and other is not plate)
+    return all((graph.kind[at] == CONSTANT).all() for p in others for _, at in p.columns.leaves(p.exprs))
+
+
 def _priors(graph: Graph, cells: Array) -> tuple[tuple[Plate, Expr, Array], ...] | None:
     """Each parameter is read off its element's power, since a derived one may not be stored."""
     found = []
@@ -227,3 +256,10 @@ def _priors(graph: Graph, cells: Array) -> tuple[tuple[Plate, Expr, Array], ...]
     if (flat := np.setdiff1d(np.arange(len(cells)), covered)).size:  # a parameter of 1 leaves no power
         found.append((Plate(graph.statements[0], cells[flat], (), Columns(len(flat), graph.names)), ONE, flat))
     return tuple(found) if len(covered) + len(flat) == len(cells) else None
+
+
+def vocabulary(graph: Graph, categories: Categories, words: Choices) -> Levels:
+    """The names of the codes: of an array's values, or of a multinomial's cells."""
+    array = graph.cells.array_at(int(words.targets[0]))
+    counted = any(vector.statement.name == array.name for vector in graph.vectors)
+    return categories.along(array.name, len(array.shape) - 1) if counted else categories.values(array.name)

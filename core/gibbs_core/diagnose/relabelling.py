@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.allocation import Counts, counts_of
+from gibbs_core.derive.allocation import Counts, counts_of, vocabulary
 from gibbs_core.diagnose.evidence import LEAST_ESS, spaced, too_brief
 from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.errors import Progress, listing
@@ -80,8 +80,9 @@ def _symmetry(graph: Graph, counts: Counts) -> tuple[Array, Array] | None:
             return None
         rows.append(np.moveaxis(array.addresses.reshape(array.shape), axes[0], -1).reshape(-1, found.topics))
     array, swapped = cells.array_at(int(found.labels.targets[0])), np.vstack(rows)
-    labels = array.addresses[graph.drawn[array.addresses]]
-    informed = np.flatnonzero(graph.written.reach(np.append(swapped, labels)) & graph.observed)
+    further = found.predicted.targets[np.isin(found.predicted.first, swapped[:, 0])]
+    labels = np.union1d(array.addresses[graph.drawn[array.addresses]], further)
+    informed = graph.node_of[graph.written.reach(np.append(swapped, labels)) & graph.observed]
     if not (np.isin(informed, found.words.targets).all() and np.isin(found.labels.targets, labels).all()):
         return None
     # Priors are alike if they are equal whatever values their own parameters have.
@@ -127,10 +128,10 @@ def _switches_freely(order: Array) -> bool:
 
 def _top_words(model: Model, counts: Counts, variable: Array, matched: Array) -> Iterator[str]:
     """Where the words have names, and their chances are recorded."""
-    cells, words, topics = model.graph.cells, counts.allocation.words, counts.allocation.topics
-    levels, chances = model.categories.values(cells.label(words.targets[0])), variable[words.chances(topics)]
-    codes = cells.value[words.targets[np.unique(words.first, return_index=True)[1]]]
+    words, topics = counts.allocation.words, counts.allocation.topics
+    levels, chances = vocabulary(model.graph, model.categories, words), variable[words.chances(topics)]
+    codes = words.codes[np.unique(words.first, return_index=True)[1]]
     if levels.labels and topics <= _MOST_NAMED and (chances >= 0).all() and len(np.unique(codes)) == len(codes):
         for topic, own in enumerate(chances.T, 1):
             best = np.argsort([-matched[i].mean() for i in own.tolist()], kind="stable")[:_TOP_WORDS]
-            yield f"Label {topic} favours {listing(levels.of(code)[:30] for code in codes[best].tolist())}."
+            yield f"Label {topic} favours {listing(levels.of(code)[:30] or str(code) for code in codes[best].tolist())}."

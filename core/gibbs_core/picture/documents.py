@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.allocation import allocation_in
+from gibbs_core.derive.allocation import allocation_in, vocabulary
 from gibbs_core.model.cells import ragged, starts_of
 from gibbs_core.picture.picture import Moment, Picture
 from gibbs_core.picture.scene import Mark, Scale
@@ -61,9 +61,10 @@ class Documents(Picture):
         """A few answers to each of several questions are better seen as a table."""
         if not ((found := allocation_in(structure.graph)) and Documents.options(structure)):
             return False
-        kinds = structure.known[found.words.targets]
-        one_vocabulary = len(np.unique(found.words.first)) == len(np.unique(kinds))
-        return one_vocabulary and (found.one_word_each or len(np.unique(kinds)) >= _FEWEST_KINDS or _named(structure))
+        kinds, grouped = len(np.unique(found.words.codes)), np.ptp(found.labels.first) or not found.one_word_each
+        named = vocabulary(structure.graph, structure.model.categories, found.words).labels
+        wordy = kinds >= _FEWEST_KINDS or named or found.one_word_each
+        return bool(grouped and wordy and len(np.unique(found.words.first)) == kinds)
 
     def __init__(self, structure: Structure, against: str) -> None:
         super().__init__(structure, against)
@@ -76,9 +77,9 @@ class Documents(Picture):
         )
         order = np.lexsort((found.words.targets, document))
         self.document, self.labels = document[order], found.words.labels[order]
-        codes, self.word = np.unique(structure.known[found.words.targets[order]], return_inverse=True)
-        levels = structure.model.categories.values(self.observed.name)
-        self.vocabulary = [" ".join(levels.of(code).split())[:30] or f"{code:.0f}" for code in codes.tolist()]
+        codes, self.word = np.unique(found.words.codes[order], return_inverse=True)
+        levels = vocabulary(structure.graph, structure.model.categories, found.words)
+        self.vocabulary = [" ".join(levels.of(code).split())[:30] or str(code) for code in codes.tolist()]
         self.keys, self.starts = keys, starts_of(self.document, len(keys))
         position = ragged(np.diff(self.starts))[1]
         self.opening = np.flatnonzero(position < (PAGE if len(order) <= PAGE else _OPENING))[:PAGE]
@@ -148,7 +149,3 @@ class Documents(Picture):
 
     def _array(self, address: int) -> str:
         return self.structure.graph.cells.array_at(address).name
-
-
-def _named(structure: Structure) -> bool:
-    return bool(structure.model.categories.values(structure.observed.name).labels)

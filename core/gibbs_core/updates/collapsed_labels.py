@@ -18,14 +18,14 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, briefly, inline
 from gibbs_core.compile.runtime.standard import standard_uniform
-from gibbs_core.derive.allocation import Counts, counts_of
+from gibbs_core.derive.allocation import Counts, counts_of, vocabulary
 from gibbs_core.derive.blocks import addresses_of
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.columns import cell, each_row, entry, stretch
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import listing
-from gibbs_core.model.categories import Categories
+from gibbs_core.model.categories import Levels
 from gibbs_core.updates.conjugate_vector import ConjugateVector
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Curve, Moment, StepView
@@ -40,7 +40,7 @@ _SEVERAL_WORDS = (_LEFT, r"(m_k + \alpha)", r"\prod_j \frac{n_{kw_j} + \eta}{n_k
 class CollapsedLabels(Update):
     counts: Counts
     dirichlets: tuple[ConjugateVector, ...]
-    categories: Categories
+    vocabulary: Levels
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
@@ -59,7 +59,7 @@ class CollapsedLabels(Update):
             draft.take(own)
             draft.nodes = [nodes for nodes in draft.nodes if nodes not in own or nodes in dirichlets]
             vectors = tuple(ConjugateVector.of(draft.graph, nodes) for nodes in dirichlets)
-            yield cls(counts, vectors, draft.target.model.categories)
+            yield cls(counts, vectors, vocabulary(draft.graph, draft.target.model.categories, found.words))
 
     @property
     def exactly_drawn(self) -> tuple[Nodes, ...]:
@@ -84,18 +84,18 @@ class CollapsedLabels(Update):
         return found
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        """The steps of one sweep come in order, so the first makes the tables and the others keep them up."""
+        """The steps of one sweep come in order, so the first makes the table of priors plus counts, and the rest keep it."""
         c, last = self.counts, w.integer(len(self.labels))
-        prior, n, weights = (w.integer(kernel.reserve(size)) for size in (c.size, c.size, c.allocation.topics))
+        n, weights = (w.integer(kernel.reserve(size)) for size in (c.size, c.allocation.topics))
         with w.block("if k == 0"):
-            self._write_prior(w, prior)
             with w.block(f"for j in range({w.integer(c.size)})"):
                 w.line(f"s[{n} + j] = p[{w.array(lambda _: c.given)} + j]")
+            self._write_prior(w, n)
             with w.block(f"for j in range({last})"):
                 self._write_count(w, n, "j", 1.0)
         with w.block(f"if k < {last}"):
             self._write_count(w, n, "k", -1.0)
-            tables = f"s, {weights}, {w.integer(c.allocation.topics)}, {prior}, {n}, {entry(w, c.documents, 'k')}"
+            tables = f"s, {weights}, {w.integer(c.allocation.topics)}, {n}, {entry(w, c.documents, 'k')}"
             if c.allocation.one_word_each:
                 w.line(f"weigh_word({tables}, {entry(w, c.words, 'k')}, {entry(w, c.totals, 'k')})")
             else:
@@ -110,20 +110,18 @@ class CollapsedLabels(Update):
         for each in self.dirichlets:
             place = entry(w, c.places[np.searchsorted(c.cells, each.nodes.addresses)], "e")
             with w.block(f"for j in range({w.integer(each.count)})"), each.drawing(w, kernel, "j") as coefficient:
-                w.line(f"{coefficient} = s[{prior} + {place}] + s[{n} + {place}] - 1.0")
+                w.line(f"{coefficient} = s[{n} + {place}] - 1.0")
         kernel.recompute_below(w, *all_at_once(self.moves()[1]), "0")
 
-    def _write_prior(self, w: Writer, prior: str) -> None:
+    def _write_prior(self, w: Writer, n: str) -> None:
         c = self.counts
-        with w.block(f"for j in range({w.integer(c.size)})"):
-            w.line(f"s[{prior} + j] = 0.0")
         if c.fixed.size:
             with w.block(f"for j in range({w.integer(len(c.fixed))})"):
-                w.line(f"s[{prior} + j] = {cell(w, c.fixed, 'j')}")
+                w.line(f"s[{n} + j] = {cell(w, c.fixed, 'j')}")
         for plate, parameter, at in c.priors:
             with each_row(w, plate):
                 for places in (c.places, c.sums):
-                    w.line(f"s[{prior} + {entry(w, places[at], 'j')}] += {w.value(parameter)}")
+                    w.line(f"s[{n} + {entry(w, places[at], 'j')}] += {w.value(parameter)}")
 
     def _write_count(self, w: Writer, n: str, label: str, change: float) -> None:
         c = self.counts
@@ -166,53 +164,51 @@ class CollapsedLabels(Update):
             (graph.cells.label(self.labels[k]),),
             f"Collapsed: {listing(names)} integrated out",
             _ONE_WORD if len(own) == 1 else _SEVERAL_WORDS,
-            (f"Counts without {self._subject(moment, own)}:", *lines),
+            (f"Counts without {self._subject(own)}:", *lines),
             f"Drew {graph.describe(moment.after, moment.moved)}",
             Curve(topics + 1.0, chances, True),
         )
 
-    def _subject(self, moment: Moment, own: Array) -> str:
+    def _subject(self, own: Array) -> str:
         if len(own) > 1:
             return f"this label and its {len(own):,} data"
-        at = self.counts.allocation.words.targets[own[0]]
-        label = self.categories.values(moment.graph.cells.label(at)).of(moment.before[at])
-        return f"this “{label[:30]}”" if label else moment.graph.describe(moment.before, np.array([at]))
+        code = self.counts.allocation.words.codes[own[0]]
+        return f"this “{self.vocabulary.of(code)[:30] or code}”"
 
 
 @inline
-def weigh_word(s: Reals, out: int, topics: int, prior: int, n: int, share: int, word: int, total: int) -> None:
+def weigh_word(s: Reals, out: int, topics: int, n: int, share: int, word: int, total: int) -> None:
+    """It leaves the running sums of the topics' weights."""
+    so_far = 0.0
     for t in briefly(0, topics):
-        fit = (s[n + word + t] + s[prior + word + t]) / (s[n + total + t] + s[prior + total + t])
-        s[out + t] = (s[n + share + t] + s[prior + share + t]) * fit
+        so_far += s[n + share + t] * s[n + word + t] / s[n + total + t]
+        s[out + t] = so_far
 
 
 @inline
 def weigh_words(
-    s: Reals, out: int, topics: int, prior: int, n: int, share: int, a: Integers, words: int, first: int, last: int
+    s: Reals, out: int, topics: int, n: int, share: int, a: Integers, words: int, first: int, last: int
 ) -> None:
     """Each word has four numbers from a[words] on: its row, its total's row, and its two counts of earlier words."""
-    top = -math.inf
+    top, so_far = -math.inf, 0.0
     for t in range(topics):
-        log, product = 0.0, s[n + share + t] + s[prior + share + t]
+        log, product = 0.0, s[n + share + t]
         for j in range(words + 4 * first, words + 4 * last, 4):
-            word, total = a[j] + t, a[j + 1] + t
-            product *= (s[n + word] + s[prior + word] + a[j + 2]) / (s[n + total] + s[prior + total] + a[j + 3])
+            product *= (s[n + a[j] + t] + a[j + 2]) / (s[n + a[j + 1] + t] + a[j + 3])
             if product < 1e-100:
                 log, product = log + math.log(product), 1.0
         s[out + t] = log + math.log(product)
         top = max(top, s[out + t])
     for t in range(topics):
-        s[out + t] = math.exp(s[out + t] - top)
+        so_far += math.exp(s[out + t] - top)
+        s[out + t] = so_far
 
 
 @inline
-def draw_topic(rng: Words, s: Reals, weights: int, topics: int) -> float:
+def draw_topic(rng: Words, s: Reals, sums: int, topics: int) -> float:
     """From 1, or NaN if no topic has any weight. Counting the sums below the mark has no branch to mispredict."""
-    total, topic = 0.0, 1
-    for t in briefly(weights, weights + topics):
-        total += s[t]
-        s[t] = total
+    total, topic = s[sums + topics - 1], 1
     mark = standard_uniform(rng) * total
-    for t in briefly(weights, weights + topics - 1):
+    for t in briefly(sums, sums + topics - 1):
         topic += int(s[t] <= mark)
     return float(topic) if total > 0.0 else math.nan

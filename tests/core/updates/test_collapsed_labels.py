@@ -90,6 +90,12 @@ SPELLINGS = {
         7,
     ),
     "a label a document": (MIXTURE + "; p[1:2] ~ ddirch(alpha)", {}, log_mixture, 3),
+    "counts": (
+        CHANCES + "p[1:2] ~ ddirch(alpha); for (d in 1:3) { z[d] ~ dcat(p); y[d, 1:4] ~ dmulti(phi[z[d], ], N[d]) }",
+        {"y": table(DOC, WORD, (3, 4)), "N": [3, 3, 1]},
+        log_mixture,
+        3,
+    ),
     "known shares": (MIXTURE, {"p": [3, 7]}, log_fixed_mixture, 3),
 }
 
@@ -136,7 +142,7 @@ def test_alone_it_keeps_exact_draws_and_a_wrong_prior_does_not():
         assert_invariant(before.T, swept(model(LONG, eta=ETA + 1)).T)
 
 
-@pytest.mark.parametrize("spelling", ["long", "a label a document", "known shares"])
+@pytest.mark.parametrize("spelling", ["long", "a label a document", "counts", "known shares"])
 def test_a_step_shows_the_conditional_and_the_joint_is_the_collapsed_one(spelling):
     text, data, log_joint, count = SPELLINGS[spelling]
     target = model(text, **data)
