@@ -48,7 +48,7 @@ class Links:
     def reach(self, nodes: Array, through: Array | None = None) -> Array:
         """Marks the nodes and their descendants. Only a node marked in `through` passes it on."""
         seen = np.zeros(self.size, bool)
-        seen[nodes] = True
+        seen[nodes := distinct(nodes)] = True
         while nodes.size:
             nodes = self.children_of(nodes)
             nodes = distinct(nodes[~seen[nodes]])
