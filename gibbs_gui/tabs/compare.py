@@ -112,7 +112,7 @@ class CompareTab(ExperimentTab):
             if entry and entry.ess_per_sweep and entry.ess_per_second:
                 score.setText(
                     f"ESS per sweep: {figure(entry.ess_per_sweep, 2)}\n"
-                    f"ESS per second: {float(f'{entry.ess_per_second:.2g}'):,.0f}"
+                    f"ESS per second: {_rounded(entry.ess_per_second)}"
                 )
             else:
                 score.setText("ESS is not defined\n" if entry else "\n")
@@ -147,6 +147,10 @@ class CompareTab(ExperimentTab):
         self.reading.setText({0: "At the start", 1: "First sweep"}.get(whole, f"First {whole} sweeps"))
         self.plots.show_sweeps(sweep)
         self.pictures.show_sweep(whole)
+
+
+def _rounded(rate: float) -> str:
+    return f"{float(f'{rate:.2g}'):,.0f}" if rate >= 10 else figure(rate, 2)
 
 
 def _compare(frame: Frame, schemes: list[str], pictured: Choice | None, progress: Progress) -> Result:

@@ -84,7 +84,7 @@ class CollapsedLabels(Update):
         return found
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        """The steps of one sweep come in order, so the first makes the table of priors plus counts, and the rest keep it."""
+        """A sweep's steps come in order, so the first makes the table of priors plus counts, and the rest keep it."""
         c, last = self.counts, w.integer(len(self.labels))
         n, weights = (w.integer(kernel.reserve(size)) for size in (c.size, c.allocation.topics))
         with w.block("if k == 0"):

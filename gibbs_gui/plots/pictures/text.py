@@ -131,11 +131,12 @@ def _draw_topics(painter: QPainter, room: QRectF, text: Text, inks: list[QColor]
             painter.fillRect(
                 QRectF(box.left(), box.top(), width * count / most, line - 1), tint(inks[topic].name(), 0.17)
             )
-            inside, left = box.adjusted(3, 0, -3, -1), width - 10 - metrics.horizontalAdvance(f"{count:,}")
+            inside = box.adjusted(3, 0, -3, -1)
             painter.setPen(QColor(c.ink))
-            painter.drawText(inside, _LEFT, metrics.elidedText(word, Qt.TextElideMode.ElideRight, left))
-            painter.setPen(QColor(c.faint))
-            painter.drawText(inside, _RIGHT, f"{count:,}")
+            painter.drawText(inside, _LEFT, metrics.elidedText(word, Qt.TextElideMode.ElideRight, inside.width()))
+            if metrics.horizontalAdvance(f"{word} {count:,}") < inside.width():
+                painter.setPen(QColor(c.faint))
+                painter.drawText(inside, _RIGHT, f"{count:,}")
     return top - 10
 
 
