@@ -110,10 +110,8 @@ class CompareTab(ExperimentTab):
         for side, score in enumerate(self.scores):
             entry = trials and trials[side]
             if entry and entry.ess_per_sweep and entry.ess_per_second:
-                score.setText(
-                    f"ESS per sweep: {figure(entry.ess_per_sweep, 2)}\n"
-                    f"ESS per second: {_rounded(entry.ess_per_second)}"
-                )
+                per_sweep, per_second = figure(entry.ess_per_sweep, 2), _rounded(entry.ess_per_second)
+                score.setText(f"ESS per sweep: {per_sweep}\nESS per second: {per_second}")
             else:
                 score.setText("ESS is not defined\n" if entry else "\n")
             if entry and entry.accepted is not None:

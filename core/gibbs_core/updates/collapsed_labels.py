@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,7 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import listing
 from gibbs_core.model.categories import Levels
+from gibbs_core.model.cells import DERIVED
 from gibbs_core.updates.conjugate_vector import ConjugateVector
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Curve, Moment, StepView
@@ -58,6 +59,9 @@ class CollapsedLabels(Update):
             dirichlets = [nodes for nodes in own if nodes.owner.law == "ddirch"]
             draft.take(own)
             draft.nodes = [nodes for nodes in draft.nodes if nodes not in own or nodes in dirichlets]
+            derived = draft.graph.written.reach(counts.cells) & (draft.graph.kind == DERIVED)
+            if not draft.free and not derived.any():  # nothing reads their excess, which would swell every checkpoint
+                dirichlets = [replace(nodes, spikes=(None, None)) for nodes in dirichlets]
             vectors = tuple(ConjugateVector.of(draft.graph, nodes) for nodes in dirichlets)
             yield cls(counts, vectors, vocabulary(draft.graph, draft.target.model.categories, found.words))
 
