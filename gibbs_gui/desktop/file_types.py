@@ -51,7 +51,7 @@ if sys.platform == "win32":
     def _value(key: str) -> str:
         """The user's, or else the machine's."""
         for root in (winreg.HKEY_CURRENT_USER, winreg.HKEY_LOCAL_MACHINE):
-            with suppress(FileNotFoundError):
+            with suppress(OSError):
                 if value := winreg.QueryValue(root, _CLASSES + key):
                     return value
         return ""

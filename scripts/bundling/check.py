@@ -24,7 +24,7 @@ from .systems import HOST, Layout
 _KEPT = ("DISPLAY", "XAUTHORITY", "SYSTEMROOT", "USERPROFILE", "LOCALAPPDATA", "TEMP")
 _FOREIGN = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "QT_PLUGIN_PATH", "QT_QPA_PLATFORM_PLUGIN_PATH")
 _EXPORTS = ("csv", "npz", "nc", "coda", "html", "gibbs")
-_BLUES, _LEAST_BLUE = ((0x00, 0x72, 0xB2), (0x56, 0xB4, 0xE9)), 1000  # of the draws, light and dark; pixels
+_BLUES, _LEAST_BLUE = ((0x00, 0x72, 0xB2), (0x56, 0xB4, 0xE9)), 8000  # of the draws; more pixels than the buttons have
 
 
 class Trial:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from dataclasses import dataclass
 from importlib import metadata
@@ -9,12 +10,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .systems import NAME, VERSION, Layout
+from .systems import NAME, PYTHON, VERSION, Layout
 
 if TYPE_CHECKING:
     from .fetch import Package
 
 _FILE = re.compile(r"licen[cs]e|copying|notice|legal code", re.IGNORECASE)
+_PYTHON_NOTICES = f"https://docs.python.org/{PYTHON}/license.html"
 _QT = """Qt and Qt for Python are copyright The Qt Company Ltd. and other contributors. They are used, unmodified, under
 the GNU Lesser General Public License, version 3. Their libraries are separate files in the folders PySide6 and
 shiboken6, which you may replace with your own. Their source is at https://download.qt.io/official_releases/.
@@ -49,6 +51,7 @@ def of_wheels(site: Path) -> list[Notice]:
         named = [path for path in paths if _FILE.search(path.name) or "licenses" in path.relative_to(site).parts]
         texts = [_read(path) for path in named if path.suffix not in (".py", ".pyi")]
         texts += [_of_font(path) for path in paths if path.suffix == ".ttf"]
+        texts += [_of_crates(path) for path in paths if path.name.endswith(".cyclonedx.json")]
         words, standard = _LEFT_OUT.get(wheel.name.lower().replace("_", "-"), ("", ()))
         texts += [words, *((files("spdx") / "data" / f"{name}.txt").read_text("utf-8") for name in standard)]
         stated = [*wheel.metadata.get_all("License-Expression", []), *wheel.metadata.get_all("License", [])]
@@ -85,7 +88,18 @@ def joined(notices: list[Notice]) -> str:
 def _of_package(package: Package) -> Notice:
     paths = sorted((package.folder / "info" / "licenses").rglob("*"))
     texts = [_read(path) for path in paths if path.is_file() and path.suffix.lower() != ".rtf"]
+    if package.name == "python":
+        texts.append(f"The notices of the software that Python incorporates are at {_PYTHON_NOTICES}.")
     return Notice(f"{package.name} {package.version}", package.licence, texts)
+
+
+def _of_crates(path: Path) -> str:
+    """The Rust libraries that are compiled into a wheel."""
+    lines = ["It contains:"]
+    for crate in json.loads(_read(path))["components"]:
+        licence = ", ".join(stated.get("expression", "") for stated in crate.get("licenses", []))
+        lines.append(f"  {crate['name']} {crate['version']} ({licence}) {crate.get('author', '')}".rstrip())
+    return "\n".join(lines)
 
 
 def _of_font(path: Path) -> str:
