@@ -12,7 +12,9 @@ from gibbs_core.summarise.cards import HEAD, ROW, Card
 from gibbs_gui.plots.layer import pen
 from gibbs_gui.theme import colours, tint
 
-READABLE = 0.68  # the least scale at which a card has its states' names and numbers
+READABLE = 0.68  # the least scale at which a card has its numbers
+_NAMED = 0.4  # and its states' names
+SPECK = 0.1  # below this it is only a box
 _SMALLEST_TITLE, _TALLEST_TITLE = 9.5, 25  # on the screen, and on the card
 _LEFT, _RIGHT = (
     Qt.AlignmentFlag.AlignVCenter | side for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
@@ -48,6 +50,9 @@ def chance(p: float) -> str:
 
 def draw_card(painter: QPainter, font: QFont, card: Card, box: QRectF, face: Face, scale: float) -> None:
     c, seen = colours(), card.observed is not None
+    if scale < SPECK:
+        painter.fillRect(box, QColor(face.rim or (c.ink if seen else c.burn_in)))
+        return
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(c.paper))
     painter.drawRoundedRect(box, 6, 6)
@@ -57,7 +62,10 @@ def draw_card(painter: QPainter, font: QFont, card: Card, box: QRectF, face: Fac
     painter.drawRoundedRect(box, 6, 6)
     painter.restore()
     for state in range(len(card.states)):
-        (_draw_state if scale >= READABLE else _draw_bar)(painter, font, card, state, row_box(box, state), face)
+        if scale >= READABLE:
+            _draw_state(painter, font, card, state, row_box(box, state), face)
+        else:
+            _draw_bar(painter, font, card, state, row_box(box, state), face, scale)
     painter.setPen(pen(face.rim or (c.ink if seen else c.burn_in), max(2.2 if face.rim else 1, 0.9 / scale)))
     painter.setBrush(Qt.BrushStyle.NoBrush)
     painter.drawRoundedRect(box, 6, 6)
@@ -99,9 +107,14 @@ def _draw_state(painter: QPainter, font: QFont, card: Card, state: int, box: QRe
     _draw_track(painter, QRectF(line.left(), line.bottom(), line.width(), 3.6), card, state, face, 1.5)
 
 
-def _draw_bar(painter: QPainter, _: QFont, card: Card, state: int, box: QRectF, face: Face) -> None:
-    """A state from afar."""
+def _draw_bar(painter: QPainter, font: QFont, card: Card, state: int, box: QRectF, face: Face, scale: float) -> None:
+    """A state from afar, with no numbers."""
     track = box.adjusted(_INDENT + 4, 4.5, -_MARGIN, -3.5)
+    if scale >= _NAMED:
+        painter.setPen(QColor(colours().ink if card.observed in (None, state) else colours().burn_in))
+        room = track.adjusted(0, 0, -0.44 * track.width(), 0)
+        _write(painter, _sized(font, min(_SMALLEST_TITLE / scale, 18)), room, card.states[state], _LEFT)
+        track.setLeft(room.right() + 4)
     if state == (face.current if card.observed is None else card.observed):
         _draw_dot(painter, QPointF(box.left() + 13, track.center().y()), 6, card, True)
     if card.observed is None:

@@ -16,6 +16,7 @@ from PySide6.QtGui import (
     QPainter,
     QPainterPath,
     QPaintEvent,
+    QResizeEvent,
     QTransform,
     QWheelEvent,
 )
@@ -25,14 +26,14 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.summarise.cards import HEAD, ROW, Cards
 from gibbs_core.summarise.layout import Edge
 from gibbs_core.summarise.snapshot import Snapshot
-from gibbs_gui.plots.cards import READABLE, Face, chance, draw_card, row_box
+from gibbs_gui.plots.cards import READABLE, SPECK, Face, chance, draw_card, row_box
 from gibbs_gui.plots.layer import Colour, pen
 from gibbs_gui.theme import colours, tint
 from gibbs_gui.widgets.labels import described
 
 Spot = tuple[int, int]  # a card's number, and one of its states or else -1 for its heading
 
-_LARGEST, _ZOOM_STEP, _DIMMED = 1.45, 1.3, 0.45
+_LARGEST, _ZOOM_STEP, _DIMMED = 1.45, 1.3, 0.5
 _DECIDED = 0.6  # how far through a step its value appears
 _ZOOMS = {Qt.Key.Key_Plus: _ZOOM_STEP, Qt.Key.Key_Equal: _ZOOM_STEP, Qt.Key.Key_Minus: 1 / _ZOOM_STEP}
 _TIP = (
@@ -65,7 +66,7 @@ class NetworkPlot(QWidget):
 
     def show_cards(self, cards: Cards | None) -> None:
         if not (cards and self.cards and cards.layers is self.cards.layers):
-            self.spot = self.zoom = None
+            self.spot = self.zoom = self.edited = None
             paths = {edge: _path(route) for edge, route in cards.layers.routes.items()} if cards else {}
             self._arrows = {edge: (path, path.boundingRect().adjusted(-5, 0, 5, 8)) for edge, path in paths.items()}
         self.cards, self._snapshot, self.drawn, self.blanket, self._families = cards, None, set(), set(), set()
@@ -111,7 +112,7 @@ class NetworkPlot(QWidget):
 
     def box_of(self, k: int, state: int) -> QRectF:
         """On the widget."""
-        return self._placed(k).mapRect(row_box(self._box(k), state))
+        return (self._placed(k) if self.spot else self._transform).mapRect(row_box(self._box(k), state))
 
     @contextmanager
     def exporting(self) -> Iterator[None]:
@@ -164,6 +165,10 @@ class NetworkPlot(QWidget):
             self.chosen.emit(*spot)
         self._pressed = None
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.edited is not None and self.cards:  # its table has taken some of the room
+            self._reveal(self.edited)
+
     def leaveEvent(self, event: QEvent) -> None:
         self._point(None)
 
@@ -182,9 +187,10 @@ class NetworkPlot(QWidget):
             painter.setTransform(transform := self._transform, True)
             seen, scale = transform.inverted()[0].mapRect(QRectF(self.rect())), transform.m11()
             self._draw_arrows(painter, seen, scale)
+            lit = {*self.drawn, *self.blanket, self.edited, self.spot and self.spot[0]}
             for k, card in enumerate(cards.cards):
                 if (box := self._box(k)).intersects(seen):
-                    painter.setOpacity(_DIMMED if self.drawn and k not in self.drawn and k not in self.blanket else 1)
+                    painter.setOpacity(1 if k in lit or not self.drawn else _DIMMED)
                     draw_card(painter, self.font(), card, box, self.face(k), 1 if self._exporting else scale)
             painter.restore()
             if (near := self._enlarged) is not None:
@@ -233,11 +239,15 @@ class NetworkPlot(QWidget):
         return QRectF(*self.cards.layers.boxes[k].tolist())
 
     def _placed(self, k: int) -> QTransform:
-        """An enlarged card stays over its own place, and within the widget."""
+        """An enlarged card lies over its own place. That of a step keeps to a corner, clear of its blanket."""
         if k != self._enlarged:
             return self._transform
         box, room = self._box(k), self._room
         scale, centre = min(self._full_size, room.height() / box.height()), self._transform.map(box.center())
+        if not self.spot:
+            centre = (
+                room.topLeft() if centre.x() > room.center().x() or centre.y() > room.center().y() else room.topRight()
+            )
         x = min(max(centre.x() - scale * box.width() / 2, room.left()), room.right() - scale * box.width())
         y = min(max(centre.y() - scale * box.height() / 2, room.top()), room.bottom() - scale * box.height())
         return QTransform(scale, 0, 0, scale, x - scale * box.left(), y - scale * box.top())
@@ -248,11 +258,12 @@ class NetworkPlot(QWidget):
         boxes, at = self.cards.layers.boxes, self._transform.inverted()[0].map(position)
         inside = (boxes[:, :2] <= at.toTuple()) & (boxes[:, :2] + boxes[:, 2:] >= at.toTuple())
         under = np.flatnonzero(inside.all(axis=1)).tolist()
-        if (near := self._enlarged) is not None and self._placed(near).mapRect(self._box(near)).contains(position):
+        if self.spot and self._placed(near := self.spot[0]).mapRect(self._box(near)).contains(position):
             under = [near]
         if not under:
             return None
-        y = self._placed(k := under[0]).inverted()[0].map(position).y() - boxes[k, 1] - HEAD - 1
+        k = under[0]
+        y = (self._placed(k) if self.spot else self._transform).inverted()[0].map(position).y() - boxes[k, 1] - HEAD - 1
         return k, int(np.clip(y // ROW, -1, len(self.cards.cards[k].states) - 1))
 
     def _point(self, spot: Spot | None) -> None:
@@ -310,6 +321,8 @@ class NetworkPlot(QWidget):
                 colour: Colour = c.ink if lit else c.line if entered else c.faint if scale >= READABLE else c.burn_in
                 # A line of one pixel is far quicker to draw.
                 painter.strokePath(path, pen(colour, max(1.8, 1.3 / scale) if lit else 1.3 if scale >= READABLE else 0))
+                if scale < SPECK:
+                    continue
                 end = path.currentPosition() + QPointF(0, 7)
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(QColor(colour))

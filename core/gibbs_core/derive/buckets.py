@@ -18,7 +18,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.structure import Chances, NodeTable
 
-MOST_PRODUCTS = 6_000_000  # the entries of all the buckets together
+MOST_PRODUCTS = 20_000_000  # the entries of all the buckets together
 _FEW_PRODUCTS, _MOST_WIDTH = 50_000, 24
 
 
@@ -78,16 +78,16 @@ def eliminate(factors: Sequence[LogFactor], kept: Sequence[int] = (), most: floa
 def marginals_of(chances: Sequence[Chances]) -> dict[int, Array]:
     """All that a node is given are in the bucket of the latest of them, so one pass finds each bucket's joint."""
     rank = {own.node: k for k, own in enumerate(chances)}
-    joints: list[Array] = []
-    for own in chances:
-        above = np.ones(())
-        if own.given:
-            scope = chances[k := max(rank[node] for node in own.given)].scope
-            above = np.einsum(joints[k], list(range(len(scope))), [scope.index(node) for node in own.given])
-        joints.append(above[..., None] * own.probabilities)
-    return {
-        own.node: joint.reshape(-1, joint.shape[-1]).sum(axis=0) for own, joint in zip(chances, joints, strict=True)
-    }
+    below: list[list[Chances]] = [[] for _ in chances]
+    for own in (own for own in chances if own.given):
+        below[max(rank[node] for node in own.given)].append(own)
+    above: dict[int, Array] = {}  # the joint of all that a node is given
+    found = {}
+    for own, later in zip(chances, below, strict=True):
+        joint, axes = above.pop(own.node, np.ones(()))[..., None] * own.probabilities, list(range(len(own.scope)))
+        found[own.node] = np.einsum(joint, axes, axes[-1:])
+        above |= {each.node: np.einsum(joint, axes, list(map(own.scope.index, each.given))) for each in later}
+    return found
 
 
 def evidence_of(graph: Graph) -> dict[int, int]:

@@ -17,6 +17,7 @@ from gibbs_core.derive.buckets import (
     evidence_of,
     factors_above,
     marginals_of,
+    posterior_of,
 )
 from gibbs_core.derive.discrete import Outcomes, has_few_states, outcomes_of
 from gibbs_core.errors import Progress
@@ -95,12 +96,12 @@ def _of_tables(target: Target, progress: Progress) -> Eliminated:
         return factors_above(graph.tables, known, wanted)
 
     whole = eliminate(factors(nodes))
-    above = whole or eliminate(factors([]))
-    shares, room = marginals_of(above.chances) if above else {}, 4 * MOST_PRODUCTS if above else 0
+    above = whole or posterior_of(graph)
+    shares, room = marginals_of(above.chances) if above else {}, MOST_PRODUCTS if above else 0
     for at in nodes:
         if at not in shares and room > 0:
             progress(None)
-            own = eliminate(listed := factors([at]), most=min(room, MOST_PRODUCTS))
+            own = eliminate(listed := factors([at]), most=room // 4)
             shares |= marginals_of(own.chances) if own else {}
             room -= _EFFORT_OF_A_FACTOR * len(listed) + (own.products if own else 0)
     axes = {at: np.arange(graph.ranges.high[at] + 1) for at in nodes}

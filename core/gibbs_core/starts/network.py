@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.derive.buckets import Impossible, eliminate, evidence_of, factors_above, posterior_of
+from gibbs_core.derive.buckets import MOST_PRODUCTS, Impossible, eliminate, evidence_of, factors_above, posterior_of
 from gibbs_core.errors import InputError
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.structure import Chances
@@ -54,7 +54,7 @@ def _blamed(graph: Graph, known: Mapping[int, int], what: str) -> InputError:
     for at in list(known) if len(known) <= _MOST_BLAMED else ():
         fewer = {other: state for other, state in known.items() if other != at}
         try:
-            eliminate(factors_above(graph.tables, fewer))
+            eliminate(factors_above(graph.tables, fewer), most=MOST_PRODUCTS / _MOST_BLAMED)
         except Impossible:
             known = fewer
     *others, last = sorted(known, key=graph.level.__getitem__)

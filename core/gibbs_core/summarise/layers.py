@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 
@@ -16,7 +16,10 @@ from gibbs_core.summarise.layout import Edge
 
 _GAP, _LANE = 22.0, 4.0  # between boxes, and the width that an edge takes on its way through a row
 _LEAST_DROP, _MOST_DROP = 34.0, 150.0
-_PASSES = 30
+_PASSES = 20
+_FEW, _ASPECT = 5, 1.3  # boxes in a row that is never wrapped, and the shape of a window
+
+Lists = list[list[int]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +34,53 @@ class Layers:
 @lru_cache(4)
 def in_rows(edges: tuple[Edge, ...], width: float, heights: tuple[float, ...]) -> Layers:
     """Sugiyama's method gives the rows and their order. Each row is then packed as near its neighbours as it can be."""
+    rows, paths = _rows(edges, count := len(heights))
+    best = _placed(rows, paths, width, heights)
+    most = max(sum(k < count for k in row) for row in rows)
+    while most > _FEW and best.size[0] > _ASPECT * best.size[1]:
+        most = max(min(most - 1, int(0.8 * most)), _FEW)
+        best = min(best, other := _placed(*_wrapped(rows, paths, count, most), width, heights), key=_room_needed)
+        if other.size[0] < other.size[1]:
+            break
+    return best
+
+
+def _room_needed(layers: Layers) -> float:
+    return max(layers.size[0], _ASPECT * layers.size[1])
+
+
+def _wrapped(rows: Lists, paths: Lists, count: int, most: int) -> tuple[Lists, Lists]:
+    """A row of more boxes than that becomes several, which take them in turn. Edges get lanes through the others."""
+    depth = [-(-sum(k < count for k in row) // most) or 1 for row in rows]
+    firsts = np.cumsum([0, *depth]).tolist()
+    row_of = {k: r for r, row in enumerate(rows) for k in row}
+    order = {k: j for row in rows for j, k in enumerate(row)}
+    line = {
+        k: firsts[r] + j % depth[r] for r, row in enumerate(rows) for j, k in enumerate(k for k in row if k < count)
+    }
+    lines: list[list[tuple[int, int]]] = [[] for _ in range(firsts[-1])]
+    for k, own in line.items():
+        lines[own].append((order[k], k))
+    lanes, longer = itertools.count(count), []
+    for path in paths:
+        longer.append([path[0]])
+        for k in path:
+            for own in range(max(firsts[row_of[k]], line[path[0]] + 1), min(firsts[row_of[k] + 1], line[path[-1]])):
+                longer[-1].append(lane := next(lanes))
+                lines[own].append((order[k], lane))
+        longer[-1].append(path[-1])
+    return [[k for _, k in sorted(own)] for own in lines], longer
+
+
+def _placed(rows: Lists, paths: Lists, width: float, heights: Sequence[float]) -> Layers:
     count = len(heights)
-    rows, paths = _rows(edges, count)
     widths = np.append(np.full(count, width), np.full(sum(map(len, rows)) - count, _LANE))
-    links = np.array([pair for path in paths for pair in pairwise(path)], int).reshape(-1, 2)
+    links = np.array([pair for path in paths for pair in itertools.pairwise(path)], int).reshape(-1, 2)
     x = _packed(rows, widths, links)
     top, bottom, y = np.zeros(len(x)), np.zeros(len(x)), 0.0
     for row in rows:
         reach = np.abs(np.diff(x[links[np.isin(links[:, 1], row)]])).max(initial=0)
-        y += np.clip(0.1 * reach, _LEAST_DROP, _MOST_DROP) if y else 0
+        y += np.clip(0.06 * reach, _LEAST_DROP, _MOST_DROP) if y else 0
         top[row] = y
         bottom[row] = y = y + max((heights[k] for k in row if k < count), default=0)
     leaving, entering = _ports([path[:2] for path in paths], x), _ports([path[:-3:-1] for path in paths], x)
@@ -53,11 +94,11 @@ def in_rows(edges: tuple[Edge, ...], width: float, heights: tuple[float, ...]) -
     return Layers(boxes, routes, (float((x + widths / 2).max()), y))
 
 
-def _rows(edges: Sequence[Edge], count: int) -> tuple[list[list[int]], list[list[int]]]:
+def _rows(edges: Sequence[Edge], count: int) -> tuple[Lists, Lists]:
     """And each edge as a path, on which numbers from `count` up are its lanes. Lone nodes fill the emptiest rows."""
     from fast_sugiyama import from_edges
 
-    rows: list[list[int]] = []
+    rows: Lists = []
     paths, total = [], count
     for members in _components(edges):
         number = {node: k for k, node in enumerate(members)}
@@ -99,23 +140,26 @@ def _components(edges: Sequence[Edge]) -> Iterator[list[int]]:
         yield sorted(found)
 
 
-def _packed(rows: list[list[int]], widths: Array, links: Array) -> Array:
-    """The centres. Each row goes where its edges pull it, as far as it can while staying in order and apart."""
-    x, offsets = np.zeros(len(widths)), []
+def _packed(rows: Lists, widths: Array, links: Array) -> Array:
+    """The centres. Each row goes where its edges pull it, but stays in order, apart, and within the widest."""
+    x, offsets, totals = np.zeros(len(widths)), [], []
     for row in rows:
         room = widths[row] + np.where(widths[row] > _LANE, _GAP, _LANE)
         offsets.append(room.cumsum() - room / 2)
-        x[row] = offsets[-1] - room.sum() / 2
+        totals.append(room.sum())
+        x[row] = offsets[-1] - totals[-1] / 2
+    half = max(totals) / 2
     ends, others = links.T.ravel(), links[:, ::-1].T.ravel()
     weights = np.bincount(ends, minlength=len(x)) + 0.1  # the tenth pulls towards the middle
     for _ in range(_PASSES):
-        for row, offset in zip(rows, offsets, strict=True):
-            wanted = np.bincount(ends, x[others], len(x))[row] / weights[row] - offset
+        for row, offset, total in zip(rows, offsets, totals, strict=True):
+            wanted = np.bincount(ends, x[others], len(x))[row] / weights[row]
+            wanted = np.clip(wanted - offset, -half, half - total)
             x[row] = offset + (np.maximum.accumulate(wanted) + np.minimum.accumulate(wanted[::-1])[::-1]) / 2
     return np.asarray(x - (x - widths / 2).min())
 
 
-def _ports(ends: list[list[int]], x: Array) -> list[float]:
+def _ports(ends: Lists, x: Array) -> list[float]:
     """Where each edge meets its box, as a share of its width from the middle, so that none cross there."""
     sharing, found = defaultdict(list), [0.0] * len(ends)
     for k, (node, _) in sorted(enumerate(ends), key=lambda end: x[end[1][1]]):

@@ -166,7 +166,7 @@ def test_shares_follow_the_rows_either_way():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cards_lie_apart_and_below_their_parents(seed):
-    cards = Cards.of(Generated.of([SEED, seed], 40, reach=15).target([]).model, None)
+    cards = Cards.of(Generated.of([SEED, seed], 40, reach=15 if seed % 2 else 40).target([]).model, None)
     corners, ends = cards.layers.boxes[:, :2], cards.layers.boxes[:, :2] + cards.layers.boxes[:, 2:]
     assert ((corners[:, None] < ends) & (corners < ends[:, None])).all(axis=2).sum() == 40
     assert cards.layers.routes.keys() == {(j, k) for k, card in enumerate(cards.cards) for j in card.parents}
