@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
@@ -26,6 +26,18 @@ if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM, or an impo
     os.register_at_fork(before=_BUSY.acquire, after_in_parent=_BUSY.release, after_in_child=_BUSY.release)
 
 
+class _Order:
+    """What a caller shares with the thread that builds its kernel."""
+
+    def __init__(self, source: str, sweeps: int = 0) -> None:
+        self.source, self.sweeps, self.abandoned = source, sweeps, False
+        self.lowered = Future[None]()  # what is left then needs no interpreter lock
+
+    def checkpoint(self) -> None:
+        if self.abandoned:
+            raise Cancelled
+
+
 class Compiler:
     """Safe to share between threads. `compilations` counts the kernels that were not wholly in the cache."""
 
@@ -34,32 +46,35 @@ class Compiler:
         self._loaded: dict[str, Kernel] = {}
         self._cold = False  # some of the runtime was not in the cache
 
-    def kernel(self, source: str, progress: Progress = unwatched, sweeps: int = 0) -> Kernel:
+    def kernel(
+        self, source: str, progress: Progress = unwatched, sweeps: int = 0, meanwhile: Callable[[], object] = bool
+    ) -> Kernel:
         """If `progress` raises, this returns at once, and each thread stops after the unit that it is on.
 
-        `sweeps` are those of all chains that must be made before anything is shown.
+        `sweeps` are those of all chains that must be made before anything is shown. `meanwhile` is called, on this
+        thread, while LLVM works. It is not called for a kernel that is in memory.
         """
         if kernel := self._loaded.get(source):
             return kernel
-        abandoned, pool = threading.Event(), ThreadPoolExecutor(1, "compile")
-
-        def checkpoint() -> None:
-            if abandoned.is_set():
-                raise Cancelled
-
+        order, pool = _Order(source, sweeps), ThreadPoolExecutor(1, "compile")
         try:
             progress(None)
-            future = pool.submit(self._build, source, checkpoint, sweeps)
-            while wait([future], timeout=0.02).not_done:
+            future = pool.submit(self._build, order)
+            while not wait([future, order.lowered], 0.02, FIRST_COMPLETED).done:
+                progress(None)
+            if order.lowered.done():
+                meanwhile()
+            while wait([future], 0.02).not_done:
                 progress(None)
         finally:
-            abandoned.set()
+            order.abandoned = True
             pool.shutdown(wait=False)
         return future.result()
 
     def warm_up(self) -> None:
         """Load LLVM ahead of need."""
-        threading.Thread(target=self._build, args=("def run(s, p, a, rng, words, job, out, log): return 0",)).start()
+        order = _Order("def run(s, p, a, rng, words, job, out, log): return 0")
+        threading.Thread(target=self._build, args=(order,)).start()
 
     def stock(self, natives: Sequence[Callable[..., Any]]) -> None:
         """If the cache has proved to be new, compile these for later models, while the caller goes on with its own."""
@@ -67,34 +82,36 @@ class Compiler:
             self._cold = False
             threading.Thread(target=_stock, args=(natives,), name="stock").start()
 
-    def _build(self, source: str, checkpoint: Callable[[], None] = lambda: None, sweeps: int = 0) -> Kernel:
+    def _build(self, order: _Order) -> Kernel:
+        source = order.source
         with _BUSY:
             if source not in self._loaded:
-                self._loaded[source] = self._new(source, checkpoint, sweeps)
+                self._loaded[source] = self._new(order)
                 for old in list(self._loaded)[:-_MOST_LOADED]:
                     del self._loaded[old]
             return self._loaded[source]
 
-    def _new(self, source: str, checkpoint: Callable[[], None], sweeps: int) -> Kernel:
+    def _new(self, order: _Order) -> Kernel:
         from gibbs_core.compile import machine  # LLVM is slow to load
         from gibbs_core.compile.kernel import Kernel, QuickKernel
 
-        entry = entry_of(source, checkpoint)
+        entry = entry_of(source := order.source, order.checkpoint)
         units = units_of(entry)
         kernel = Kernel(sha256("".join([machine.fingerprint(), *units]).encode()).hexdigest())
         found = [cache.load(_key(unit)) or b"" for unit in units]
         # Only where no sum may be reordered do quick and optimised code give the same draws, to the last bit.
         quick = length_of(source) > LONG_SOURCE and not any("reassoc" in unit for unit in filter(is_generated, units))
-        if quick := quick and sweeps < _MANY_SWEEPS and not all(found):
+        if quick := quick and order.sweeps < _MANY_SWEEPS and not all(found):
             kernel = QuickKernel(kernel.digest, partial(_optimise, units, found))
             units = units_of(entry, inlining=False)
             found = [cache.load(_key(unit, is_generated(unit))) or b"" for unit in units]
 
         def code_of(k: int) -> bytes:
-            checkpoint()
+            order.checkpoint()
             return _compiled(units[k], quick and is_generated(units[k]))
 
         missing = sorted((k for k, code in enumerate(found) if not code), key=lambda k: -len(units[k]))
+        order.lowered.set_result(None)
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "compile") as pool:
             made = dict(zip(missing, pool.map(code_of, missing), strict=True))
         objects = [made.get(k, code) for k, code in enumerate(found)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,11 +33,16 @@ class Sampler:
 
     @classmethod
     def of(
-        cls, target: Target, scheme: str | Plan = "systematic", progress: Progress = unwatched, sweeps: int = 0
+        cls,
+        target: Target,
+        scheme: str | Plan = "systematic",
+        progress: Progress = unwatched,
+        sweeps: int = 0,
+        meanwhile: Callable[[], object] = bool,
     ) -> Sampler:
-        """`sweeps` is as in `Compiler.kernel`."""
+        """`sweeps` and `meanwhile` are as in `Compiler.kernel`."""
         program = write_program(target.model, scheme if isinstance(scheme, Plan) else plan_for(scheme, target))
-        return cls(program, COMPILER.kernel(program.source, progress, sweeps))
+        return cls(program, COMPILER.kernel(program.source, progress, sweeps, meanwhile))
 
     @property
     def updates(self) -> int:

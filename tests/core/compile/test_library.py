@@ -88,3 +88,10 @@ def test_a_loop_vectorises_with_no_checks_through_a_call_that_stores(monkeypatch
     machine.machine_code(unit, llvm.Target.from_triple("x86_64-linux").create_target_machine("skylake-avx512"))
     assert re.search(r"store\S*[ (]<\d+ x double>", optimised[0])
     assert "store double %" not in optimised[0]  # in a second loop, for when the arrays overlap
+
+
+def test_the_caller_works_while_llvm_does(monkeypatch):
+    compile_unit, worked, threads = machine.machine_code, threading.Event(), []
+    monkeypatch.setattr(machine, "machine_code", lambda *args: worked.wait(60) and compile_unit(*args))
+    assert Compiler().kernel(SOURCE, meanwhile=lambda: threads.append(threading.current_thread()) or worked.set()).run
+    assert threads == [threading.current_thread()]
