@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.functions import FUNCTIONS
+from gibbs_core.errors import Progress
+from gibbs_core.run.run import CORES
 
+T = TypeVar("T")
 LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
 FEWEST_DRAWS = 12  # per chain. Below this, the estimate of ESS says nothing about the draws
 BATCH = 100_000  # draws that are best given together: they stay in the processor's cache
+_MOST_THREADS = 4
 _FIRST_LAGS = (6, 24)  # most sums end within these, which cost less than a Fourier transform
 _FEW_SCORES = 50_000  # take less time one by one than SciPy takes to import
 
@@ -41,6 +48,26 @@ class Figures:
 def figures_of(draws: Array) -> Figures:
     """`draws` is shaped (chain, draw)."""
     return figures_of_each(np.asarray(draws, float)[None])[0]
+
+
+def figures_in_batches(
+    quantities: Sequence[T], draws_of: Callable[[T], Array], size: int, progress: Progress
+) -> list[Figures]:
+    """Each has `size` draws. Batches need little memory, and NumPy works on several at once without Python's lock."""
+    step, figures = max(1, BATCH // (size or 1)), list[Figures]()
+
+    def batch(first: int) -> list[Figures]:
+        return figures_of_each(np.array([draws_of(q) for q in quantities[first : first + step]], float))
+
+    pool = ThreadPoolExecutor(min(CORES, _MOST_THREADS), "figures")
+    try:
+        progress(0.0)
+        for found in (pool.map if len(quantities) > step else map)(batch, range(0, len(quantities), step)):
+            figures += found
+            progress(len(figures) / len(quantities))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return figures
 
 
 @np.errstate(all="ignore")
