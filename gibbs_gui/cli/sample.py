@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +27,7 @@ def main(options: Namespace) -> int:
     outs = sorted(dict.fromkeys(Path(name).expanduser() for name in options.out if name), key=is_report)  # draws first
     for out in outs:
         check_place(out)
+    sys.setswitchinterval(0.0001)  # LLVM's and NumPy's threads need the lock often, and only for a moment
     COMPILER.warm_up()  # while the model is read and derived
     job = Job.of(*read_options(options), store_burn_in=any(map(is_work, outs)), note=note)
     check_statistics(job.run.target, options.check)
