@@ -56,7 +56,8 @@ def from_python(model: Path) -> tuple[float, float]:
 
 def from_command_line(model: Path) -> tuple[float, float]:
     """The time that it reports for sampling."""
-    command = [sys.executable, ROOT / "main.py", "sample", model, "--chains=1", f"--draws={SWEEPS - 1000}", "--json"]
+    options = "--chains=1", f"--draws={SWEEPS - 1000}", "--json"
+    command = [sys.executable, str(ROOT / "main.py"), "sample", str(model), *options]
     found = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     return found["sampling_seconds"], found["summary"]["energy"]["mean"]
 

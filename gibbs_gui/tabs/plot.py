@@ -157,6 +157,7 @@ class PlotTab(Tab):
         self.picture.setVisible(offered and self.show_data.isChecked())
         # Two sites say little about a lattice, so its picture takes the scatter plot's place.
         lattice = bool(self.session.setup and self.session.setup.prepared.has_lattice)
+        self.help_page = "lattices.md" if lattice else Tab.help_page
         self.data_box.setText("Lattice" if lattice else "Data")
         for widget in (self._pictures, self.zoom_button):
             widget.setVisible(not (lattice and self.show_data.isChecked()))

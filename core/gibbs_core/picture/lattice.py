@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.cells import CONSTANT, DERIVED, UNKNOWN, Named
+from gibbs_core.model.cells import CONSTANT, DERIVED, Named
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.lattices import shade_range
 from gibbs_core.picture.picture import Moment, Picture, Summary
@@ -38,7 +38,7 @@ class Lattice(Picture):
         graph, self.array = structure.graph, self.observed.array
         self.sites = slice(self.array.base, self.array.base + self.observed.size)
         self._shape, twin = self.array.shape[-2:], _data_beside(graph, self.array)
-        self._boxes = _layout(*self._shape, with_data=twin is not None)
+        self._boxes = _layout(self._shape[0], self._shape[1], with_data=twin is not None)
         self._data: tuple[str, Array] | None = None
         if twin:
             state = structure.known.copy()
@@ -62,6 +62,11 @@ class Lattice(Picture):
         marks = self._panel("current", f"{name}, this draw", now, ends, layer)
         if summary and moment.kept.any():
             marks += self._panel("kept", f"its running mean, of {summary.count:,}", summary.average, ends, layer)
+        elif self._data and not summary:
+            start = self._panel(
+                "kept", f"{name} is to be restored from this", self._data[1], span(self._data[1]), layer
+            )
+            marks += [replace(mark, colour="data") for mark in start]
         else:
             mean = self._panel("kept", "its mean, in burn-in", summary.average if summary else now, ends, layer)
             marks += [replace(mark, colour="burn_in") for mark in mean]
@@ -117,7 +122,7 @@ class LatticeSample:
     def __init__(self, run: Run, picture: Lattice) -> None:
         self.run, self._picture, self._mean = run, picture, RunningMean(run, picture.array, [0])
         self._recorded = picture.array.name not in run.sampler.program.totals
-        self.lacking = not self._recorded and run.stored_until > run.settings.burn_in
+        self.lacking = False
 
     def moment(self, snapshot: Snapshot, _seconds: float) -> Moment:
         run, view, step, state = self.run, snapshot.view, snapshot.step, snapshot.state
@@ -126,6 +131,10 @@ class LatticeSample:
         elif state is None and self._recorded:
             state = self._picture.structure.known.copy()
             state[run.target.model.recorded] = run.values[:, 0, run.rows.upto(snapshot.sweep) - 1]
+        elif state is None and (saved := run.foreign_states.get(snapshot.sweep)) is not None:
+            state = self._picture.structure.known.copy()
+            state[run.nodes.unknowns] = saved[0, : len(run.nodes.unknowns)]
+        self.lacking = state is None
         mean, count = self._mean.between(0 if snapshot.burning else run.settings.burn_in, snapshot.sweep)
         # At the end of a sweep the pictures are what matters, so nothing lies over them.
         stepping = view.in_flight or view.steps % run.sampler.updates
@@ -146,8 +155,7 @@ def _shades(values: Array, ends: tuple[float, float]) -> Array:
 
 def _data_beside(graph: Graph, lattice: Named) -> Named | None:
     """The last array of its shape that no unknown bears on, since data are prepared before they are used."""
-    moving = graph.written.reach(graph.unknowns) | (graph.kind == UNKNOWN)
-    fixed = np.isin(graph.kind, (CONSTANT, DERIVED)) & ~moving
+    fixed = (graph.kind == CONSTANT) | ((graph.kind == DERIVED) & ~graph.written.reach(graph.unknowns))
     twins = [a for a in graph.cells.arrays.values() if a.shape == lattice.shape and fixed[a.addresses].all()]
     return twins[-1] if twins else None
 
@@ -169,4 +177,5 @@ def _layout(height: int, width: int, with_data: bool) -> dict[Role, Array]:
         wide, high = np.ptp(corners.reshape(-1, 2), axis=0)
         return float(np.ptp(corners, axis=1).prod(axis=1).sum() / max(wide / _ROOM, high) ** 2)
 
-    return dict(zip(roles, max(map(boxes, choices), key=filled), strict=True))
+    best = max([boxes(choice) for choice in choices], key=filled)
+    return dict(zip(roles, best, strict=True))

@@ -110,7 +110,8 @@ class Plating:
 
         def expanded(term: Expr) -> list[Expr]:
             bracket = next((factor for factor in factors_of(term) if factor.op == "add" and sites(factor) > 1), None)
-            return [term / bracket * part for part in bracket.args] if bracket else [term]
+            others = [factor for factor in factors_of(term) if factor is not bracket]
+            return [mul(*others, part) for part in bracket.args] if bracket else [term]
 
         if rows < FEWEST_SITES or sites(body) < 3 or plain(body) != body or not self._is_discrete(body):
             return [body]

@@ -181,6 +181,14 @@ class Run:
             return self._opened
         return self._opened and self._up_to(self.stored_until)
 
+    @property
+    def foreign_states(self) -> dict[int, Array]:
+        """Another sampler's checkpoints, if they are laid out as ours. A lattice's totals can be read from them."""
+        replay = self._opened and self._opened.replay
+        if not replay or replay.states.shape != (len(replay.sweeps), *self.checkpoints.shape):
+            return {}
+        return {at: state for at, state in zip(replay.sweeps, replay.states, strict=True) if at <= self.stored_until}
+
     def _up_to(self, sweep: int) -> SavedRun:
         checkpoints, packed, named = self.checkpoints, [], []
         for chain, live in enumerate(self.walkers):
@@ -188,7 +196,10 @@ class Run:
             walker = live if is_there else self.rewound(chain, sweep)
             packed.append(checkpoints.packed(walker))
             named.append(walker.state[self.nodes.named])
-        kept = checkpoints.worth_saving(sweep)
+        kept, burn_in = checkpoints.worth_saving(sweep), self.settings.burn_in
+        if self.sampler.program.totals and self.stored_until < burn_in < sweep:  # see `foreign_states`
+            there = [checkpoints.packed(self.seen_at(chain, burn_in)) for chain in range(len(packed))]
+            kept = dict(sorted({**kept, burn_in: np.array(there)}.items()))
         return SavedRun(
             self.target.model.names,
             self.rows.first,

@@ -121,7 +121,7 @@ def _suits(graph: Graph, nodes: Nodes) -> bool:
         return False
     own, parts = graph.cells.array_at(int(nodes.addresses[0])).name, [part for log in c.logs for part in walk(log)]
     sums = [part for part in parts if part.op in OVER]
-    slots = [at for each in (nodes, *nodes.children) for at in each.columns.slots.values()]
+    slots = [at for columns in (nodes.columns, *(c.columns for c in nodes.children)) for at in columns.slots.values()]
     return (
         2 <= (len(c.variable.domain.values) or c.high.value - c.low.value + 1) <= _MOST_VALUES
         and sum(np.diff(children.starts).max() for children in nodes.children) <= _MOST_FACTORS
@@ -189,7 +189,7 @@ class _Reader:
             statistic = mul(*(factor for factor in factors_of(term) if V.value in factor.names))
             if len(values) == 2 and statistic.names == {V.value} and is_finite(statistic):
                 first, second = evaluate(statistic, {V.value: values})
-                odds.append(exactly(first - second) * (term / statistic))
+                odds.append(mul(exactly(first - second), *(f for f in factors_of(term) if V.value not in f.names)))
             else:
                 rest.append(term)
         logs = [self._value(add(*rest), value) for value in values]

@@ -73,7 +73,7 @@ def draw_magnifier(sketch: Sketch, points: Array, detail: Magnifier, drawn: bool
             fill, lit = QColor(_ramp("current")[round(255 * shade)]), own or detail.lit[row, column]
             if own and not drawn:
                 fill, shade = QColor(_RAMPS["burn_in"][-1]), 1.0
-            painter.fillRect(box, fill if lit else tint(fill.name(), 0.22))
+            painter.fillRect(box, fill if lit else tint(fill.name(), 0.3))
             if lit:
                 _outline(painter, box.adjusted(0.5, 0.5, -0.5, -0.5), c.conditional if own else c.ink, 3 if own else 1)
                 painter.setPen(QColor("white" if shade < 0.4 else LIGHT.ink))

@@ -24,7 +24,7 @@ def test_each_format_gives_grey_levels_from_the_top_down(tmp_path, suffix):
     picture = Image.fromarray(np.rint(255 * RAMP).astype(np.uint8))
     levels, notes = read(picture, tmp_path / f"a.{suffix}", quality=100 if suffix != "tif" else None)
     assert levels == pytest.approx(RAMP, abs=0.02)
-    assert notes == "It makes a 3 × 4 matrix, from 0 for black to 1 for white."
+    assert not notes
     assert from_python({"y": picture}).arrays["y"] == pytest.approx(RAMP, abs=0.002)
 
 

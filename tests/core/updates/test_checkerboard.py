@@ -1,6 +1,7 @@
 """Small lattices against enumeration, and large ones against Onsager and Yang."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ SQUARE, TORUS = "var s[1..3, 1..3] in", "s[i, j]*(s[mod(i, n) + 1, j] + s[i, mod
 # The text, the shape, the values, and the log density of states shaped (state, ...).
 SMALL = {
     "field": (
-        f"param J = 0.3; {SQUARE} {{-1, 1}}; log_density = J*{edges('{}*{}')} + 0.2*sum(s)",
+        f"param J = 0.3; {SQUARE} {{-1, 1}}; log_density = J*{edges('{}*{}')} + 0.4*sum(s == 1)",
         (3, 3),
         (-1, 1),
         lambda s: 0.3 * over_edges(np.multiply, s) + 0.2 * s.sum((1, 2)),
@@ -157,6 +158,17 @@ def test_the_running_mean_is_that_of_the_draws_which_were_not_kept(torus):
             mean, count = running.between(30, last)
             assert count == last - 30
             assert np.array_equal(mean.ravel(), recorded.values[:, 1, 31 : last + 1].mean(axis=1))
+
+
+def test_the_mean_outlasts_the_sampler_that_made_it(torus):
+    settings = Settings(draws=1500, burn_in=30, chains=2, seed=SEED)
+    run = Run(*torus, settings).finish()
+    saved = run.saved()
+    other = Run(*torus, settings, saved=replace(saved, replay=replace(saved.replay, fingerprint="another machine")))
+    assert other.stored_until == 1530
+    assert np.array_equal(kept_mean(other), kept_mean(run))
+    assert other.adopt(replace(settings, draws=1510))
+    assert RunningMean(other.finish(), torus[0].model.graph.lattices[0], [0]).between(30, 1540)[1] == 1510
 
 
 def test_one_step_at_a_time_is_the_same_sweep(torus):

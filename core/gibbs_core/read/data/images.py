@@ -83,5 +83,4 @@ def grey_levels(picture: Image, notes: list[str]) -> np.ndarray:
         width, height = (max(round(side / shrinkage), 1) for side in grey.size)
         notes.append(f"It was scaled down from {grey.width:,} × {grey.height:,} pixels to {width} × {height}.")
         grey = grey.resize((width, height), PIL.Image.Resampling.BOX)
-    notes.append(f"It makes a {grey.height} × {grey.width} matrix, from 0 for black to 1 for white.")
     return np.asarray(grey, float) / white
