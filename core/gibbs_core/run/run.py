@@ -6,7 +6,7 @@ import bisect
 import os
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -28,6 +28,10 @@ from gibbs_core.updates.schemes import check_joint
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def start_of(target: Target, settings: Settings, chain: int) -> Array:
+    return target.start(settings.start(chain), settings.seed, chain)
+
+
 class Run:
     """`values` is shaped (variable, chain, row). A stored row never changes, so a view of some is safe to hand on.
 
@@ -42,7 +46,9 @@ class Run:
         settings: Settings,
         store_burn_in: bool = True,
         saved: SavedRun | None = None,
+        starts: Sequence[Array] = (),
     ) -> None:
+        """`starts` are those of the first chains, if they have been found already."""
         check_joint(settings.scheme, target)
         self.target, self.sampler, self.settings = target, sampler, settings
         first = settings.burn_in % settings.thin or settings.thin if store_burn_in else settings.burn_in + settings.thin
@@ -69,9 +75,7 @@ class Run:
             self.adopt(settings)
         else:
             self.values = allocate(len(target.model.variables), settings.chains, self.rows.upto(settings.sweeps))
-            self.begin(
-                [target.start(settings.start(chain), settings.seed, chain) for chain in range(settings.chains)], 0
-            )
+            self.begin([*starts, *(start_of(target, settings, k) for k in range(len(starts), settings.chains))], 0)
 
     def walker(self) -> Walker:
         return Walker(self.sampler, self.target, self.constants)
