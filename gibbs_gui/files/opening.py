@@ -18,6 +18,10 @@ _NEW = {
     "density": "# Declare each variable, then write the joint density.\n# It need not be normalised.\n"
     "var x in (0, inf)\nvar y in (0, 1)\n\ndensity = x^2 * exp(-x*(1 + y))\n",
     "table": "weather/mood\thappy\tglum\nsun\t40\t10\nrain\t20\t30\n",
+    "network": "variable Flu {\n  type discrete [ 2 ] { yes, no };\n}\n"
+    "variable Fever {\n  type discrete [ 2 ] { yes, no };\n}\n"
+    "probability ( Flu ) {\n  table 0.1, 0.9;\n}\n"
+    "probability ( Fever | Flu ) {\n  (yes) 0.9, 0.1;\n  (no) 0.2, 0.8;\n}\n",
     "bugs": "# Give each node a distribution (~) or a formula (<-).\n"
     "# dnorm takes a precision. A node with data is observed.\n"
     "# Type data below the model, as in y <- c(1.2, 0.7, 2.1),\n"
@@ -71,6 +75,9 @@ class Opener(QObject):
 
     def new_table(self) -> None:
         self._new("table")
+
+    def new_network(self) -> None:
+        self._new("network")
 
     def new_bugs(self) -> None:
         self._new("bugs")
