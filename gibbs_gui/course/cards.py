@@ -20,7 +20,8 @@ PURPOSE = (
 
 
 def _closer(name: str, tip: str) -> QToolButton:
-    made = QToolButton(text="✕", autoRaise=True)
+    made = QToolButton(autoRaise=True)
+    made.setText("✕")
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setFixedSize(QSize(1, 1) * (made.fontMetrics().height() + 4))
     described(made, name, tip)

@@ -124,7 +124,9 @@ class Guide(QObject):
     def home(self) -> Work | None:
         """What a lesson that names no model would be about."""
         lesson, setup = self.document.lesson, None if self.session.waiting else self.session.setup
-        return (lesson and lesson.home) or (setup and setup.work)
+        if lesson and lesson.home:
+            return lesson.home
+        return setup.work if setup else None
 
     def open(self, path: Path) -> None:
         def read(home: Work | None, progress: Progress) -> Sitting:
@@ -147,7 +149,7 @@ class Guide(QObject):
         """Attaches the text, even with mistakes in it, so that none of it can be lost."""
         if self.sitting and self.at_home:
             self._text, self.sitting.trial = text, True
-        self.document.set_lesson(Handout(text, {}, self.document.lesson and self.document.lesson.home), typed=True)
+        self.document.set_lesson(Handout(text, {}, self.document.lesson.home if self.document.lesson else None), True)
 
     def try_out(self, text: str, index: int) -> None:
         self.write(text)
@@ -168,12 +170,21 @@ class Guide(QObject):
         elif self.leave():
             self.finished.emit(sitting)
 
-    def set_scene(self, afresh: bool = False) -> bool:
-        """That of a step that is done is as it was at the end. Returns whether the user let it be set."""
+    def restart(self) -> None:
+        if sitting := self.sitting:
+            before, sitting.index, sitting.outcomes = (sitting.index, sitting.outcomes), 0, {}
+            if not self.set_scene():
+                sitting.index, sitting.outcomes = before
+
+    def set_scene(self, afresh: bool = False, reread: bool = False) -> bool:
+        """That of a step that is done is as it was at the end. Returns whether the user let it be set.
+
+        `afresh` begins a new piece of work, and `reread` opens the model again even if it is running.
+        """
         if (sitting := self.sitting) is None:
             return False
         step, done = sitting.step, sitting.outcome.done
-        if not self._stage(sitting, step.goal.after(step.scene) if done else step.scene, sitting.base, afresh):
+        if not self._stage(sitting, step.goal.after(step.scene) if done else step.scene, sitting.base, afresh, reread):
             return False
         self._judge.cancel()
         self.astray, self.unmet = [], []
@@ -192,9 +203,9 @@ class Guide(QObject):
             self._glance()
 
     def leave(self) -> bool:
-        """A trial gives the work back as it was. A lesson that was handed out stays attached to it."""
+        """A handout stays attached. Unless a student has begun it, the work is put back as it was."""
         if sitting := self.sitting:
-            if self.at_home and sitting.trial and sitting.home:
+            if self.at_home and sitting.home and (sitting.trial or not (sitting.outcomes or sitting.index)):
                 base = next((b for b in sitting.bases if b.work is sitting.home), None)
                 if not self._go_home(sitting, base):
                     return False
@@ -233,6 +244,7 @@ class Guide(QObject):
     def _open(self, sitting: Sitting) -> None:
         """A lesson that brings its own models is a new piece of work. Any other is attached to this one."""
         document, old = self.document, self.document.lesson
+        self.session.problem.emit(None)
         if not sitting.lesson.uses_work:
             sitting.home = None
         elif old and old.text != sitting.lesson.text and (document.has_unsaved_lesson or document.saved.lesson):
@@ -246,6 +258,8 @@ class Guide(QObject):
         document = self.document
         if document.lesson is lesson:
             sitting.resume(lesson.progress)
+            if lesson.progress and not sitting.lesson.uses_work:
+                sitting.home = lesson.home
             if document.saved.lesson is lesson:  # merely to begin is no change
                 document.saved = replace(document.saved, lesson=replace(lesson, progress=sitting.progress))
             self._begin(sitting, in_place=True, staged=not lesson.progress)
@@ -262,14 +276,13 @@ class Guide(QObject):
         if staged and not self.set_scene(afresh=not in_place) and not in_place:
             self.sitting, self._text = before
             return
-        self.session.problem.emit(None)
         self.began.emit()
         self.changed.emit()
         self._timer.start()
 
-    def _stage(self, sitting: Sitting, scene: Scene, base: Base, afresh: bool) -> bool:
+    def _stage(self, sitting: Sitting, scene: Scene, base: Base, afresh: bool, reread: bool) -> bool:
         setup, stays = None if self.session.waiting else self.session.setup, self.at_home and not afresh
-        if not (stays and setup and scene.has_model(base, setup.work) and not self.session.loader.busy):
+        if reread or self.session.loader.busy or not (stays and setup and scene.has_model(base, setup.work)):
             lesson = Handout(self._text, sitting.progress, sitting.home)
             if not self.stagehand.load(scene, base, lesson, self._own_models(sitting) if stays else None):
                 return False
@@ -358,7 +371,7 @@ class Guide(QObject):
             if asked or fits != document.lesson_fits:
                 document.lesson_fits, editor.saved = fits, editor.draft if asked else editor.saved
                 document.changed.emit()
-        elif sitting.trial and scene.source is None and scene.differences(base, setup.work):
+        elif sitting.trial and scene.source is None and setup.prepared.source.name == base.work.source.name:
             home = scene.followed(base, setup.work)
             if (home.source, home.parameters, home.settings) != (
                 base.work.source,

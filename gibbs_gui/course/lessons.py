@@ -52,6 +52,7 @@ class Lessons(QObject):
             add("lesson on", "&Next step of the lesson", self.card.go_on, "F8", "Go on in the lesson"),
             add("lesson back", "&Previous step of the lesson", self.card.go_back, "F7", "Go back in the lesson"),
             add("lesson scene", "Set this step's &scene again", self._set_scene),
+            add("lesson again", "&Restart the lesson", guide.restart, "", "Begin again, with no answers"),
         ]
         menu.addSeparator()
         self.shown = add("lesson card", "Lesson &card", self._show_card, "", "Show or put away the card", True)
@@ -108,7 +109,7 @@ class Lessons(QObject):
             self.guide.take(course()[self._next_title])
 
     def _set_scene(self) -> None:
-        self.guide.set_scene()
+        self.guide.set_scene(reread=True)
 
     def _write(self) -> None:
         self.editor.begin()

@@ -23,10 +23,10 @@ _NODE_PIECES = {"graph": "node", "derivation": "variable", "posterior": "quantit
 
 
 def tab_names() -> dict[str, str]:
-    """A view goes by its key, or by its title. The first in a tab also goes by the tab's."""
+    """A view goes by its key, or by its title. A tab's title stands for its usual view."""
     names = {view.key: view.key for _, _, views in TABS for view in views}
     names |= {view.title.lower(): view.key for _, _, views in TABS for view in views}
-    return names | {title.lower(): views[0].key for title, _, views in TABS}
+    return names | {title.lower(): views[0].key for title, _, views in TABS} | {"chain": "plot"}
 
 
 class Stagehand(QObject):

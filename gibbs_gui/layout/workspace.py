@@ -52,6 +52,7 @@ class Workspace(QSplitter):
             self.algorithm, self.step_size, self.step, self.textbook, *self.beside_step, None, margin=6
         )
         self.upper = scrolling(self._upper)
+        self.upper.setMinimumHeight(1)  # so that the longest step of a lesson has all the room
         self._lower = column()
         self._lower.setContentsMargins(6, 0, 6, 0)
         self.right = holding(right := column(self.upper, self._lower, spacing=0))

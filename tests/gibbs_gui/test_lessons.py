@@ -78,6 +78,7 @@ def test_every_lesson(app, questions):
         while sitting := student.sitting:
             step, where = sitting.step, (number, sitting.index + 1)
             assert not student.guide.astray and student.card.say.text() == step.say, where
+            assert app.window.tabs.current.key == step.scene.tab, where
             assert sitting.outcome.done == (not step.question and not step.goal), where
             if sitting.asking:
                 assert_readable(app)
@@ -190,6 +191,17 @@ def test_handing_out(app, questions, tmp_path, monkeypatch):
     student.go_on()
     assert "mu" in app.session.setup.model.names and app.session.setup.settings.draws == 300
     assert not questions
+
+    window.commands["lesson again"].trigger()
+    student.settle()
+    click(student.card.leave)
+    student.settle()
+    app.session.set_settings(draws=900)  # with no answers in it, the handout is its writer's to change
+    app.save(path := tmp_path / "next year.gibbs")
+    app.open(path)
+    app.until(lambda: student.guide.at_home)
+    student.settle()
+    assert student.sitting.asking and app.session.setup.settings.draws == 900 and not student.guide.astray
 
 
 def test_lesson_files(app, tmp_path):

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.errors import InputError, listing
+from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.recorded import unknown_arrays
+from gibbs_core.summarise.blanket import labels_by_array
 from gibbs_core.summarise.derivation import pages_of
 from gibbs_core.summarise.step import Step
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_core.updates.conjugate import Conjugate
 from gibbs_core.updates.enumeration import Enumeration
@@ -27,7 +28,6 @@ class Line:
 
     text: str
     arrays: frozenset[str]
-    update: int
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Algorithm:
 
 def algorithm_of(target: Target, plan: Plan) -> Algorithm:
     graph, joint = target.model.graph, tuple[str, ...]()
-    with suppress(InputError):  # conditionals alone need have none
+    if not isinstance(target, TypedTarget):  # conditionals alone are given no joint
         joint = pages_of(target, next(iter(unknown_arrays(graph).values()))[:1])[0].joint.flowing
     steps, addresses = plan.moves
     # Steps share a line if they have the same update, and begin in the same array.
@@ -67,11 +67,7 @@ def algorithm_of(target: Target, plan: Plan) -> Algorithm:
 
 
 def _line(graph: Graph, plan: Plan, number: int, addresses: Array, repeated: bool) -> Line:
-    update, own = plan.updates[number], {}
-    for name, array in graph.cells.arrays.items():
-        inside = addresses[(addresses >= array.base) & (addresses < array.base + np.prod(array.shape))]
-        if inside.size:
-            own[name] = graph.cells.label_many(inside)
+    update, own = plan.updates[number], labels_by_array(graph, addresses)
     unknowns = unknown_arrays(graph)
     others = [name for name in unknowns if name not in own]
     few = len(others) <= _MOST_GIVEN and all(len(nodes) == 1 for nodes in unknowns.values())
@@ -81,4 +77,4 @@ def _line(graph: Graph, plan: Plan, number: int, addresses: Array, repeated: boo
         text = f"Draw {'each ' if repeated else ''}{names}{given}"
     else:
         text = f"Update {'each ' if repeated else ''}{names}{given} ({update.title})"
-    return Line(text, frozenset(own), number)
+    return Line(text, frozenset(own))

@@ -13,7 +13,7 @@ from gibbs_core.errors import InputError, listing, suggestion
 
 T = TypeVar("T")
 MOST_CHARACTERS = 500  # of one text, so that the card fits a small screen
-_MOST_PARAGRAPHS, _MOST_ITEMS, _LARGEST = 5, 20, 10**15
+_MOST_PARAGRAPHS, _MOST_ITEMS, _LARGEST = 4, 20, 10**15
 
 
 @dataclass(frozen=True)

@@ -180,7 +180,9 @@ def _step(given: dict[str, Any], before: Step | None) -> Step:
 def _scene(given: dict[str, Any], scene: Scene) -> Scene:
     """Naming a model begins afresh."""
     if "model" in given:
-        scene = Scene(given["model"], playhead=Playhead(), tab="plot", homework=False) if given["model"] else Scene()
+        source = given["model"]
+        tab = gallery()[source.name].tab.lower() if source and source.name in gallery() else "plot"
+        scene = Scene(source, playhead=Playhead(), tab=tab, homework=False) if source else Scene()
     if given.keys() & {"start", "scheme", "observe"}:
         scene = replace(scene, playhead=Playhead(), free=scene.free - given.keys())
     if "tab" in given:

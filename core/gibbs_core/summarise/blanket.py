@@ -64,8 +64,8 @@ def blanket_of(target: Target, addresses: Array) -> Blanket:
         factors = np.concatenate([heads, _without(below, heads)])
         above = graph.written_up.reach(factors, through=passing)
         members = _without(np.flatnonzero(above & graph.drawn), own)
-    centre, others = _by_array(graph, own), _by_array(graph, members)
-    entered = centre | _by_array(graph, np.append(factors, np.flatnonzero(above & passing)))
+    centre, others = labels_by_array(graph, own), labels_by_array(graph, members)
+    entered = centre | labels_by_array(graph, np.append(factors, np.flatnonzero(above & passing)))
     title = listing(centre.values(), 4)
     product = _product(target, own, local, list(centre.values()))
     return Blanket(title, centre, others, entered, len(factors), len(graph.factor_nodes), product)
@@ -80,7 +80,7 @@ def _without(addresses: Array, others: Array) -> Array:
     return addresses[~np.isin(addresses, others, kind="table")]
 
 
-def _by_array(graph: Graph, addresses: Array) -> dict[str, str]:
+def labels_by_array(graph: Graph, addresses: Array) -> dict[str, str]:
     found = {}
     for name, array in graph.cells.arrays.items():
         own = addresses[(addresses >= array.base) & (addresses < array.base + np.prod(array.shape))]
@@ -100,4 +100,4 @@ def _product(target: Target, own: Array, local: Local | None, centre: list[str])
         return left, *(table_latex(graph, at) for at, table in graph.tables.items() if np.isin(table.scope, own).any())
     if target.model.is_table:
         return left, r"\text{the table}"
-    return left, *Board(derive(graph, int(own[0]))).about(_by_array(graph, own))
+    return left, *Board(derive(graph, int(own[0]))).about(labels_by_array(graph, own))

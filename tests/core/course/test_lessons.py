@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import gibbs_gui as gibbs
 from gibbs_core.course.algorithm import algorithm_of
 from gibbs_core.course.answers import Question, readings
 from gibbs_core.course.fields import Span
@@ -165,3 +166,15 @@ def test_saved_work_keeps_its_lesson(tmp_path):
     assert (lesson.home.source, lesson.home.settings) == (home.source, home.settings)
     with pytest.raises(InputError, match="a lesson that would be lost"):
         refuse_loss(path, replace(work, lesson=None))
+
+
+def test_format_4_opens_whole_and_carries_on(tmp_path):
+    work = open_work(path := Path(__file__).parents[1] / "saved" / "format-4-lesson.gibbs")
+    network, picture = (fit.work.source for fit in work.fits)
+    assert network.evidence == (("WetGrass", "yes"),) and picture.data[0].file().arrays["image"].sum() == 10
+    assert work.settings.step_size == work.lesson.home.settings.step_size == 0.7
+    assert read_lesson(work.lesson.text, TABS).title == "Small steps" and work.lesson.progress["step"] == 1
+    longer = gibbs.load(path).extend(10)
+    assert longer["x"].shape == (1, 30) and longer["x"][0, 19] == pytest.approx(-5.89793478)
+    longer.save(tmp_path / "longer.gibbs")
+    assert open_work(tmp_path / "longer.gibbs").lesson.progress == work.lesson.progress
