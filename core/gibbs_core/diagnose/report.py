@@ -11,7 +11,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.evidence import Evidence
-from gibbs_core.diagnose.figures import BATCH, Figures, figures_of_each
+from gibbs_core.diagnose.figures import Figures, figures_in_batches
 from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.diagnose.relabelling import relabelled
 from gibbs_core.diagnose.table import cells
@@ -71,17 +71,16 @@ def report(
     guessed: bool = False,
     verdict_of: Callable[[Evidence], Verdict] = judge,
 ) -> Report:
-    """A few quantities at a time, so that little memory is needed. `ends` and `guessed` are as in Evidence."""
+    """`ends` and `guessed` are as in Evidence."""
     matched = None if exact.marginal(0) else relabelled(target.model, kept, progress)
     as_drawn, kept = kept[:, :, ::stride], matched.kept if matched else kept
     used = kept[:, :, ::stride]
-    figures: list[Figures] = []
-    step = max(1, BATCH // (used[0].size or 1))
-    for first in range(0, len(quantities), step):
-        progress(first / len(quantities))
-        # An estimate may read derived nodes, which keep their numbers.
-        draws = [q.draws(target, as_drawn if q.variable is None else used) for q in quantities[first : first + step]]
-        figures += figures_of_each(np.array(draws, float))
+
+    def draws_of(q: Quantity) -> Array:
+        """An estimate may read derived nodes, which keep their numbers."""
+        return q.draws(target, as_drawn if q.variable is None else used)
+
+    figures = figures_in_batches(quantities, draws_of, used[0].size, progress)
     figures = [f if q.label is None else replace(f, quantiles=None) for q, f in zip(quantities, figures, strict=True)]
     rows = [(q, f) for q, f in zip(quantities, figures, strict=True) if q.variable is not None]
     verdict = verdict_of(Evidence(target, settings, exact, kept, stride, rows, ends, guessed, progress, bool(matched)))
