@@ -33,6 +33,7 @@ class User:
         self.actions += [self.open, self.slide, self.scrub, self.speed, self.plot, self.scheme, self.monitor]
         self.actions += [self.edit, self.estimate, self.export, self.save, self.reopen, self.picture]
         self.actions += [self.control] * 3 + [self.step_size, self.layer, self.value, self.card]
+        self.actions += [self.lesson] * 2
         self.analysing = [self.push] * 3 + [self.page] * 2 + [self.rival, self.converge, self.keep, self.go_back]
         self.analysing += [self.rename, self.statistic, self.new_row, self.report]
         self.actions += self.analysing
@@ -41,6 +42,15 @@ class User:
         names = ["start"] * 4 + ["step", "back", "sweep", "plotted", "end", "reset", "fit", "target", "markdown"]
         names += ["undo"] * 2
         self.window.commands[self.random.choice(names)].trigger()
+
+    def lesson(self):
+        lessons = self.window.lessons
+        if lessons.guide.sitting is None:
+            self.random.choice(list(lessons.entries.values())[: 10 if ACTIONS > 500 else 5]).trigger()
+            return
+        names = ["lesson on"] * 3 + ["lesson back", "lesson scene", "lesson again", "lesson card", "algorithm"]
+        choices = [self.window.commands[name].trigger for name in names] + [lessons.card.leave.click]
+        self.random.choice(choices + [choice.click for choice in lessons.card.choices])()
 
     def tab(self):
         self.window.tabs.show_tab(self.random.choice(["plot"] * 3 + list(self.window.tabs.by_key)))
@@ -205,7 +215,7 @@ class User:
 
     def check(self):
         """Once all is still, the plot is of the chosen setup, and its draws are those of a fresh run."""
-        self.app.until(lambda: not self.session.loader.busy)
+        self.app.until(lambda: not self.session.loader.busy and not self.window.lessons.guide.busy)
         self.player.pause()
         self.window.tabs.show_tab("plot")
         self.app.settle()
