@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.deviance import DEVIANCE, with_deviance
 from gibbs_core.compile.build import COMPILER
 from gibbs_core.compile.runtime.truncated import truncated_root_inverse_gamma
@@ -21,7 +22,7 @@ from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import LABELLED, open_source
 from gibbs_core.read.pictures import with_data
-from gibbs_core.run.run import Run, fits_in_memory
+from gibbs_core.run.run import Run, fits_in_memory, start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.target.guesses import with_guesses
@@ -34,6 +35,7 @@ from gibbs_core.work import SUFFIX, Work, open_work
 Note = Callable[[str], None]
 NEW = Settings(scheme="")  # the scheme is left to the model
 _COMMON_RUNTIME = (tuned_transition, truncated_root_inverse_gamma)  # about half of all models need each
+_EARLY_STARTS = 4  # are found while LLVM works. The rest wait until the run is known to fit in memory
 
 
 def unheard(_text: str) -> None:
@@ -106,8 +108,10 @@ class Settled:
         """The target whose conditionals are drawn from."""
         return with_guesses(self.target) if self.work.guessed else self.target
 
-    def sampler(self, progress: Progress = unwatched, sweeps: int = 0) -> Sampler:
-        return Sampler.of(self.drawing, self.work.settings.scheme, progress, sweeps)
+    def sampler(
+        self, progress: Progress = unwatched, sweeps: int = 0, meanwhile: Callable[[], object] = bool
+    ) -> Sampler:
+        return Sampler.of(self.drawing, self.work.settings.scheme, progress, sweeps, meanwhile)
 
 
 def open_model(name_or_path: str) -> tuple[Work, tuple[Path, ...]]:
@@ -181,7 +185,12 @@ def set_up(
         note(f"{settled.notice} Choose others with --monitor.")
     if work.guessed:
         note("These draws are from the file's own `guess` conditionals, not from the derived ones.")
-    sampler = settled.sampler(compiling, 0 if settled.work.run else settings.sweeps * settings.chains)
+    chains, starts = 0 if settled.work.run else settings.chains, list[Array]()
+
+    def find_starts() -> None:
+        starts.extend(start_of(target, settings, chain) for chain in range(min(chains, _EARLY_STARTS)))
+
+    sampler = settled.sampler(compiling, chains * settings.sweeps, find_starts)
     COMPILER.stock(_COMMON_RUNTIME)
     if settled.work.run and settings.same_path_as(opened.settings):
         run = Run(target, sampler, opened.settings, saved=settled.work.run)
@@ -191,4 +200,4 @@ def set_up(
             return work, run, not request.settings.keys() & {"draws", "burn_in"} and bool(run.kept().size)
     if opened.run:
         note("The options differ from the saved settings, so this is a new run.")
-    return work, Run(target, sampler, settings, store_burn_in), False
+    return work, Run(target, sampler, settings, store_burn_in, starts=starts), False
