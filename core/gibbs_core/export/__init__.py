@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from gibbs_core.atomic import check_folder, check_writable, replacing, replacing_folder
@@ -16,6 +15,7 @@ from gibbs_core.export.as_netcdf import write_netcdf
 from gibbs_core.export.as_npz import write_npz
 from gibbs_core.export.draws import Draws
 from gibbs_core.model.model import Model
+from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.recorded import labelled_unknowns
+from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.factors import coding_note
+from gibbs_core.records import dataclass
 
 MOST_VALUES = 10_000_000
 MOST_DIMENSIONS = 16
