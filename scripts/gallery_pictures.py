@@ -42,11 +42,10 @@ MOST_NODES = 40
 Drawing = Callable[[QPainter], None]
 
 
-def sketch_of(painter: QPainter, points: Array, pad: float = 0.08, square: bool = False) -> Sketch:
+def sketch_of(painter: QPainter, points: Array, pad: float = 0.08) -> Sketch:
     """With room for these points."""
-    low, high, sides = points.min(axis=0), points.max(axis=0), np.array([BOX.width(), BOX.height()])
+    low, high = points.min(axis=0), points.max(axis=0)
     span = np.where(high > low, high - low, 1) * (1 + 2 * pad)
-    span = (span / sides).max() * sides if square else span
     return Sketch(painter, BOX, ((low + high)[:, None] / 2 + np.outer(span, [-0.5, 0.5])).tolist(), vectors=True)
 
 
@@ -95,8 +94,18 @@ def draw_words(text: Text, painter: QPainter) -> None:
             box.moveLeft(box.right() + 3)
 
 
-def draw_marks(marks: list[Mark], corners: Array, square: bool, painter: QPainter) -> None:
-    sketch = sketch_of(painter, corners, 0.0 if square else 0.08, square)
+def draw_images(images: list[Mark], painter: QPainter) -> None:
+    """Each has an upright strip of the tile, so that the data stand beside the draw."""
+    width = (BOX.width() - 4) / len(images)
+    for k, image in enumerate(images):
+        painter.setClipRect(QRectF(2 + k * width, 2, width, BOX.height() - 4))
+        middle, sides = image.points.mean(axis=0), np.array([BOX.width(), BOX.height()])
+        covered = (np.ptp(image.points, axis=0) / sides).min() * sides
+        draw_mark(sketch_of(painter, middle + np.outer([-0.5, 0.5], covered), 0), image, 1.0, 0)
+
+
+def draw_marks(marks: list[Mark], corners: Array, painter: QPainter) -> None:
+    sketch = sketch_of(painter, corners)
     most = max((len(mark.points) for mark in marks if mark.form == "dots"), default=0)
     for mark in marks:
         draw_mark(sketch, mark, 1.0, 6.0 if most < 40 else 4.5 if most < 150 else 3.0)
@@ -144,18 +153,17 @@ def drawing_of(exhibit: Exhibit) -> Drawing:
 
 
 def picture_of(setup: Setup) -> Drawing:
-    """Of several images, that of the draw."""
     target, settings = setup.prepared.target, setup.settings
     plan = planned(target, Choice())
     assert plan is not None
     picture, trial = plan[2], try_scheme(target, settings, setup.prepared.default_scheme, (0, 0), unwatched)
-    marks = [*picture.ground, *sweeps_of(trial, picture, unwatched).marks[-1]]
+    sweeps = sweeps_of(trial, picture, unwatched)
+    marks = [*picture.ground, *sweeps.marks[-1]]
     if text := next((mark for mark in marks if isinstance(mark, Text)), None):
         return partial(draw_words, text)
-    if images := [mark for mark in marks if mark.form == "image" and mark.layer == "current"]:
-        return partial(draw_marks, images, images[0].points, True)
-    corners = np.array([[picture.x.low, picture.y.low], [picture.x.high, picture.y.high]])
-    return partial(draw_marks, [mark for mark in marks if mark.form != "caption"], corners, False)
+    if images := [mark for mark in marks if mark.form == "pixels"]:
+        return partial(draw_images, images)
+    return partial(draw_marks, [mark for mark in marks if mark.form != "caption"], sweeps.corners)
 
 
 def main() -> None:

@@ -1,12 +1,26 @@
 """Choosing a model from the gallery's tiles."""
 
+import numpy as np
+import pytest
+from PIL import Image
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from gibbs_core.read.gallery import gallery, searched
-from gibbs_resources.palette import LIGHT
+from gibbs_resources.palette import DARK, LIGHT
 
 Key = Qt.Key
+
+
+@pytest.mark.parametrize("name", gallery())
+def test_each_model_has_a_line_and_a_picture_in_both_themes(name):
+    """scripts/gallery_pictures.py draws them."""
+    assert 0 < len(gallery()[name].about) <= 70
+    for theme in (LIGHT, DARK):
+        with Image.open(path := gallery()[name].picture(theme is DARK)) as picture:
+            seen = Image.alpha_composite(Image.new("RGBA", picture.size, theme.paper), picture.convert("RGBA"))
+        shades = np.array(seen.convert("L"), float)
+        assert (np.abs(shades - np.median(shades)) > 25).mean() > 0.02 and path.stat().st_size < 12_000
 
 
 def test_search_looks_everywhere_and_puts_titles_first():

@@ -28,8 +28,8 @@ SWEEPS = 50_000
 BURN_IN = 1_000
 SHOWN_SWEEPS = 300
 LAGS = 100
-_LABELS_DRAWN = 20_000_000  # in a trial of a topic model, as far as these limits on its sweeps allow
-_FEWEST_SCORED, _MOST_SCORED = 200, 5_000
+_NODES_DRAWN, _FEWEST_SWEEPS = 20_000_000, 200  # in the trial of a large model
+_MOST_SCORED = 5_000  # sweeps, where each one's joint is worked out
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,9 @@ def try_scheme(target: Target, settings: Settings, scheme: str, pair: tuple[int,
         title += " (collapsed)" if collapsed else " (plain)" if scheme == "systematic" else ""
     else:
         sweeps = max(2_000, min(SWEEPS, 2_000_000 // len(target.model.variables)))
-        run = Run(target, sampler, replace(start.settings, draws=sweeps, burn_in=BURN_IN)).finish(progress)
+        sweeps = min(sweeps, _affordable(target))
+        run = Run(target, sampler, replace(start.settings, draws=sweeps, burn_in=min(BURN_IN, sweeps // 2)))
+        run.finish(progress)
         series = [q.draws(target, run.kept()) for q in quantities(target.model) if q.variable in pair][:20]
         rate, shares = run.sweeps / run.seconds, [own["rate"] or 0.0 for own in kept_acceptance(run).values()]
     ess = min((e for draws in series if (e := figures_of(draws).ess_bulk)), default=None)
@@ -89,10 +91,14 @@ def log_joint_of(graph: Graph) -> tuple[str, Callable[[Array], float]]:
     return "log joint", lambda state: sum(graph.log_factors(p, state, rows).sum() for p, rows in plates if rows.size)
 
 
+def _affordable(target: Target) -> int:
+    return max(_FEWEST_SWEEPS, _NODES_DRAWN // len(target.model.graph.unknowns))
+
+
 def _along_chain(start: Run, f: Callable[[Array], float], progress: Progress) -> tuple[list[Array], float]:
     """A function of the whole state after each sweep, past a burn-in, and the sweeps a second in that burn-in."""
     walker, updates = start.rewound(0, 0), start.sampler.updates
-    sweeps = int(np.clip(_LABELS_DRAWN // updates, _FEWEST_SCORED, _MOST_SCORED))
+    sweeps = min(_affordable(start.target), _MOST_SCORED)
     burn_in, values, began = sweeps // 2, np.empty((1, sweeps)), time.perf_counter()
     for sweep in np.linspace(0, burn_in, 11).astype(int).tolist():
         progress(None)

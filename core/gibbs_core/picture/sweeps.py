@@ -31,22 +31,31 @@ class Sweeps:
     joint: str
     log_joints: Array
 
+    @property
+    def corners(self) -> Array:
+        """The lower left and the upper right. Images take the room that their running mean would have had."""
+        x, y = self.picture.x, self.picture.y
+        images = [m.points for m in (*self.picture.ground, *self.marks[0]) if m.form in ("image", "pixels")]
+        points = np.vstack(images) if images and self.picture.square else np.array([[x.low, y.low], [x.high, y.high]])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
 
 def sweeps_of(trial: Trial, picture: Picture, progress: Progress) -> Sweeps:
     """There are fewer where the model or the picture is large."""
     run, model, graph = trial.start, trial.start.target.model, trial.start.target.model.graph
     read = np.concatenate([np.zeros(0, np.intp), *picture.needs, *picture.extras])
-    recipe = States(model, read, np.flatnonzero(graph.live | (graph.kind == UNKNOWN)))
+    recipe = States(model, read, current := np.flatnonzero(graph.live | (graph.kind == UNKNOWN)))
     walker, state, (joint, log_joint) = run.rewound(0, 0), picture.structure.known[:, None].copy(), log_joint_of(graph)
     marks, heights, most = list[list[Mark]](), list[float](), min(SHOWN_SWEEPS, _MOST_WORK // graph.cells.size)
     while len(marks) <= max(most, _FEWEST_SWEEPS):
         progress(None)
         walker.skip(len(marks) * trial.updates)
-        state[recipe.drawn, 0] = walker.state[recipe.drawn]
+        state[current, 0] = walker.state[current]
         with np.errstate(all="ignore"):
             run_schedule(recipe.schedule, state)
             none = picture.banded(state).T[:0]
-            marks.append(picture.marks(Moment(state.repeat(2, axis=1), None, none, np.zeros(0, bool), None)))
+            drawn = picture.marks(Moment(state.repeat(2, axis=1), None, none, np.zeros(0, bool), None))
+            marks.append([mark for mark in drawn if mark.layer != "kept"])
             heights.append(log_joint(walker.state))
         most = min(most, _MOST_NUMBERS // (1 + sum(np.size(mark.points) + np.size(mark.values) for mark in marks[0])))
     return Sweeps(trial.title, picture, marks, joint, np.array(heights))

@@ -158,7 +158,7 @@ class CollapsedLabels(Update):
         chances = np.exp(logs - logs.max()) / np.exp(logs - logs.max()).sum()
 
         def added(at: int) -> str:
-            return f"({n[at]:.0f} + {figure(prior[at], 3)})"
+            return f"({n[at]:.0f} + {figure(prior[at], 3)})".replace(" ", "\N{NO-BREAK SPACE}")
 
         lines = []
         for t in np.sort(np.argsort(-chances, kind="stable")[:_MOST_WORKED]).tolist():

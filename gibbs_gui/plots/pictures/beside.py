@@ -61,7 +61,7 @@ class PicturesBeside(Canvas):
         """Both pictures have the data's own scales, which hold still."""
         if self._layers and self.sides:
             picture, last = self.sides[0].picture, len(self.sides[0].marks) - 1
-            ranges = np.array([settled((0, 0), (scale.low, scale.high), 0.05) for scale in (picture.x, picture.y)])
+            ranges = np.array([settled((0, 0), (low, high), 0.05) for low, high in self.sides[0].corners.T])
             for plot in self.pictures:
                 room = np.maximum([plot.vb.width(), plot.vb.height()], 1)
                 spare = (np.ptp(ranges, axis=1) / room).max() * room - np.ptp(ranges, axis=1)
