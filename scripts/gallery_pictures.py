@@ -17,7 +17,6 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QApplication
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.comparison import try_scheme
 from gibbs_core.errors import unwatched
 from gibbs_core.exact.solve import solve
 from gibbs_core.model.graph import Graph
@@ -156,8 +155,8 @@ def picture_of(setup: Setup) -> Drawing:
     target, settings = setup.prepared.target, setup.settings
     plan = planned(target, Choice())
     assert plan is not None
-    picture, trial = plan[2], try_scheme(target, settings, setup.prepared.default_scheme, (0, 0), unwatched)
-    sweeps = sweeps_of(trial, picture, unwatched)
+    picture = plan[2]
+    sweeps = sweeps_of(Run(target, setup.prepared.sampler, settings), "", picture, 300, unwatched)
     marks = [*picture.ground, *sweeps.marks[-1]]
     if text := next((mark for mark in marks if isinstance(mark, Text)), None):
         return partial(draw_words, text)

@@ -30,7 +30,7 @@ class NameButton(QPushButton):
         option, name = QStyleOptionComboBox(), self.text().replace("&&", "&")
         option.initFrom(self)
         option.currentText = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, self.width() - 30)
-        with QStylePainter(self) as painter:
+        with (painter := QStylePainter(self)):
             painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
             painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
 

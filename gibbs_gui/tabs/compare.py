@@ -155,4 +155,4 @@ def _compare(frame: Frame, schemes: list[str], pictured: Choice | None, progress
     target, pair = frame.draws.target, frame.snapshot.view.pair
     trials = [try_scheme(target, frame.setup.settings, scheme, pair, progress) for scheme in schemes]
     plan = pictured and planned(target, pictured)
-    return trials, [sweeps_of(trial, plan[2], progress) for trial in trials] if plan else []
+    return trials, [sweeps_of(t.start, t.title, plan[2], SHOWN_SWEEPS, progress) for t in trials] if plan else []

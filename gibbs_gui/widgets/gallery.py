@@ -140,12 +140,12 @@ class GalleryDialog(QDialog):
 
     def _arrange(self, *_: object, keep: bool = False) -> None:
         found, across = searched(self.search.text()), max(1, self.width() // (_NARROWEST * self.fontMetrics().height()))
-        self.rows, places = [], {}
+        self.rows, places = [], dict[QWidget, tuple[int, int, int, int]]()
         for group, heading in self.headings.items():
             if own := [tile for tile in self.tiles.values() if tile.exhibit in found and tile.exhibit.group == group]:
                 first, lines = len(places), [own[k : k + across] for k in range(0, len(own), across)]
                 places[heading] = first, 0, 1, across
-                places |= {t: (first + 1 + j, k, 1, 1) for j, line in enumerate(lines) for k, t in enumerate(line)}
+                places.update((tile, (first + 1 + k // across, k % across, 1, 1)) for k, tile in enumerate(own))
                 self.rows += lines
         for widget in (*self.headings.values(), *self.tiles.values()):
             self._grid.removeWidget(widget)

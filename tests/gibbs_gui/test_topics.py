@@ -1,11 +1,14 @@
 """Words in the colours of their topics, alone and side by side."""
 
+import re
+
 import numpy as np
 
 from gibbs_core.picture import planned
 from gibbs_core.picture.documents import PAGE
 from gibbs_core.picture.picture import Moment
 from gibbs_core.picture.scene import Choice
+from gibbs_gui.cli import main
 from gibbs_resources.palette import LIGHT
 from tests.bugs_support import bugs
 
@@ -57,3 +60,11 @@ def test_a_long_corpus_shows_one_page_with_the_word_being_drawn():
         shown = [(name, each) for name, own in zip(text.page.names, text.page.words, strict=True) for each in own]
         assert len(shown) <= PAGE and sum(text.sizes) == 5000
         assert shown[text.lit[0]] == (str(doc[i]), str(word[i])) and text.labels[text.lit[0]] == state[z[i]] - 1
+
+
+def test_the_report_has_each_topic_s_words(tmp_path):
+    assert main(["sample", "topics", "--draws", "20", "--burn-in", "50", "--out", str(tmp_path / "r.html")]) == 0
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert (
+        "commonest words" in page and ">topic 3<" in page and re.search(r">(river|fish|boat|water|lake)</text>", page)
+    )

@@ -14,11 +14,11 @@ from gibbs_core.diagnose.figures import figures_of
 from gibbs_core.diagnose.plots import autocorrelation
 from gibbs_core.diagnose.quantities import quantities
 from gibbs_core.errors import Progress
-from gibbs_core.model.graph import Graph
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.summarise.acceptance import kept_acceptance
+from gibbs_core.summarise.log_joint import log_joint_of
 from gibbs_core.summarise.moves import Moves, moves_of
 from gibbs_core.target.target import Target
 from gibbs_core.updates.collapsed_labels import CollapsedLabels
@@ -78,17 +78,6 @@ def try_scheme(target: Target, settings: Settings, scheme: str, pair: tuple[int,
     per_sweep = ess and ess / series[0].size
     per_second, accepted = per_sweep and per_sweep * rate, float(np.mean(shares)) if shares else None
     return Trial(title, sampler.updates, start, moves, subject, correlation, per_sweep, per_second, accepted)
-
-
-def log_joint_of(graph: Graph) -> tuple[str, Callable[[Array], float]]:
-    """Its name, and its value at a state. A Dirichlet's tiny shares would drown a topic model's, so those are out."""
-    if counts := counts_of(graph):
-        words, labels = (
-            graph.cells.array_at(c.targets[0]) for c in (counts.allocation.words, counts.allocation.labels)
-        )
-        return f"log p({words.name}, {labels.name})", lambda state: counts.log_joint(state, counts.prior(state))
-    plates = [(plate, np.flatnonzero(~graph.forward[plate.targets])) for plate in graph.random]
-    return "log joint", lambda state: sum(graph.log_factors(p, state, rows).sum() for p, rows in plates if rows.size)
 
 
 def _affordable(target: Target) -> int:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Trial, log_joint_of
 from gibbs_core.errors import Progress
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.model.states import States
 from gibbs_core.picture.picture import Moment, Picture
 from gibbs_core.picture.scene import Mark
+from gibbs_core.run.run import Run
+from gibbs_core.summarise.log_joint import log_joint_of
 
 _MOST_NUMBERS = 4_000_000  # in the marks of all the sweeps
 _MOST_WORK = 50_000_000  # cells, in all the sweeps
@@ -40,16 +41,16 @@ class Sweeps:
         return np.array([points.min(axis=0), points.max(axis=0)])
 
 
-def sweeps_of(trial: Trial, picture: Picture, progress: Progress) -> Sweeps:
-    """There are fewer where the model or the picture is large."""
-    run, model, graph = trial.start, trial.start.target.model, trial.start.target.model.graph
+def sweeps_of(run: Run, title: str, picture: Picture, count: int, progress: Progress) -> Sweeps:
+    """There are fewer than `count` where the model or the picture is large."""
+    model, graph = run.target.model, run.target.model.graph
     read = np.concatenate([np.zeros(0, np.intp), *picture.needs, *picture.extras])
     recipe = States(model, read, current := np.flatnonzero(graph.live | (graph.kind == UNKNOWN)))
     walker, state, (joint, log_joint) = run.rewound(0, 0), picture.structure.known[:, None].copy(), log_joint_of(graph)
-    marks, heights, most = list[list[Mark]](), list[float](), min(SHOWN_SWEEPS, _MOST_WORK // graph.cells.size)
+    marks, heights, most = list[list[Mark]](), list[float](), min(count, _MOST_WORK // graph.cells.size)
     while len(marks) <= max(most, _FEWEST_SWEEPS):
         progress(None)
-        walker.skip(len(marks) * trial.updates)
+        walker.skip(len(marks) * run.sampler.updates)
         state[current, 0] = walker.state[current]
         with np.errstate(all="ignore"):
             run_schedule(recipe.schedule, state)
@@ -57,5 +58,6 @@ def sweeps_of(trial: Trial, picture: Picture, progress: Progress) -> Sweeps:
             drawn = picture.marks(Moment(state.repeat(2, axis=1), None, none, np.zeros(0, bool), None))
             marks.append([mark for mark in drawn if mark.layer != "kept"])
             heights.append(log_joint(walker.state))
-        most = min(most, _MOST_NUMBERS // (1 + sum(np.size(mark.points) + np.size(mark.values) for mark in marks[0])))
-    return Sweeps(trial.title, picture, marks, joint, np.array(heights))
+        numbers = sum(each.size for mark in drawn for each in (mark.points, mark.values) if each is not None)
+        most = min(most, _MOST_NUMBERS // (1 + numbers))
+    return Sweeps(title, picture, marks, joint, np.array(heights))

@@ -12,6 +12,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.checks.chart import Chart, Side, boxes, padded, points, shares, upright
 from gibbs_core.model.model import Model
 from gibbs_core.picture import Illustrator
+from gibbs_core.picture.documents import Text
 from gibbs_core.picture.scene import Choice, Mark, Scale
 from gibbs_core.reporting.drawing import Plot, Shape, plot_of
 from gibbs_core.run.run import Run
@@ -109,11 +110,27 @@ def data_plot(run: Run) -> Plot | None:
     snapshot = Summariser(run).snapshot(View(steps, pair=(0, 0), traces=(), with_step=False), None)
     if not (scene := Illustrator().scene(run, snapshot, Choice(), math.inf)):
         return None
+    if text := next((mark for mark in scene.marks if isinstance(mark, Text)), None):
+        return _topics_plot(text)
     marks = (mark for mark in (*scene.ground, *scene.marks) if mark.form in _FORMS and mark.layer != "lit")
     shapes = [shape for mark in marks for shape in _shapes(mark, scene.dots)]
     titles = [mark.words for mark in scene.marks if mark.form == "caption"]
     panels = f"The panels after the data show {' and '.join(titles)}. " if titles else ""
     return plot_of(_side(scene.x), _side(scene.y), shapes, _of_one_draw(panels + scene.caption), (640, 340))
+
+
+def _topics_plot(text: Text) -> Plot:
+    rows = [(topic, word, count) for topic, top in enumerate(text.tops) for word, count in top[:4]][:_MOST_NAMED]
+    topics, counts, y = np.array([row[0] for row in rows]), np.array([row[2] for row in rows]), np.arange(len(rows))
+    bars = boxes(0 * counts, counts, y - 0.4, y + 0.4)
+    shapes = [
+        Shape("bars", bars[topics == k], LIGHT.label(k), f"topic {k + 1}", 0.6) for k in np.unique(topics).tolist()
+    ]
+    down = Side("", (len(y) - 0.4, -0.6), list(enumerate(row[1] for row in rows)))
+    caption = "Each topic's commonest words, at the first chain's last draw."
+    return plot_of(
+        Side("count", (0, 1.05 * counts.max()), integer=True), down, shapes, caption, (640, 80 + 18 * len(y))
+    )
 
 
 def _side(scale: Scale) -> Side:
