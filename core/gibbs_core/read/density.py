@@ -33,7 +33,7 @@ from gibbs_core.read.density_text import Line, lines_of, literal_data
 from gibbs_core.read.edits import EDITS, in_force
 from gibbs_core.read.expression import MOST_INDICES, Builder
 from gibbs_core.read.guesses import Typed, read_guess
-from gibbs_core.read.implied import are_conditionals_alone, with_ranges
+from gibbs_core.read.implied import are_conditionals_alone, lacks_conditional, with_ranges
 from gibbs_core.read.indexing import common_shape
 from gibbs_core.read.literal import density_audit
 from gibbs_core.read.plating import Plating
@@ -220,11 +220,7 @@ class _Reader:
         guessed = np.concatenate([typed.guess.addresses for typed in self.guesses])
         for name, variable in self.variables.items():
             if (lacking := np.setdiff1d(self.cells.arrays[name].addresses, guessed)).size:
-                label = self.cells.label(lacking[0])
-                cause = f"There is no density, so each variable needs its conditional, and {label} has none."
-                raise InputError(
-                    f"{cause} Add a line such as: guess {label} ~ normal(mean = 0, sd = 1)", variable.place
-                )
+                raise lacks_conditional(self.cells.label(lacking[0]), variable.place)
         self.place = self.guesses[0].guess.place
         if any(leaf.fold for cut in self.cuts for _, leaf in self.arrays.within(cut)):
             raise InputError("Put an array's limits that vary in its conditional, as lower = and upper =.", self.place)

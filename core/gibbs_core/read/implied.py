@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence, Set
 from dataclasses import replace
 
-from gibbs_core.errors import InputError
+from gibbs_core.errors import InputError, Place
 from gibbs_core.model.spellings import family_named
 from gibbs_core.read.density_text import Line
 from gibbs_core.read.grammar import NAME, Passage
@@ -32,6 +32,11 @@ def with_ranges(lines: Sequence[Line]) -> list[Line]:
         guesses.setdefault(plain_name(line.name), []).append(line)
     declared = {name for line in lines if line.keyword != "guess" for name in _declared(line)}
     lacking = [name for name in guesses if name not in declared]
+    for line in (line for own in guesses.values() for line in own):
+        left, _, right = re.sub("∝", "~", line.passage.text).partition("~")
+        for name in re.findall(NAME, re.sub(r"\[.*?\]", "", left.partition("|")[2])):
+            if plain_name(name) not in {*declared, *guesses} and name in re.findall(NAME, right):
+                raise lacks_conditional(plain_name(name), line.passage.place(0, len(left.rstrip())))
     found, fixed = list[Line](), set[str]()
     for line in sorted(lines, key=lambda line: line.keyword == "guess"):
         names = {plain_name(name) for name in re.findall(NAME, line.rest)}
@@ -44,6 +49,11 @@ def with_ranges(lines: Sequence[Line]) -> list[Line]:
             fixed |= _declared(line)
         found.append(line)
     return found
+
+
+def lacks_conditional(name: str, place: Place | None) -> InputError:
+    cause = f"There is no density, so each variable needs its conditional, and {name} has none."
+    return InputError(f"{cause} Add a line such as: guess {name} ~ normal(mean = 0, sd = 1)", place)
 
 
 def _declared(line: Line) -> set[str]:
