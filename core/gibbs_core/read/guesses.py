@@ -28,7 +28,7 @@ from gibbs_core.read.operators import OPERATORS
 from gibbs_core.read.plating import Plating
 
 CATEGORICAL = "categorical"
-_MOST_CATEGORIES = 100
+_MOST_CATEGORIES, _MOST_TERMS = 100, 500
 
 
 @dataclass(frozen=True)
@@ -120,6 +120,10 @@ def read_guess(builder: Builder, plating: Plating, variables: Mapping[str, Varia
         arguments = _as_kernel(parts.family, own, arguments, variables[token])
     except InputError as error:
         raise InputError(error.cause, place) from None
+    if KERNEL in arguments and count == 1:  # in sum(y[1..k]), k must show
+        folds = (node for node, leaf in arrays.within(arguments[KERNEL]) if leaf.fold)
+        if any(addresses[0] in arrays.reads(node) for node in folds):
+            arguments[KERNEL] = plain(arrays.unrolled(arguments[KERNEL], _MOST_TERMS))
     if within := [cut for cut in cuts if own.value in cut.names]:
         arguments[WITHIN] = mul(*within)
     if KERNEL in arguments or within:

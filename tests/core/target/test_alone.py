@@ -80,6 +80,11 @@ CHAIN = """var x[1..20]
 guess x[1] ~ normal(mean = 0.4*x[2], sd = 1)
 guess x[i] ~ normal(mean = 0.4*(x[i - 1] + x[i + 1]), sd = 1) for i in 2..19
 guess x[20] ~ normal(mean = LAST*x[19], sd = 1)"""
+CHANGE = """data y = c(4, 5, 4, 1, 0, 4, 3, 4, 0, 6, 1, 0, 0, 1, 1, 0, 0, 1, 0, 0)
+var k in {1..19}
+a | k ~ gamma(shape = 1 + sum(y[1..k]), rate = 1 + k)
+b | k ~ gamma(shape = 1 + sum(y) - sum(y[1..k]), rate = 21 - k)
+k | a, b ∝ exp(k*(b - a))*(a/b)^sum(y[1..k])"""
 RING = "var s[1..40] in {-1, 1}\nguess s[i] ~ bernoulli(p = ilogit(0.6*s[i %% 40 + 1] + BACK*s[(i + 38) %% 40 + 1]))"
 THREE = "x | y, n ~ binomial(n = n, p = y)\ny | x, n ~ beta(a = x + 2, b = n - x + 4)\nn | x, y ~ "
 NO_CORNERS = """data P = matrix(c(0, 2, 3, 4, 0, 6, 1, 1, 0), nrow = 3)
@@ -195,6 +200,7 @@ def test_conditionals_with_no_joint(text, why):
         THREE + "x + poisson(mean = 16*(1 - y))",
         GROUPS.replace("PRIOR", "0.001"),
         CHAIN.replace("LAST", "0.4"),
+        CHANGE,
         RING.replace("BACK", "0.6"),
     ],
 )
@@ -285,9 +291,10 @@ def test_every_interface_says_the_same(tmp_path, capsys):
     main(["sample", "normal-pair", "--set", "b=0.2", "--json", "--out", str(report)])
     assert not json.loads(capsys.readouterr().out).get("exact")
     assert found["compatibility"]["why"] in report.read_text("utf-8") and "y then x" in report.read_text("utf-8")
-    verdict = gibbs.sample("normal-pair", parameters={"b": 0.2}, until_converged=True).verdict
+    with pytest.warns(gibbs.InputWarning, match="running longer is unlikely"):
+        verdict = gibbs.sample("normal-pair", parameters={"b": 0.2}, until_converged=True).verdict
     assert verdict.ok is False and verdict.lead.reason == found["compatibility"]["why"]
-    assert gibbs.sample("normal-pair").verdict.ok is not None
+    assert gibbs.sample("normal-pair").verdict.heading != "No joint"
 
 
 def test_tables_in_pieces_have_many_joints_and_no_exact_answer():
@@ -309,6 +316,7 @@ def test_a_formula_can_be_checked_against_a_density():
         ("var s[1..3]\nguess s[i] ~ normal(mean = 0, sd = 1) for i in 1..2", r"s\[3\] has none"),
         ("guess s[i] ~ normal(mean = 0, sd = 1)", "Declare the size of s"),
         ("var s[1..20]\nguess s[i] ~ normal(mean = mean(s), sd = 1)", "cannot depend on s"),
+        ("var s[1..20]\nguess s[i] ∝ exp(-s[i]^2)*exp(-sum(s)^2)", "cannot depend on s"),
         ("param v = -1\nguess x ~ normal(mean = 0, var = v)", "variance −1, which is not allowed"),
         ("var x in (0, 5)\nguess x ~ poisson(mean = 1)", "x is continuous"),
         (pair("proportional to exp(-x*y)", "proportional to exp(-x*y)"), "no finite integral over x"),

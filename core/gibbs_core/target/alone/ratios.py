@@ -5,6 +5,8 @@ The states are typical ones, round ones, ones of every size, and ones beside eac
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values, evaluate, sum_of_logs
@@ -40,6 +42,7 @@ class Trials:
         )
         self.states = np.hstack([typed.allowed(typed.refreshed(part)) for part in (plain, wild, typical)])
 
+    @cached_property
     def _marks(self) -> Array:
         """The numbers at which a formula may change."""
         found = [np.zeros(1)]
@@ -58,7 +61,7 @@ class Trials:
         draws = self.typed.mapped(lambda group, values: drawn(group, values, rng), own, states, which)
         others = self.typical[own, rng.integers(self.typical.shape[1], size=count)]
         far = rng.normal(size=count) * 10 ** rng.uniform(-3, 4, count)
-        marks = rng.choice(self._marks(), count) + rng.choice(_BESIDE, count)
+        marks = rng.choice(self._marks, count) + rng.choice(_BESIDE, count)
         plain = rounded(others, self.spread[own])
         options = [draws, others, plain, plain, *rng.choice(_ROUND, (3, count)), far, here + far, marks, marks]
         x = np.array(options)[rng.integers(len(options), size=count), np.arange(count)]
@@ -73,7 +76,7 @@ class Trials:
 
     def _picked(self, states: Array) -> tuple[Array, Array, Array]:
         """Pairs of nodes, either way round, and a state for each. Every pair comes up, unless they are too many."""
-        count = int(np.clip(12 * self.pairs.shape[1], _TRIALS, 400_000))
+        count = int(np.clip(12 * (pairs := self.pairs.shape[1]), _TRIALS, max(10 * _TRIALS, min(pairs, 300_000))))
         count = min(count, self.most) if self.typed.reads_stored else count
         first, second = self.pairs[:, np.resize(self.rng.permutation(self.pairs.shape[1]), count)]
         swap = self.rng.random(count) < 0.5
@@ -88,7 +91,7 @@ class Trials:
         typed, states = self.typed, self.states if self.states.size else self.typical
         if not self.pairs.size:
             return None
-        first, second, which = self._picked(states)
+        first, second, which = (part[: 10 * _TRIALS] for part in self._picked(states))
         draws = typed.mapped(lambda group, values: drawn(group, values, self.rng), first, states, which)
         draws = rounded(draws, np.maximum(self.spread[first] / 10, self.graph.ranges.integer[first]).clip(max=1))
         for x in (self._values(first, states, which), draws):
@@ -114,6 +117,9 @@ class Trials:
         own = np.repeat(np.sort(pair, axis=0), 2, axis=0)
         sides = np.array([self._values(at, states, which) for at in own])
         sides[::2] = np.where(rng.random((2, len(which))) < 0.4, states[own[::2], which], sides[::2])
+        low, high = self.graph.ranges.low[own[::2]], self.graph.ranges.high[own[::2]]
+        flat = (sides[::2] == sides[1::2]) & self.graph.ranges.integer[own[::2]] & np.isfinite(high - low)
+        sides[1::2] = np.where(flat, np.where(sides[::2] == low, high, low), sides[1::2])
         found = None
         for _ in range(_REFINEMENTS):
             if not (best := self._plainest(own, np.sort(sides.reshape(2, 2, -1), axis=1).reshape(4, -1), which)):
@@ -177,5 +183,5 @@ def log_joint(typed: Typed, states: Array) -> tuple[Array, Array]:
 @np.errstate(all="ignore")
 def _digits(x: Array) -> Array:
     """About how long each number is to write."""
-    places = sum(np.abs(x * 10**k - np.round(x * 10**k)) > 1e-9 for k in range(8))
+    places = sum(np.abs(x * 10**k - np.round(x * 10**k)) > 1e-13 * np.abs(x) * 10**k for k in range(18))
     return np.asarray(places + np.log10(1 + np.abs(x)) + 0.3 * (x < 0))

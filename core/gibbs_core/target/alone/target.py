@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from gibbs_core.algebra.expr import Expr
 from gibbs_core.derive.local import Local
 from gibbs_core.derive.nodes import Nodes, derive_nodes
 from gibbs_core.errors import InputError
-from gibbs_core.model.guesses import Conditionals
+from gibbs_core.model.guesses import OWN, Conditionals
 from gibbs_core.starts.inits import placed
 from gibbs_core.survey.line import conditional_diverges
 from gibbs_core.survey.survey import Survey
@@ -49,7 +50,8 @@ class TypedTarget(Target):
 
     def _bind(self, values: dict[str, float]) -> None:
         self.values, self.parameters, self._survey = values, values, None
-        for name in ("compatibility", "linear", "_trials"):
+        self._deciding = threading.RLock()
+        for name in ("_compatibility", "linear", "_trials"):
             vars(self).pop(name, None)
         typed, graph, rng = self.typed, self.model.graph, np.random.default_rng(0)
         for variable in graph.declarations:
@@ -78,15 +80,18 @@ class TypedTarget(Target):
         """An element may be read through a sum, as in sum(x) - x[i], so long as it cancels."""
         typed, states = self.typed, self._starts
         own = typed.links[0, typed.links[0] == typed.links[1]][:200]
-        which, here = 0 * own, states[own, 0]
-        changes = [(own, np.where(states[own, -1] == here, here + 1, states[own, -1]))]
-        before, after = np.zeros(len(own)), np.zeros(len(own))
-        for logs, moved in ((before, []), (after, changes)):
-            for group, found, values in typed.each(own, states, which, moved):
-                logs[found] = group.logs(values, here[found]).log
-        for at in own[~np.isclose(before, after, 1e-6, 1e-6, equal_nan=True)][:1]:
-            name, place = self.model.graph.cells.label(at), typed.groups[typed.group_of[at]].stated.guess.place
-            raise InputError(f"The conditional of {name} cannot depend on {name} itself.", place, self.model.name)
+        here = states[own, 0]
+        moved = [(own, np.where(states[own, -1] == here, here + 1, states[own, -1]))]
+        both = (typed.each(own, states, 0 * own, changes) for changes in ([(own, here)], moved))
+        for (group, found, before), (*_, after) in zip(*both, strict=True):
+            guess = group.stated.guess
+            after |= {guess.arguments[OWN].value: here[found]} if OWN in guess.arguments else {}
+            first, second = (group.evaluate(list(guess.arguments.values()), values) for values in (before, after))
+            for one, other in zip(first, second, strict=True):
+                for at in own[found][~np.isclose(one + 0 * found, other, 1e-7, 1e-12, equal_nan=True)][:1]:
+                    name = self.model.graph.cells.label(at)
+                    cause = f"The conditional of {name} cannot depend on {name} itself through a sum or an index."
+                    raise InputError(cause, guess.place, self.model.name)
 
     @cached_property
     def _trials(self) -> Trials:
@@ -98,8 +103,14 @@ class TypedTarget(Target):
         states = self._trials.states
         return linear_form(self.typed, states) if states.size else None
 
-    @cached_property
+    @property
     def compatibility(self) -> Compatibility:
+        """Worked out when it is first wanted, which several threads may do at once."""
+        with self._deciding:
+            return self._compatibility
+
+    @cached_property
+    def _compatibility(self) -> Compatibility:
         trials, listed = self._trials, listed_states(self.typed, self.values)
         if found := (None if listed else trials.ruled_out()) or trials.rectangle():
             return found
