@@ -43,7 +43,7 @@ def draw_witness(sketch: Sketch, witness: Witness, pair: Array) -> None:
         sketch.pixel_line(np.array([start, end]), pen(c.bad, 1.8))
         if length > 20:
             sketch.pixel_line(middle + np.array([barb - 4 * along, 4 * along, -barb - 4 * along]), pen(c.bad, 1.8))
-        if np.ptp(pixels, axis=0).min() > _ROOM_FOR_RATIOS:
+        if len(points) == 4 and np.ptp(pixels, axis=0).min() > _ROOM_FOR_RATIOS:
             metrics, (right, below) = sketch.painter.fontMetrics(), middle > pixels.mean(axis=0)
             if along[0]:
                 x, y = middle + np.array([-metrics.horizontalAdvance(words) / 2, metrics.ascent() + 6 if below else -9])
@@ -88,6 +88,7 @@ class OrderPlots(Canvas):
         self.orders: Orders | None = None
         self.outlines: list[Array] = []
         self._dots: list[Array] = []
+        self._refused: tuple[Witness, Array] | None = None
         self._layers: list[Layer] = []
 
     def add_plots(self) -> None:
@@ -97,17 +98,26 @@ class OrderPlots(Canvas):
             self.ci.layout.setColumnPreferredWidth(k, 100)
             self._layers.append(Layer(plot, partial(self._draw, k)))
 
-    def show_orders(self, model: Model, pair: tuple[int, int], orders: Orders | None, outlines: list[Array]) -> None:
+    def show_orders(self, target: TypedTarget, pair: tuple[int, int], orders: Orders, outlines: list[Array]) -> None:
+        """Chains that never settle are shown by their traces, in powers of ten if they go far."""
+        model, witness = target.model, target.compatibility.witness
         self.orders, self.outlines = orders, outlines
+        self._refused = (witness, model.recorded[list(pair)]) if witness and not witness.moves else None
         self.legend.name(_KEY[not outlines :])
-        self._dots = (
-            [marks.jittered(x.dots, (model.variables[i] for i in pair)) for x in orders.limits] if orders else []
-        )
+        name, variables = model.names[pair[0]], [model.variables[i] for i in pair]
+        self._dots = [marks.jittered(x.dots, variables) if orders.settle else x.trace for x in orders.limits]
+        if not orders.settle and max(np.abs(dots[:, 1]).max() for dots in self._dots) > 1e6:
+            self._dots = [np.column_stack([x[:, 0], np.log10(np.abs(x[:, 1]) + 1e-300)]) for x in self._dots]
+            name = f"log₁₀ |{name}|"
+        ends = np.quantile(np.vstack(self._dots), [0.002, 0.998] if orders.settle else [0, 1], axis=0).T
+        across, (low, high) = (settled((0, 0), marks.extent(end)) for end in ends)
         for plot, layer in zip(self.clouds, self._layers, strict=True):
-            describe_pair(plot, model, pair, model.names[pair[0]])
-            if self._dots and (dots := np.vstack(self._dots)).size:
-                ends = np.quantile(dots, [0.002, 0.998], axis=0).T
-                set_range(plot, *(settled((0, 0), marks.extent(end)) for end in ends))
+            if orders.settle:
+                describe_pair(plot, model, pair, name)
+            else:
+                plot.getAxis("bottom").describe("sweep", integer=True, plain=True)
+                plot.getAxis("left").describe(name, plain=True)
+            set_range(plot, across, (low, high + (high - low) / 8))  # with room for the title
             layer.update()
 
     def _draw(self, k: int, sketch: Sketch) -> None:
@@ -117,4 +127,6 @@ class OrderPlots(Canvas):
                 sketch.dots(self._dots[k], tint(c.draws, 0.4), 3)
             if self.legend.shows("exact"):
                 marks.draw_outlines(sketch, self.outlines)
+            if self._refused:
+                draw_witness(sketch, *self._refused)
             sketch.text(8, 0, self.orders.limits[k].title, c.ink, backed=True)

@@ -92,7 +92,7 @@ class CompatibilityTab(Tab):
         self.formula.show_pieces((left, typeset(formula)) if formula else ())
         self.formula.setVisible(bool(formula))
         self.working.setText("\n".join(witness.lines[:9]) if witness else "")
-        self.proof.setVisible(drawn := witness is not None and len(witness.nodes) == 2)
+        self.proof.setVisible(drawn := bool(witness and witness.moves and len(witness.nodes) == 2))
         if witness and drawn:
             self.proof.show_witness(target.model, witness)
         self.subheading.setText(_ADRIFT if found.compatible is False and not witness else _ORDERS[found.compatible])
@@ -102,14 +102,13 @@ class CompatibilityTab(Tab):
 
     def _show_orders(self, result: _Result) -> None:
         target, pair, orders, outlines = result
-        if self.isVisible():
-            self.plots.show_orders(target.model, pair, orders, outlines)
+        self.plots.show_orders(target, pair, orders, outlines)
         for labels, texts in zip(self.cells, orders.rows, strict=True):
             for label, text in zip(labels, texts, strict=True):
                 label.setText(text)
         self._table.setEnabled(True)
-        self._table.setVisible(settles := any(limit.found is not None for limit in orders.limits))
-        self.note.say(orders.note if settles else "There are no means or sds for them to settle on.", "faint")
+        self._table.setVisible(orders.settle)
+        self.note.say(orders.note, "faint")
 
     def _show_error(self, error: InputError) -> None:
         self.plots.orders = None
@@ -119,6 +118,6 @@ class CompatibilityTab(Tab):
 
 
 def _compare(target: TypedTarget, exact: Exact, pair: tuple[int, int], seed: int, progress: Progress) -> _Result:
-    pair = pair if pair[0] != pair[1] else telling_pair(target)
+    pair = telling_pair(target) if pair in ((0, 1), pair[::-1]) else pair  # unless the user has chosen two
     outlines = exact.outlines(*pair) if pair[0] != pair[1] else []
     return target, pair, compare_orders(target, pair, seed, progress), outlines

@@ -14,10 +14,11 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.model.model import Model
 from gibbs_core.summarise.blanket import Blanket, blanket_of, unknowns_of
 from gibbs_core.summarise.diagram import Diagram, diagram_of
+from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_gui.plots.graph import GraphPlot
 from gibbs_gui.state.context import Context
-from gibbs_gui.state.setup import Frame
+from gibbs_gui.state.setup import Frame, Setup
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.choice import NameChoice
@@ -66,6 +67,10 @@ class GraphTab(Tab):
         self.node.chosen.connect(self._choose_name)
         self.player.framed.connect(self._show_frame)
         self.session.homework.changed.connect(self._follow_homework)
+
+    def suits(self, setup: Setup) -> bool:
+        """Conditionals alone have no factors of their own."""
+        return not isinstance(setup.prepared.target, TypedTarget)
 
     def take_focus(self) -> None:
         self.plot.setFocus()

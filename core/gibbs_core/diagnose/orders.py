@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -31,11 +32,12 @@ _MOST_NORMALS, _MOST_STATES, _MOST_POWERS = 12, 4096, 1000
 class Limit:
     """Of one order. `found`, its `errors` and `exact` each have a pair's means, their sds and their correlation.
 
-    There are none if the chain does not settle. `dots` are some of its draws.
+    There are none if the chain does not settle. `dots` are some draws, and `trace` is the first variable by sweep.
     """
 
     title: str
     dots: Array
+    trace: Array
     found: Array | None = None
     errors: Array | None = None
     exact: Array | None = None
@@ -57,6 +59,10 @@ class Orders:
     sweeps: int
 
     @property
+    def settle(self) -> bool:
+        return any(limit.found is not None for limit in self.limits)
+
+    @property
     def statistics(self) -> list[str]:
         return [*(f"{what} of {name}" for what in ("mean", "sd") for name in self.names), "correlation"]
 
@@ -71,6 +77,8 @@ class Orders:
 
     @property
     def note(self) -> str:
+        if not self.settle:
+            return "The chains wander, and there are no means or sds for them to settle on."
         exact = " In brackets is that order's exact limit." if any(x.exact is not None for x in self.limits) else ""
         return f"Each order ran for {self.sweeps:,} sweeps, and ± gives the Monte Carlo error.{exact}"
 
@@ -104,12 +112,14 @@ def compare_orders(target: TypedTarget, pair: tuple[int, int], seed: int, progre
             sweeps, sweeps // 10, chains=1, seed=seed + len(limits), scheme="random" if turns is None else "systematic"
         )
         run = Run(own, Sampler.of(own, settings.scheme, progress), settings)
-        try:
-            draws = run.finish(progress).kept()[[0, -1], 0]
-        except InputError:
-            limits.append(Limit(title, np.zeros((0, 2))))
+        with suppress(InputError):  # the chain may leave the range of numbers
+            run.finish(progress)
+        path, draws = run.values[0, 0, : run.sweeps + 1], run.kept()[[0, -1], 0]
+        trace = np.column_stack([np.arange(len(path)), path])[:: 1 + len(path) // _DOTS]
+        limit = Limit(title, draws[:, :: max(1, sweeps // _DOTS)].T, trace)
+        if run.failure:
+            limits.append(limit)
             continue
-        limit = Limit(title, draws[:, :: max(1, sweeps // _DOTS)].T)
         exact = _exact(target, turns, graph.unknowns.searchsorted(addresses))
         mixed = all(f.frozen or (f.ess_bulk or 0) > _LEAST_ESS for f in figures_of_each(draws[:, None]))
         if not improper and (mixed or exact is not None or target.compatibility.compatible):

@@ -9,7 +9,7 @@ factors such as x, 1/x and log x, the terms that hold it are simply dropped, whi
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -41,13 +41,14 @@ from gibbs_core.algebra.logs import expand_logs, exponentiate, log_size, logisti
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError, Place
 from gibbs_core.model.cells import UNKNOWN
+from gibbs_core.model.guesses import KERNEL
 from gibbs_core.model.inline import folded
 from gibbs_core.model.undirected import statement_for
 from gibbs_core.model.variables import Declared, Domain
 from gibbs_core.read.arrays import Arrays, Fold
 from gibbs_core.read.guesses import Typed
 
-_SHORT, _LONG = 3, 300  # terms of a sum that is always written out, and of one that is if it must be
+_SHORT, _LONG = 3, 100  # terms of a sum that is always written out, and of one that is if it must be
 _MOST_TERMS, _FEW_ALIKE = 3000, 8
 _PUBLIC = {
     "_log_add": lambda a, b: call("log", call("exp", a) + call("exp", b)),
@@ -120,6 +121,8 @@ class _Brook:
 
     def _written(self, typed: Typed) -> Expr:
         last = self.rank[typed.guess.addresses].max()
+        if KERNEL not in typed.arguments and any(typed.own.value in e.names for e in typed.named.values()):
+            typed = replace(typed, arguments={key: self._without(typed.own, e) for key, e in typed.named.items()})
         for longest in (_SHORT, _LONG):
             e = plain(self.arrays.unrolled(typed.kernel, longest))
             if any(node.op == "pick" for node in walk(e)):
@@ -127,6 +130,12 @@ class _Brook:
             if (self.rank[self._summed(e)] > last).all():
                 return e
         raise _TooLong
+
+    def _without(self, own: Expr, e: Expr) -> Expr:
+        """In sum(x) - x[i], the element cancels only as a number. So it is made 0 wherever it stands."""
+        arrays, e = self.arrays, plain(self.arrays.unrolled(e, _LONG))
+        mine = arrays.leaves[own.value].table
+        return substitute(e, {s: s * arrays.numbers(arrays.leaves[s.value].table != mine) for s in self._unknowns(e)})
 
     def _varies(self, e: Expr) -> bool:
         return bool(self._unknowns(e))

@@ -53,11 +53,14 @@ class Typed:
     arguments: Mapping[str, Expr]
 
     @property
+    def named(self) -> dict[str, Expr]:
+        return {key: e for key, e in self.arguments.items() if key not in (OWN, WITHIN)}
+
+    @property
     def kernel(self) -> Expr:
         if KERNEL in self.arguments:
             return self.arguments[KERNEL]
-        named = {key: e for key, e in self.arguments.items() if key not in (OWN, WITHIN)}
-        return kernel_of(self.own, spelled(self.guess.family, named))[0]
+        return kernel_of(self.own, spelled(self.guess.family, self.named))[0]
 
 
 def parts_of(passage: Passage) -> Parts:
@@ -154,7 +157,8 @@ def _wording(passage: Passage, parts: Parts) -> Wording:
             return (
                 build(*map(shown, rest)) if build and arity == len(rest) else Expr(str(name), tuple(map(shown, rest)))
             )
-        return symbol(passage.text_of(tree).replace(" ", "") if tree.data == "element" else passage.text_of(tree))
+        text = passage.text_of(tree).replace(" ", "") if tree.data == "element" else passage.text_of(tree)
+        return symbol(re.sub(r"(?<=[\[,])(?=[\],])", "·", re.sub("%%?", " mod ", text)))
 
     node = parts.name + (passage.text_of(parts.indices).replace(" ", "") if parts.indices else "")
     right = re.split("[~∝]", passage.text[: parts.ranges.meta.start_pos if parts.ranges else None], maxsplit=1)[1]

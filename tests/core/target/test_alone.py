@@ -235,6 +235,12 @@ def test_the_exact_answer_and_the_draws_are_those_of_the_joint(text, mean, sd):
         assert_mean(sample(target).kept()[0], mean)
 
 
+def test_an_element_may_cancel_out_of_a_sum():
+    target = alone("var x[1..12]\nguess x[i] ~ normal(mean = 0.05*(sum(x) - x[i]), sd = 1)")
+    assert target.has_joint
+    assert solve(target).marginal(0).sd == pytest.approx(np.linalg.inv(1.05 * np.eye(12) - 0.05)[0, 0] ** 0.5)
+
+
 def test_the_exponential_pair_follows_its_slider():
     target = open_target(open_source("exponential-pair")).at({"B": 2.0})
     moments = [integrate.quad(lambda x, k=k: x ** (k - 1) * -np.expm1(-2 * x), 0, 2)[0] for k in range(3)]

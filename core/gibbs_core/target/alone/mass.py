@@ -29,7 +29,7 @@ _SWEEPS, _MOST_QUADRATURES = 30, 600
 @dataclass(frozen=True)
 class Linear:
     """Node i is normal, with this `variance`, and a mean of `constant[i]` plus `slopes[k]` × node `columns[k]` for
-    each k in which `rows[k]` is i. Nodes are counted among the unknowns.
+    each k in which `rows[k]` is i. Nodes are counted among the unknowns. The second half of the pairs mirror the first.
     """
 
     constant: Array
@@ -37,6 +37,13 @@ class Linear:
     rows: Array
     columns: Array
     slopes: Array
+
+    @property
+    def least_symmetric(self) -> Array:
+        """The pair, if there is any, that comes furthest from a/v = b/w."""
+        first, second = np.split(self.slopes / self.variance[self.rows], 2)
+        gaps = np.abs(first - second) * np.sqrt(self.variance[self.rows] * self.variance[self.columns])[: len(first)]
+        return np.array([self.rows, self.columns])[:, np.argsort(-gaps, kind="stable")[:1]]
 
     @property
     def matrix(self) -> Array:
@@ -50,14 +57,18 @@ def linear_form(typed: Typed, states: Array) -> Linear | None:
     if not all(map(_is_normal, typed.groups)):
         return None
     nodes, pairs = typed.graph.unknowns, typed.links[:, typed.links[0] != typed.links[1]]
-    if typed.reads_stored and pairs.size * len(states) > 2e8:
+    if typed.reads_stored and len(nodes) * typed.work > 3e7:
         return None
     means, variances = (typed.mapped(partial(_argument, k), *typed.everywhere(states)) for k in (0, 1))
     means, variances = means.reshape(len(nodes), -1), variances.reshape(len(nodes), -1)
     own, other = np.hstack([pairs, pairs[::-1]])
     step = 2.0 ** np.ceil(np.log2(1 + np.abs(means).max() + np.abs(states[nodes]).max()))
-    moved = typed.mapped(partial(_argument, 0), own, states, 0 * own, [(other, states[other, 0] + step)])
     rows, columns = np.searchsorted(nodes, own), np.searchsorted(nodes, other)
+    if typed.reads_stored:
+        shifted = typed.changed(states, 0 * nodes, [(nodes, states[nodes, 0] + step)])
+        moved = typed.mapped(partial(_argument, 0), own, shifted, columns)
+    else:
+        moved = typed.mapped(partial(_argument, 0), own, states, 0 * own, [(other, states[other, 0] + step)])
     slopes, constants = (moved - means[rows, 0]) / step, means.copy()
     np.subtract.at(constants, rows, slopes[:, None] * states[other])
     if np.ptp(constants, axis=1).max() > 1e-11 * step or (np.ptp(variances, axis=1) > 1e-12 * variances[:, 0]).any():

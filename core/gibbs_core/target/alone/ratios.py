@@ -18,7 +18,7 @@ from gibbs_core.target.alone.wander import drawn, rounded
 
 _TESTS = (*COMPARISONS, "max", "min", "abs")
 _TRIALS, _FEWEST, _REFINEMENTS = 3000, 40, 4
-_MOST_WORK = 1e7  # cells copied for one set of trials
+_MOST_WORK = 3e6  # of copying states, for one set of trials
 _ROUND = np.array([0, 1, 0, 1, 0, 1, 2, -1, 0.5, 0.5, 0.25, 0.75, 3])
 _BESIDE = np.array([0, 1e-7, -1e-7, 1e-3, -1e-3, 0.05, -0.05, 0.5, -0.5, 1, -1])
 
@@ -29,7 +29,7 @@ class Trials:
     def __init__(self, typed: Typed, values: Values, typical: Array) -> None:
         self.typed, self.values, self.typical, self.zeros = typed, values, typical, False
         self.graph, self.rng = typed.graph, np.random.default_rng(0)
-        self.most = max(_FEWEST, int(_MOST_WORK / len(typical)))
+        self.most = max(_FEWEST, int(_MOST_WORK / typed.work))
         self.pairs = typed.links[:, typed.links[0] != typed.links[1]]
         nodes, early = self.graph.unknowns, typical[:, : max(2, typical.shape[1] // 2)]
         self.spread = np.ones(len(typical))
@@ -74,11 +74,11 @@ class Trials:
             x[mine] = np.where(domain.holds(part, self.values), part, spare)
         return np.asarray(x + 0.0)
 
-    def _picked(self, states: Array) -> tuple[Array, Array, Array]:
+    def _picked(self, states: Array, pairs: Array) -> tuple[Array, Array, Array]:
         """Pairs of nodes, either way round, and a state for each. Every pair comes up, unless they are too many."""
-        count = int(np.clip(12 * (pairs := self.pairs.shape[1]), _TRIALS, max(10 * _TRIALS, min(pairs, 300_000))))
+        count = int(np.clip(12 * pairs.shape[1], _TRIALS, max(10 * _TRIALS, min(pairs.shape[1], 300_000))))
         count = min(count, self.most) if self.typed.reads_stored else count
-        first, second = self.pairs[:, np.resize(self.rng.permutation(self.pairs.shape[1]), count)]
+        first, second = pairs[:, np.resize(self.rng.permutation(pairs.shape[1]), count)]
         swap = self.rng.random(count) < 0.5
         return (
             np.where(swap, second, first),
@@ -91,7 +91,7 @@ class Trials:
         typed, states = self.typed, self.states if self.states.size else self.typical
         if not self.pairs.size:
             return None
-        first, second, which = (part[: 10 * _TRIALS] for part in self._picked(states))
+        first, second, which = (part[: 10 * _TRIALS] for part in self._picked(states, self.pairs))
         draws = typed.mapped(lambda group, values: drawn(group, values, self.rng), first, states, which)
         draws = rounded(draws, np.maximum(self.spread[first] / 10, self.graph.ranges.integer[first]).clip(max=1))
         for x in (self._values(first, states, which), draws):
@@ -108,12 +108,12 @@ class Trials:
     def _length(self, states: Array) -> Array:
         return np.asarray(_digits(states[self.graph.unknowns[:200]]).mean(axis=0))
 
-    def rectangle(self) -> Compatibility | None:
+    def rectangle(self, pairs: Array) -> Compatibility | None:
         """One round which the ratios do not multiply to 1. Its sides are then moved, to make it plainer."""
         states, rng = self.states, self.rng
-        if not (self.pairs.size and states.size):
+        if not (pairs.size and states.size):
             return None
-        *pair, which = self._picked(states)
+        *pair, which = self._picked(states, pairs)
         own = np.repeat(np.sort(pair, axis=0), 2, axis=0)
         sides = np.array([self._values(at, states, which) for at in own])
         sides[::2] = np.where(rng.random((2, len(which))) < 0.4, states[own[::2], which], sides[::2])
@@ -162,7 +162,7 @@ class Trials:
         move = [(own, self._values(own, states, which))]
         before, after = (typed.logs(own, states, which, changes) for changes in ([], move))
         (old, size), new = log_joint(typed, states), np.zeros((2, count))
-        for batch in batches(count, len(states)):
+        for batch in batches(count, typed.work):
             new[:, batch] = log_joint(typed, typed.changed(states, which[batch], [(own[batch], move[0][1][batch])]))
         gap = np.abs(new[0] - old[which] - after.log + before.log)
         tolerance = 1e-8 + before.slack + after.slack + 1e-12 * (size[which] + new[1])

@@ -27,7 +27,7 @@ from gibbs_core.target.alone.wander import colours, rounded, scattered, swept
 from gibbs_core.target.guessing import Guessing
 from gibbs_core.target.target import Target
 
-_MOST_WALKERS, _FEWEST_WALKERS, _MOST_CELLS = 48, 4, 50_000
+_MOST_WALKERS, _FEWEST_WALKERS, _MOST_CELLS = 48, 4, 100_000
 _EARLY, _LATER = 2, 10  # sweeps. Starts come early, before a chain with no joint has gone far
 _TRIED = "It fits them at every state that was tried, and its integral is finite."
 
@@ -58,7 +58,7 @@ class TypedTarget(Target):
             low, high = variable.domain.ends(values)
             if not (low <= high if variable.domain.integer else low < high):
                 raise self.error(f"The range of {variable.name} is empty", variable.place)
-        count = int(np.clip(_MOST_CELLS // len(graph.unknowns), _FEWEST_WALKERS, _MOST_WALKERS))
+        count = int(np.clip(_MOST_CELLS // typed.work, _FEWEST_WALKERS, _MOST_WALKERS))
         self._early = swept(typed, self._stages, scattered(typed, values, count, rng), _EARLY, rng)
         self._starts = self._usable(self._early)
         for local in (Local(graph, nodes, 0) for nodes in self.nodes):
@@ -112,7 +112,8 @@ class TypedTarget(Target):
     @cached_property
     def _compatibility(self) -> Compatibility:
         trials, listed = self._trials, listed_states(self.typed, self.values)
-        if found := (None if listed else trials.ruled_out()) or trials.rectangle():
+        pairs = self.model.graph.unknowns[self.linear.least_symmetric] if self.linear else trials.pairs
+        if found := (None if listed else trials.ruled_out()) or trials.rectangle(pairs):
             return found
         if listed:
             found = by_listing(self.typed, *listed)

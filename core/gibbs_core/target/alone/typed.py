@@ -19,7 +19,7 @@ from gibbs_core.model.batches import batches
 from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.guesses import OWN
-from gibbs_core.model.plates import STATE
+from gibbs_core.model.plates import STATE, Operation
 
 _JITTER = 1e-13  # far above rounding, so that its effect bounds rounding's
 _NOISES = tuple(symbol(f" noise {k}") for k in range(3))
@@ -96,6 +96,8 @@ class Typed:
     def __init__(self, graph: Graph, stated: Sequence[Stated]) -> None:
         self.graph, self.groups = graph, [Group.of(own) for own in stated]
         self.schedule = graph.schedule(np.flatnonzero(graph.live))
+        summed = sum(len(unit.inputs) for unit, _ in self.schedule if isinstance(unit, Operation))
+        self.work = graph.cells.size + summed  # in bringing one state up to date
         self.group_of, self.row_of = np.full(graph.cells.size, -1), np.zeros(graph.cells.size, np.int64)
         for k, group in enumerate(self.groups):
             self.group_of[group.addresses], self.row_of[group.addresses] = k, np.arange(len(group.addresses))
@@ -162,7 +164,7 @@ class Typed:
     ) -> Iterator[tuple[Group, Array, dict[str, Any]]]:
         """Each group among the nodes `own`, their positions there, and their values."""
         copied = bool(changes) and self.reads_stored
-        for batch in batches(len(own), len(states) if copied else 8):
+        for batch in batches(len(own), self.work if copied else 8):
             part = np.arange(len(own))[batch]
             base, columns = states, which[part]
             if copied:
