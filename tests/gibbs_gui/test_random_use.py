@@ -221,6 +221,9 @@ class User:
         self.app.settle()
         frame, tab = self.player.frame, self.window.tabs.plot
         shown = (tab.table if frame.snapshot.levels else tab.joint).frame
+        if frame.setup.prepared.has_lattice and tab.show_data.isChecked():  # its picture takes their place
+            self.app.until(lambda: self.player.frame.picture and tab.picture.picture is self.player.frame.picture)
+            shown = frame = self.player.frame
         assert shown is frame and frame.setup == self.session.setup and frame.snapshot.view.pair == self.session.pair
         assert frame.draws.target.parameters == self.session.setup.parameters
         fresh = Run(frame.draws.target, frame.draws.sampler, frame.setup.settings)
