@@ -39,7 +39,7 @@ def parse(argv: Sequence[str]) -> Namespace:
             epilog=_COMMANDS,
             formatter_class=RawDescriptionHelpFormatter,
         )
-        parser.add_argument("model", nargs="?", metavar="MODEL", help=_MODEL)
+        parser.add_argument("model", nargs="?", metavar="MODEL", help=f"a lesson (.lesson), {_MODEL}")
     elif command == "r":
         parser = ArgumentParser("gibbs-gui r", description='Print a function for R: source(pipe("gibbs-gui r"))')
         parser.add_argument("--serve", metavar="FOLDER", help=SUPPRESS)  # how that function calls back

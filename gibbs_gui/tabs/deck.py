@@ -136,13 +136,13 @@ class Deck(QTabWidget, ViewPart):
         if not self.tabBar().hasFocus():
             self.take_focus()
 
-    def _show_first(self, source: Source, name_or_path: str) -> None:
+    def _show_first(self, _: Source, name_or_path: str) -> None:
         """The editor stays up while someone looks through the gallery for a model to start from."""
-        own = NetworkTab.key if source.kind == "network" else self.plot.key
-        wanted = gallery()[name_or_path].tab.lower() if name_or_path in gallery() else own
+        wanted = gallery()[name_or_path].tab.lower() if name_or_path in gallery() else self.plot.key
+        self._awaited = ""
         if wanted != self.plot.key or self.current is not self.editor:
             self.show_tab(wanted)
-        self._awaited = "" if wanted == self.plot.key or self.current.key == wanted else wanted
+            self._awaited = NetworkTab.key if wanted == self.plot.key else "" if self.current.key == wanted else wanted
 
     def _show_mistake(self, error: InputError) -> None:
         saved = self.editor.saved
