@@ -15,6 +15,7 @@ from gibbs_gui.state.context import Context
 from gibbs_gui.state.view import ViewPart
 from gibbs_gui.tabs.checks import ChecksTab
 from gibbs_gui.tabs.compare import CompareTab
+from gibbs_gui.tabs.compatibility import CompatibilityTab
 from gibbs_gui.tabs.crowd import CrowdTab
 from gibbs_gui.tabs.derivation import DerivationTab
 from gibbs_gui.tabs.diagnostics import DiagnosticsTab
@@ -39,7 +40,7 @@ TABS: tuple[tuple[str, str, tuple[type[Tab], ...]], ...] = (
     ("Posterior", "What is the answer?", (PosteriorTab, IntervalsTab, SummaryTab)),
     ("Data", "Does the model fit?", (PictureTab, ValuesTab, ChecksTab, FitsTab, PredictTab)),
     ("Convergence", "Can I trust it?", (DiagnosticsTab, CrowdTab, CompareTab, TransitionsTab)),
-    ("Model", "What is the model?", (ModelTab, GraphTab, DerivationTab)),
+    ("Model", "What is the model?", (ModelTab, GraphTab, DerivationTab, CompatibilityTab)),
 )
 
 T = TypeVar("T", bound=Tab)

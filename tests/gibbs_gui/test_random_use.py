@@ -22,7 +22,8 @@ from gibbs_gui.state.player import FLAT_OUT
 
 ACTIONS = int(os.environ.get("GIBBS_RANDOM_ACTIONS", 150))
 SEED = int(os.environ.get("GIBBS_RANDOM_SEED", 1))
-MODELS = list(gallery()) if ACTIONS > 500 else ["bivariate-normal", "vaccines", "three-variables", "pumps", "mixture"]
+_FEW = ["bivariate-normal", "vaccines", "three-variables", "pumps", "mixture", "normal-pair"]
+MODELS = list(gallery()) if ACTIONS > 500 else _FEW
 
 
 class User:
