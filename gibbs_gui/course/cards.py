@@ -14,8 +14,8 @@ from gibbs_gui.widgets.labels import Card, Label, button, clear, column, describ
 from gibbs_gui.widgets.terms import TermLabel
 
 PURPOSE = (
-    "Some distributions are too hard to work out. Gibbs sampling draws from one instead, a variable at a time, "
-    "and the draws give the answers."
+    "Some distributions are too hard to work out. Gibbs sampling draws from them, one variable at a time, "
+    "and averages the draws to get answers."
 )
 
 

@@ -160,9 +160,7 @@ class Lessons(QObject):
         elif not self.ticked:
             self.welcome.say(done or "What is this for?", PURPOSE, "Start the course")
         elif title:
-            text = (
-                f"You have finished {len(self.ticked)} of {len(course())}. Next is {numbered(title, course()[title])}"
-            )
+            text = f"You have finished {len(self.ticked)} of {len(course())}. Next: {title}"
             self.welcome.say(done or "The course", text, "Next lesson")
         else:
             self.welcome.say("✓ The course", "You have finished every lesson. File > New starts your own model.", "")

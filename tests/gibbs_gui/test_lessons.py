@@ -225,7 +225,7 @@ def test_what_is_remembered(qapp, tmp_path):
         window = MainWindow(tmp_path)
         lessons = window.lessons
         assert [title for title, entry in lessons.entries.items() if "✓" in entry.text()] == ["Why sample?"]
-        assert "2. One draw" in lessons.welcome.text.text() and lessons.welcome.isHidden() == bool(launch)
+        assert "Next: One draw" in lessons.welcome.text.text() and lessons.welcome.isHidden() == bool(launch)
         (lessons.shown.trigger if launch else lessons.welcome.put_away.click)()
         assert lessons.welcome.isHidden() != bool(launch)
         assert window.close()
