@@ -80,6 +80,20 @@ def test_the_manual_opens_at_the_view_and_can_be_searched(app):
 def test_the_syntax_sheet_is_true():
     density = next(section.text for section in manual.sections("syntax.md") if section.heading == "Density")
     examples = re.findall(r"^\| `(.+?)` \|", density.split("| Family")[0], re.M)
+    alone = [text.replace("\\", "") for text in examples if "|" in text]
+    for text in alone:
+        assert (
+            Source(
+                "sheet",
+                "density",
+                f"var x in (0, 1)\nvar p in (0, 1)\n{text}\np | x ~ beta(a = 1, b = 1)".replace(
+                    "normal(", "truncated normal("
+                ),
+            )
+            .read()
+            .guesses
+        )
+    examples = [text for text in examples if "|" not in text]
     statements = [text for text in examples if re.match(r"(var|param|data|let|guess) ", text)]
     factors = [text.removeprefix("density = ") for text in examples if text not in statements]
     model = Source("sheet", "density", "\n".join([*statements, "density = " + " * ".join(factors)])).read()
