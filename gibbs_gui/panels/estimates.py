@@ -171,6 +171,7 @@ class EstimatesPanel(Card):
             f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
         )
         model = frame.setup.model
+        caption += ", given the evidence" if model.evidence else ""
         named: list[tuple[str, Row]] = [*pair_rows(model, s)]
         for i, share in dict(zip(s.view.pair, s.moments.undefined, strict=True)).items():
             named += [(model.names[i], f"{model.names[i]} is {_undefined(share)}")] if share else []

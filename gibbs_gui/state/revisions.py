@@ -83,7 +83,8 @@ class Revisions(QObject):
             self._clear("This model has given way to the one under Model, which cannot run yet.")
             return
         self._before = self._before if self.busy else self._source.text
-        source = replace(self._source.observing(list(self._evidence.items())), text=self._text or self._source.text)
+        seen = tuple(sorted(pair for pair in (dict(self._source.evidence) | self._evidence).items() if pair[1]))
+        source = replace(self._source, text=self._text or self._source.text, evidence=seen)
         self.task.start(partial(_with_rows, source, dict(self._rows)))
 
     def _send(self, source: Source) -> None:

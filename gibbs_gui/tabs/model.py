@@ -214,7 +214,8 @@ class ModelTab(Tab):
             self.session.use(draft, guessed)
 
     def _is_unapplied(self) -> bool:
-        return bool(self._running and (draft := self.draft) and draft.text != self._running.text)
+        """By its words, since the editor changes some kinds of space."""
+        return bool(self._running and (draft := self.draft) and draft.text.split() != self._running.text.split())
 
     def _follow_cards(self) -> None:
         """The draft takes on the evidence and the tables that are changed in the network view."""

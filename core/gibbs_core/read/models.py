@@ -93,6 +93,8 @@ class Source:
         if evidence and self.kind not in LABELLED:
             raise InputError(f"Only a network or a table takes evidence. Give {self.name} its observations as data.")
         named = {name for name, _ in evidence}
+        if blank := [name for name, state in evidence if not state and name not in dict(self.evidence)]:
+            raise InputError(f"Give a state for {blank[0]}. It is not observed, so it cannot be released.")
         kept = (pair for pair in self.evidence if pair[0] not in named)
         return replace(self, evidence=tuple(sorted({*kept, *(pair for pair in evidence if pair[1])})))
 

@@ -101,7 +101,7 @@ def _of_network(target: Target, addresses: Array) -> Page:
 def _of_table(target: Target, addresses: Array) -> Page:
     local = target.local(int(addresses[0]))
     assert local is not None
-    line, others = table_line(local), local.blanket_labels
+    line, others = table_line(local), [name for name in local.graph.cells.arrays if name != local.name]
     joint = replace(line, note="Start from the joint.", text="the table", relation="=", pieces=(r"\text{the table}",))
     formula = f"Categorical(the table's cells at the current {listing(others)}, rescaled)"
     joint = replace(joint, left=line.pieces[0].removeprefix(r"\frac{").partition(")}{")[0] + ")")

@@ -123,6 +123,8 @@ def test_evidence_is_added_to_replaced_and_released():
     assert source.observing([("Mood", "fair"), ("Storm", "")]).evidence == (("Mood", "fair"),)
     renamed = Source("net", "network", GATE.replace("bad", "grim"), evidence=source.evidence)
     assert renamed.without_stale_evidence().evidence == (("Storm", "no"),)
+    with pytest.raises(InputError, match="Give a state for Late"):
+        source.observing([("Late", "")])
     with pytest.raises(InputError, match="Only a network or a table"):
         open_source("pumps").observing([("alpha", "1")])
 
