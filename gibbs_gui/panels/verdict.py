@@ -27,6 +27,8 @@ class VerdictPanel(Card):
         self.stop.clicked.connect(self._stop)
         buttons = row(self.remedy, self.until, self.bar, self.stop)
         self.setLayout(column(self.heading, self.text, buttons, margin=10, spacing=4))
+        self._awaited = ""  # the scheme that the verdict advised, to be run once it is in force
+        analyst.player.session.changed.connect(self._run_awaited)
         self.converger.changed.connect(self._refresh)
         analyst.updated.connect(self._refresh)
         analyst.player.state_changed.connect(self._refresh)
@@ -82,6 +84,15 @@ class VerdictPanel(Card):
 
     def _act(self) -> None:
         if analysis := self.analyst.analysis:
-            player = self.analyst.player
-            player.session.set_settings(**analysis.report.verdict.lead.changes)
-            player.run_to_end()
+            player, changes = self.analyst.player, analysis.report.verdict.lead.changes
+            if "scheme" in changes:  # it must be compiled first
+                self._awaited = changes["scheme"]
+                player.session.set_scheme(self._awaited)
+            else:
+                player.session.set_settings(**changes)
+                player.run_to_end()
+
+    def _run_awaited(self) -> None:
+        awaited, self._awaited, setup = self._awaited, "", self.analyst.player.session.setup
+        if setup and setup.settings.scheme == awaited:
+            self.analyst.player.run_to_end()

@@ -159,8 +159,6 @@ class Session(QObject):
             return
         if records_too_much(self.setup.model, settings):
             self._recompile(self.setup, settings, "Recording less, to fit in memory,")
-        elif settings.scheme != self.setup.settings.scheme:
-            self._recompile(self.setup, settings, "Changing the scheme")
         else:
             self._adjust(replace(self.setup, settings=settings))
 

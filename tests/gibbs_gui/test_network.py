@@ -9,7 +9,7 @@ import gibbs_gui as gibbs
 from gibbs_gui.cli import main
 from gibbs_gui.export.picture import plots_in
 from gibbs_gui.theme import colours
-from tests.networks import Generated
+from tests.networks import GATE, Generated
 
 WET = {"Sprinkler": "yes", "WetGrass": "yes"}
 
@@ -97,6 +97,17 @@ def test_editing_a_table_rewrites_the_text(app, tmp_path):
     assert "not applied" in tab.status.text()
     app.window.opener.apply()
     assert shown(app, tab)["Last"].observed is None
+
+    editor.editor.setPlainText(GATE)
+    app.window.opener.apply()
+    app.settle()
+    app.session.set_scheme("systematic")
+    app.settle()
+    app.finish()
+    assert "has zeros" in app.analysis().report.verdict.text
+    app.window.workspace.verdict.remedy.click()
+    assert app.settle().count == 4000
+    assert app.analysis().report.verdict.ok
 
 
 def test_evidence_on_the_command_line_and_in_python(tmp_path, capsys):

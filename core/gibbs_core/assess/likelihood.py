@@ -98,7 +98,7 @@ def _nothing_observed(observations: Observations) -> str:
     if observations.constraints.size:
         return "This model's data only confine its unknowns, so they have no likelihood of their own."
     if observations.graph.directed:
-        return "Nothing is observed in this model, so it has no likelihood."
+        return observations.excuse or "Nothing is observed in this model, so it has no likelihood."
     return "This model gives no distribution to any data, as normal(y, mean = m, sd = s) does, so it has no likelihood."
 
 

@@ -91,6 +91,12 @@ class Observations:
         single = (graph.kind[self.addresses] == CONSTANT) & self.are(Kind.DATUM, Kind.CENSORED)
         self.values = np.where(single, graph.cells.value[self.addresses], np.nan)
 
+    @property
+    def excuse(self) -> str:
+        """Why there are none though something is observed, if it is."""
+        has_evidence = self.graph.tables and self.graph.observed.any()
+        return "A network's evidence is not judged as data are." if has_evidence else ""
+
     def scored(self, unit: Array | None) -> Observations:
         """Without the arrays whose `unit` is -1."""
         given = [] if unit is None else [self.array_names[k] for k in np.unique(self.array[unit < 0])]

@@ -136,7 +136,7 @@ def prior_sensitivity(kept: KeptStates, progress: Progress = unwatched) -> Sensi
     """Raises InputError, with the reason, where there is none."""
     observations = Observations(kept.target.model.graph)
     if not observations.size:
-        raise InputError("Nothing is observed, so the posterior is the prior.")
+        raise InputError(observations.excuse or "Nothing is observed, so the posterior is the prior.")
     return sensitivities(kept, observations, progress)
 
 

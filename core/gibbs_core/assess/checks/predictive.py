@@ -124,9 +124,8 @@ class Predictive:
         self.observations = Observations(self.model.graph)
         self.replicates = Replicates(self.observations)
         if not (self.replicates.outcomes and (self.observations.size or not kept)):
-            raise InputError(
-                " ".join(self.replicates.lacks.values()) or "Nothing is observed, so there is nothing to check."
-            )
+            lack = self.observations.excuse or " ".join(self.replicates.lacks.values())
+            raise InputError(lack or "Nothing is observed, so there is nothing to check.")
 
     def tallies(self, progress: Progress = unwatched) -> dict[str, Tally]:
         count, pieces = self._pieces(_UNASKED, NOWHERE, progress)
