@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 import numpy as np
+from PySide6.QtCore import QSize
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.orders import Orders
@@ -19,7 +20,7 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _KEY = (Entry("exact", "exact contours", "contour"), Entry("draws", "draws", "dot", "draws"))
-_ROOM_FOR_RATIOS = 60  # pixels along a side
+_ROOM_FOR_RATIOS = 45  # pixels along a side
 
 
 def decided(frame: Frame | None) -> TypedTarget | None:
@@ -63,6 +64,9 @@ class ProofPlot(Canvas):
         self.witness: Witness | None = None
         self._pair = np.zeros(2, int)
 
+    def sizeHint(self) -> QSize:
+        return QSize(280, 170)
+
     def add_plots(self) -> None:
         self.main = self.add_plot(0, 0, interactive=False)
         self._layer = Layer(self.main, self._draw)
@@ -90,6 +94,9 @@ class OrderPlots(Canvas):
         self._dots: list[Array] = []
         self._refused: tuple[Witness, Array] | None = None
         self._layers: list[Layer] = []
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
 
     def add_plots(self) -> None:
         self.clouds = [self.add_plot(0, k, interactive=False) for k in range(3)]

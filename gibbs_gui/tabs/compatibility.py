@@ -19,7 +19,7 @@ from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.formula import Formula
-from gibbs_gui.widgets.labels import Label, column, grid, holding, row
+from gibbs_gui.widgets.labels import Label, column, grid, holding, row, scrolling
 
 _ORDERS = {
     True: "With a joint, every order of the sweep gives the same answer",
@@ -27,6 +27,7 @@ _ORDERS = {
     None: "The answer under each order of the sweep",
 }
 _ADRIFT = "The chains never settle, in any order of the sweep"
+_LEAST_HEIGHT = 190
 _Result = tuple[TypedTarget, tuple[int, int], Orders, list[Array]]
 
 
@@ -51,11 +52,18 @@ class CompatibilityTab(Tab):
         answer = row(column(self.why, self.formula, self.working, None), self.proof, spacing=10)
         answer.setStretch(0, 5)
         answer.setStretch(1, 4)
-        self.proof.setMaximumHeight(11 * self.fontMetrics().height())
-        top = column(self.heading, answer, self.subheading, margin=10)
-        layout = column(top, self.plots, column(self._table, self.note, margin=10), spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.plots.setMinimumHeight(_LEAST_HEIGHT)
+        orders = column(
+            column(self.subheading, margin=10), self.plots, column(self._table, self.note, margin=10), spacing=0
+        )
+        orders.setStretch(1, 1)
+        self._orders = holding(orders)
+        layout = column(column(self.heading, answer, margin=10), self._orders, None, spacing=0)
+        layout.setStretch(1, 1000)
+        area = scrolling(layout)
+        for widget in filter(None, (area.viewport(), area.widget())):
+            widget.setAutoFillBackground(False)
+        self.setLayout(column(area))
         self.proof.hide()
         self.task = Task(self)
         self._subject: object = None
@@ -82,7 +90,9 @@ class CompatibilityTab(Tab):
         if self._subject != (subject := (target, pair, seed)):
             self._subject = subject
             self._show_answer(target)
-            self.task.start(partial(_compare, target, frame.exact, pair, seed), "Sweeping in each order")
+            self._orders.setVisible(several := len(target.model.variables) > 1)
+            if several:
+                self.task.start(partial(_compare, target, frame.exact, pair, seed), "Sweeping in each order")
 
     def _show_answer(self, target: TypedTarget) -> None:
         found, witness, formula = target.compatibility, target.compatibility.witness, target.formula
@@ -102,7 +112,8 @@ class CompatibilityTab(Tab):
 
     def _show_orders(self, result: _Result) -> None:
         target, pair, orders, outlines = result
-        self.plots.show_orders(target, pair, orders, outlines)
+        if self.plots.isVisible():
+            self.plots.show_orders(target, pair, orders, outlines)
         for labels, texts in zip(self.cells, orders.rows, strict=True):
             for label, text in zip(labels, texts, strict=True):
                 label.setText(text)
@@ -119,5 +130,4 @@ class CompatibilityTab(Tab):
 
 def _compare(target: TypedTarget, exact: Exact, pair: tuple[int, int], seed: int, progress: Progress) -> _Result:
     pair = telling_pair(target) if pair in ((0, 1), pair[::-1]) else pair  # unless the user has chosen two
-    outlines = exact.outlines(*pair) if pair[0] != pair[1] else []
-    return target, pair, compare_orders(target, pair, seed, progress), outlines
+    return target, pair, compare_orders(target, pair, seed, progress), exact.outlines(*pair)

@@ -13,7 +13,7 @@ def test_a_slider_takes_the_joint_away_and_saved_work_keeps_the_proof(app, tmp_p
     def correlations():
         app.settle()
         app.until(lambda: view.plots.orders and not view.task.busy)
-        return [float(label.text().replace("−", "-").split()[0]) for label in view.cells[-1][1:]]
+        return [float(label.text().replace("−", "-").split()[0]) for label in view.cells[1][1:]]
 
     assert app.open("normal-pair").truth.outlines and tabs.current is view
     assert correlations() == pytest.approx([0.7] * 3, abs=0.04)

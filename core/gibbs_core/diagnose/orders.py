@@ -68,12 +68,12 @@ class Orders:
 
     @property
     def rows(self) -> list[tuple[str, ...]]:
-        """The first has the headings."""
+        """The first has the headings. The correlation comes next, since the order may change nothing else."""
         errors = np.array([np.full(5, np.inf), *(x.errors for x in self.limits if x.errors is not None)])
         least = np.where(errors > 0, errors, np.inf).min(axis=0)
         cells = ([limit.cell(k, e if e < np.inf else 0.001) for limit in self.limits] for k, e in enumerate(least))
-        rows = ((name, *own) for name, own in zip(self.statistics, cells, strict=True))
-        return [("", *(limit.title for limit in self.limits)), *rows]
+        *rows, correlation = ((name, *own) for name, own in zip(self.statistics, cells, strict=True))
+        return [("", *(limit.title for limit in self.limits)), correlation, *rows]
 
     @property
     def note(self) -> str:
@@ -104,7 +104,7 @@ def compare_orders(target: TypedTarget, pair: tuple[int, int], seed: int, progre
         graph.unknowns.searchsorted(order),
     )
     improper = target.compatibility.compatible is False and not target.compatibility.witness
-    limits = []
+    limits = list[Limit]()
     for title, own, turns in zip(
         (*titles, "at random"), (forwards, backwards, forwards), (steps, steps[::-1], None), strict=True
     ):

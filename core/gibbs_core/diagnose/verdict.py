@@ -23,6 +23,7 @@ from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
 from gibbs_core.diagnose.table import percent
 from gibbs_core.errors import InputError, listing
 from gibbs_core.records import dataclass
+from gibbs_core.target.alone.target import TypedTarget
 
 Check = Callable[[Evidence], Finding | None]
 # A cause comes before its symptoms.
@@ -114,6 +115,8 @@ def _findings(e: Evidence) -> list[Finding]:
 
 
 def _cautions(e: Evidence) -> Iterator[str]:
+    if isinstance(e.target, TypedTarget) and not no_joint(e):
+        yield e.target.compatibility.heading
     if undefined := [f"{q.name} in {percent(f.undefined)}" for q, f in e.rows if f.undefined]:
         yield (
             f"Some draws are undefined or infinite: those of {listing(undefined, 4)} of draws. "

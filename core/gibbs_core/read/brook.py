@@ -8,7 +8,7 @@ factors such as x, 1/x and log x, the terms that hold it are simply dropped, whi
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -50,7 +50,7 @@ from gibbs_core.read.guesses import Typed
 
 _SHORT, _LONG = 3, 100  # terms of a sum that is always written out, and of one that is if it must be
 _MOST_TERMS, _FEW_ALIKE = 3000, 8
-_PUBLIC = {
+_PUBLIC: dict[str, Callable[..., Expr]] = {
     "_log_add": lambda a, b: call("log", call("exp", a) + call("exp", b)),
     "_log_sub": lambda a, b: call("log", call("abs", call("exp", a) - call("exp", b))),
     "lgamma": lambda a: call("log", call("gamma", a)),

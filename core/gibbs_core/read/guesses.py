@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,17 +64,18 @@ class Typed:
 
 
 def parts_of(passage: Passage) -> Parts:
+    parse: Callable[[str], Any] = passage.parse
     if re.search(r"∝|~\s*+proportional\s++to\b", passage.text):
-        name, indices, *_, formula, ranges = passage.parse("kernel").children
+        name, indices, *_, formula, ranges = parse("kernel").children
         return Parts(name, indices, "", (), formula, ranges, formula)
     try:
-        name, indices, *rest, ranges = passage.parse("guess").children
+        name, indices, *rest, ranges = parse("guess").children
         at = next(k for k, part in enumerate(rest) if part is not None and part.data == "family")
         words = rest[at].children
         return Parts(name, indices, " ".join(words), list(filter(None, rest[at + 1 :])), None, ranges, words[0])
     except InputError as error:
         try:
-            name, indices, *_, formula, ranges = passage.parse("moved").children
+            name, indices, *_, formula, ranges = parse("moved").children
             (found,) = filter(_is_family, formula.iter_subtrees())
         except (InputError, ValueError):
             raise error from None

@@ -39,7 +39,7 @@ def by_listing(typed: Typed, axes: list[Array], states: Array) -> Compatibility:
     weighed = np.isfinite(logs)
     kept = _closed(weighed)
     if not kept.any():
-        agreed = weighed.all(axis=0)
+        agreed = np.asarray(weighed.all(axis=0))
         reached = [own & (agreed.any(axis=k, keepdims=True) | ~agreed.any()) & ~agreed for k, own in enumerate(weighed)]
         k, at = np.argwhere(np.reshape(reached, (len(nodes), -1)))[0]
         return ruled_out(typed, states[:, at], nodes[k], nodes[int(weighed.reshape(len(nodes), -1)[:, at].argmin())])

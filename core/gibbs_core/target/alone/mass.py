@@ -63,7 +63,7 @@ def linear_form(typed: Typed, states: Array) -> Linear | None:
     means, variances = means.reshape(len(nodes), -1), variances.reshape(len(nodes), -1)
     own, other = np.hstack([pairs, pairs[::-1]])
     step = 2.0 ** np.ceil(np.log2(1 + np.abs(means).max() + np.abs(states[nodes]).max()))
-    rows, columns = np.searchsorted(nodes, own), np.searchsorted(nodes, other)
+    rows, columns = np.searchsorted(nodes, np.array([own, other]))
     if typed.reads_stored:
         shifted = typed.changed(states, 0 * nodes, [(nodes, states[nodes, 0] + step)])
         moved = typed.mapped(partial(_argument, 0), own, shifted, columns)
@@ -96,14 +96,14 @@ def of_normals(typed: Typed, form: Linear) -> Compatibility:
         if least > _SINGULAR:
             inverse = np.linalg.inv(precision)
             moments = sd * (inverse @ (form.constant / sd)), inverse * np.outer(sd, sd)
-            return Compatibility(True, "It is normal.", moments=moments)
+            return Compatibility(True, "The joint is normal.", moments=moments)
     else:
         from scipy.sparse import csc_matrix, identity
         from scipy.sparse.linalg import splu
 
         shifted = (1 - 1e-9) * identity(size) - csc_matrix((scaled, (form.rows, form.columns)), (size, size))
         if (splu(csc_matrix(shifted), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True}).U.diagonal() > 0).all():
-            return Compatibility(True, "It is normal.")
+            return Compatibility(True, "The joint is normal.")
     if size == 2:
         a, b = (figure(slope, 6) for slope in form.slopes)
         product = figure(form.slopes.prod(), 6)

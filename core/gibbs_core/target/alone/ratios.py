@@ -177,7 +177,7 @@ def log_joint(typed: Typed, states: Array) -> tuple[Array, Array]:
     """From the graph's factors, with the total size of their logs."""
     logs = [typed.graph.log_factors(plate, states) + np.zeros((1, states.shape[1])) for plate in typed.graph.random]
     with np.errstate(all="ignore"):
-        return sum_of_logs(part.sum(axis=0) for part in logs), sum(np.abs(part).sum(axis=0) for part in logs)
+        return sum_of_logs(part.sum(axis=0) for part in logs), np.abs(np.vstack(logs)).sum(axis=0)
 
 
 @np.errstate(all="ignore")
