@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from gibbs_core.errors import listing
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.data.images import IMAGE_SUFFIXES
+from gibbs_core.read.gallery import gallery
 from gibbs_gui.widgets.labels import Label, button, clear, column, described, holding, row, shortened
 
 _PICTURES = " ".join(f"*{suffix}" for suffix in IMAGE_SUFFIXES)
@@ -23,12 +24,17 @@ class Attached:
     inits: tuple[Attachment, ...] = ()
 
     def joined(self, new: Attached) -> Attached:
-        """A file that is added again takes the place of its earlier self."""
+        """A file that is added again takes the place of its earlier self.
+
+        A gallery model's own data give way to files that have all the same names.
+        """
 
         def join(old: tuple[Attachment, ...], added: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
             return (*(file for file in old if file.name not in {other.name for other in added}), *added)
 
-        return Attached(join(self.data, new.data), join(self.inits, new.inits))
+        names, examples = {name for file in new.data for name in file.shapes}, {e.data for e in gallery().values()}
+        data = tuple(file for file in self.data if not (file.name in examples and file.shapes.keys() <= names))
+        return Attached(join(data, new.data), join(self.inits, new.inits))
 
 
 class DataPanel(QWidget):

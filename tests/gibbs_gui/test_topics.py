@@ -13,7 +13,7 @@ from gibbs_resources.palette import LIGHT
 from tests.bugs_support import bugs
 
 
-def test_words_have_the_colours_of_their_draws(app):
+def test_words_have_the_colours_of_their_draws(app, tmp_path):
     app.open("topics")
     tab, model = app.window.tabs.current, app.session.setup.model
     assert tab.key == "picture"
@@ -43,6 +43,15 @@ def test_words_have_the_colours_of_their_draws(app):
     compare.data_box.click()
     app.until(lambda: compare.plots.entries)
     assert compare.plots.isVisible() and compare.capture(model)["data"] is False
+
+    (tmp_path / "own.csv").write_text("doc,word\nTue,rain\nMon,cat\nTue,snow\nMon,<b>dog\n")
+    app.drop(tmp_path / "own.csv")
+    app.until(lambda: [file.name for file in app.window.tabs.editor.data.attached.data] == ["own.csv"])
+    app.window.opener.apply()
+    app.settle()
+    app.window.tabs.show_tab("picture")
+    app.until(lambda: tab.plot.picture and tab.plot.picture.marks[0].page.names == ("Mon", "Tue"))
+    assert tab.plot.picture.marks[0].page.words == (("cat", "<b>dog"), ("rain", "snow"))
 
 
 def test_a_long_corpus_shows_one_page_with_the_word_being_drawn():

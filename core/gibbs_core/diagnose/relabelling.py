@@ -58,8 +58,8 @@ def relabelled(model: Model, kept: Array, progress: Progress) -> Relabelled | No
     moved[rows], moved[labels] = True, True
     names = listing(name for name, own in model.arrays_recorded.items() if moved[own].any())
     remark = (
-        f"The numbers of the labels are arbitrary, and they switch. So the table's rows for {names}, and this verdict, "
-        "are of draws renumbered to match the first chain. Plots, exports and your own estimates have them as drawn."
+        f"Label switching was undone: the figures for {names} are of draws renumbered to match the first chain. "
+        "Plots, exports and your own estimates have the numbers as drawn."
     )
     return Relabelled(matched, " ".join([remark, *_top_words(model, counts, variable, matched)]))
 
