@@ -83,7 +83,8 @@ class Trial:
         self._run(*self.program, "sample", "bivariate-normal", "--out", work.name)
         before, deadline = _blue_pixels(), time.monotonic() + 120
         command = [*self.runner, str(self.layout.window), self._named(work)]
-        window = subprocess.Popen(command, env=self.environment, stdin=subprocess.DEVNULL)
+        pipe = subprocess.PIPE  # Python under Wine fails on any other kind of stream
+        window = subprocess.Popen(command, env=self.environment, stdin=pipe, stdout=pipe, stderr=pipe)
         try:
             while window.poll() is None and time.monotonic() < deadline:
                 time.sleep(1)

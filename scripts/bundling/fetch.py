@@ -69,8 +69,8 @@ def install_wheels(layout: Layout) -> None:
         _uv("build", "--wheel", "--out-dir", folder)
         _uv(
             *("pip", "install", "--no-deps", "--no-compile", "--only-binary", ":all:", "--link-mode", "copy"),
-            *("--python-platform", layout.system.wheels, "--python-version", PYTHON, "--target", layout.site),
-            *("--requirements", locked, *Path(folder).glob("*.whl")),
+            *("--python-platform", layout.system.wheels, "--python-version", PYTHON, "--target", str(layout.site)),
+            *("--requirements", str(locked), *map(str, Path(folder).glob("*.whl"))),
         )
 
 
@@ -88,7 +88,7 @@ def _interpreter(system: System, python: Package) -> Path:
     return python.folder / ("python.exe" if system.name == "windows" else f"bin/python{PYTHON}")
 
 
-def _uv(*arguments: str | Path) -> bytes:
+def _uv(*arguments: str) -> bytes:
     command = os.environ.get("UV", "uv"), "--quiet", *arguments
     environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": MACOS}
     return subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True).stdout
