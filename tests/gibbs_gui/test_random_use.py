@@ -107,7 +107,9 @@ class User:
         self.window.workspace.settings.boxes[name].setValue(self.random.choice(values[name]))
 
     def open(self):
-        self.window.opener.open(self.random.choice(MODELS))
+        (picker := self.window.workspace.picker).name.click()
+        self.app.qtbot.keyClicks(picker.gallery.search, (name := self.random.choice(MODELS))[:4])
+        picker.gallery.tiles[name].click()
 
     def slide(self):
         if sliders := list(self.window.workspace.parameters.sliders.values()):
