@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from gibbs_core.algebra.evaluate import Array
@@ -14,7 +15,6 @@ from gibbs_core.assess.scores.ranking import Assessment, Named, Ranking, rank
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.job import Job
 from gibbs_core.read.models import Source
-from gibbs_core.records import dataclass
 from gibbs_core.setup import Request
 from gibbs_core.work import Work, open_work
 from gibbs_core.work.kept import fits_in, same_run, sweeps_of, unused

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -20,7 +20,6 @@ from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact
 from gibbs_core.exact.solve import SLIGHT, solve
 from gibbs_core.export.draws import Draws
-from gibbs_core.records import dataclass
 from gibbs_core.run.means import kept_mean
 from gibbs_core.run.run import Run
 from gibbs_core.setup import Note, Request, set_up, unheard

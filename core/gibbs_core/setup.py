@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,6 @@ from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.models import LABELLED, open_source
 from gibbs_core.read.pictures import with_data
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run, fits_in_memory, start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler

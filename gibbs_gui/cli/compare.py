@@ -6,12 +6,12 @@ import textwrap
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gibbs_core.assess.scores.ranking import HEADINGS, Row
 from gibbs_core.comparing import Entrant, compare, entrants_in
-from gibbs_core.records import dataclass
 from gibbs_gui.cli.output import notebook_table, plain, progress_line, say, say_json, table
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,6 @@ from gibbs_core.diagnose.table import HEADINGS
 from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.errors import listing
 from gibbs_core.job import Job
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.acceptance import kept_acceptance
 from gibbs_gui.cli.assessment import Assessment, judged
 from gibbs_gui.cli.checks import Checked

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 
 from gibbs_core.algebra.expr import Expr, to_float
 from gibbs_core.algebra.functions import FUNCTIONS
-from gibbs_core.records import dataclass
 
 Array = NDArray[Any]
 Values = Mapping[str, Any]

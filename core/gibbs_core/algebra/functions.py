@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -12,7 +13,6 @@ import numpy as np
 from gibbs_core.algebra import series, special
 from gibbs_core.algebra.expr import HALF, ONE, ZERO, Expr, add, call, mul, number, truth
 from gibbs_core.algebra.special import from_scipy
-from gibbs_core.records import dataclass
 
 INF = math.inf
 

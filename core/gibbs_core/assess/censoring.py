@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import copied
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 
 Limits = tuple[Expr, Expr]
 _UNLIMITED = -INFINITY, INFINITY

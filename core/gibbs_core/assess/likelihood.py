@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import folded
 from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Columns, Plate, Vector, exactly
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 
 _MANY = 30_000  # observations

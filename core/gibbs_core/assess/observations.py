@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 
@@ -23,7 +23,6 @@ from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate, Vector
 from gibbs_core.model.variables import Factor
-from gibbs_core.records import dataclass
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -23,7 +24,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 from gibbs_core.read.bugs.forward.generators import Generator, Random
 from gibbs_core.read.bugs.forward.simulate import Simulation, generators, marking
-from gibbs_core.records import dataclass
 
 NOWHERE = np.zeros(0, np.int64)
 _WORKED, _RESERVED = 1 << 18, 1 << 23  # numbers that are made for a piece, and that its states may span

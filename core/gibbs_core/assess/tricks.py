@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Plate
 from gibbs_core.model.statements import Term
-from gibbs_core.records import dataclass
 
 _DEEPEST = 8  # definitions between a trick and its constant or its data
 _LARGE = 5.0  # on the log scale, where no density has so large a constant of its own

@@ -11,6 +11,7 @@ can be off only where all are 0, and then changes nothing but x.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,7 +24,6 @@ from gibbs_core.derive.terms import Gatherer, Logs
 from gibbs_core.model.cells import CONSTANT, items_of, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 
 _LAWS = ("dpois", "dnegbin")
 _MOST_TABULATED, _MOST_RATIOS = 160, 1_000_000

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,6 @@ from gibbs_core.derive.vectors import has_whole_family
 from gibbs_core.model.cells import ONE_AT, items_of, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 
 MOST_TRIED = 24  # groups of nodes, in each search for a block
 _MOST_CHOICES = 30

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,6 @@ from gibbs_core.derive.matching import Match, recognise
 from gibbs_core.derive.support import tightest
 from gibbs_core.model.guesses import Wording
 from gibbs_core.model.variables import Variable
-from gibbs_core.records import dataclass
 
 MOST_ENUMERATED = 100_000
 _ACROSS = symbol(" across")

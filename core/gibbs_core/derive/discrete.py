@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from gibbs_core.derive.terms import Gatherer, Logs
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 
 _MOST_UNLINKED = 300_000  # weights. Nodes that share no factor gain too little to be worth more memory
 _MOST_PATTERNS = 12

@@ -8,7 +8,7 @@ are kept once, so histories that end alike share the work on their endings.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,7 +22,6 @@ from gibbs_core.derive.terms import Logs
 from gibbs_core.model.cells import ZERO_AT, items_of, ragged, starts_of
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
-from gibbs_core.records import dataclass
 
 _MOST_WIDTH = 12  # nodes in a message
 _MOST_ROUNDS = 100

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from gibbs_core.algebra.expr import INFINITY, ONE, ZERO, Expr, call
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

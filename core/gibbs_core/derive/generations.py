@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from gibbs_core.derive.blocks import touched
 from gibbs_core.derive.lattice import sums_in
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Columns, Plate
-from gibbs_core.records import dataclass
 
 SIZE, COUNT = symbol(" size"), symbol(" count")
 _MOST_COUNTS = 20_000

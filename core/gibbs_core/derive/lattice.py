@@ -10,6 +10,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -21,7 +22,6 @@ from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Columns, Plate
-from gibbs_core.records import dataclass
 
 Sum = dict[int, int]  # whole coefficients, or steps, by address
 Terms = list[tuple[str, Array]]  # a column of addresses, and its coefficient in each row

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,6 @@ from gibbs_core.model.batches import batches, copies
 from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.plates import STATE, Plate
-from gibbs_core.records import dataclass
 
 
 class _Labelled(TextPrinter):

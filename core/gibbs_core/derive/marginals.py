@@ -8,7 +8,7 @@ frailty is still conjugate once the censored times below it have gone.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,7 +39,6 @@ from gibbs_core.model.distributions import DISTRIBUTIONS, mass_between
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import Columns, Plate
-from gibbs_core.records import dataclass
 
 _NO_STATE = np.zeros(0)
 _VAST_SHAPE = number(1e9)  # beyond it, rounding is much of a difference of log gammas

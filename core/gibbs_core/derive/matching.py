@@ -7,7 +7,7 @@ other statistic has no family.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from gibbs_core.algebra.collect import collect, tidy
 from gibbs_core.algebra.expr import (
@@ -30,7 +30,6 @@ from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive import families
 from gibbs_core.derive.families import Family
 from gibbs_core.derive.squares import complete_square, linear_root, precision_of
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,7 +34,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import Columns, Plate, Vector, exactly
 from gibbs_core.model.variables import Domain, Variable
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True, eq=False)

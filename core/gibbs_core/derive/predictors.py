@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Set
+from dataclasses import dataclass
 from functools import cache
 
 from gibbs_core.algebra.derivative import NoDerivative, derivative
 from gibbs_core.algebra.expr import ZERO, Expr, add, rebuild, symbol, terms_of, walk
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

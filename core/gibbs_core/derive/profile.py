@@ -7,6 +7,7 @@ and an arrow, as in a hierarchy, with no fill at all. On a large map, a row hold
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.fill import filled, minimum_degree
 from gibbs_core.model.cells import starts_of
 from gibbs_core.model.components import components
-from gibbs_core.records import dataclass
 
 _FEW = 24
 _COSTLY, _GATHERING = 100_000, 2  # operations; and how much longer each takes if its column is looked up

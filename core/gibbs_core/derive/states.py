@@ -6,7 +6,7 @@ Jolly–Seber model, and one for each partial result of a long sum or product. T
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from gibbs_core.derive.likeness import alike, hashed
 from gibbs_core.model.cells import CONSTANT, ONE_AT, ZERO_AT, ragged
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import REDUCTIONS, STATE, Columns, Operation, Plate
-from gibbs_core.records import dataclass
 
 MOST_STATES = 64
 _MOST_ENTRIES = 1_000_000

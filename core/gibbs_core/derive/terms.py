@@ -6,7 +6,7 @@ A thousand capture histories need only log p[t] and log(1 - p[t]) for each year,
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,7 +31,6 @@ from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import STATE, Columns
-from gibbs_core.records import dataclass
 
 Terms = list[tuple[Expr, Columns]]
 _MOST_SWITCHES = 4  # columns of 0s and 1s for whose every setting a density is simplified

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Columns, Plate
-from gibbs_core.records import dataclass
 
 V = symbol(" v")  # the unknown being drawn
 NOW = symbol(" now")  # its value before the draw

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress
 from gibbs_core.exact.answer import Exact
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler, Walker, key_of

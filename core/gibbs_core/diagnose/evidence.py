@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,6 @@ from gibbs_core.diagnose.trail import Ends, Trail, records_all
 from gibbs_core.errors import Progress, listing
 from gibbs_core.exact.answer import Exact
 from gibbs_core.model.graph import Graph
-from gibbs_core.records import dataclass
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import SCHEMES

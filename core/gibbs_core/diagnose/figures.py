@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from statistics import NormalDist
 from typing import TypeVar
@@ -15,7 +15,6 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.functions import FUNCTIONS
 from gibbs_core.errors import Progress
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import CORES
 
 T = TypeVar("T")

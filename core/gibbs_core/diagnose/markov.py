@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import listing
-from gibbs_core.records import dataclass
 
 ROUNDING = 1e-12  # a distance or an eigenvalue below this is taken for zero
 _MOST_NAMED = 4  # classes, and states of each

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.figures import FEWEST_DRAWS, autocovariance, figures_of
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.trace import MOST_CHAINS_SHOWN
 
 RANK_BINS = 20

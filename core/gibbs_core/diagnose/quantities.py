@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from gibbs_core.model.plates import Plate, exactly
 from gibbs_core.model.recorded import TOP_LEVEL, derived_arrays
 from gibbs_core.model.states import States
 from gibbs_core.read.formula import Formula, formula_of
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 
 _MOST_NAMED = 8  # elements. More are recorded as whole arrays

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
@@ -9,7 +11,6 @@ from gibbs_core.diagnose.markov import Chain, distance
 from gibbs_core.diagnose.transitions import Transitions
 from gibbs_core.errors import InputError, Progress, listing
 from gibbs_core.model.graph import Graph
-from gibbs_core.records import dataclass
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
 

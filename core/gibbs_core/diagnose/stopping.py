@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.diagnose.checks.mixing import least_ess
@@ -21,7 +21,6 @@ from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.exact.answer import Exact
 from gibbs_core.exact.nested import AMPLE
 from gibbs_core.exact.solve import MODEST, solve
-from gibbs_core.records import dataclass
 from gibbs_core.run.memory import fits_in_memory
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.errors import Progress
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.run.saved import SavedRun
 from gibbs_core.run.walker import Sampler, Walker

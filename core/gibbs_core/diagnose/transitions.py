@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,6 @@ from gibbs_core.diagnose.markov import Chain
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.model.batches import batches, copies
 from gibbs_core.model.graph import run_schedule
-from gibbs_core.records import dataclass
 from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import plan_for

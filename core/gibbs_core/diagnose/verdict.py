@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from gibbs_core.diagnose.checks.zeros import held_by_zeros
 from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
 from gibbs_core.diagnose.table import percent
 from gibbs_core.errors import InputError, listing
-from gibbs_core.records import dataclass
 from gibbs_core.target.alone.target import TypedTarget
 
 Check = Callable[[Evidence], Finding | None]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import final
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr
-from gibbs_core.records import dataclass
 
 CONTOUR_MASSES = (0.5, 0.8, 0.95, 0.99)
 TAIL = 0.0005

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.leaves import offset, quadratic, stencil
 from gibbs_core.exact.reduced import Reduced
-from gibbs_core.records import dataclass
 from gibbs_core.survey.quadrature import Intractable
 
 ALIASING = 2e-4

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +17,6 @@ from gibbs_core.exact.leaves import Normals, normal_density
 from gibbs_core.exact.nested import average
 from gibbs_core.exact.outlines import outlines
 from gibbs_core.exact.reduced import Reduced
-from gibbs_core.records import dataclass
 from gibbs_core.survey.quadrature import Intractable
 from gibbs_core.target.target import Target
 

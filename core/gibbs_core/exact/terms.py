@@ -7,6 +7,7 @@ becomes a few rows, by a QR factorisation, which keeps its digits far from zero.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial, reduce
 
 import numpy as np
@@ -33,7 +34,6 @@ from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.inline import copied
 from gibbs_core.model.plates import STATE, Columns, Plate, Unit
-from gibbs_core.records import dataclass
 from gibbs_core.survey.quadrature import Intractable
 
 _AT_ONCE = 60_000  # numbers in an array, so that it stays in the processor's cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from gibbs_core.atomic import check_folder, check_writable, replacing, replacing_folder
@@ -15,7 +16,6 @@ from gibbs_core.export.as_netcdf import write_netcdf
 from gibbs_core.export.as_npz import write_npz
 from gibbs_core.export.draws import Draws
 from gibbs_core.model.model import Model
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError
 from gibbs_core.export.draws import is_whole
 from gibbs_core.model.model import Model
-from gibbs_core.records import dataclass
 
 MOST_CELLS = 10_000_000
 _NUMBERS_AT_ONCE = 1 << 16

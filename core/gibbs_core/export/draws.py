@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.draws import KeptStates
 from gibbs_core.diagnose.trail import Ends
 from gibbs_core.errors import Progress, unwatched
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.run.saved import Rows, SavedRun
 from gibbs_core.run.settings import Settings

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,6 @@ from gibbs_core.export.draws import Draws, claim, is_whole, unslashed
 from gibbs_core.model.cells import CONSTANT, Named
 from gibbs_core.model.model import Model
 from gibbs_core.model.order import distinct
-from gibbs_core.records import dataclass
 
 MISSING = np.int64(-(2**63))  # a count that is undefined, or too large to hold
 

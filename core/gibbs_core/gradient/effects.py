@@ -12,6 +12,7 @@ That keeps z on the scale of x. Any c, b and τ₀ give a valid sampler, and tun
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import HALF, Expr, call, number, walk
 from gibbs_core.compile.runtime.native import Reals, native, shifted
 from gibbs_core.model.plates import Columns, Plate
-from gibbs_core.records import dataclass
 
 SETTINGS = 3  # vectors: c, b + 1 and τ₀, which all start at 1
 # The moments of each effect. Its pull is the slope of its own factor, and its score that of all else.

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from gibbs_core.gradient.stages import NOTHING
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import STATE, Columns, Plate
-from gibbs_core.records import dataclass
 
 _NORMAL = ("dnorm", "dlnorm")
 _SHORTEST = 5  # steps of a series

@@ -9,12 +9,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gibbs_core.model.cells import Named
 from gibbs_core.model.statements import Statement, Term
-from gibbs_core.records import dataclass
 
 VALUES = -1  # in place of an axis
 _ELEMENT = re.compile(r"([^\[\]]+)(?:\[(\d+(?:,\d+)*)\])?")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError
-from gibbs_core.records import dataclass
 
 MOST_NODES = 20_000_000
 UNDEFINED, CONSTANT, UNKNOWN, DERIVED, PARAMETER = range(5)

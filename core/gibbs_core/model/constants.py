@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.errors import InputError, listing, suggestion
 from gibbs_core.model.variables import Parameter
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -33,7 +34,6 @@ from gibbs_core.model.cells import CONSTANT, DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import DECLARED, REDUCTIONS, STATE, Columns, Plate, exactly
 from gibbs_core.model.variables import Domain, Factor, Flaw, Variable, facts_about
-from gibbs_core.records import dataclass
 
 MOST_CELLS = 2_000_000
 # For a model with data, which could be of any size.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Set
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,6 @@ from gibbs_core.model.literal import Audit
 from gibbs_core.model.recorded import addresses_named, unknown_arrays, usual_names
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import Domain, Guess, Parameter, Variable
-from gibbs_core.records import dataclass
 
 _REAL, _COUNT = Domain(), Domain(integer=True, closed=(True, True))
 

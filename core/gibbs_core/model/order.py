@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.cells import check_size, items_of, starts_of
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

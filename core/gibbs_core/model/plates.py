@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -19,7 +19,6 @@ from gibbs_core.model.cells import CONSTANT, Cells, check_size, items_of
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.structure import Field
 from gibbs_core.model.variables import Factor, Flaw
-from gibbs_core.records import dataclass
 
 # A "pick" is an element chosen by a random index: pick(STATE, base, index, ...), with the array's
 # name and each index's (stride, size) as its value. Mentioning STATE keeps it from looking constant.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 
 from gibbs_core.algebra.expr import HALF, ONE, Expr
 from gibbs_core.errors import InputError, listing, suggestion
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

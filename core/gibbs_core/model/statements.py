@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, final
 
 from gibbs_core.errors import Place
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.statements import Statement
 from gibbs_core.model.variables import Variable
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True, eq=False)

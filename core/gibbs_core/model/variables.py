@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.errors import InputError, Place, listing, suggestion
 from gibbs_core.model.cells import Named
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

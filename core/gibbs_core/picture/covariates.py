@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +18,6 @@ from gibbs_core.model.model import Model
 from gibbs_core.picture.observed import given_arrays
 from gibbs_core.picture.reading import MOST_TERMS
 from gibbs_core.picture.scene import evenly
-from gibbs_core.records import dataclass
 
 Function = Callable[[Array], Array]
 _LINE: tuple[Function, int] = (np.positive, 1)

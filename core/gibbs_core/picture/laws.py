@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from gibbs_core.algebra.expr import INFINITY, ONE, Expr, add, call, mul, number, symbol, walk
 from gibbs_core.algebra.logs import log_size
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.model.distributions import DISTRIBUTIONS, density, mass_between
 from gibbs_core.model.inline import folded
-from gibbs_core.records import dataclass
 
 DATUM = symbol(" datum")
 _TAIL = number(0.025)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from gibbs_core.picture.observed import Formula, Part
 from gibbs_core.picture.reading import Reading, alike
 from gibbs_core.picture.scene import evenly, span, stretched
 from gibbs_core.picture.structure import Structure
-from gibbs_core.records import dataclass
 
 MOST_LINES = 40
 MOST_POINTS = 1_200  # along all the lines

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from gibbs_core.model.cells import CONSTANT, ZERO_AT, items_of, starts_of
 from gibbs_core.picture.reading import Reading, varying
 from gibbs_core.picture.scene import NOTHING, Handles, Mark, Places, Scale, at, evenly, span
 from gibbs_core.picture.structure import Structure
-from gibbs_core.records import dataclass
 
 MOST_DOTS = 2_000  # more data than this are shaded by their density
 _MOST_MOVING = 600

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.records import dataclass
 
 Form = Literal[
     "dots", "rings", "dashes", "lines", "dotted", "faint", "band", "intervals", "bars", "image", "caption", "text",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,6 @@ from gibbs_core.model.model import Model
 from gibbs_core.picture.covariates import Covariate, Function, aligned_with, follows, indices_of, same_groups
 from gibbs_core.picture.observed import SUPPORT, Observed, Part
 from gibbs_core.picture.reading import varying
-from gibbs_core.records import dataclass
 
 _MOST_LABELS, _MOST_PICKED = 12, 40  # values of a latent count, and of one that serves as an index
 _MOST_CURVED = 12  # covariates, among which to look for squares and logs of each other

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +12,6 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress, unwatched
 from gibbs_core.posterior.sample import Range, Sample
-from gibbs_core.records import dataclass
 from gibbs_core.run.saved import Rows
 from gibbs_core.summarise.intervals import LEVELS, intervals_of
 from gibbs_core.work import Work

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from gibbs_core.model.priors import directed, improper
 from gibbs_core.posterior.conditionals import Conditionals
 from gibbs_core.posterior.sample import Range, Sample
 from gibbs_core.posterior.subject import Subject
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler

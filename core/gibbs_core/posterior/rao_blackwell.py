@@ -6,6 +6,8 @@ draws, whether that scheme ever drew from this conditional, or how the run is th
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
@@ -15,7 +17,6 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.export.draws import Draws
 from gibbs_core.posterior.conditionals import Conditionals
 from gibbs_core.posterior.subject import Subject
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.run.walker import Walker
 from gibbs_core.updates.schemes import SCHEMES

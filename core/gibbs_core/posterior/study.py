@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from gibbs_core.posterior.prior import Prior, Priors
 from gibbs_core.posterior.rao_blackwell import Glimpse, Place, RaoBlackwell
 from gibbs_core.posterior.sample import MOST_VALUES, Range, Sample
 from gibbs_core.posterior.subject import Subject, subject_named
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.bins import FEWEST_FOR_BARS, LARGEST
 
 QUICK_DRAWS = 100_000

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import addresses_named
 from gibbs_core.posterior.sample import EVERYWHERE, Range
 from gibbs_core.read.labels import coded
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 
 _MOST_DERIVED = 20_000  # that are listed of one array. The others can still be typed

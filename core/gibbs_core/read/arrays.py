@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -23,7 +24,6 @@ from gibbs_core.model.factors import Ranges
 from gibbs_core.model.inline import folded
 from gibbs_core.model.plates import REDUCTIONS, STATE, Columns, Names, exactly
 from gibbs_core.model.statements import Statement
-from gibbs_core.records import dataclass
 
 MOST_PARTS = 20_000
 MOST_WRITTEN = 2_000  # parts of a formula that is written out over single elements

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,6 @@ import numpy as np
 import pybase64
 
 from gibbs_core.read.data import DataFile, read_data, read_inits
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from gibbs_core.model.cells import check_size, extents, ragged
 from gibbs_core.model.plates import STATE
 from gibbs_core.model.statements import Term
 from gibbs_core.read.arrays import Arrays, Value
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 import numpy as np
@@ -27,7 +27,6 @@ from gibbs_core.read.cells import split_cells
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.models import UNTITLED, Source
 from gibbs_core.read.values import unedited
-from gibbs_core.records import dataclass
 from gibbs_core.reporting.drawing import DrawnGraph, Plot, graph_of
 from gibbs_core.reporting.plots import chart_plot, data_plot, draws_plots, intervals_plot
 from gibbs_core.summarise.diagram import diagram_of

@@ -6,6 +6,7 @@ import base64
 import io
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from PIL import Image, ImageColor
@@ -13,7 +14,6 @@ from PIL import Image, ImageColor
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure, name_parts
 from gibbs_core.assess.checks.chart import Side, upright
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.diagram import MOST_LETTERS, Diagram
 from gibbs_core.summarise.layout import RADIUS
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gibbs_core.errors import listing
 from gibbs_core.job import Job
 from gibbs_core.model.statements import Statement
-from gibbs_core.records import dataclass
 from gibbs_core.reporting.contents import Contents
 from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.updates.schemes import SCHEMES, updates_in

@@ -11,13 +11,12 @@ import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gibbs_core.records import dataclass
 from gibbs_core.run.memory import allocate
 from gibbs_core.run.run import Run
 from gibbs_core.run.saved import Replay, SavedRun

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.records import dataclass
 from gibbs_core.updates.plan import Program
 
 

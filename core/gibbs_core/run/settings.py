@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 from gibbs_core.errors import InputError
 from gibbs_core.model.variables import parse_number
-from gibbs_core.records import dataclass
 
 MOST_CHAINS = 10_000
 MOST_SWEEPS = 10**15

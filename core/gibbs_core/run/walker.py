@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.compile import protocol as at
 from gibbs_core.compile.build import COMPILER
 from gibbs_core.compile.kernel import Kernel
 from gibbs_core.errors import Progress, unwatched
-from gibbs_core.records import dataclass
 from gibbs_core.run.failures import failure
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target

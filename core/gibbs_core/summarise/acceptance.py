@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.recorded import unknown_arrays
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.updates.metropolis import ACCEPTED, SIZE, Metropolis
 

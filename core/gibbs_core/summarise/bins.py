@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import final
 
 import numpy as np
@@ -10,7 +11,6 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Marginal
 from gibbs_core.model.variables import Variable
-from gibbs_core.records import dataclass
 
 FINE = 192  # bins along an axis. Histograms merge them, and the density image shows them all
 LARGEST = 1e300  # that an axis can reach

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from gibbs_core.errors import listing
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.recorded import labelled_unknowns
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.errors import InputError
 from gibbs_core.model.cells import CONSTANT, DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.statements import Statement, Term
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.layout import RADIUS, Box, Edge, Nest, bend_of, in_a_ring, in_layers
 from gibbs_core.target.target import Target
 

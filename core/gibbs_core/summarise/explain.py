@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.derive.local import Local
 from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.plates import Vector
 from gibbs_core.model.recorded import unknown_arrays
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.derivation import Page, pages_of
 from gibbs_core.target.target import Target
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress, unwatched
-from gibbs_core.records import dataclass
 
 MOST_ELEMENTS = 1_000
 LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.records import dataclass
 
 _BLOCK = 8192
 

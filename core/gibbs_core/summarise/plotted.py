@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.printing import figure
 from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import TOP_LEVEL
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.bins import Bins
 
 _MOST_NUMBERS, _WIDEST = 6, 200

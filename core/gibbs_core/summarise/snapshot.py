@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Exact, Marginal, Unknown
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.acceptance import Acceptance, recent_acceptance
 from gibbs_core.summarise.bins import Bins, Histogram, Tally, fit_bins, spaced, wanted_range

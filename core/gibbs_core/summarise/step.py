@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.model.categories import Categories
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.updates.schemes import SCHEMES
 from gibbs_core.updates.view import Moment, StepView

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.exact.answer import Marginal
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.summarise.bins import LARGEST, Bins, plottable
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +13,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import InputError
 from gibbs_core.exact.answer import Marginal, bulk, count_marginal
 from gibbs_core.exact.outlines import outlines
-from gibbs_core.records import dataclass
 from gibbs_core.run.run import Run
 from gibbs_core.run.walker import key_of
 from gibbs_core.summarise.bins import LARGEST, plottable

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,7 +12,6 @@ from gibbs_core.algebra.evaluate import Array, Values, evaluate_all
 from gibbs_core.algebra.expr import Expr
 from gibbs_core.derive.conditional import Conditional
 from gibbs_core.derive.support import corners
-from gibbs_core.records import dataclass
 from gibbs_core.survey.quadrature import Integrand, Intractable, Nodes, gather, integrate
 
 _REACH = 4.0 ** np.arange(1, 23)

@@ -7,12 +7,11 @@ between their nodes. In logs a peak shows from far away, so this rule climbs to 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.records import dataclass
 
 # The 15-point Kronrod rule and the 7-point Gauss rule inside it, from QUADPACK, on (0, 1).
 _X = [

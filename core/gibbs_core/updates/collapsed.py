@@ -6,7 +6,7 @@ That is a draw of both together (Liu 1994), so the parents are not held back by 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -28,7 +28,6 @@ from gibbs_core.gradient.stages import CALL, NOTHING, Passes, Stage
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import distinct
-from gibbs_core.records import dataclass
 from gibbs_core.updates.forward_backward import ForwardBackward
 from gibbs_core.updates.integrating import Integral
 from gibbs_core.updates.nuts import NoUTurn

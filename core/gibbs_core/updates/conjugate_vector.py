@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -23,7 +24,6 @@ from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import ragged
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
-from gibbs_core.records import dataclass
 from gibbs_core.updates.update import Draft, NodeUpdate, Update
 from gibbs_core.updates.view import Moment, StepView, joint_view
 

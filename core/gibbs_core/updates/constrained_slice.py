@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import items_of, starts_of
 from gibbs_core.model.order import distinct
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 from gibbs_core.updates.exchange import Exchange
 from gibbs_core.updates.scalar import RESCUE_EVERY, WELL_MOVED
 from gibbs_core.updates.update import Draft, Update

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -30,7 +30,6 @@ from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import NOTHING, Passes, Stage
 from gibbs_core.gradient.tuning import IN_USE, PERIOD
 from gibbs_core.model.cells import ZERO_AT
-from gibbs_core.records import dataclass
 from gibbs_core.updates import filtering
 from gibbs_core.updates.nuts import NoUTurn
 from gibbs_core.updates.relaxation import rates_of, with_counts_costs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import InputError
 from gibbs_core.model.joint import MOST_CELLS, Joint
-from gibbs_core.records import dataclass
 from gibbs_core.updates.gaussian_block import GaussianBlock
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +20,6 @@ from gibbs_core.emit.columns import places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import UNBOUNDED, Places, Writer, is_finite
 from gibbs_core.model.plates import STATE, Plate
-from gibbs_core.records import dataclass
 from gibbs_core.updates.metropolis import accept, propose
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.summing import Summing, write_terms
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.graph import Graph
-from gibbs_core.records import dataclass
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import starts_of
-from gibbs_core.records import dataclass
 from gibbs_core.updates.update import Draft, Update
 
 # Rows of (address, member) at a[table] and of (weight, low, high) at p[numbers], from begin to end, and then where

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -21,7 +22,6 @@ from gibbs_core.gradient.effects import TUNED, Effects
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.gradient.stages import NOTHING, NoGradient, Passes, index
 from gibbs_core.model.cells import ONE_AT, UNKNOWN
-from gibbs_core.records import dataclass
 from gibbs_core.updates.normal_step import NormalStep
 from gibbs_core.updates.one_block import OneBlock
 from gibbs_core.updates.update import Draft, Update, all_at_once

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,7 +25,6 @@ from gibbs_core.emit.derivatives import write_derivatives, write_height
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import listing
-from gibbs_core.records import dataclass
 from gibbs_core.updates.laplace import Laplace, add_fitted_curvature, fitted_gradient
 from gibbs_core.updates.normal_step import (
     Derivatives,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +16,6 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.totals import Totals
 from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.model import Model
-from gibbs_core.records import dataclass
 from gibbs_core.updates.update import Update
 
 _WRITTEN_OUT = 8

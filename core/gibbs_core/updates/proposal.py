@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,6 @@ from gibbs_core.derive.board.lines import conditional_latex, factors_latex
 from gibbs_core.derive.formulas import NEW_LINE
 from gibbs_core.derive.local import Local
 from gibbs_core.model.graph import Graph
-from gibbs_core.records import dataclass
 from gibbs_core.updates.view import Curve, Moment, given_lines
 
 _REACH = 3.5  # standard deviations of a step that are drawn

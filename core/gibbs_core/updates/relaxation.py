@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
@@ -30,7 +30,6 @@ from gibbs_core.gradient.choice import block_for, is_movable
 from gibbs_core.gradient.objective import Objective
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 from gibbs_core.updates.nuts import NoUTurn
 from gibbs_core.updates.update import Draft, Update, all_at_once
 from gibbs_core.updates.view import Moment, StepView, joint_view

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 from gibbs_core.updates.interweaving import has_normal_prior
 from gibbs_core.updates.metropolis import accept, propose
 from gibbs_core.updates.one_block import OneBlock

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.site import Site, enter, write_sums
 from gibbs_core.emit.writer import Writer
 from gibbs_core.model.cells import starts_of
-from gibbs_core.records import dataclass
 from gibbs_core.updates.update import Draft, NodeUpdate, Update
 from gibbs_core.updates.view import Moment, StepView, node_view
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.order import runs
 from gibbs_core.model.recorded import unknown_arrays
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 from gibbs_core.updates.bucket_elimination import BucketElimination
 from gibbs_core.updates.checkerboard import Checkerboard

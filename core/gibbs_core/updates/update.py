@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import Writer
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 from gibbs_core.updates.view import Moment, StepView
 

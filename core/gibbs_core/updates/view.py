@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Set
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,7 +19,6 @@ from gibbs_core.derive.local import Local
 from gibbs_core.derive.product import chances_of, entries_of, worked_product
 from gibbs_core.errors import listing
 from gibbs_core.model.graph import Graph
-from gibbs_core.records import dataclass
 from gibbs_core.survey.line import Line, conditional_line, line_through
 
 _MOST_CHANCES = 5

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.checks.statistic import middle
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.smooth import local_linear
 
 Range = tuple[float, float]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +25,6 @@ from gibbs_core.assess.checks.statistic import Statistic
 from gibbs_core.assess.draws import KeptStates
 from gibbs_core.assess.observations import Observations
 from gibbs_core.errors import InputError, Progress, listing, unwatched
-from gibbs_core.records import dataclass
 from gibbs_core.target.target import Target
 
 FEWEST_DRAWS = 100

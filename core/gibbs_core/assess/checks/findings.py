@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from gibbs_core.assess.checks.residuals import Pattern
 from gibbs_core.assess.checks.statistic import Statistic, brief, middle
 from gibbs_core.diagnose.table import percent
 from gibbs_core.model.cells import UNKNOWN
-from gibbs_core.records import dataclass
 
 _TAIL = 0.002  # of the replicates
 _TAIL_OF_ZEROS = 0.008  # ties, and a mean that is fitted to them, make their tail too large

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from statistics import NormalDist
@@ -19,7 +20,6 @@ from gibbs_core.assess.replicates import Outcome, ancestors
 from gibbs_core.model.cells import UNKNOWN
 from gibbs_core.model.model import Model
 from gibbs_core.picture.covariates import Covariate, aligned_with, indices_of
-from gibbs_core.records import dataclass
 
 FITTED = "the fitted value"
 _LEVEL = 0.002  # of each kind of pattern, shared among the covariates

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,7 +20,6 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.model import Model
 from gibbs_core.read.bugs.forward.simulate import marking
 from gibbs_core.read.formula import formula_of
-from gibbs_core.records import dataclass
 from gibbs_core.summarise.moments import finite
 
 _SAME = 1e-11  # relative. Sums of the same numbers in another order differ by less

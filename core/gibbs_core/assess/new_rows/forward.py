@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.plates import Plate
 from gibbs_core.read.bugs.forward.generators import Generator, Intervals, Normals, Scalars
 from gibbs_core.read.bugs.forward.simulate import Simulation, generators, marking
-from gibbs_core.records import dataclass
 
 _HELD, _RESERVED = 1 << 21, 1 << 23  # numbers in a piece, and in the states that it is made in
 

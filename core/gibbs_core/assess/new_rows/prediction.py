@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,6 @@ from gibbs_core.model.categories import VALUES
 from gibbs_core.read.cells import as_text, join_cells
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.models import Source
-from gibbs_core.records import dataclass
 
 FIGURES = ("mean", "sd", *(f"q{100 * level:g}" for level in LEVELS))
 _MEANING = (

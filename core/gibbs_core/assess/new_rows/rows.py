@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +22,6 @@ from gibbs_core.model.statements import Statement, Term
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.models import Source
 from gibbs_core.read.values import Values
-from gibbs_core.records import dataclass
 
 MOST_ROWS = 1_000_000
 

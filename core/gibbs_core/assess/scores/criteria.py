@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import listing
-from gibbs_core.records import dataclass
 
 HEADINGS = ("Fit", "Estimate", "SE", "Parameters")
 

@@ -6,7 +6,7 @@ Names and covariates may differ. So may the order of the rows, as long as the da
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +20,6 @@ from gibbs_core.model.cells import starts_of
 from gibbs_core.model.model import Model
 from gibbs_core.picture.covariates import aligned_with
 from gibbs_core.read.attachments import Attachment
-from gibbs_core.records import dataclass
 
 _ROUNDING = 1e-12  # R writes 15 digits where Python writes 17
 

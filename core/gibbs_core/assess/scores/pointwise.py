@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,7 +23,6 @@ from gibbs_core.derive.likeness import alike, hashed, node_hashes, row_hashes, s
 from gibbs_core.errors import Progress, unwatched
 from gibbs_core.model.cells import ragged
 from gibbs_core.model.order import distinct, runs
-from gibbs_core.records import dataclass
 
 _BLOCK = 512  # units
 _CACHED = 1 << 16  # numbers at a time

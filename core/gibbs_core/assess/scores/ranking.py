@@ -7,6 +7,7 @@ Magnusson, Matamoros and Vehtari (2020): under 4 is small, and the error is roug
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import takewhile
 
@@ -16,7 +17,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.scores.criteria import Criteria
 from gibbs_core.assess.scores.matching import DifferentData, Match, Responses, match, varies_within
 from gibbs_core.errors import listing
-from gibbs_core.records import dataclass
 
 SMALL = 4.0
 LIKELY, CLEAR = 2.0, 3.0  # errors

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,6 @@ from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.graph import Graph, run_schedule
 from gibbs_core.model.order import distinct, runs
 from gibbs_core.model.plates import STATE
-from gibbs_core.records import dataclass
 
 _MOST_COMBINATIONS = 5000
 _IMPOSSIBLE = -1e6  # a log that can be subtracted again

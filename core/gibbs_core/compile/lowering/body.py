@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from gibbs_core.compile.lowering.operations import BUILT_IN, ONE, ZERO, Instructions
 from gibbs_core.compile.lowering.values import BOOL, INT, NONE, Type, Unsupported, Value, constant, wider
 from gibbs_core.compile.runtime.native import STAND_INS
-from gibbs_core.records import dataclass
 
 RESULT = "return"  # among the types of a function's variables
 GENERATED = "kernel"  # in place of a module's name

@@ -6,6 +6,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -15,7 +16,6 @@ import numpy as np
 from gibbs_core.compile import cache as disk
 from gibbs_core.compile.lowering.values import NONE, NUMBERS, Type, annotated
 from gibbs_core.compile.runtime.native import MARKINGS, STAND_INS
-from gibbs_core.records import dataclass
 
 _LARGE = 250  # instructions
 _PLAIN = {kind.name: kind for kind in (NONE, *NUMBERS)}

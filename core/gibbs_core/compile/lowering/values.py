@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args, get_origin
 
 import numpy as np
 
 from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words
-from gibbs_core.records import dataclass
 
 
 class Unsupported(Exception):

@@ -8,11 +8,10 @@ no index is checked, so nothing in a kernel can raise.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-
-from gibbs_core.records import dataclass
 
 Word = np.uint64
 F = TypeVar("F", bound=Callable[..., Any])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,7 +32,6 @@ from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import exactly
 from gibbs_core.model.variables import Domain, Variable
-from gibbs_core.records import dataclass
 
 MOST_FORMS = 30
 _SHORT = 45  # parts of a kernel that is worth writing out case by case, though it has no family

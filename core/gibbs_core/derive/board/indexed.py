@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gibbs_core.algebra.expr import (
     ONE,
@@ -24,7 +24,6 @@ from gibbs_core.algebra.expr import (
     terms_of,
     walk,
 )
-from gibbs_core.records import dataclass
 
 V = symbol("~")  # the unknown whose conditional is wanted. Its name sorts after any other
 DOTS = Expr("dots")

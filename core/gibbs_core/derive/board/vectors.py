@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from gibbs_core.algebra.collect import polynomial
 from gibbs_core.algebra.expr import (
@@ -35,7 +36,6 @@ from gibbs_core.derive.board.indexed import (
 )
 from gibbs_core.derive.board.kernel import matmul, transposed
 from gibbs_core.derive.board.scalars import Step
-from gibbs_core.records import dataclass
 
 _MOST_LISTED = 12
 

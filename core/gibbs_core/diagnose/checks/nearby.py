@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.blankets import Measure
 from gibbs_core.diagnose.evidence import Evidence
 from gibbs_core.model.plates import Plate
-from gibbs_core.records import dataclass
 
 LOG_ZERO = -1e100  # stands for the log of a factor that is zero, so that such factors can be counted
 _WORK, _WORK_FOR_EACH_FACTOR, _CALL = 3_000_000, 300, 10_000

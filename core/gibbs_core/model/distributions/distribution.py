@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.expr import HALF, INFINITY, ONE, ZERO, Expr, call, number
-from gibbs_core.records import dataclass
 
 Pair = tuple[Expr, Expr]
 VAST = 1e6  # beyond this, a difference of log gammas has lost too many digits

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import accumulate, pairwise
 from typing import Any
@@ -21,7 +22,6 @@ from gibbs_core.model.distributions.distribution import (
     start_around,
 )
 from gibbs_core.model.distributions.real import REAL, normal_density, normal_tails
-from gibbs_core.records import dataclass
 
 
 def _ordered(link: str, noise: str, cuts: int) -> Distribution:

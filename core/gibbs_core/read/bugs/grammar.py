@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -20,7 +20,6 @@ from gibbs_core.read.expression import MOST_DEPTH
 from gibbs_core.read.grammar import Passage
 from gibbs_core.read.parsers import parser
 from gibbs_core.read.typeset import plain, plain_name, shown
-from gibbs_core.records import dataclass
 
 MOST_CHARACTERS = 200_000
 MOST_STATEMENTS = 1_000

@@ -7,6 +7,7 @@ since two can be made diagonal together: |c₁A + c₂B| = |A| Π (c₁ + c₂λ
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,7 +32,6 @@ from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.inline import Inliner
 from gibbs_core.model.plates import VECTOR_FUNCTIONS, Columns, Operation, Plate, exactly
 from gibbs_core.read.bugs.scope import Scope
-from gibbs_core.records import dataclass
 
 _LEAST_SIDE = 5
 _MOST_TERMS = 12

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -32,7 +33,6 @@ from gibbs_core.algebra.expr import (
 from gibbs_core.model.cells import CONSTANT, DERIVED, ONE_AT
 from gibbs_core.model.plates import STATE, Operation, Plate
 from gibbs_core.read.bugs.scope import Scope
-from gibbs_core.records import dataclass
 
 _LONG = 5  # factors in a product
 _MOST_CELLS = 50_000

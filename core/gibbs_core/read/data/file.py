@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.factors import coding_note
-from gibbs_core.records import dataclass
 
 MOST_VALUES = 10_000_000
 MOST_DIMENSIONS = 16

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import count
 
@@ -16,7 +17,6 @@ from gibbs_core.read.data import numerals
 from gibbs_core.read.data.file import element
 from gibbs_core.read.data.pieces import Block, blocks
 from gibbs_core.read.typeset import visible
-from gibbs_core.records import dataclass
 
 PLAIN, ABSENT = 0, 1  # the codes of a plain number, and of a cell past the end of its row
 

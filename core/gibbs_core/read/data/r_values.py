@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from gibbs_core.errors import InputError
 from gibbs_core.read.data.file import Allowance
-from gibbs_core.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from gibbs_core.read.data.grid import ABSENT, Column, Grid, text_grid
 from gibbs_core.read.data.header import MOST_TITLE_ROWS, find_header
 from gibbs_core.read.data.numerals import is_number
 from gibbs_core.read.data.pieces import Block
-from gibbs_core.records import dataclass
 
 _ONE_COLUMN = re.compile(r"\s*+[^,;\t\n]++\n(?>\s*+(?:[-+]?\d++(?:,\d++)?|NA)(?!\S))++\s*+")
 _NOT_VALUES = ("# ", "```")  # a comment, and the fence around a table copied from a web page
