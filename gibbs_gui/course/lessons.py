@@ -10,6 +10,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMainWindow, QMenu
 
 from gibbs_core.course.lesson import course
+from gibbs_core.read.gallery import gallery
 from gibbs_gui.commands.actions import Actions
 from gibbs_gui.course.cards import PURPOSE, LessonCard, WelcomeCard, numbered
 from gibbs_gui.course.editor import LessonEditor
@@ -39,6 +40,7 @@ class Lessons(QObject):
         self._path = folder and folder / "lessons.json"
         self.ticked = self._stored_ticks()
         self._just_finished = ""
+        self._opened, self._asked = 0, False  # pieces of work so far, and whether the course was asked for in this one
 
         self.list = QMenu(self.welcome)
         self.entries = {title: self.list.addAction("") for title in course()}
@@ -67,7 +69,8 @@ class Lessons(QObject):
         guide.began.connect(self._begin)
         guide.finished.connect(self._finish)
         guide.changed.connect(self._refresh)
-        self.document.changed.connect(self._offer)
+        self.document.changed.connect(self._refresh)
+        self.document.session.discarded.connect(self._follow_work)
         self.card.answered.connect(workspace.tabs.take_focus)
         self.welcome.put_away.clicked.connect(self.shown.toggle)
         self.welcome.begin.clicked.connect(self._take_next)
@@ -86,6 +89,14 @@ class Lessons(QObject):
         titles = list(course())
         first = titles.index(self._just_finished) if self._just_finished in titles else 0
         return next((title for title in titles[first:] + titles[:first] if title not in self.ticked), "")
+
+    @property
+    def _idle_card(self) -> str:
+        """Unasked, the course is offered only on the first screen, so that whoever opens a file never meets it."""
+        if self._asked or self.document.lesson:
+            return "welcome"
+        source = self.document.editor.saved
+        return "offer" if self._opened <= 1 and source and source.name == next(iter(gallery())) else ""
 
     def _stored_ticks(self) -> set[str]:
         stored = load(self._path).get("finished") if self._path else None
@@ -117,7 +128,12 @@ class Lessons(QObject):
     def _help(self) -> None:
         self.help_wanted.emit("lessons.md#writing-a-lesson")
 
+    def _follow_work(self) -> None:
+        self._opened, self._asked = self._opened + 1, False
+        self._refresh()
+
     def _show_card(self, shown: bool) -> None:
+        self._asked = shown
         self._remember()
         self.guide.pause(not shown)
         self._refresh()
@@ -127,6 +143,7 @@ class Lessons(QObject):
         self.shown.setChecked(True)
 
     def _finish(self, sitting: Sitting) -> None:
+        self._asked = True
         self._just_finished = title = sitting.lesson.title
         if course().get(title) == sitting.lesson.text:
             self.ticked.add(title)
@@ -141,7 +158,7 @@ class Lessons(QObject):
             entry.setText(numbered(title, course()[title]) + ("\t✓" if title in self.ticked else ""))
         in_charge = sitting and "the model" not in self.guide.astray
         panels = sitting.step.panels if sitting and in_charge else ("step", "estimates", "verdict")
-        cards = "lesson" if sitting else "welcome" if self.shown.isChecked() else ""
+        cards = "lesson" if sitting else self._idle_card if self.shown.isChecked() else ""
         self.workspace.show_panels({*panels, cards, "algorithm" if self.algorithm.isChecked() else ""}, bool(in_charge))
         self.pointer.wanted = sitting is not None
         self.pointer.follow()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QGridLayout, QSplitter, QWidget
 
 from gibbs_core.course.lesson import PANELS
@@ -79,13 +79,21 @@ class Workspace(QSplitter):
         self._arrange()
 
     def add_lesson_cards(self, welcome: QWidget, lesson: QWidget) -> None:
-        """A lesson stands below what scrolls, so that it can always be read."""
-        self._upper.addWidget(welcome)
+        """They stand below what scrolls, so that they can always be read."""
+        self._lower.addWidget(welcome)
         self._lower.addWidget(lesson)
         self._panels |= {"welcome": welcome, "lesson": lesson}
+        for watched in (self._upper.parentWidget(), self.right):
+            assert watched is not None
+            watched.installEventFilter(self)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Resize) and "offer" in self._wanted:
+            self._arrange()
+        return False
 
     def show_panels(self, names: set[str], by_lesson: bool) -> None:
-        """Those of the right-hand column. The others are folded away."""
+        """Those of the right-hand column. The others are folded away. An "offer" is the welcome, if it has room."""
         self._wanted, self._by_lesson = names, by_lesson
         self._arrange()
 
@@ -93,8 +101,15 @@ class Workspace(QSplitter):
         self._presenting = presenting
         self._arrange()
 
+    def _has_room_for(self, card: QWidget) -> bool:
+        width, margins = self.right.width(), self._lower.contentsMargins()
+        own = card.heightForWidth(width - margins.left() - margins.right())
+        return self._upper.totalHeightForWidth(width) + own <= self.right.height()
+
     def _arrange(self) -> None:
         wanted, steps = self._wanted, self.tabs.current.shows_steps
+        if "offer" in wanted and self._has_room_for(self._panels["welcome"]):
+            wanted = wanted | {"welcome"}
         if self._presenting:
             wanted = wanted - {"welcome", "" if self._by_lesson else "verdict", "" if steps else "step"}
         for name, panel in self._panels.items():

@@ -102,7 +102,12 @@ def test_every_lesson(app, questions):
 
 def test_the_lit_line_and_wandering_off(app, questions, monkeypatch):
     student, panel = Student(app), app.window.workspace.algorithm
-    assert student.lessons.welcome.isVisible() and not panel.isVisible()
+    assert not panel.isVisible()
+    for height, offered in ((720, True), (560, False), (720, True)):  # the offer never makes the column scroll
+        app.window.resize(1280, height)
+        app.until(lambda offered=offered: student.lessons.welcome.isVisible() == offered)
+    app.open("gamma-gaussian")
+    assert not student.lessons.welcome.isVisible()
     student.begin(1)
     app.until(lambda: panel.lit and panel.joint.ready)
     assert panel.lit == ["Start at x = 5, y = −10"] and app.inked(panel.joint, colours().ink).any()
@@ -225,7 +230,7 @@ def test_what_is_remembered(qapp, tmp_path):
         window = MainWindow(tmp_path)
         lessons = window.lessons
         assert [title for title, entry in lessons.entries.items() if "✓" in entry.text()] == ["Why sample?"]
-        assert "Next: One draw" in lessons.welcome.text.text() and lessons.welcome.isHidden() == bool(launch)
+        assert "Next: One draw" in lessons.welcome.text.text() and lessons.shown.isChecked() != bool(launch)
         (lessons.shown.trigger if launch else lessons.welcome.put_away.click)()
         assert lessons.welcome.isHidden() != bool(launch)
         assert window.close()
