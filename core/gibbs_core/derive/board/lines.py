@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gibbs_core.algebra.evaluate import Array, Values
@@ -28,7 +28,6 @@ from gibbs_core.derive.formulas import (
 from gibbs_core.derive.local import Local
 from gibbs_core.derive.product import table_latex, table_text
 from gibbs_core.errors import listing
-from gibbs_core.records import dataclass
 
 _MOST_TABLES = 8
 _MOST_GIVEN, _MOST_FACTORS, _MOST_DEFINITIONS = 4, 40, 6

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from weakref import WeakKeyDictionary
 
@@ -31,7 +32,6 @@ from gibbs_core.model.cells import UNDEFINED
 from gibbs_core.model.distributions import ALIASES, DISTRIBUTIONS, OBSERVABLE, SIZED
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.statements import Statement
-from gibbs_core.records import dataclass
 
 _MOST_WRITTEN_IN = 120  # parts of a definition that takes the place of its name
 _MOST_ABOVE = 12  # derived nodes that such a definition may rest on
