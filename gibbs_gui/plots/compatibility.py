@@ -65,7 +65,7 @@ class ProofPlot(Canvas):
         self._pair = np.zeros(2, int)
 
     def sizeHint(self) -> QSize:
-        return QSize(280, 170)
+        return QSize(280, 150)
 
     def add_plots(self) -> None:
         self.main = self.add_plot(0, 0, interactive=False)

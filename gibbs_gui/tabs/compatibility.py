@@ -47,7 +47,7 @@ class CompatibilityTab(Tab):
             for k, label in enumerate(labels):
                 label.setMinimumWidth(1)
                 table.addWidget(label, r, k, Qt.AlignmentFlag.AlignRight if k else Qt.AlignmentFlag.AlignLeft)
-                table.setColumnStretch(k, 3 if k else 2)
+                table.setColumnStretch(k, 2 if k else 1)
         self._table = holding(table)
         answer = row(column(self.why, self.formula, self.working, None), self.proof, spacing=10)
         answer.setStretch(0, 5)

@@ -92,7 +92,10 @@ def stated(graph: Graph, guess: PlatedGuess, nodes: Nodes, cut: bool = False) ->
         raise InputError(error.cause, guess.place) from None
     match = Match(family := _FAMILIES[said.family], said.arguments)
     if not cut:
-        lows, highs = (lows[: said.truncated and not said.lower], highs[: said.truncated and not said.upper])
+        lows, highs = (
+            lows if said.truncated and not said.lower else [],
+            highs if said.truncated and not said.upper else [],
+        )
     low = tightest([match.support[0], said.lower or -INFINITY, *lows], "max", facts)
     high = tightest([match.support[1], said.upper or INFINITY, *highs], "min", facts)
     unnamed = Conditional(variable, (family.log_density(V, *match.arguments), *logs), low, high)

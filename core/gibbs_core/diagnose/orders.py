@@ -79,8 +79,8 @@ class Orders:
     def note(self) -> str:
         if not self.settle:
             return "The chains wander, and there are no means or sds for them to settle on."
-        exact = " In brackets is that order's exact limit." if any(x.exact is not None for x in self.limits) else ""
-        return f"Each order ran for {self.sweeps:,} sweeps, and ± gives the Monte Carlo error.{exact}"
+        exact = " Its exact limit is in brackets." if any(x.exact is not None for x in self.limits) else ""
+        return f"Each order ran {self.sweeps:,} sweeps; ± is the Monte Carlo error.{exact}"
 
 
 def telling_pair(target: TypedTarget) -> tuple[int, int]:

@@ -201,6 +201,7 @@ def test_conditionals_with_no_joint(text, why):
         GROUPS.replace("PRIOR", "0.001"),
         CHAIN.replace("LAST", "0.4"),
         CHANGE,
+        "var x in (0, 1e20)\nvar y in (0, 1e20)\n" + pair("exponential(rate = y)", "exponential(rate = x)"),
         RING.replace("BACK", "0.6"),
     ],
 )
@@ -306,6 +307,12 @@ def test_every_interface_says_the_same(tmp_path, capsys):
 def test_tables_in_pieces_have_many_joints_and_no_exact_answer():
     target = alone(pair("bernoulli(p = y)", "bernoulli(p = x)"))
     assert target.compatibility.compatible and not target.compatibility.unique
+    assert solve(target).marginal(0) is None
+
+
+def test_a_joint_too_long_to_write_out_is_undecided():
+    target = alone("var x[1..101]\nguess x[i] ~ exponential(rate = 1 + sum(x) - x[i])")
+    assert target.compatibility.compatible is None and not target.has_joint
     assert solve(target).marginal(0) is None
 
 

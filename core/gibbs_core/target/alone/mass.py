@@ -123,6 +123,9 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
     graph, rng = typed.graph, np.random.default_rng(0)
     follow = partial(swept, typed, stages, rng=rng, central=True, most=1e150)
     centre, rays = follow(states[:, :1], 3)[:, 0], []
+    ends = np.abs([group.stated.conditional.variable.domain.ends(values) for group in typed.groups])
+    # Near 0, a tail may be cut short only by the far end of another node's range.
+    deeper = np.append(_FURTHER[:-1], _FURTHER[-1] * ends.max(initial=1, where=np.isfinite(ends)))
     for group in (group for group in typed.groups if not group.stated.conditional.finite):
         domain = group.stated.conditional.variable.domain
         low, high = domain.ends(values)
@@ -135,7 +138,7 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
                     steps = np.sign(end) * (scale or 1) * (_REACH if np.isinf(far) or domain.integer else _FURTHER)
                     rays.append((at, end, centre[at] + (np.round(steps) if domain.integer else steps), np.abs(steps)))
                 elif not domain.integer:
-                    steps = (centre[at] - end) / (_REACH if end else _FURTHER)
+                    steps = (centre[at] - end) / (_REACH if end else deeper)
                     rays.append((at, end, end + steps, np.abs(steps)))
     if not rays:
         return Compatibility(True, "")
