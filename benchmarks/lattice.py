@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import numpy as np
 import gibbs_gui
 from benchmarks.common import ROOT, heading, judge, row, timed
 
-SIDE, J, SWEEPS, REPEATS = 256, 0.4, 10_000, 3
+SIDE, J, SWEEPS, REPEATS = 256, 0.4, 40_000, 3
 ISING = f"""param J = {J}
 data n = {SIDE}
 var s[1..n, 1..n] in {{-1, 1}}
@@ -29,8 +30,33 @@ log_density = -J * n^2 * energy
 def checkerboard(sweeps: int) -> tuple[float, float]:
     """Seconds, and the last state's energy. Unlike ours, it keeps no trace and no running mean.
 
-    Spins are bytes, in four contiguous sub-lattices with a border of zeros. Chances are looked up, in single precision.
+    Spins are bytes, with a border of zeros. Each sub-lattice is a slice, and its chances are looked up.
     """
+    rng, padded = np.random.default_rng(1), np.zeros((SIDE + 2, SIDE + 2), np.int8)
+    padded[1:-1, 1:-1] = rng.choice([-1, 1], (SIDE, SIDE))
+    chances = 1 / (1 + np.exp(-2 * J * np.arange(-4, 5)))
+
+    def part(i: int, j: int) -> np.ndarray:
+        return padded[1 + i :: 2, 1 + j :: 2][: SIDE // 2, : SIDE // 2]
+
+    parts = [
+        (part(i, j), part(i - 1, j), part(i + 1, j), part(i, j - 1), part(i, j + 1))
+        for i, j in ((0, 0), (1, 1), (0, 1), (1, 0))
+    ]
+    began = time.perf_counter()
+    for _ in range(sweeps):
+        for sites, above, below, left, right in parts:
+            up = rng.random(sites.shape) < chances.take(above + below + left + right + 4)
+            sites[:] = 2 * up.view(np.int8) - 1
+    return time.perf_counter() - began, energy_of(padded[1:-1, 1:-1])
+
+
+def energy_of(s: np.ndarray) -> float:
+    return -float((s[1:] * s[:-1]).sum() + (s[:, 1:] * s[:, :-1]).sum()) / SIDE**2
+
+
+def packed_checkerboard(sweeps: int) -> tuple[float, float]:
+    """The same, tuned further: each sub-lattice is an array of its own, and chances are in single precision."""
     half, rng = SIDE // 2, np.random.default_rng(1)
     padded = np.zeros((2, 2, half + 2, half + 2), np.int8)
     spins = padded[:, :, 1:-1, 1:-1]
@@ -44,8 +70,7 @@ def checkerboard(sweeps: int) -> tuple[float, float]:
             field += padded[i, 1 - j, 1:-1, 2 * j : 2 * j + half]
             up = rng.random((half, half), np.float32) < chances.take(field.view(np.uint8))
             spins[i, j] = 2 * up.view(np.int8) - 1
-    seconds, s = time.perf_counter() - began, spins.transpose(2, 0, 3, 1).reshape(SIDE, SIDE)
-    return seconds, -float((s[1:] * s[:-1]).sum() + (s[:, 1:] * s[:, :-1]).sum()) / SIDE**2
+    return time.perf_counter() - began, energy_of(spins.transpose(2, 0, 3, 1).reshape(SIDE, SIDE))
 
 
 def from_python(model: Path) -> tuple[float, float]:
@@ -90,6 +115,7 @@ def main() -> None:
         (model := Path(folder) / "ising.density").write_text(ISING)
         samplers = {
             "NumPy checkerboard": lambda _: checkerboard(SWEEPS),
+            "NumPy, packed": lambda _: packed_checkerboard(SWEEPS),
             "Python": from_python,
             "Command line": from_command_line,
             "Window": in_window,
@@ -103,9 +129,9 @@ def main() -> None:
     for name, rate in rates.items():
         row(name, f"{rate:,.0f}")
     print()
-    peer = rates.pop("NumPy checkerboard")
-    for name, rate in rates.items():
-        judge(f"{name} against NumPy", rate / peer, least=2)
+    peers = {name: rates.pop(name) for name in ("NumPy checkerboard", "NumPy, packed")}
+    for (peer, theirs), (name, ours) in itertools.product(peers.items(), rates.items()):
+        judge(f"{name} against {peer}", ours / theirs, least=2)
 
 
 if __name__ == "__main__":

@@ -199,7 +199,9 @@ class KernelWriter:
             empty, combine = FOLDS[unit.op]
             w.line(f"total = {empty}")
             with _each_term(w, unit, loop) as reads:
-                term = reads[0] if unit.weights is None else f"times({', '.join(reads)})"
+                whole = self.graph.lattices and self.graph.ranges.integer[unit.inputs].all()
+                plain = unit.weights is None or (whole and self.graph.ranges.integer[unit.weights].all())
+                term = " * ".join(reads) if plain else f"times({', '.join(reads)})"
                 w.line(f"total = {combine}(total, {term})")
             if self.graph.undefinable[unit.inputs].any():
                 with w.block(loop):
@@ -236,7 +238,7 @@ def _each_term(w: Writer, unit: Operation, loop: str) -> Iterator[list[str]]:
             f"s[{w.assign(f'a[{w.addresses(at[starts] - starts)} + row]')} + i]" if np.ptp(at) else cell(w, at, "i")
             for at in columns
         ]
-        with w.block(f"for i in range({stretch(w, np.append(starts, len(unit.inputs)), 'row')})"):
+        with w.block(f"for i in interleaved({stretch(w, np.append(starts, len(unit.inputs)), 'row')})"):
             yield reads
 
 

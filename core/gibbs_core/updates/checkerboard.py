@@ -7,7 +7,7 @@ instructions can draw several at once. Each site's uniform is a hash of its numb
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -42,11 +42,12 @@ _STRETCH = 16  # the mean length from which a column of data counts as constant 
 
 @dataclass(frozen=True, eq=False)
 class Checkerboard(Update):
-    """Instance k is node `order[k]`, and has the colour `colours[k]`."""
+    """Instance k is node `order[k]`, and has the colour `colours[k]`. `sweep` comes to hold all the updates."""
 
     nodes: Nodes
     order: Array
     colours: Array
+    sweep: Sequence[Update]
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
@@ -56,28 +57,36 @@ class Checkerboard(Update):
                 array = graph.cells.array_at(int(nodes.addresses[0]))
                 colours = colouring(np.array(np.unravel_index(nodes.addresses - array.base, array.shape)), pairs)
                 draft.take([nodes])
-                yield cls(nodes, order := np.argsort(colours, kind="stable"), colours[order])
+                yield cls(nodes, order := np.argsort(colours, kind="stable"), colours[order], draft.made)
 
     def moves(self) -> tuple[Array, Array]:
         return np.arange(len(self.order)), self.nodes.addresses[self.order]
 
     def write_range(self, w: Writer, kernel: KernelWriter) -> None:
-        values, reader = _values(self.nodes), _Reader(w, self.nodes, self.order, self.colours)
-        work, key = w.integer(kernel.reserve((len(values) + 2) * _BATCH)), w.integer(kernel.private_scratch(1))
-        ends = w.addresses(np.searchsorted(self.colours, self.colours, "right"))
-        listed = w.array(lambda _: values)
+        values, sites, count = _values(self.nodes), self.moves()[1], len(self.order)
+        work, drawn = w.integer(kernel.reserve((len(values) + 2) * _BATCH)), w.integer(kernel.private_scratch(count))
+        key, fresh = (w.integer(kernel.private_scratch(1)) for _ in range(2))
+        alone = not any(np.isin(other.moves()[1], sites).any() for other in self.sweep if other is not self)
+        reader = _Reader(w, self.nodes, self.order, self.colours, drawn if alone else None)
+        placing = _Stretches(w, self.colours, sites)
+        site, listed = placing.cell(sites), w.array(lambda _: values)
         with w.block("if first == 0"):
             w.line(f"s[{key}] = standard_uniform(rng) * {2.0**53}")
+            if reader.reads_copy:  # between two calls of the kernel, its caller may change the state
+                with w.block(f"if s[{fresh}] != sweep"), placing.each_site(w.integer(count)):
+                    w.line(f"s[{drawn} + k + i] = {site}")
+                w.line(f"s[{fresh}] = 0 if is_ending(rng) else sweep + 1")
         with w.block("while first < last"):
+            ends = w.addresses(np.searchsorted(self.colours, self.colours, "right"))
             w.line(f"end = min(last, first + {_BATCH}, a[{ends} + first])")
-            with reader.each_site(work, vectorised=len(values) > 2):
+            with reader.stretches.each_site("end", vectorised=reader.reads_copy or len(values) > 2):
                 for row, log in enumerate(reader.log_weights()):
-                    w.line(f"s[into + {row * _BATCH} + i] = {log}")
+                    w.line(f"s[{work} + {row * _BATCH} + k - first + i] = {log}")
             draw = "draw_spins(" if len(values) == 2 else f"draw_labels({w.integer(len(values))}, "
-            with w.block(f"if {draw}s, p, {work}, {listed}, int(s[{key}]), first, end - first)"):
+            with w.block(f"if {draw}s, p, {work}, {drawn} + first, {listed}, int(s[{key}]), first, end - first)"):
                 w.line(f"return {STUCK}")
-            with reader.each_site(work):
-                w.line(f"{reader.site} = s[into + i]")
+            with placing.each_site("end"):
+                w.line(f"{site} = s[{drawn} + k + i]")
             w.line("first = end")
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
@@ -112,6 +121,10 @@ def _values(nodes: Nodes) -> Array:
     return every[np.isin(every, conditional.variable.domain.values or every)]
 
 
+def _slots(nodes: Nodes) -> list[Array]:
+    return [at for columns in (nodes.columns, *(c.columns for c in nodes.children)) for at in columns.slots.values()]
+
+
 def _suits(graph: Graph, nodes: Nodes) -> bool:
     """Many sites with a few values and a few factors each, which read nothing that would have to be recomputed."""
     c = nodes.conditional
@@ -121,66 +134,83 @@ def _suits(graph: Graph, nodes: Nodes) -> bool:
         return False
     own, parts = graph.cells.array_at(int(nodes.addresses[0])).name, [part for log in c.logs for part in walk(log)]
     sums = [part for part in parts if part.op in OVER]
-    slots = [at for columns in (nodes.columns, *(c.columns for c in nodes.children)) for at in columns.slots.values()]
     return (
         2 <= (len(c.variable.domain.values) or c.high.value - c.low.value + 1) <= _MOST_VALUES
         and sum(np.diff(children.starts).max() for children in nodes.children) <= _MOST_FACTORS
         and not any(part.op == "pick" and part.value[0] == own for part in parts)
         and all(each.op == "sum_over" and not any(part.op in OVER for part in walk(each.args[0])) for each in sums)
-        and all(graph.ranges.integer[at].all() or not np.ptp(at) for at in slots)  # the others may have an excess
+        and all(
+            graph.ranges.integer[at].all() or not np.ptp(at) for at in _slots(nodes)
+        )  # the others may have an excess
     )
+
+
+class _Stretches:
+    """Along a stretch of sites, as in a row, every address goes up by one step, so it needs no table of its own."""
+
+    def __init__(self, w: Writer, colours: Array, sites: Array) -> None:
+        self.w, self._step, self._breaks = w, 2 if np.median(np.diff(sites)) == 2 else 1, np.diff(colours) != 0
+        self._columns: list[tuple[str, Array, str]] = []  # a name, what it holds for each site, and any origin
+
+    def cell(self, addresses: Array, origin: str = "0") -> str:
+        self._breaks |= np.diff(addresses) != self._step
+        self._columns.append((name := self.w.name(), addresses, origin))
+        return f"s[{name} + {self._step} * i]"
+
+    def datum(self, column: Array) -> str:
+        """It is a plain name if it is the same along each stretch."""
+        changes = column[1:] != column[:-1]
+        if changes.sum() * _STRETCH > len(column):
+            return datum(self.w, column, "k + i")
+        self._breaks |= changes
+        self._columns.append((name := self.w.name(), column, ""))
+        return name
+
+    @contextmanager
+    def each_site(self, end: str, vectorised: bool = False) -> Iterator[None]:
+        """From `first` on, it is site `k + i`. Reading every other number into a vector is slow, and seldom pays."""
+        w, starts = self.w, np.append(0, np.flatnonzero(self._breaks) + 1)
+        w.line(f"k, stretch = first, a[{w.addresses(np.append(0, self._breaks.cumsum()))} + first]")
+        with w.block(f"while k < {end}"):
+            w.line(f"count = min({end}, a[{w.addresses(np.append(starts[1:], len(self._breaks) + 1))} + stretch]) - k")
+            for name, column, origin in self._columns:
+                if origin:
+                    offsets = w.addresses(column[starts] - self._step * starts)
+                    w.line(f"{name} = {origin} + a[{offsets} + stretch] + {self._step} * k")
+                else:
+                    w.line(f"{name} = {datum(w, column[starts], 'stretch')}")
+            with w.loop("for i in independent(0, count)" if vectorised else "for i in range(count)", {}, _BATCH):
+                yield
+            w.line("k, stretch = k + count, stretch + 1")
 
 
 class _Reader:
     """Writes a site's log weight, with its sums over factors written out.
 
-    Along a stretch of sites, as in a row, every address goes up by the same step, so it needs no table of its own.
+    `copy` is where the sites lie in the order of the sweep, if nothing else moves them. There, the neighbours of a row's
+    sites are side by side.
     """
 
-    def __init__(self, w: Writer, nodes: Nodes, order: Array, colours: Array) -> None:
-        self.w, self.nodes = w, nodes
-        values = _values(nodes)
+    def __init__(self, w: Writer, nodes: Nodes, order: Array, colours: Array, copy: str | None) -> None:
+        self.w, self.nodes, values, sites = w, nodes, _values(nodes), nodes.addresses[order]
         logs = (e for e in nodes.conditional.logs if e.names != {V.value} or np.any(evaluate(e, {V.value: values})))
-        self._log = add(*logs)
-        self._step = 2 if np.median(np.diff(nodes.addresses[order])) == 2 else 1
-        self._breaks = np.diff(colours) != 0
-        self._by_stretch: list[tuple[str, Array]] = []  # a name in the source, and what it holds for each site
+        self._log, self._place = add(*logs), np.full(w.graph.cells.size, -1)
+        self._place[sites] = np.arange(len(sites))
+        self._copy = copy if all((self._place[at] >= 0).all() or not np.ptp(at) for at in _slots(nodes)) else None
+        self.reads_copy = self._copy is not None
+        self.stretches = _Stretches(w, colours, self._place[sites] if self.reads_copy else sites)
         self._varying = {V.value, STATE.value}
-        for children in nodes.children:
-            self._varying |= {children.marker.value, *children.columns.slots, *children.columns.data}
         w.places |= {STATE.value: "s"} | self._places(nodes.columns, order)
         self._terms: dict[Expr, list[tuple[str, dict[str, Any]]]] = {}
         for children in (children for children in nodes.children if children.marker.value in self._log.names):
             first, counts = children.starts[order], np.diff(children.starts)[order]
             rows = (np.minimum(first + k, len(children.rows) - 1) for k in range(counts.max()))
             w.places[children.marker.value] = ""
+            self._varying |= {children.marker.value, *children.columns.slots, *children.columns.data}
             self._terms[children.marker] = [
-                (self._datum((counts > k).astype(float)), self._places(children.columns, own))
+                (self.stretches.datum((counts > k).astype(float)), self._places(children.columns, own))
                 for k, own in enumerate(rows)
             ]
-        self.site = self._cell(nodes.addresses[order])
-        self._stretch_of = w.addresses(np.append(0, self._breaks.cumsum()))
-
-    @contextmanager
-    def each_site(self, work: str, vectorised: bool = False) -> Iterator[None]:
-        """From `first` up to `end`. It is site `k + i`, and its place among the work is `into + i`.
-
-        Reading every other number into a vector is slow, so it pays only where there is much to work out.
-        """
-        w, starts = self.w, np.append(0, np.flatnonzero(self._breaks) + 1)
-        w.line(f"k, stretch = first, a[{self._stretch_of} + first]")
-        with w.block("while k < end"):
-            w.line(f"count = min(end, a[{w.addresses(np.append(starts[1:], len(self._breaks) + 1))} + stretch]) - k")
-            w.line(f"into = {work} + k - first")
-            for name, column in self._by_stretch:
-                if column.dtype.kind == "f":
-                    w.line(f"{name} = {datum(w, column[starts], 'stretch')}")
-                else:
-                    origins = w.addresses(column[starts] - self._step * starts)
-                    w.line(f"{name} = a[{origins} + stretch] + {self._step} * k")
-            with w.loop("for i in independent(0, count)" if vectorised else "for i in range(count)", {}, _BATCH):
-                yield
-            w.line("k, stretch = k + count, stretch + 1")
 
     def log_weights(self) -> list[str]:
         """Of each value, or the log odds of the first of two. Those of a term v × c are a multiple of c."""
@@ -221,32 +251,20 @@ class _Reader:
         result, w.known = w.value(e), known
         return result
 
-    def _cell(self, addresses: Array) -> str:
-        self._breaks |= np.diff(addresses) != self._step
-        self._by_stretch.append((origin := self.w.name(), addresses))
-        return f"s[{origin} + {self._step} * i]"
-
     def _places(self, columns: Columns, rows: Array) -> dict[str, Any]:
         w, places = self.w, dict[str, Any]()
         for name in sorted(self._log.names & columns.data.keys()):
-            places[name] = self._datum(columns.data[name][rows])
+            places[name] = self.stretches.datum(columns.data[name][rows])
             self._varying |= set() if places[name].isidentifier() else {name}
         for name in sorted(self._log.names & columns.slots.keys()):
             addresses = columns.slots[name][rows]
             if np.ptp(addresses):
-                places[name] = self._cell(addresses)
+                where = (self._place[addresses], self._copy) if self._copy else (addresses, "0")
+                places[name] = self.stretches.cell(*where)
                 self._varying.add(name)
             elif addresses[0] not in w.graph.parameters:
                 places |= node_places(w, name, addresses, "0")
         return places
-
-    def _datum(self, column: Array) -> str:
-        changes = column[1:] != column[:-1]
-        if changes.sum() * _STRETCH > len(column):
-            return f"p[{self.w.array(lambda _: column)} + k + i]"
-        self._breaks |= changes
-        self._by_stretch.append((name := self.w.name(), column))
-        return name
 
 
 @inline
@@ -255,18 +273,20 @@ def _site_uniform(key: int, site: int) -> float:
 
 
 @native
-def draw_spins(s: Reals, p: Reals, work: int, values: int, key: int, first: int, count: int) -> int:
-    """Puts the draws in place of the log odds of the first of two values. Returns how many sites can take neither."""
+def draw_spins(s: Reals, p: Reals, work: int, out: int, values: int, key: int, first: int, count: int) -> int:
+    """From the log odds of the first of two values. Returns how many sites can take neither."""
     one, other, stuck = p[values], p[values + 1], 0
     for i in interleaved(0, count):
         odds = s[work + i]
         stuck += int(odds != odds)
-        s[work + i] = select(_site_uniform(key, first + i) * (1.0 + simd_exp(odds)) < 1.0, other, one)
+        s[out + i] = select(_site_uniform(key, first + i) * (1.0 + simd_exp(odds)) < 1.0, other, one)
     return stuck
 
 
 @native
-def draw_labels(labels: int, s: Reals, p: Reals, work: int, values: int, key: int, first: int, count: int) -> int:
+def draw_labels(
+    labels: int, s: Reals, p: Reals, work: int, out: int, values: int, key: int, first: int, count: int
+) -> int:
     """The same from a row of log weights for each label, which has two spare rows after it."""
     top, total, stuck = work + labels * _BATCH, work + (labels + 1) * _BATCH, 0
     for i in independent(0, count):
@@ -287,5 +307,5 @@ def draw_labels(labels: int, s: Reals, p: Reals, work: int, values: int, key: in
         for i in independent(0, count):
             s[top + i] = select(s[below + i] <= s[total + i], value, s[top + i])
     for i in independent(0, count):
-        s[work + i] = s[top + i]
+        s[out + i] = s[top + i]
     return stuck
