@@ -27,8 +27,8 @@ log_density = -J * n^2 * energy
 """
 
 
-def checkerboard(sweeps: int) -> tuple[float, float]:
-    """Seconds, and the last state's energy. Unlike ours, it keeps no trace and no running mean.
+def checkerboard(sweeps: int, keeping: bool) -> tuple[float, float]:
+    """Seconds, and the last state's energy. If `keeping`, it keeps what ours does: both traces, and each site's total.
 
     Spins are bytes, with a border of zeros. Each sub-lattice is a slice, and its chances are looked up.
     """
@@ -43,11 +43,16 @@ def checkerboard(sweeps: int) -> tuple[float, float]:
         (part(i, j), part(i - 1, j), part(i + 1, j), part(i, j - 1), part(i, j + 1))
         for i, j in ((0, 0), (1, 1), (0, 1), (1, 0))
     ]
+    s, totals, traces = padded.ravel(), np.zeros(padded.size, np.int32), np.empty((sweeps, 2))
     began = time.perf_counter()
-    for _ in range(sweeps):
+    for sweep in range(sweeps):
         for sites, above, below, left, right in parts:
             up = rng.random(sites.shape) < chances.take(above + below + left + right + 4)
             sites[:] = 2 * up.view(np.int8) - 1
+        if keeping:
+            totals += s
+            bonds = s[: -SIDE - 2] * (s[1 : -SIDE - 1] + s[SIDE + 2 :])
+            traces[sweep] = s.sum(dtype=np.int32) / SIDE**2, -bonds.sum(dtype=np.int32) / SIDE**2
     return time.perf_counter() - began, energy_of(padded[1:-1, 1:-1])
 
 
@@ -56,7 +61,7 @@ def energy_of(s: np.ndarray) -> float:
 
 
 def packed_checkerboard(sweeps: int) -> tuple[float, float]:
-    """The same, tuned further: each sub-lattice is an array of its own, and chances are in single precision."""
+    """With nothing kept, and tuned further: each sub-lattice is an array, and chances have single precision."""
     half, rng = SIDE // 2, np.random.default_rng(1)
     padded = np.zeros((2, 2, half + 2, half + 2), np.int8)
     spins = padded[:, :, 1:-1, 1:-1]
@@ -114,8 +119,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         (model := Path(folder) / "ising.density").write_text(ISING)
         samplers = {
-            "NumPy checkerboard": lambda _: checkerboard(SWEEPS),
-            "NumPy, packed": lambda _: packed_checkerboard(SWEEPS),
+            "NumPy": lambda _: checkerboard(SWEEPS, keeping=True),
+            "NumPy, keeping nothing": lambda _: checkerboard(SWEEPS, keeping=False),
+            "NumPy, packed and keeping nothing": lambda _: packed_checkerboard(SWEEPS),
             "Python": from_python,
             "Command line": from_command_line,
             "Window": in_window,
@@ -129,7 +135,7 @@ def main() -> None:
     for name, rate in rates.items():
         row(name, f"{rate:,.0f}")
     print()
-    peers = {name: rates.pop(name) for name in ("NumPy checkerboard", "NumPy, packed")}
+    peers = {name: rates.pop(name) for name in samplers if name.startswith("NumPy")}
     for (peer, theirs), (name, ours) in itertools.product(peers.items(), rates.items()):
         judge(f"{name} against {peer}", ours / theirs, least=2)
 

@@ -110,7 +110,8 @@ class Lattice(Picture):
         (left, foot), (right, top) = self._boxes["current"]
         unit = np.array([(right - left) / sides[1], (foot - top) / sides[0]])
         points = np.array([left, top]) + (np.vstack([at, neighbours])[:, ::-1] + 0.5) * unit
-        detail = Magnifier(values, _shades(values, ends), lit, float(unit[0]), self._boxes["kept"])
+        title = f"{self.array.name}[{','.join(map(str, site + 1))}]"
+        detail = Magnifier(title, values, _shades(values, ends), lit, float(unit[0]), self._boxes["kept"])
         return Mark("lit", "", "magnifier", "current", points, magnifier=detail)
 
 

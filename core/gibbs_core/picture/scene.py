@@ -63,6 +63,7 @@ class Mark:
 class Magnifier:
     """The square of sites around one, with its blanket `lit`. A site is a `unit` wide. It is drawn in the `room`."""
 
+    title: str
     values: Array
     shades: Array
     lit: Array

@@ -20,7 +20,7 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.compile.runtime.maths import select
 from gibbs_core.compile.runtime.native import Reals, independent, inline, interleaved, native
-from gibbs_core.compile.runtime.simd import simd_exp
+from gibbs_core.compile.runtime.simd import rough_exp, simd_exp
 from gibbs_core.compile.runtime.sweeps import split_mix
 from gibbs_core.derive.colouring import colouring, neighbour_pairs
 from gibbs_core.derive.local import Local
@@ -37,6 +37,7 @@ from gibbs_core.updates.view import Moment, StepView, node_view
 FEWEST_SITES = 100
 _MOST_VALUES, _MOST_FACTORS = 16, 32  # of one site
 _BATCH = 512  # sites, whose weights stay in the processor's nearest cache
+_CLOSE = 1e-5  # more than the error of `rough_exp`
 _STRETCH = 16  # the mean length from which a column of data counts as constant in stretches
 
 
@@ -187,8 +188,8 @@ class _Stretches:
 class _Reader:
     """Writes a site's log weight, with its sums over factors written out.
 
-    `copy` is where the sites lie in the order of the sweep, if nothing else moves them. There, the neighbours of a row's
-    sites are side by side.
+    `copy` is where the sites lie in the order of the sweep, if nothing else moves them. There, the neighbours of a
+    row's sites are side by side.
     """
 
     def __init__(self, w: Writer, nodes: Nodes, order: Array, colours: Array, copy: str | None) -> None:
@@ -269,14 +270,18 @@ class _Reader:
 
 @inline
 def _site_uniform(key: int, site: int) -> float:
-    return int(split_mix(key, site) >> 11) * 2.0**-53
+    return int((split_mix(key, site) >> 11) | 1) * 2.0**-53
 
 
 @native
 def draw_spins(s: Reals, p: Reals, work: int, out: int, values: int, key: int, first: int, count: int) -> int:
     """From the log odds of the first of two values. Returns how many sites can take neither."""
-    one, other, stuck = p[values], p[values + 1], 0
+    one, other, close, stuck = p[values], p[values + 1], 0, 0
     for i in interleaved(0, count):
+        beyond = _site_uniform(key, first + i) * (1.0 + rough_exp(s[work + i])) - 1.0
+        close |= int(not abs(beyond) > _CLOSE)
+        s[out + i] = select(beyond < 0.0, other, one)
+    for i in independent(0, count if close else 0):  # only now and then can a rough exponential have misled
         odds = s[work + i]
         stuck += int(odds != odds)
         s[out + i] = select(_site_uniform(key, first + i) * (1.0 + simd_exp(odds)) < 1.0, other, one)

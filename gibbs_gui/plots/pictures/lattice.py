@@ -53,19 +53,20 @@ def draw_magnifier(sketch: Sketch, points: Array, detail: Magnifier, drawn: bool
         _outline(painter, _square(centre, unit - 1), c.ink, 1.2)
     if unit >= _SMALLEST_MARKED:
         _outline(painter, _square(site, unit), c.conditional, 2.5)
-    lens = _square(site, max(unit * count, 12))
-    _outline(painter, lens, c.ink, 1.2)
-    cell = min(1.9 * painter.fontMetrics().height(), 0.85 * min(room.width(), room.height()) / count)
+    _outline(painter, _square(site, max(unit * count, 14)), c.ink, 2)
+    cell = min(1.9 * painter.fontMetrics().height(), 0.8 * min(room.width(), room.height()) / count)
     if cell < unit or cell < 10:
         return
     inset = _square(np.array([room.center().x(), room.center().y()]), cell * count)
-    card = inset.adjusted(-5, -5, 5, 5)
-    towards = np.clip(site, [card.left(), card.top()], [card.right(), card.bottom()])
-    start = np.clip(towards, [lens.left(), lens.top()], [lens.right(), lens.bottom()])
-    for colour, width in ((c.paper, 3.2), (c.ink, 1.2)):
-        sketch.pixel_line(np.array([start, towards]), pen(colour, width))
+    line = painter.fontMetrics().height()
+    inset.translate(0, line / 2)
+    card = inset.adjusted(-5, -line - 7, 5, 5)
+    painter.setPen(pen(c.ink, 1.2))
     painter.setBrush(QColor(c.paper))
     painter.drawRoundedRect(card, 5, 5)
+    painter.drawText(
+        QRectF(card.left(), card.top() + 3, card.width(), line), Qt.AlignmentFlag.AlignCenter, detail.title
+    )
     for (row, column), value in np.ndenumerate(detail.values):
         if value == value:
             shade, own = detail.shades[row, column], row == column == count // 2

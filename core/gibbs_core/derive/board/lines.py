@@ -140,6 +140,11 @@ class Board:
         plain = not any(e.op == "p" for factor in self.derivation.factors for e in walk(factor))
         return self._product(note, [shown(over) if plain else over.fold("prod") for over in self.derivation.kernel])
 
+    @property
+    def gathered(self) -> Line:
+        """The kernel once its terms are collected, which suits the many like factors of a lattice's site."""
+        return self._product("", [self.derivation.steps[-1][1]])
+
     @cached_property
     def result(self) -> Line:
         """The family with its arguments, or else the kernel."""
@@ -306,10 +311,15 @@ def conditional_latex(local: Local, values: Values, left_out: Array | None = Non
         return typed_latex(local)
     cards, holds = transcript_of(graph).cards, conditional.holds(values)
     if (key := (local.address, holds, id(left_out))) not in cards:
-        derivation = derive(
-            graph, local.address, left_out=left_out, brief=not holds and len(local.nodes.addresses) == 1
-        )
-        cards[key] = Board(derivation if holds else replace(derivation, scalar=None), compact=True).card
+        is_site = not holds and graph.cells.array_at(local.address) in graph.lattices
+        brief = not holds and len(local.nodes.addresses) == 1
+        derivation = derive(graph, local.address, is_site, left_out, brief)
+        if is_site and any(over.loops for over in derivation.kernel):  # as on a torus, where i - 1 has no formula
+            derivation = derive(graph, local.address, False, left_out, brief)
+        if is_site and derivation.steps and not derivation.is_named:
+            cards[key] = Board(derivation, compact=True).gathered.flowing
+        else:
+            cards[key] = Board(derivation if holds else replace(derivation, scalar=None), compact=True).card
     return cards[key]
 
 

@@ -88,6 +88,7 @@ class Transcript:
     """`reads` has, for each derived name that changes, the names in its definitions."""
 
     def __init__(self, graph: Graph) -> None:
+        self._has_lattice = bool(graph.lattices)
         statements = graph.script() if graph.script else graph.statements
         self.data, self.arrays = Data(graph), graph.cells.arrays
         self.scribe = Scribe(self.data, statements)
@@ -172,6 +173,8 @@ class Transcript:
             if len(self.statements.get(name, ())) != 1 or self.data.is_constant(name) or name in self.above(name):
                 return node
             if len(self.above(name) & self.statements.keys()) > _MOST_ABOVE:
+                return node
+            if self._has_lattice and indices and not self.above(name) & self.random:  # a picture that a slider prepares
                 return node
             with suppress(Unwritable):
                 whole = len(indices) == len(self.arrays[name].shape if name in self.arrays else ())
