@@ -12,6 +12,7 @@ from pathlib import Path
 
 import platformdirs
 
+from gibbs_core.atomic import replacing
 from gibbs_gui.desktop import APPLICATION_ID, FILE_TYPES
 
 if sys.platform == "win32":
@@ -87,10 +88,18 @@ else:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         _announce()
+        platformdirs.user_config_path(ensure_exists=True)
+        _run("xdg-mime", "default", Path(_ENTRY).name, *_MIME.values())
 
     def unregister() -> None:
         for name in (_ENTRY, _TYPES, _ICON):
             (platformdirs.user_data_path() / name).unlink(missing_ok=True)
+        defaults = platformdirs.user_config_path() / "mimeapps.list"  # xdg-mime has no way to take one back
+        if defaults.exists():
+            ours = f"(?m)^application/x-{APPLICATION_ID}-.*\n?".encode()
+            kept = re.sub(ours, b"", defaults.read_bytes())
+            with replacing(defaults) as partial:
+                partial.write_bytes(kept)
         _announce()
 
     def _entry(launcher: Path) -> bytes:
@@ -114,6 +123,10 @@ else:
         )
 
     def _announce() -> None:
-        for tool, folder in (("update-mime-database", "mime"), ("update-desktop-database", "applications")):
-            if shutil.which(tool):
-                subprocess.run([tool, platformdirs.user_data_path() / folder], capture_output=True, check=False)
+        _run("update-mime-database", platformdirs.user_data_path() / "mime")
+        _run("update-desktop-database", platformdirs.user_data_path() / "applications")
+
+    def _run(tool: str, *arguments: str | Path) -> None:
+        """A desktop that lacks one of these tools does without it."""
+        if shutil.which(tool):
+            subprocess.run([tool, *arguments], capture_output=True, check=False)

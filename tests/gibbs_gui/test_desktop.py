@@ -9,6 +9,7 @@ import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPlainTextEdit
 
+from gibbs_core.course.lesson import SUFFIX as LESSON_SUFFIX
 from gibbs_core.work import SUFFIX
 from gibbs_gui import cli
 from gibbs_gui.commands import about, double_click
@@ -24,13 +25,16 @@ LAUNCHER = Path('/opt/Mes "programmes" à 100% $HOME/Gibbs GUI')
 @pytest.fixture
 def shared(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     monkeypatch.setenv("GIBBS_GUI_STATE", str(tmp_path / "state"))
     return tmp_path / "share"
 
 
 @on_linux
 def test_registering_names_the_launcher_and_can_be_undone(shared):
-    assert SUFFIX in FILE_TYPES
+    assert {SUFFIX, LESSON_SUFFIX} == set(FILE_TYPES)
+    defaults, others = shared.parent / "mimeapps.list", ["[Default Applications]", "text/plain=editor.desktop"]
+    defaults.write_text("\n".join([*others, ""]))
     assert not file_types.is_registered(LAUNCHER)
     file_types.register(LAUNCHER)
     assert file_types.is_registered(LAUNCHER)
@@ -39,7 +43,10 @@ def test_registering_names_the_launcher_and_can_be_undone(shared):
     assert r'Exec="/opt/Mes \\"programmes\\" à 100%% \\$HOME/Gibbs GUI" %f' in entry
     if shutil.which("update-mime-database"):
         assert "45:application/x-gibbs-gui-gibbs:*.gibbs" in (shared / "mime" / "globs2").read_text()
+    if shutil.which("xdg-mime"):
+        assert "application/x-gibbs-gui-gibbs=gibbs-gui.desktop" in defaults.read_text()
     file_types.unregister()
+    assert defaults.read_text().strip().splitlines() == others
     assert not list(shared.rglob("*gibbs*"))
 
 
