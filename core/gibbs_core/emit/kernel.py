@@ -50,6 +50,7 @@ class KernelWriter:
         self.moved_always = np.zeros(self.cells, bool)  # by an update that no other stands in for
         self.spikes: list[Spike] = []
         self.functions: list[str] = []
+        self.reusable: dict[object, str] = {}  # the names of functions, by what they were written for
         self.tuned = self.reserved = self._scratch = self._shared = self._private = 0
         self.reports: dict[object, Callable[[], int]] = {}
         self._tuning: dict[object, int] = {}
