@@ -21,7 +21,7 @@ def clean() -> np.ndarray:
     draw.polygon([(48, 98), (146, 98), (132, 114), (62, 114)], 1)
     for k, height in enumerate((124, 138, 152)):
         wave = height + 3.5 * np.sin(x / 6.4 + 2 * k)
-        draw.polygon([*zip(x, wave - 3, strict=True), *zip(x[::-1], wave[::-1] + 3, strict=True)], 1)
+        draw.polygon(np.column_stack([np.append(x, x[::-1]), np.append(wave - 3, wave[::-1] + 3)]).ravel().tolist(), 1)
     return np.array(picture)
 
 

@@ -56,4 +56,4 @@ def _links(plate: Plate, array: Named) -> bool:
     """Whether its factors each read two elements, and between them most of the array."""
     size = math.prod(array.shape)
     own = (at for at in plate.columns.slots.values() if array.base <= at[0] < array.base + size)
-    return sum(2 * np.count_nonzero(np.bincount(at)) > size for at in own) > 1
+    return sum(2 * int(np.count_nonzero(np.bincount(at))) > size for at in own) > 1

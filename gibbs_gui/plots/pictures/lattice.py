@@ -35,9 +35,10 @@ def _ramp(role: str) -> list[int]:
 def draw_pixels(sketch: Sketch, shades: Array, corners: Array, role: str) -> None:
     """Sites that are only a few pixels wide are blended, since some would be a pixel wider than others."""
     box, levels = _box(sketch, corners), np.ascontiguousarray(255.999 * shades, np.uint8)
-    picture = QImage(levels.data, *levels.shape[::-1], levels.shape[1], QImage.Format.Format_Indexed8)
+    height, width = levels.shape
+    picture = QImage(levels.data, width, height, width, QImage.Format.Format_Indexed8)
     picture.setColorTable(_ramp(role))
-    painter, side = sketch.painter, box.width() / levels.shape[1] * sketch.painter.device().devicePixelRatioF()
+    painter, side = sketch.painter, box.width() / width * sketch.painter.device().devicePixelRatioF()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, side < 2 and not sketch.vectors)
     painter.drawImage(box, picture.convertToFormat(QImage.Format.Format_RGB32))
@@ -69,7 +70,7 @@ def draw_magnifier(sketch: Sketch, points: Array, detail: Magnifier, drawn: bool
     )
     for (row, column), value in np.ndenumerate(detail.values):
         if value == value:
-            shade, own = detail.shades[row, column], row == column == count // 2
+            shade, own = float(detail.shades[row, column]), row == column == count // 2
             box = QRectF(inset.left() + column * cell, inset.top() + row * cell, cell, cell).adjusted(1, 1, -1, -1)
             fill, lit = QColor(_ramp("current")[round(255 * shade)]), own or detail.lit[row, column]
             if own and not drawn:
