@@ -270,8 +270,9 @@ def ranges_of(assembly: Assembly, parts: Sequence[Unit | Vector]) -> Ranges:
         ranges.low[at], ranges.high[at] = known.ranges[item.name]
         ranges.integer[at] = item.domain.integer
         ranges.nonzero[at] = isinstance(item, Variable) and not item.domain.integer
-    for at in (at for at in assembly.tables if assembly.cells.kind[at] == UNKNOWN):
-        ranges.low[at], ranges.high[at], ranges.integer[at] = 0, len(assembly.tables[at].variable.labels) - 1, True
+    for node, table in assembly.tables.items():
+        if assembly.cells.kind[node] == UNKNOWN:
+            ranges.low[node], ranges.high[node], ranges.integer[node] = 0, len(table.variable.labels) - 1, True
     for part in parts:
         ranges.learn(part)
     return ranges

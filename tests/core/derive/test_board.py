@@ -94,9 +94,13 @@ def pages(target):
     return [page for entry in explain(target).values() for page in entry.pages]
 
 
+# The lines of a table or a network name its tables, and have no algebra to check.
+WRITTEN_OUT = [name for name, exhibit in gallery().items() if exhibit.path.suffix not in (".csv", ".bif")]
+
+
 @pytest.mark.parametrize(
     "name",
-    [*(n for n in gallery() if n != "vaccines"), *DENSITIES, *MODELS, *(p.stem for p in sorted(FOLDER.glob("*.bug")))],
+    [*WRITTEN_OUT, *DENSITIES, *MODELS, *(p.stem for p in sorted(FOLDER.glob("*.bug")))],
 )
 def test_each_line_is_proportional_to_the_joint(name):
     target = opened(name)
