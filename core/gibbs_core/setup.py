@@ -28,13 +28,15 @@ from gibbs_core.run.walker import Sampler
 from gibbs_core.target.guesses import with_guesses
 from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
+from gibbs_core.updates.nuts import is_clear, take_values
 from gibbs_core.updates.schemes import default_scheme
 from gibbs_core.work import SUFFIX, Work, open_work
 
 # Hears how the input was taken, as soon as that is known, since it often explains the error that follows.
 Note = Callable[[str], None]
 NEW = Settings(scheme="")  # the scheme is left to the model
-_COMMON_RUNTIME = (tuned_transition, truncated_root_inverse_gamma)  # about half of all models need each
+# A third or more of all models need each.
+_COMMON_RUNTIME = (tuned_transition, is_clear, take_values, truncated_root_inverse_gamma)
 _EARLY_STARTS = 4  # are found while LLVM works. The rest wait until the run is known to fit in memory
 
 

@@ -30,8 +30,15 @@ _MOST_PRODUCTS = 5_000_000  # that are held at once
 
 
 def write_derivatives(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate] | None = None) -> str:
-    """Names a function that does so for part k, from these of its plates or from all. It returns 0."""
-    return _function(kernel, block, block.reaches if reaches is None else reaches, True)
+    """Names a function that does so for part k, from these of its plates or from all. It returns 0.
+
+    Two updates of one block share it, unless it uses the first one's scratch space.
+    """
+    key, reserved = (block, block.reaches if reaches is None else tuple(reaches)), kernel.reserved
+    name = kernel.reusable.get(key) or _function(kernel, *key, True)
+    if kernel.reserved == reserved:
+        kernel.reusable[key] = name
+    return name
 
 
 def write_gradient(kernel: KernelWriter, block: Block) -> str:

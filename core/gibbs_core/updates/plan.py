@@ -126,8 +126,8 @@ def write_program(model: Model, plan: Plan) -> Program:
         lines.append(f"    status = {names[number]}(s, p, a, rng, sweep, 0, 1)")
         lines.append(f"    if status:\n        return status + {STATUSES * step}")
     kernel.define("whole_sweep", "s, p, a, rng, sweep", [*lines, f"    return {OK if short else -1}"], unique=True)
-    arguments = "s, p, a, rng, words, job, out, log"
-    kernel.define("run", arguments, [f"    return sweeps(update, whole_sweep, check, {arguments})"], unique=True)
+    arguments, sweeps = "s, p, a, rng, words, job, out, log", "sweeps" if short else "shared_sweeps"
+    kernel.define("run", arguments, [f"    return {sweeps}(update, whole_sweep, check, {arguments})"], unique=True)
     source, plain = kernel.source, not (totals.places or any(spike.read for spike in kernel.spikes))
     layout, reports = (kernel.cells, kernel.tuned, kernel.scratch), {key: at() for key, at in kernel.reports.items()}
     return Program(plan, source, kernel.constants, *layout, model.recorded, plain, resting, reports, totals.places)

@@ -11,6 +11,9 @@ from gibbs_core.compile.lowering import units
 from gibbs_core.compile.lowering.units import lower
 from gibbs_core.compile.runtime.native import inline, native
 from gibbs_core.gradient import formula  # noqa: F401
+from gibbs_core.updates.plan import write_program
+from gibbs_core.updates.schemes import plan_for
+from tests.bugs_support import bugs
 
 SCALE, TABLE = 2.0, np.array([1.0, 2.0])
 
@@ -95,3 +98,13 @@ def test_the_caller_works_while_llvm_does(monkeypatch):
     monkeypatch.setattr(machine, "machine_code", lambda *args: worked.wait(60) and compile_unit(*args))
     assert Compiler().kernel(SOURCE, meanwhile=lambda: threads.append(threading.current_thread()) or worked.set()).run
     assert threads == [threading.current_thread()]
+
+
+def test_two_updates_of_one_block_share_its_derivatives():
+    body = "for (i in 1:4) { y[i] ~ dpois(exp(a + u[i])); u[i] ~ dnorm(0, t) }; a ~ dnorm(0, 1); t ~ dgamma(1, 1)"
+    target = bugs(body, y=[1, 0, 2, 5])
+    source = write_program(target.model, plan_for("blocked", target)).source
+    laplace, one_block = (
+        re.search(rf" {step}\w*\(\w+, (derivatives_\d+)", source)[1] for step in ("laplace", "one_block")
+    )
+    assert laplace == one_block

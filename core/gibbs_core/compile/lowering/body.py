@@ -20,10 +20,8 @@ _HINTS = """!0 = distinct !{}
 !3 = distinct !{!3, !1, !2}
 !4 = distinct !{!4, !1, !2, !{!"llvm.loop.interleave.count", i32 2}}
 !5 = distinct !{!5, !{!"llvm.loop.vectorize.width", i32 1}, !{!"llvm.loop.interleave.count", i32 1}}
-!6 = distinct !{!6, !2, !{!"llvm.loop.interleave.count", i32 1}}"""
+!6 = distinct !{!6, !{!"llvm.loop.interleave.count", i32 1}}"""
 _LOOPS = {"independent": "!3", "interleaved": "!4", "briefly": "!5"}
-# A model's own loops are compiled while its user waits. One masked copy of each takes less time than the usual three.
-_ONE_COPY = "!6"
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +32,15 @@ class Definition:
     module: str
     scope: Mapping[str, Any]
     result: Type | None = None
+
+
+def _own_hints(body: list[ast.stmt]) -> str:
+    """A model's own loops are compiled while its user waits, so LLVM is asked for fewer copies of them.
+
+    None takes several vectors at a time. One that stores stays scalar, or it would need checks for overlaps too.
+    """
+    assigned = (s.targets[0] if isinstance(s, ast.Assign) else getattr(s, "target", None) for s in body)
+    return _LOOPS["briefly"] if any(isinstance(target, ast.Subscript) for target in assigned) else "!6"
 
 
 class Linker(Protocol):
@@ -133,7 +140,7 @@ class Body(Instructions):
                 self._loop(lambda: self._truth(test), lambda: self._run(body), lambda: None, "")
             case ast.For(target, ast.Call(ast.Name("range"), [_, *_] as limits, []), body, []) if len(limits) <= 3:
                 ends = [self.widen(self._value(limit), INT) for limit in limits]
-                self._count(target, ends, body, _ONE_COPY if self.definition.module == GENERATED else "")
+                self._count(target, ends, body, _own_hints(body) if self.definition.module == GENERATED else "")
             case ast.For(target, ast.Call(ast.Name(kind), [_, _] as limits, []), body, []) if kind in _LOOPS:
                 ends = [self.widen(self._value(limit), INT) for limit in limits]
                 self._count_independently(target, ends, body, _LOOPS[kind])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gibbs_core.compile import protocol as at
-from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words, inline
+from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words, inline, native
 from gibbs_core.compile.runtime.standard import standard_uniform
 
 _GOLDEN = Word(0x9E3779B97F4A7C15)
@@ -84,3 +84,21 @@ def sweeps(
                 log[logged + 2] = s[job[at.WATCH_0]]
                 log[logged + 3] = s[job[at.WATCH_1]]
                 logged += at.LOG_WIDTH
+
+
+@native
+def shared_sweeps(
+    update: Callable[[int, Reals, Reals, Integers, Words, int, int, int], int],
+    whole_sweep: Callable[[Reals, Reals, Integers, Words, int], int],
+    check: Callable[[Reals, Reals, Integers], int],
+    s: Reals,
+    p: Reals,
+    a: Integers,
+    rng: Words,
+    words: Words,
+    job: Integers,
+    out: Reals,
+    log: Reals,
+) -> int:
+    """The same, compiled once for all models whose sweeps take much longer than a call."""
+    return sweeps(update, whole_sweep, check, s, p, a, rng, words, job, out, log)
