@@ -33,6 +33,8 @@ def _load(module: str) -> ModuleType:
         decoder.join()
         gc.freeze()
     collect_less_often()
+    # Once it has freed a block this large, glibc keeps smaller ones. Otherwise NumPy's are paged in again and again.
+    bytes(30_000_000)
     return sys.modules[module]
 
 
