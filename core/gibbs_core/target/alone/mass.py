@@ -23,7 +23,8 @@ AGREE = "Their ratios agree, so only one function could be the joint, but it has
 MOST_DENSE = 400
 _SINGULAR = 1e-11
 _REACH, _FURTHER = 4.0 ** np.array([1, 2, 3, 4, 6, 9, 12]), 4.0 ** np.array([1, 2, 4, 7, 10, 14, 22])
-_SWEEPS, _MOST_QUADRATURES = 30, 600
+_SWEEPS, _RUNAWAY_SWEEPS, _MOST_QUADRATURES = 30, 6, 600
+_PUSHES, _SOARED = 4.0 ** np.arange(1, 17), 1e25  # no joint that can be computed with has a log so large
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,16 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
                     steps = np.sign(end) * (scale or 1) * (_REACH if np.isinf(far) or domain.integer else _FURTHER)
                     rays.append((at, end, centre[at] + (np.round(steps) if domain.integer else steps), np.abs(steps)))
                 elif not domain.integer:
-                    steps = (centre[at] - end) / (_REACH if end else deeper)
+                    room = max(abs(end), 1)
+                    steps = np.clip(centre[at] - end, -room, room) / _REACH if end else centre[at] / deeper
                     rays.append((at, end, end + steps, np.abs(steps)))
+            if low < 0 < high and len(graph.unknowns) == 2 and not domain.integer:  # the usual place for a pole
+                steps = min(high, np.ptp(states[at]) or 1) / _FURTHER
+                rays.append((at, 0.0, steps, steps))
     if not rays:
         return Compatibility(True, "")
+    if found := _runaway(typed, stages, states, [ray[:2] for ray in rays if np.isinf(ray[1])]):
+        return found
     own, x = np.repeat([ray[0] for ray in rays], len(_REACH)), np.concatenate([ray[2] for ray in rays])
     pushed, held = copies(centre, len(x)), np.arange(len(centre))[:, None] == own
     pushed[held] = np.broadcast_to(x, held.shape)[held]
@@ -157,14 +164,45 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
     widenings = _widenings(typed, pushed, held).reshape(len(rays), -1)
     widenings[~np.isfinite(widenings).any(axis=1)] = 0
     masses = (logs - np.bincount(which[free], densities, len(x))).reshape(len(rays), -1) + widenings
+    doubt = None
     for (at, end, _, steps), mass in zip(rays, masses, strict=True):
-        mass = (mass + np.log(steps))[np.isfinite(mass)][-3:]
+        mass, steps = (mass + np.log(steps))[np.isfinite(mass)][-3:], steps[np.isfinite(mass)][-3:]
         where = f"its mass in each power of ten does not fall as {graph.cells.label(at)} goes to {figure(end)}"
-        if len(mass) == 3 and (np.diff(mass) > -1e-3).all():
+        if len(mass) < 3:
+            continue
+        apart = np.abs(np.log(steps / steps[0]))
+        first, last = np.diff(mass) / np.diff(apart)
+        # A tail is a power, times something that settles as 1/x does. This is the power alone.
+        power = np.linalg.solve(np.column_stack([np.ones(3), apart, np.exp(-apart)]), mass)[1]
+        if (np.diff(mass) > -1e-3).all() or (abs(power) < 1e-4 and abs(last) < 0.05):
             return Compatibility(False, f"{AGREE}: {where}. The chains wander off.")
-        if len(mass) == 3 and not exact and len(graph.unknowns) > 2 and mass[0] - mass[2] < 2:
-            return Compatibility(None, f"Their ratios agree, but the integral may be infinite: {where}, or barely.")
-    return Compatibility(True, "")
+        slackening = -0.1 < last and first < 1.1 * last < 0 and power > 0.9 * first  # as 1/(x log x) does
+        if slackening or (not exact and len(graph.unknowns) > 2 and mass[0] - mass[2] < 2):
+            doubt = Compatibility(None, f"Their ratios agree, but the integral may be infinite: {where}, or barely.")
+    return doubt or Compatibility(True, "")
+
+
+def _runaway(typed: Typed, stages: list[Array], states: Array, ends: list[tuple[int, float]]) -> Compatibility | None:
+    """Nodes may feed each other, once one is large enough, so that the joint falls for a long way and then soars."""
+    if not ends:
+        return None
+    rng, own = np.random.default_rng(0), np.repeat([at for at, _ in ends], len(_PUSHES))
+    pushed, held = states[:, np.arange(len(own)) % states.shape[1]], np.arange(len(states))[:, None] == own
+    pushed[own, np.arange(len(own))] += np.outer([np.sign(end) for _, end in ends], _PUSHES).ravel()
+    for sweep in range(_RUNAWAY_SWEEPS):
+        pushed = swept(
+            typed, stages, typed.refreshed(pushed), 1, rng, central=True, most=1e100, held=held & (not sweep)
+        )
+        logs, size = log_joint(typed, pushed)
+        soared = np.flatnonzero(logs > np.maximum(_SOARED, 1e-9 * size))
+        if soared.size:  # what is only rounding error would not change smoothly
+            beside = pushed[:, soared]
+            beside[typed.graph.unknowns] *= 1 + 1e-7 * (np.abs(beside[typed.graph.unknowns]) > 1e9)
+            change = np.abs(log_joint(typed, typed.refreshed(beside))[0] / logs[soared] - 1)
+            for k in soared[(change > 0) & (change < 0.01)][:1]:
+                name = typed.graph.cells.label(own[k])
+                return Compatibility(False, f"{AGREE}: it grows without bound once {name} is far enough out.")
+    return None
 
 
 def _widenings(typed: Typed, states: Array, held: Array) -> Array:
@@ -200,6 +238,7 @@ def _log_density(group: Group, values: Values) -> Array:
     for k in range(len(x)):
         row = {name: v if name == STATE.value else v[k] for name, v in values.items()}
         ends = corner_values([c.low, c.high, *corners_of(c.logs, c.name)], row, 1)[0]
+        ends = np.append(ends, x[k] * 4.0 ** np.arange(-4, 12))  # its mass may be at any scale
         line = line_through(partial(c.log_density, row), float(x[k]), ends, c.variable.domain.integer)
         totals[k] = line.log_total if line else np.nan
     return np.asarray(c.log_density(values, x) - totals)
