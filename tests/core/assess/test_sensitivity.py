@@ -83,3 +83,11 @@ def test_a_density_scales_the_priors_that_it_names():
     assert scaled(target_of(likelihood + " * exp(-m^2 / 2)")).each["m"].diagnosis == "conflict"
     with pytest.raises(InputError, match="names no prior"):
         scaled(target_of(likelihood), 200)
+
+
+@pytest.mark.parametrize(("shape", "given"), [(0.1, False), (3, True)])
+def test_no_shift_is_given_where_twice_the_prior_is_no_distribution(shape, given):
+    """A Dirichlet(a) squared is a Dirichlet(2a − 1)."""
+    model = bugs("p[1:3] ~ ddirch(a[]); y[1:3] ~ dmulti(p[], 20)", a=[shape] * 3, y=[11, 9, 0])
+    text = " ".join(finding.text for finding in scaled(model, 2000).findings)
+    assert ("twice as strong" in text, "piles up" in text) == (given, not given)

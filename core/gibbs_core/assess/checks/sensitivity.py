@@ -37,6 +37,7 @@ from gibbs_core.assess.likelihood import Likelihood
 from gibbs_core.assess.observations import Kind, Observations
 from gibbs_core.assess.psis import k_limit, smoothed
 from gibbs_core.errors import InputError, Progress, listing, unwatched
+from gibbs_core.model.batches import copies
 from gibbs_core.model.cells import CONSTANT, UNKNOWN
 from gibbs_core.model.distributions import DISTRIBUTIONS
 from gibbs_core.model.graph import Graph
@@ -58,7 +59,10 @@ _POWERS = (2.0, 1.25, 1.1)
 
 @dataclass(frozen=True, eq=False)
 class Sensitivity:
-    """Of one quantity. Its mean moves `pull` sds for each unit of α on the priors, most by that of `source`."""
+    """Of one quantity. Its mean moves `pull` sds for each unit of α on the priors, most by that of `source`.
+
+    If that one is `spiked`, its square has no finite integral, so the slope says nothing of α = 2.
+    """
 
     name: str
     draws: Array
@@ -66,6 +70,7 @@ class Sensitivity:
     likelihood: float
     pull: float
     source: str
+    spiked: bool
     diagnosis: str = ""
 
     def as_json(self) -> dict[str, Any]:
@@ -148,6 +153,8 @@ def _words(diagnosis: str, own: list[Sensitivity]) -> tuple[str, str]:
     first, names, one = own[0], listing((each.name for each in own), 4), len(own) == 1
     verb, shift = "raise" if first.pull > 0 else "lower", abs(first.pull) * math.log(2)
     evidence = f"Priors twice as strong would {verb} {first.name} by roughly {shift:.1f} sd." if shift > 0.1 else ""
+    if first.spiked:
+        evidence = f"The prior for {first.source} piles up at an edge, so only another run can show by how much."
     if diagnosis == CONFLICT:
         sides = ("down", "up") if first.pull < 0 else ("up", "down")
         said = f"The prior and the data conflict over {names}."
@@ -184,6 +191,8 @@ def sensitivities(kept: KeptStates, observations: Observations, progress: Progre
             "At some draws a prior's density is 0 or infinite, to within rounding, so it cannot be scaled."
         )
     likelihood, among = _log_likelihoods(kept, observations, progress)
+    start = kept.target.start({}, 0, 0)
+    spiked = {plate.statement.name for plate in plates if _is_spiked(graph, plate, top, start)}
     scores = np.array([*map(NormalDist().inv_cdf, ((np.arange(kept.count) + 0.5) / kept.count).tolist())])
     firsts = np.sort(np.unique((draws * scores).sum(axis=1), return_index=True)[1])  # a symmetric matrix repeats itself
     for k in firsts[(np.isfinite(draws).all(axis=1) & (draws != draws[:, :1]).any(axis=1))[firsts]]:
@@ -196,7 +205,8 @@ def sensitivities(kept: KeptStates, observations: Observations, progress: Progre
             distance(x, logs),
             distance(x[among], likelihood),
             sum(pulls.values()),
-            max(pulls, key=lambda a: abs(pulls[a])),
+            source := max(pulls, key=lambda a: abs(pulls[a])),
+            source in spiked,
         )
         found.append(
             replace(each, diagnosis=_diagnosis(each, z, logs, own[k], prior_scores[k], _slope(z[among], likelihood)[0]))
@@ -300,6 +310,15 @@ def _prior_plates(graph: Graph, observations: Observations, top: Array) -> Itera
                 first, statement = int(unknowns.argmax()), plate.statement
                 statement = replace(statement, target=replace(statement.target, value=graph.cells.array_at(first).name))
                 yield replace(plate, statement=statement, targets=np.full(len(plate.targets), first), law="term")
+
+
+@np.errstate(all="ignore")
+def _is_spiked(graph: Graph, plate: Plate, top: Array, state: Array) -> bool:
+    """Whether a density rises as fast as 1/√x towards 0 or 1, as a sparse Dirichlet's does."""
+    states, gaps = copies(state, 4), 2.0 ** np.array([-30, -50])
+    states[top & ~graph.ranges.integer] = np.append(gaps, 1 - gaps)
+    logs = graph.log_factors(plate, states) + np.zeros((1, 4))
+    return bool((logs[:, 1::2] - logs[:, ::2] > 0.499 * np.log(gaps[0] / gaps[1])).any())
 
 
 def _quantities(graph: Graph, top: Array) -> Array:

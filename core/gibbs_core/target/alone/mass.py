@@ -176,7 +176,7 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
         power = np.linalg.solve(np.column_stack([np.ones(3), apart, np.exp(-apart)]), mass)[1]
         if (np.diff(mass) > -1e-3).all() or (abs(power) < 1e-4 and abs(last) < 0.05):
             return Compatibility(False, f"{AGREE}: {where}. The chains wander off.")
-        slackening = -0.1 < last and first < 1.1 * last < 0 and power > 0.9 * first  # as 1/(x log x) does
+        slackening = last > -0.1 and first < 1.1 * last < 0 and power > 0.9 * first  # as 1/(x log x) does
         if slackening or (not exact and len(graph.unknowns) > 2 and mass[0] - mass[2] < 2):
             doubt = Compatibility(None, f"Their ratios agree, but the integral may be infinite: {where}, or barely.")
     return doubt or Compatibility(True, "")
