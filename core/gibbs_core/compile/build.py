@@ -31,7 +31,7 @@ class _Order:
 
     def __init__(self, source: str, sweeps: int = 0) -> None:
         self.source, self.sweeps, self.abandoned = source, sweeps, False
-        self.lowered = Future[None]()  # what is left then needs no interpreter lock
+        self.lowered = Future[Any]()  # what is left then needs no interpreter lock
 
     def checkpoint(self) -> None:
         if self.abandoned:
