@@ -162,7 +162,7 @@ class Summariser:
         tally = self._fitted(marginals, rows)
         tally.cover(x, y, rows)
         span = self._span(view, sweep)
-        paths, path_burn_in, first = self._paths(view)
+        paths, path_burn_in, moves = self._paths(view)
         self._tracers = {i: self._tracers.get(i) or Tracer(run, i) for i in view.traces}
         return Snapshot(
             view,
@@ -182,12 +182,12 @@ class Summariser:
             self._points(range(1), pair, MOST_CHAINS_SHOWN)[:MOST_CHAINS_SHOWN, 0],
             paths,
             path_burn_in,
-            first.rejections,
+            moves.rejections,
             span,
             tuple(self._tracers[i].trace(sweep, span, marginals.get(i)) for i in view.traces),
             self._replayed(view),
             self._stored,
-            first.state,
+            moves.state,
             recent_acceptance(run, view.steps),
             self._label_shares.over(rows) if self._label_shares else [],
         )
