@@ -15,7 +15,7 @@ from PIL import Image
 from .systems import GLIBC, MACOS, NAME, PYTHON_DLL, ROOT, VERSION, Layout
 
 _IDENTITY = runpy.run_path(str(ROOT / "gibbs_gui" / "desktop" / "__init__.py"))
-_START = "from gibbs_gui.desktop.start import {0}; {0}()"
+_START = "from gibbs_gui.launch import {0}; {0}()"
 # With a compiled program here, a Mac would call the unsigned application damaged, and offer no way to open it.
 _SCRIPT = """#!/bin/sh
 exec "$(dirname "$(readlink -f "$0")")/python" -I -B -c '{start}' "$@"

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMenu, QPlainTextEdit
 
 from gibbs_core.course.lesson import SUFFIX as LESSON_SUFFIX
 from gibbs_core.work import SUFFIX
-from gibbs_gui import cli
+from gibbs_gui import cli, launch
 from gibbs_gui.commands import about, double_click
 from gibbs_gui.commands.actions import Actions
-from gibbs_gui.desktop import FILE_TYPES, file_types, start
+from gibbs_gui.desktop import FILE_TYPES, file_types
 from gibbs_gui.layout.status import StatusBar
 from gibbs_gui.state.context import Context
 
@@ -108,10 +108,10 @@ def warns():
 def test_with_no_terminal_only_a_failure_is_shown(monkeypatch, main, status, said):
     told = []
     monkeypatch.setattr(cli, "main", main)
-    monkeypatch.setattr(start, "_tell", told.append)
+    monkeypatch.setattr(launch, "_tell", told.append)
     monkeypatch.setattr(sys, "executable", sys.executable)
     with pytest.raises(SystemExit) as end:
-        start.windowed()
+        launch.windowed()
     assert end.value.code == status
     assert all(word in text for word, text in zip(said, told, strict=True))
 
