@@ -15,7 +15,7 @@ from gibbs_core.diagnose.checks.exact_answer import in_pieces, misses_exact
 from gibbs_core.diagnose.checks.improper import adrift, improper
 from gibbs_core.diagnose.checks.label_switching import label_switching
 from gibbs_core.diagnose.checks.missed_mass import beyond_a_gap, short_of_prior
-from gibbs_core.diagnose.checks.mixing import disagreement, too_few, too_short, walking_in
+from gibbs_core.diagnose.checks.mixing import disagreement, sites_disagree, too_few, too_short, walking_in
 from gibbs_core.diagnose.checks.reflection import mirror_image
 from gibbs_core.diagnose.checks.stuck import stuck
 from gibbs_core.diagnose.checks.zeros import held_by_zeros
@@ -27,7 +27,7 @@ from gibbs_core.target.alone.target import TypedTarget
 Check = Callable[[Evidence], Finding | None]
 # A cause comes before its symptoms.
 _CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, adrift, divergent)
-_SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, too_few)
+_SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, sites_disagree, too_few)
 _LAST: tuple[Check, ...] = (beyond_a_gap, mirror_image, short_of_prior)
 _LASTING: tuple[Check, ...] = (impossible_state, unlike_fresh_draws, improper, in_pieces)
 _LASTING_ONCE_MIXED: tuple[Check, ...] = (conflict, divergent)

@@ -11,6 +11,7 @@ from gibbs_core.diagnose.evidence import LEAST_ESS, Evidence, Finding, round_up,
 from gibbs_core.diagnose.figures import FEWEST_DRAWS, Figures
 
 MOST_RHAT = 1.01
+_MOST_BETWEEN = 0.05  # of the sites' variance, the share that may lie between chains
 _FEW = 10  # quantities, up to which the usual thresholds stand as they are
 
 
@@ -57,6 +58,29 @@ def disagreement(e: Evidence) -> Finding | None:
     if each[0].max() > each[1].min() and _mixes_alone(e.draws(quantity)):
         return Finding(f"{reason} Each has settled in a mode of its own.", "Running longer is unlikely to help")
     return Finding(reason, *e.longer(e.kept.shape[2] * max(3, 1.5 * LEAST_ESS / (figures.ess or 1) / e.stride)))
+
+
+def sites_disagree(e: Evidence) -> Finding | None:
+    """A large lattice's mean is reported, and what is recorded may be the same in every phase, as its energy is.
+
+    The totals take in the burn-in. So the spread of the chains' means counts only as far as their last states share it.
+    """
+    if not e.ends or len(e.ends.places) < 2 or too_brief(e.kept):
+        return None
+    for name, place in e.ends.sampler.program.totals.items():
+        sites = e.graph.cells.arrays[name].addresses
+        totals = np.array([tuning[place : place + 1 + len(sites)] - 1 for *_, tuning in e.ends.places])
+        if totals[:, 0].min() < e.kept.shape[2]:  # some draws are another sampler's
+            continue
+        means, last = totals[:, 1:] / totals[:, :1], np.array([state[sites] for _, state, *_ in e.ends.places])
+        means, last = means - means.mean(axis=0), last - last.mean(axis=0)
+        between, whole = min((means * means).sum(), (means * last).sum()), (last * last).sum()
+        if between > _MOST_BETWEEN * whole > 0:
+            reason = f"The chains disagree about the mean of {name}, site by site."
+            if between > whole / 2:
+                return Finding(f"{reason} Each keeps to a pattern of its own.", "Running longer is unlikely to help")
+            return Finding(reason, *e.longer(3 * e.kept.shape[2]))
+    return None
 
 
 def least_ess(quantities: int) -> float:
