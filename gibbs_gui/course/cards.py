@@ -109,7 +109,7 @@ class LessonCard(Card):
         astray = row(self.notice, self.restore)
         astray.setStretch(0, 1)
         self._astray = holding(astray)
-        self.back = button("Back", "Go back a step in the lesson (F7)")
+        self.back = button("Previous", "Go back a step in the lesson (F7)")
         self.skip = button("Skip", "Go on without doing this step (F8)")
         self.next = button("Next", "Go on to the lesson's next step (F8)", primary=True)
         self.next.setMinimumSize(self.skip.sizeHint())
@@ -118,6 +118,7 @@ class LessonCard(Card):
         body = self.say, self._choices, self._typing, self.error, self.mark, self.then, self.reply, self._astray
         self.setLayout(column(top, self.progress, *body, row(self.back, None, self.skip, self.next), margin=10))
         self._shown: object = None
+        self._arriving = False
         self.entry.returnPressed.connect(self._submit)
         self.entry.textEdited.connect(self.error.hide)
         self.submit.clicked.connect(self._submit)
@@ -127,6 +128,7 @@ class LessonCard(Card):
         self.skip.clicked.connect(self.go_on)
         self.next.clicked.connect(self.go_on)
         guide.changed.connect(self._refresh)
+        guide.glanced.connect(self._take_keys)
 
     def go_on(self) -> None:
         if sitting := self.guide.sitting:
@@ -135,6 +137,13 @@ class LessonCard(Card):
     def go_back(self) -> None:
         if sitting := self.guide.sitting:
             self.guide.go_to(sitting.index - 1)
+
+    def _take_keys(self) -> None:
+        """For a number. This waits until the scene is set, since a view takes the focus when it is shown."""
+        if self._arriving and not self.guide.busy:
+            self._arriving = False
+            if self.entry.isVisible():
+                self.entry.setFocus()
 
     def _restore(self) -> None:
         self.guide.set_scene()
@@ -187,6 +196,7 @@ class LessonCard(Card):
         self.place.setText(f"{sitting.index + 1} of {len(sitting.lesson.steps)}")
         self.say.setText(step.say)
         self.entry.clear()
+        self._arriving = True
         self.error.hide()
         clear(self._choices)
         self.choices = [_Choice(text) for text in (step.question.choices if step.question else ())]

@@ -66,6 +66,11 @@ class Sitting:
         return self.step.question is not None and not self.outcome.given
 
     @property
+    def mostly_skipped(self) -> bool:
+        tasks = [k for k, step in enumerate(self.lesson.steps) if step.question or step.goal]
+        return 2 * sum(self.outcomes.get(k, Outcome()).done for k in tasks) < len(tasks)
+
+    @property
     def progress(self) -> dict[str, Any]:
         outcomes = {str(index): asdict(outcome) for index, outcome in self.outcomes.items()}
         return {} if self.trial else {"step": self.index, "outcomes": outcomes}
@@ -384,10 +389,10 @@ class Guide(QObject):
 
     def _conclude(self, sitting: Sitting) -> None:
         step, player = sitting.step, self.stagehand.player
-        if not step.figures:
+        if player.playing and (step.figures or "sweeps" in step.goal.wanted):
+            player.pause()  # or the chain would leave the reply behind, and give away the next answer
+        elif not step.figures:
             self._note(_judged(step, sitting.outcome.given, None))
-        elif player.playing:
-            player.pause()
         elif (frame := player.frame) and frame.exact and player.settled:
             moment = Moment(frame.draws, frame.exact, frame.snapshot.step.after if frame.snapshot.step else None)
             self._judge.start(partial(_judged, step, sitting.outcome.given, moment))

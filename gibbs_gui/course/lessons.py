@@ -39,7 +39,7 @@ class Lessons(QObject):
         workspace.add_lesson_cards(self.welcome, self.card)
         self._path = folder and folder / "lessons.json"
         self.ticked = self._stored_ticks()
-        self._just_finished = ""
+        self._just_finished, self._skipped = "", False
         self._opened, self._asked = 0, False  # pieces of work so far, and whether the course was asked for in this one
 
         self.list = QMenu(self.welcome)
@@ -139,13 +139,14 @@ class Lessons(QObject):
         self._refresh()
 
     def _begin(self) -> None:
-        self._just_finished = ""
+        self._just_finished, self._skipped = "", False
         self.shown.setChecked(True)
 
     def _finish(self, sitting: Sitting) -> None:
         self._asked = True
         self._just_finished = title = sitting.lesson.title
-        if course().get(title) == sitting.lesson.text:
+        self._skipped = sitting.mostly_skipped
+        if course().get(title) == sitting.lesson.text and not self._skipped:
             self.ticked.add(title)
             self._remember()
         self._refresh()
@@ -168,12 +169,14 @@ class Lessons(QObject):
         if self.guide.sitting:
             return
         lesson, title = self.document.lesson, self._next_title
-        done = f"✓ {self._just_finished}" if self._just_finished else ""
+        done = f"✓ {self._just_finished}" if self._just_finished and not self._skipped else ""
         if lesson:
             action = "Go back to it" if lesson.progress else "Start it"
             self.welcome.say(
                 done or "This work has a lesson", "The lesson, and any answers, are saved with it.", action
             )
+        elif self._skipped and title == self._just_finished:
+            self.welcome.say(title, "You skipped most of this lesson, so it has no tick yet.", "Take it again")
         elif not self.ticked:
             self.welcome.say(done or "What is this for?", PURPOSE, "Start the course")
         elif title:

@@ -113,7 +113,7 @@ class ModelTab(Tab):
         upper.setStretch(0, 1)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         splitter.addWidget(holding(upper))
-        lower = column(self.sheet_offer, self.data, self.notes, self.checks, self.conditionals, None, margin=10)
+        lower = column(self.sheet_offer, self.checks, self.data, self.notes, self.conditionals, None, margin=10)
         self._lower = QStackedWidget()
         self._lower.addWidget(scrolling(lower))
         self._lower.addWidget(self.sheet)

@@ -96,7 +96,7 @@ class Student:
             click(control)
             app.player.set_speed(300)
             app.until(lambda: self.sitting.outcome.done)
-            app.player.pause()
+            assert not app.player.playing
             app.player.set_speed(None)
         else:
             click(control)

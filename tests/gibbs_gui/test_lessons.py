@@ -20,8 +20,8 @@ CLAIMS = {
     (4, 3): [(-1.3, 1.3)],
     (4, 4): [(-1.3, 1.3)],
     (4, 5): [(-0.06, 0.06)],
-    (5, 1): [(0.1, 0.22), (0.1586, 0.1588)],
-    (5, 2): [(0.1, 0.22), (0.011, 0.016)],
+    (5, 1): [(0.145, 0.155), (0.1586, 0.1588)],
+    (5, 2): [(0.165, 0.18), (0.011, 0.016)],
     (5, 3): [(0.0055, 0.008)],
     (5, 5): [(0.01, 0.02)],
     (5, 6): [(250, 600)],
@@ -82,8 +82,8 @@ def test_every_lesson(app, questions):
             assert sitting.outcome.done == (not step.question and not step.goal), where
             if sitting.asking:
                 assert_readable(app)
-                guess = {(10, 4): "1890"}.get(where)
-                student.predict(f"{app.snapshot.step.after[0] / 2:.2f}" if where == (2, 3) else guess)
+                assert step.question.choices or app.window.focusWidget() is student.card.entry, where
+                student.predict(f"{app.snapshot.step.after[0] / 2:.2f}" if where == (2, 3) else None)
             if step.goal:
                 assert not sitting.outcome.done and student.guide.unmet and student.card.skip.isVisible(), where
                 student.act()
@@ -115,6 +115,9 @@ def test_the_lit_line_and_wandering_off(app, questions, monkeypatch):
         app.player.seek(steps)
         app.settle()
         assert panel.lit == [line] and app.inked(panel.lines[1 - steps % 2], "#ffffff").any()
+    while student.sitting:
+        student.go_on()
+    assert not student.lessons.ticked and student.lessons.welcome.begin.text() == "Take it again"
 
     student.begin(3)
     app.type(student.card.entry, "lots")
