@@ -15,6 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.allocation import Counts, counts_of, vocabulary
 from gibbs_core.diagnose.evidence import LEAST_ESS, spaced, too_brief
 from gibbs_core.diagnose.figures import figures_of
+from gibbs_core.diagnose.quantities import Quantity
 from gibbs_core.errors import Progress, listing
 from gibbs_core.model.cells import CONSTANT
 from gibbs_core.model.graph import Graph
@@ -29,8 +30,19 @@ _MOST_NAMED, _TOP_WORDS = 8, 4
 
 @dataclass(frozen=True)
 class Relabelled:
+    """`stale` marks the cells that may still depend on the numbers as drawn, as a recorded derived node does."""
+
     kept: Array
     remark: str
+    stale: Array
+
+    def serves(self, model: Model, q: Quantity) -> bool:
+        """An estimate that mixed two numberings would be of neither."""
+        if q.variable is not None:
+            return True
+        names = q.f.names - model.graph.parameter_names if q.f and not q.worked else ()
+        reads = q.worked[0].reads if q.worked else model.recorded[[model.index(name) for name in names]]
+        return not self.stale[reads].any()
 
 
 def relabelled(model: Model, kept: Array, progress: Progress) -> Relabelled | None:
@@ -42,7 +54,12 @@ def relabelled(model: Model, kept: Array, progress: Progress) -> Relabelled | No
     variable[model.recorded] = np.arange(len(model.recorded))
     rows, labels = (variable[at] for at in symmetry)
     rows, labels = rows[(rows >= 0).any(axis=1)], labels[labels >= 0]
-    if (rows < 0).any() or not rows.size + labels.size or not fits_in_memory(*kept.shape):
+    if (rows < 0).any() or not fits_in_memory(*kept.shape):
+        return None
+    # Matching by a few numbers would only sort them, and make an even split look certain.
+    found = counts.allocation
+    arrays = (graph.cells.array_at(int(at[0])) for at in (found.labels.first, found.words.first, found.labels.targets))
+    if rows.size + labels.size < _FEWEST_MATCHED and not any((variable[a.addresses] >= 0).all() for a in arrays):
         return None
     order = _orders(kept, rows, labels, progress)
     if not np.ptp(order, axis=(1, 2)).any() or _switches_freely(order):
@@ -59,9 +76,11 @@ def relabelled(model: Model, kept: Array, progress: Progress) -> Relabelled | No
     names = listing(name for name, own in model.arrays_recorded.items() if moved[own].any())
     remark = (
         f"Label switching was undone: the figures for {names} are of draws renumbered to match the first chain. "
-        "Plots, exports and your own estimates have the numbers as drawn."
+        "Plots, exports and derived nodes have the numbers as drawn."
     )
-    return Relabelled(matched, " ".join([remark, *_top_words(model, counts, variable, matched)]))
+    below = graph.written.reach(np.append(*symmetry))[model.recorded]
+    stale = graph.feeds.reach(model.recorded[below & ~moved])
+    return Relabelled(matched, " ".join([remark, *_top_words(model, counts, variable, matched)]), stale)
 
 
 def _batches(items: Array, numbers_each: int) -> list[Array]:

@@ -77,8 +77,7 @@ def report(
     used = kept[:, :, ::stride]
 
     def draws_of(q: Quantity) -> Array:
-        """An estimate may read derived nodes, which keep their numbers."""
-        return q.draws(target, as_drawn if q.variable is None else used)
+        return q.draws(target, used if matched and matched.serves(target.model, q) else as_drawn)
 
     figures = figures_in_batches(quantities, draws_of, used[0].size, progress)
     figures = [f if q.label is None else replace(f, quantiles=None) for q, f in zip(quantities, figures, strict=True)]

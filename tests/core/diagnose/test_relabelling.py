@@ -51,6 +51,19 @@ def test_the_table_and_the_verdict_do_not_depend_on_the_numbers(run):
     assert "renumbered" in text and "song" in text.partition(f"Label {firsts[2] + 1} favours")[2].partition(".")[0]
 
 
+def test_an_estimate_has_the_numbers_of_the_table(run):
+    found = judged(run, turned(run), "2 * theta[1,1]", "sum(theta[, 1])")
+    means = {q.name: f.mean for q, f in zip(found.quantities, found.figures, strict=True)}
+    assert means["2 * theta[1,1]"] == pytest.approx(2 * means["theta[1,1]"])
+    assert means["sum(theta[, 1])"] == pytest.approx(sum(means[f"theta[{d},1]"] for d in range(1, 13)))
+
+
+def test_a_few_recorded_labels_are_not_matched(run):
+    """One label alone could always be renumbered to 1."""
+    whole = run.target.model
+    assert not relabelled(replace(whole, monitor=("z[1]",)), turned(run)[[whole.index("z[1]")]], unwatched)
+
+
 def test_a_chain_with_other_topics_still_fails(run):
     kept, rows = turned(run), run.target.model.arrays_recorded["theta"]
     kept[rows[:3], 1], kept[rows[3:6], 1] = kept[rows[3:6], 1], kept[rows[:3], 1]
