@@ -27,13 +27,13 @@ def is_report(path: Path) -> bool:
     return path.suffix.lower() == REPORT
 
 
-def is_picture(path: Path) -> bool:
+def is_image_file(path: Path) -> bool:
     return path.suffix.lower() in IMAGES
 
 
 def check_place(path: Path) -> None:
     """All that can be checked before the model is read."""
-    if is_work(path) or is_report(path) or is_picture(path):
+    if is_work(path) or is_report(path) or is_image_file(path):
         check_writable(path)
     elif path.suffix.lower() in FORMATS:
         check_destination(path)
@@ -46,7 +46,7 @@ def check_output(job: Job, path: Path, open_ended: bool = False) -> None:
     refuse_input(path, job.work.source, job.inputs)
     if is_work(path):
         refuse_loss(path, job.saved(), open_ended or not job.as_saved, open_ended)
-    elif is_picture(path):
+    elif is_image_file(path):
         pictured_lattice(job.run.target.model)
     elif not is_report(path):
         check_destination(path, job.exported().target.model)
@@ -67,7 +67,7 @@ def write(
         from gibbs_core.reporting import write_report  # which is slow to import
 
         write_report(job, path, progress, statistics, new)
-    elif is_picture(path):
+    elif is_image_file(path):
         model = job.run.target.model
         write_image(model, kept_mean(job.run, pictured_lattice(model).name), path)
     elif is_work(path):

@@ -20,8 +20,8 @@ from gibbs_core.model.recorded import top_level, usual_names
 from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
+from gibbs_core.read.image_data import with_data
 from gibbs_core.read.models import LABELLED, open_source
-from gibbs_core.read.pictures import with_data
 from gibbs_core.run.run import Run, fits_in_memory, start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler

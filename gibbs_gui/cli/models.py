@@ -11,7 +11,7 @@ from gibbs_gui.cli.output import say, say_json, table
 def main(options: Namespace) -> int:
     exhibits = gallery().values()
     if options.json:
-        say_json({e.name: {"title": e.title, "group": e.group, "lesson": e.lesson} for e in exhibits})
+        say_json({e.name: {"title": e.title, "group": e.group, "lesson": e.caption} for e in exhibits})
     else:
         say(table([(e.name, e.group, e.title) for e in exhibits], left=3))
     return 0

@@ -16,8 +16,8 @@ from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.data.images import is_image
 from gibbs_core.read.density_text import names_lacking
 from gibbs_core.read.gallery import gallery
+from gibbs_core.read.image_data import model_for_images, takes_image
 from gibbs_core.read.models import KINDS, LABELLED, SUFFIXES, UNTITLED, Source
-from gibbs_core.read.pictures import model_for_pictures, takes_picture
 from gibbs_core.read.starter import starter_for
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.files.opening import Opener, is_lesson
@@ -84,8 +84,8 @@ class Attacher(QObject):
         data = [path for path in others if path not in inits]
         draft, sheets = self.editor.draft, any(KINDS.get(path.suffix.lower()) == "table" for path in data)
         pictures = [path for path in paths if is_image(path.name)]
-        if model is None and pictures and not (draft and self._takes_files and takes_picture(draft)):
-            self.opener.open(model_for_pictures(), pictures[:1])
+        if model is None and pictures and not (draft and self._takes_files and takes_image(draft)):
+            self.opener.open(model_for_images(), pictures[:1])
         elif (
             model is None and draft and self._takes_files and (draft.kind == "bugs" or not sheets or _asks(draft.text))
         ):

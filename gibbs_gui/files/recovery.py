@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QWidget
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.read.models import Source
 from gibbs_core.run.settings import Settings
-from gibbs_core.work import SUFFIX, KeptFit, Work, open_work, save_work
+from gibbs_core.work import EXHIBIT, SUFFIX, KeptFit, Work, open_work, save_work
 from gibbs_core.work.parking import parked
 from gibbs_gui.files import checkpoint
 from gibbs_gui.files.document import Capture, Document, Saved
@@ -193,7 +193,7 @@ def _earlier_copy(path: Path) -> Work:
     copy = load(path)
     try:
         files = {"work": [], "model": [copy["path"]] if copy["path"] else [], "inputs": []}
-        view = {"lesson": copy["exhibit"], "draft": copy["draft"], "files": files}
+        view = {EXHIBIT: copy["exhibit"], "draft": copy["draft"], "files": files}
         source, given = Source.from_dict(copy["running"]), copy["settings"]
         settings = Settings(**given | {"monitor": tuple(given["monitor"])})
         return Work(source, dict(copy["parameters"]), settings, str(copy["notes"]), view, guessed=bool(copy["guessed"]))

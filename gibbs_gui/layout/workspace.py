@@ -114,7 +114,7 @@ class Workspace(QSplitter):
             wanted = wanted - {"welcome", "" if self._by_lesson else "verdict", "" if steps else "step"}
         for name, panel in self._panels.items():
             panel.setVisible(name in wanted)
-        self.picker.lesson.setVisible(not self._by_lesson)  # it may give an answer away
+        self.picker.caption.setVisible(not self._by_lesson)  # it may give an answer away
         self.estimates.entry.setVisible(self._by_lesson or not self._presenting)
         needed = steps or not self.parameters.isHidden() or not wanted.isdisjoint(("lesson", "algorithm"))
         self.right.setVisible(needed or not self._presenting)

@@ -13,7 +13,7 @@ from gibbs_gui.state.session import Session
 from gibbs_gui.widgets.gallery import GalleryDialog
 from gibbs_gui.widgets.labels import Label, column, described
 
-_OWN_LESSON = "Your own model. The Model tab shows its text, and how each conditional follows from it."
+_OWN_CAPTION = "Your own model. The Model tab shows its text, and how each conditional follows from it."
 _HOMEWORK = "Homework: work out each conditional, and check it with a guess in the Model tab."
 
 
@@ -46,9 +46,9 @@ class ModelPicker(QWidget):
         self.commands: Mapping[str, QAction] = {}
         self.gallery: GalleryDialog | None = None
         self.name = NameButton()
-        self.lesson = Label(role="faint", wrap=True)
+        self.caption = Label(role="faint", wrap=True)
         self.name.clicked.connect(self.browse)
-        self.setLayout(column(Label("Model", "heading"), self.name, self.lesson))
+        self.setLayout(column(Label("Model", "heading"), self.name, self.caption))
         session.homework.changed.connect(self.refresh)
         session.changed.connect(self.refresh)
         session.loader.busy_changed.connect(self.refresh)
@@ -67,8 +67,8 @@ class ModelPicker(QWidget):
         title = prepared.exhibit.title if prepared.exhibit else _title(prepared.source.name)
         self.name.setText(title.replace("&", "&&"))  # or else it would make a shortcut
         self.name.setAccessibleDescription(title)
-        lesson = prepared.exhibit.lesson if prepared.exhibit else _OWN_LESSON
-        self.lesson.setText(_HOMEWORK if self.session.homework.active else lesson)  # a lesson may give the answer
+        caption = prepared.exhibit.caption if prepared.exhibit else _OWN_CAPTION
+        self.caption.setText(_HOMEWORK if self.session.homework.active else caption)  # a caption may give the answer
 
 
 def _title(name: str) -> str:

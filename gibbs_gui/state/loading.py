@@ -15,7 +15,7 @@ from gibbs_core.read.models import Source
 from gibbs_core.read.values import Element, Values
 from gibbs_core.run.run import Run
 from gibbs_core.setup import NEW
-from gibbs_core.work import Work, open_work
+from gibbs_core.work import EXHIBIT, Work, open_work
 from gibbs_gui.state.setup import Setup, prepare
 from gibbs_gui.state.sliding import with_constants
 
@@ -54,7 +54,7 @@ def reopen(path: Path, progress: Progress) -> Reopened:
 
 
 def resume(work: Work, progress: Progress) -> Reopened:
-    exhibit = gallery().get(str(work.view.get("lesson")))
+    exhibit = gallery().get(str(work.view.get(EXHIBIT)))
     settings = work.settings if work.settings.scheme else NEW  # it was saved before it had ever run
     try:
         setup = prepare(work.source, exhibit, work.parameters, settings, work.guessed, progress)

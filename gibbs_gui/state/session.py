@@ -14,8 +14,8 @@ from PySide6.QtCore import QObject, Signal
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.gallery import gallery
+from gibbs_core.read.image_data import with_data
 from gibbs_core.read.models import LABELLED, Source, open_source
-from gibbs_core.read.pictures import with_data
 from gibbs_core.read.values import Element
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings

@@ -28,7 +28,7 @@ from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_core.target.guesses import check_guesses
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import default_scheme, obstacles
-from gibbs_core.work import Work
+from gibbs_core.work import EXHIBIT, Work
 
 # A demonstration follows one chain, and soon keeps its draws. An analysis has the command line's defaults.
 _DEMONSTRATION: dict[str, Any] = {"draws": 5000, "burn_in": 20, "chains": 1}
@@ -84,9 +84,9 @@ class Setup:
 
     @property
     def work(self) -> Work:
-        """With no draws. Its view has only the lesson."""
+        """With no draws. Its view only names any gallery model that it came from."""
         prepared = self.prepared
-        view = {"lesson": prepared.exhibit.name if prepared.exhibit else ""}
+        view = {EXHIBIT: prepared.exhibit.name if prepared.exhibit else ""}
         return Work(prepared.source, dict(self.parameters), self.settings, view=view, guessed=prepared.guessed)
 
     @property

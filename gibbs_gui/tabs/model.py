@@ -15,9 +15,9 @@ from gibbs_core.read import density_text
 from gibbs_core.read.bugs.model import names_lacking
 from gibbs_core.read.cells import join_cells, split_cells
 from gibbs_core.read.data.images import is_image
+from gibbs_core.read.image_data import with_data
 from gibbs_core.read.language import source_of_text
 from gibbs_core.read.models import LABELLED, Source
-from gibbs_core.read.pictures import with_data
 from gibbs_core.summarise.explain import MOST_LISTED, first_formulas
 from gibbs_core.summarise.homework import hint
 from gibbs_core.target.alone.answer import Compatibility

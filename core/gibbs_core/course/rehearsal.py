@@ -19,7 +19,7 @@ from gibbs_core.run.settings import Settings
 from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import default_scheme, plan_for
-from gibbs_core.work import Work
+from gibbs_core.work import EXHIBIT, Work
 
 Opening = Callable[[Exhibit | None, Model], Settings]  # the settings that the window opens a model with
 
@@ -49,7 +49,7 @@ def _opened(source: Source | None, home: Work | None, opening: Opening) -> tuple
     target, exhibit = open_target(source), gallery().get(source.name)
     settings = opening(exhibit, target.model)
     settings = replace(settings, scheme=settings.scheme or default_scheme(target))
-    return Base(Work(source, {}, settings, view={"lesson": source.name if exhibit else ""}), target.model), target
+    return Base(Work(source, {}, settings, view={EXHIBIT: source.name if exhibit else ""}), target.model), target
 
 
 def _check(step: Step, base: Base, target: Target) -> None:

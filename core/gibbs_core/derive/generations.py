@@ -15,7 +15,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ZERO, Expr, add, substitute, symbol
 from gibbs_core.derive.blocks import touched
-from gibbs_core.derive.lattice import sums_in
+from gibbs_core.derive.directions import sums_in
 from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Columns, Plate
 

@@ -1,4 +1,4 @@
-"""The answer from a lattice: a mixture, over its states, of the conditionals of what was integrated out."""
+"""The answer from a grid: a mixture, over its states, of the conditionals of what was integrated out."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from gibbs_core.algebra.expr import Expr, terms_of
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.errors import Progress
 from gibbs_core.exact.answer import Exact, Marginal, bulk, count_marginal
-from gibbs_core.exact.lattice import ALIASING, Lattice, Scale, lattice_of
 from gibbs_core.exact.leaves import Normals, normal_density
 from gibbs_core.exact.nested import average
 from gibbs_core.exact.outlines import outlines
 from gibbs_core.exact.reduced import Reduced
+from gibbs_core.exact.trapezoid import ALIASING, Grid, Scale, grid_of
 from gibbs_core.survey.quadrature import Intractable
 from gibbs_core.target.target import Target
 
@@ -33,7 +33,7 @@ def mixed(target: Target, addresses: Array, derived: list[Nodes], progress: Prog
 
     try:
         reduced = Reduced(target, addresses, derived, budget, progress)
-        return MixedExact(target, addresses, reduced, lattice_of(reduced, starts))
+        return MixedExact(target, addresses, reduced, grid_of(reduced, starts))
     except (Intractable, np.linalg.LinAlgError):
         return None
 
@@ -48,20 +48,20 @@ class _Curve:
 
 
 class MixedExact(Exact):
-    def __init__(self, target: Target, addresses: Array, reduced: Reduced, lattice: Lattice) -> None:
-        self.target, self.reduced, self.lattice = target, reduced, lattice
+    def __init__(self, target: Target, addresses: Array, reduced: Reduced, grid: Grid) -> None:
+        self.target, self.reduced, self.grid = target, reduced, grid
         self._addresses, self._marginals = addresses, dict[int, Marginal | None]()
         self._own = {int(i): k for k, i in enumerate(np.searchsorted(addresses, reduced.addresses))}
         self._axis = {int(k): axis for axis, k in enumerate(reduced.continuous)}
         self._leaf = {int(k): leaf for leaf, k in enumerate(reduced.leaves.members if reduced.leaves else ())}
-        self._heavy = np.flatnonzero(lattice.share > _NEGLIGIBLE)
+        self._heavy = np.flatnonzero(grid.share > _NEGLIGIBLE)
         if 3 * _FINE * len(self._heavy) * len(self._leaf) > reduced.terms.budget:  # the cost of the leaves' marginals
             raise Intractable
         reduced.terms.budget = np.inf
         if reduced.leaves:
-            self._fitted = reduced.fitted(lattice.states)
+            self._fitted = reduced.fitted(grid.states)
         if reduced.labels.size:
-            self._shares = reduced.terms.label_shares(lattice.states[:, self._heavy], lattice.share[self._heavy])
+            self._shares = reduced.terms.label_shares(grid.states[:, self._heavy], grid.share[self._heavy])
 
     @np.errstate(all="ignore")
     def marginal(self, i: int) -> Marginal | None:
@@ -78,7 +78,7 @@ class MixedExact(Exact):
         products = (self._moments(a)[0] - first.mean) * (self._moments(b)[0] - second.mean)
         if self.reduced.leaves and {a, b} <= self._leaf.keys():
             products = products + self.reduced.leaves.covariance(self._leaf[a], self._leaf[b], self._fitted.second)
-        correlation = float(self.lattice.share @ products) / (first.sd * second.sd)
+        correlation = float(self.grid.share @ products) / (first.sd * second.sd)
         return 0.0 if abs(correlation) < 1e-7 else correlation
 
     def table(self, *kept: int) -> Array | None:
@@ -94,7 +94,7 @@ class MixedExact(Exact):
         a, b = self._own[i], self._own[j]
         if a in self._leaf and b not in self._leaf:
             return [line[:, ::-1] for line in self.outlines(j, i)]
-        share, y = self.lattice.share[self._heavy], _plotted(second)
+        share, y = self.grid.share[self._heavy], _plotted(second)
         if isinstance(self.reduced.leaves, Normals) and a in self._leaf:
             return self._normal_outlines(self._leaf[a], self._leaf[b], _plotted(first))
         if a in self._leaf:
@@ -153,7 +153,7 @@ class MixedExact(Exact):
         """At each state."""
         if self.reduced.leaves and k in self._leaf:
             return self.reduced.leaves.moments(self._leaf[k], self._fitted.first, self._fitted.second)
-        return self.lattice.states[k], np.zeros(1)
+        return self.grid.states[k], np.zeros(1)
 
     def _densities(self, k: int, x: Array) -> Array:
         assert self.reduced.leaves is not None
@@ -162,14 +162,14 @@ class MixedExact(Exact):
 
     def _indexed(self, k: int) -> tuple[Array, Array]:
         """An unknown's values or coordinates, and which of them each state has."""
-        own = self.lattice.coordinates[self._axis[k]] if k in self._axis else self.lattice.states[k]
+        own = self.grid.coordinates[self._axis[k]] if k in self._axis else self.grid.states[k]
         low, high = (own.min(), own.max()) if k in self._axis else (self.reduced.low[k], self.reduced.high[k])
         return np.arange(low, high + 1), (own - low).astype(int)
 
     def _tabulated(self, own: list[int]) -> tuple[tuple[Array, ...], Array]:
         axes, indices = zip(*map(self._indexed, own), strict=True)
         table = np.zeros(list(map(len, axes)))
-        np.add.at(table, indices, self.lattice.share)
+        np.add.at(table, indices, self.grid.share)
         return axes, table
 
     def _refined(self, k: int, t: Array, masses: Array) -> tuple[Array, Array]:
@@ -178,7 +178,7 @@ class MixedExact(Exact):
             return t, masses
         held = t[masses.sum(axis=1) > 1e-6 * masses.sum(axis=1).max()]
         fine = np.linspace(held[0], held[-1], max(240, len(held)))
-        x, slope = self.lattice.scales[self._axis[k]].at(fine)
+        x, slope = self.grid.scales[self._axis[k]].at(fine)
         distinct = np.diff(x, prepend=-np.inf) > 0
         return x[distinct], (_interpolated(t, masses, fine) / np.exp(slope)[:, None])[distinct]
 
@@ -186,8 +186,8 @@ class MixedExact(Exact):
         if k in self._axis:
             (t,), mass = self._tabulated([k])
             fine = np.linspace(t[0], t[-1], max(_FINE, 4 * len(t)))
-            return _Curve(self.lattice.scales[self._axis[k]], fine, _interpolated(t, mass[:, None], fine)[:, 0])
-        (means, variances), share = self._moments(k), self.lattice.share[self._heavy]
+            return _Curve(self.grid.scales[self._axis[k]], fine, _interpolated(t, mass[:, None], fine)[:, 0])
+        (means, variances), share = self._moments(k), self.grid.share[self._heavy]
         plain = Scale(self.reduced.low[k], self.reduced.high[k])
         centres, ends = plain.free(means[self._heavy]), np.isfinite([plain.low, plain.high])
         widths = np.sqrt(variances[self._heavy]) / np.exp(plain.at(centres)[1])
@@ -200,7 +200,7 @@ class MixedExact(Exact):
         t = np.linspace(first, last, _FINE)
         x, slope = scale.at(t)
         masses = self._densities(k, x) * np.exp(slope) * (t[1] - t[0])
-        ripple = np.abs((self.lattice.signs[:, self._heavy] * share) @ masses).sum(axis=1).max(initial=0)
+        ripple = np.abs((self.grid.signs[:, self._heavy] * share) @ masses).sum(axis=1).max(initial=0)
         mass = share @ masses
         return _Curve(scale, t, mass) if abs(mass.sum() - 1) < ALIASING and ripple < 0.03 else None
 
@@ -210,10 +210,10 @@ class MixedExact(Exact):
             return _counted(x, share)
         if not (curve := self._curve(k)):
             return None
-        (means, variances), lattice = self._moments(k), self.lattice
-        centre = means[lattice.share.argmax()]
-        offset = lattice.mean(means - centre) if lattice.mean(np.abs(means - centre) + np.sqrt(variances)) else None
-        variance = None if offset is None else lattice.mean((means - centre - offset) ** 2 + variances)
+        (means, variances), grid = self._moments(k), self.grid
+        centre = means[grid.share.argmax()]
+        offset = grid.mean(means - centre) if grid.mean(np.abs(means - centre) + np.sqrt(variances)) else None
+        variance = None if offset is None else grid.mean((means - centre - offset) ** 2 + variances)
         mean, sd = None if offset is None else float(centre + offset), variance and variance**0.5
         step, share = curve.t[1] - curve.t[0], curve.mass / curve.mass.sum()
         (x, slope), cuts, cumulative = curve.scale.at(curve.t), curve.scale.at(curve.t + step / 2)[0], share.cumsum()
@@ -226,7 +226,7 @@ class MixedExact(Exact):
 
     def _normal_outlines(self, j: int, k: int, x: Array) -> list[Array]:
         """They are found with the slope of y on x taken out, so that a narrow ridge cannot slip through the grid."""
-        share = self.lattice.share[heavy := self._heavy[np.argsort(-self.lattice.share[self._heavy])[:1500]]]
+        share = self.grid.share[heavy := self._heavy[np.argsort(-self.grid.share[self._heavy])[:1500]]]
         (mx, my), covariance = self._fitted.first[heavy][:, [j, k]].T, self._fitted.second[heavy]
         vx, slopes = covariance[:, j, j], covariance[:, j, k] / covariance[:, j, j]
         left, slope = covariance[:, k, k] - slopes**2 * vx, float(share @ slopes)

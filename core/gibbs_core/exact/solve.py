@@ -82,14 +82,14 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
         order = np.argsort(block.addresses)
         return NormalExact(mean[order], covariance[np.ix_(order, order)], lambda: target.survey)
 
-    # Nested quadrature copes with limits, corners and distant modes. A lattice is far quicker, and reaches further.
+    # Nested quadrature copes with limits, corners and distant modes. A grid is far quicker, and reaches further.
     def nested() -> Exact | None:
         affordable = len(addresses) == 1 or (len(addresses) == 2 and budget >= MODEST)
         found = integrated(target.survey, progress, budget) if affordable and target.survey else None
         return found if found and (found.diverges or found.marginal(0)) else None
 
-    def on_lattice() -> Exact | None:
+    def on_grid() -> Exact | None:
         return None if graph.is_formula else mixed(target, addresses, derived, progress, budget)
 
-    first, second = (nested, on_lattice) if len(addresses) == 1 and budget >= MODEST else (on_lattice, nested)
+    first, second = (nested, on_grid) if len(addresses) == 1 and budget >= MODEST else (on_grid, nested)
     return first() or second() or Unknown()

@@ -1,4 +1,4 @@
-"""The models that come with the product. Each is an ordinary model file, with a lesson."""
+"""The models that come with the product. Each is an ordinary model file, with a caption."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Exhibit:
     title: str
     group: str
     file: str
-    lesson: str
+    caption: str  # what to watch
     about: str = ""  # a line for its tile, which gives no conditional away
     keywords: str = ""  # further words to find it by
     data: str = ""  # a file beside it
@@ -45,5 +45,5 @@ def searched(text: str) -> list[Exhibit]:
     def has(*fields: str) -> bool:
         return all(word in " ".join(fields).casefold() for word in text.casefold().split())
 
-    found = (e for e in gallery().values() if has(e.title, e.name, e.group, e.about, e.keywords, e.lesson))
+    found = (e for e in gallery().values() if has(e.title, e.name, e.group, e.about, e.keywords, e.caption))
     return sorted(found, key=lambda e: (not has(e.title, e.name), not has(e.title, e.name, e.about, e.keywords)))

@@ -1,4 +1,4 @@
-"""A few counts move at once, by a random multiple of one direction on the lattice, and Metropolis's rule decides.
+"""A few counts move at once, by a random multiple of one direction, and Metropolis's rule decides.
 
 Counts that a sum ties together cannot move alone, or not far. These moves keep the sum (Diaconis and Sturmfels 1998).
 """
@@ -15,7 +15,7 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import Expr, add, hoist, symbol, terms_of
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, inline
 from gibbs_core.compile.runtime.standard import standard_uniform
-from gibbs_core.derive.lattice import Lattice, lattice_of
+from gibbs_core.derive.directions import Directions, directions_of
 from gibbs_core.emit.columns import places_of, precomputed
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import UNBOUNDED, Places, Writer, is_finite
@@ -29,39 +29,39 @@ _FEWEST_TRIES = 8  # in a sweep
 
 @dataclass(frozen=True, eq=False)
 class Exchange(Update):
-    lattice: Lattice
+    directions: Directions
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
-        if lattice := lattice_of(draft.graph, draft.free, draft.forward):
-            yield cls(lattice)
+        if directions := directions_of(draft.graph, draft.free, draft.forward):
+            yield cls(directions)
 
     @property
     def addresses(self) -> Array:
-        return np.unique([at for steps in self.lattice.steps for at in steps])
+        return np.unique([at for steps in self.directions.steps for at in steps])
 
     def moves(self) -> tuple[Array, Array]:
         return all_at_once(self.addresses)
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        lattice, ranges, moved = self.lattice, kernel.graph.ranges, self.addresses
+        directions, ranges, moved = self.directions, kernel.graph.ranges, self.addresses
         changes = np.zeros(kernel.cells, bool)
         changes[moved] = changes[kernel.graph.ancestry.below(moved)[1]] = True
-        rows = np.array([row for own in lattice.rows for row in own], np.int64).reshape(-1, 2)
+        rows = np.array([row for own in directions.rows for row in own], np.int64).reshape(-1, 2)
         used, rows[:, 0] = np.unique(rows[:, 0], return_inverse=True)
-        height = self._height(w, kernel, [lattice.plates[k] for k in used], changes)
+        height = self._height(w, kernel, [directions.plates[k] for k in used], changes)
         entries = np.array(
-            [e for own in zip(lattice.steps, lattice.follow, strict=True) for s in own for e in s.items()]
+            [e for own in zip(directions.steps, directions.follow, strict=True) for s in own for e in s.items()]
         )
         lengths = [
-            [len(s) + len(f) for s, f in zip(lattice.steps, lattice.follow, strict=True)],
-            map(len, lattice.rows),
+            [len(s) + len(f) for s, f in zip(directions.steps, directions.follow, strict=True)],
+            map(len, directions.rows),
         ]
         starts = np.column_stack([np.cumsum([0, *own]) for own in lengths])
         counted = np.isin(entries[:, 0], moved)[:, None]
         ends = np.where(counted, np.column_stack([ranges.low, ranges.high])[entries[:, 0]], [-np.inf, np.inf])
         tables = ", ".join([*map(w.addresses, (starts, entries, rows)), w.array(lambda _: ends)])
-        count, tries = len(lattice.steps), max(len(moved), _FEWEST_TRIES)
+        count, tries = len(directions.steps), max(len(moved), _FEWEST_TRIES)
         sizes = ", ".join(map(w.integer, (count, tries, kernel.tuning(self, count))))
         w.line(f"exchange({height}, {self._refresher(kernel)}, s, p, a, rng, sweep, ({tables}), {sizes})")
 
@@ -87,8 +87,8 @@ class Exchange(Update):
 
     def _refresher(self, kernel: KernelWriter) -> str:
         """Recomputes the stored nodes below direction k, if any of them is more than a sum."""
-        w, lattice = kernel.writer(), self.lattice
-        pairs = [(k, at) for k in np.flatnonzero(lattice.opaque) for at in lattice.steps[k]]
+        w, directions = kernel.writer(), self.directions
+        pairs = [(k, at) for k in np.flatnonzero(directions.opaque) for at in directions.steps[k]]
         if pairs:
             with w.block(f"if k <= {w.integer(int(pairs[-1][0]))}"):
                 kernel.recompute_below(w, *np.array(pairs).T)

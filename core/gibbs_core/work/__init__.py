@@ -31,6 +31,7 @@ from gibbs_core.work.parking import PIECE, parked, pieces
 SUFFIX = ".gibbs"
 FORMAT, VERSION = "gibbs-gui work", 4
 MOST_JSON_BYTES = 300_000_000
+EXHIBIT = "lesson"  # the key under which a view names the gallery model that the work came from
 _LESSON = "lesson/"
 
 

@@ -21,7 +21,7 @@ def test_a_mode_too_far_to_sum_leaves_no_answer():
     assert not gibbs.sample("var x in {0..inf}\ndensity = poisson(x, mean = 3) + poisson(x, mean = 500000)").exact
 
 
-def test_a_peak_between_the_points_of_a_lattice_is_not_left_out():
+def test_a_peak_between_the_points_of_a_grid_is_not_left_out():
     model = """model { m ~ dnorm(0, 1.0E-4); t ~ dgamma(5, 5); u ~ dgamma(5, 5)
     y ~ dt(m, t*1.0E4, 2); w ~ dt(m, u*1.0E4, 2) }"""
     exact = gibbs.sample(model, data={"y": -40, "w": 41}).exact

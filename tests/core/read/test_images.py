@@ -6,8 +6,8 @@ import gibbs_gui as gibbs
 from gibbs_core.errors import InputError
 from gibbs_core.read.attachments import data_from
 from gibbs_core.read.data import from_python, read_data
+from gibbs_core.read.image_data import takes_image, with_data
 from gibbs_core.read.models import Source, open_source
-from gibbs_core.read.pictures import takes_picture, with_data
 from tests.support import SEED
 
 RAMP = np.arange(12).reshape(3, 4) / 11
@@ -74,7 +74,7 @@ def test_a_picture_fills_the_name_that_the_model_asks_for(tmp_path):
     both = Source("m", "density", "data clean, noisy\nvar x")
     assert given(both, noisy + clean) == [("noisy.png", "noisy"), ("clean.png", "clean")]
     assert given(open_source("denoising"), photo) == [("photo.png", "image")]
-    assert not takes_picture(open_source("bivariate-normal"))
+    assert not takes_image(open_source("bivariate-normal"))
 
 
 def test_a_clean_picture_is_spoiled_restored_saved_and_reopened(tmp_path):

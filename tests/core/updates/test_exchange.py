@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from gibbs_core.compile.protocol import TUNING_SWEEPS
-from gibbs_core.derive.lattice import lattice_of
+from gibbs_core.derive.directions import directions_of
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
@@ -141,7 +141,7 @@ def test_a_cohort_is_among_the_directions():
     graph = target.model.graph
     found = [
         {graph.cells.label(at): step for at, step in steps.items()}
-        for steps in lattice_of(graph, target.collapsed, graph.forward).steps
+        for steps in directions_of(graph, target.collapsed, graph.forward).steps
     ]
     assert {"first": 1, "S[1]": 1, "S[2]": 1, "S[3]": 1} in found
     assert {"S[2]": 1, "R[2]": -1} in found or {"S[2]": -1, "R[2]": 1} in found

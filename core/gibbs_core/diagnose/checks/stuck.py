@@ -16,7 +16,7 @@ import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import COMPARISONS, walk
-from gibbs_core.derive.lattice import lattice_of
+from gibbs_core.derive.directions import directions_of
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import is_whole
 from gibbs_core.diagnose.checks.nearby import LOG_ZERO, Nearby, OverBudget, scan
@@ -264,7 +264,7 @@ class _Search:
     def _directions(self) -> list[dict[int, int]]:
         e = self.e
         trading = any(Exchange in stage for stage in SCHEMES[e.settings.scheme].stages) or e.graph.count_totals
-        return lattice.steps if trading and (lattice := lattice_of(e.graph, e.groups, e.graph.forward)) else []
+        return found.steps if trading and (found := directions_of(e.graph, e.groups, e.graph.forward)) else []
 
     def _with_continuous(self, at: int, there: Array, odds: float) -> tuple[list[int], float]:
         """The best odds with one continuous neighbour integrated out, as a coefficient is under a spike and slab."""

@@ -1,4 +1,4 @@
-"""Giving a picture to a model. Its file has no name for its array, so the model's text supplies one."""
+"""Giving an image to a model. Its file has no name for its array, so the model's text supplies one."""
 
 from __future__ import annotations
 
@@ -18,30 +18,30 @@ from gibbs_core.read.models import Source
 
 
 def with_data(source: Source, added: Sequence[Attachment]) -> tuple[Attachment, ...]:
-    """Its data, and these files. A picture takes the place of any earlier one for the same name, and of its edits."""
+    """Its data, and these files. An image takes the place of any earlier one for the same name, and of its edits."""
     files = [*source.data, *(file for file in added if not is_image(file.name))]
-    pictures = [file for file in added if is_image(file.name)]
+    images = [file for file in added if is_image(file.name)]
     wanted = _wanted(source, files)
-    for picture in pictures:
-        choices = [*(name for name in (PurePath(picture.name).stem, IMAGE) if name in wanted), *wanted]
+    for image in images:
+        choices = [*(name for name in (PurePath(image.name).stem, IMAGE) if name in wanted), *wanted]
         name = choices[0] if len(wanted) == 1 or len(choices) > len(wanted) else IMAGE
-        if len(pictures) > 1 and name in wanted:
+        if len(images) > 1 and name in wanted:
             wanted.remove(name)
         earlier = [file for file in source.data if is_image(file.name) and name in file.shapes]
         files = [_unedited(file, name) if file.name == EDITS else file for file in files if file not in earlier]
-        (levels,) = picture.file().arrays.values()
-        files.append(Attachment.of(replace(picture.file(), arrays={name: levels})))
+        (levels,) = image.file().arrays.values()
+        files.append(Attachment.of(replace(image.file(), arrays={name: levels})))
     return tuple(files)
 
 
-def takes_picture(source: Source) -> bool:
+def takes_image(source: Source) -> bool:
     """Whether it has one, or asks for data that no file gives, or mentions one."""
     named = source.kind == "bugs" and re.search(rf"\b{IMAGE}\b", source.text)
     return any(is_image(file.name) for file in source.data) or bool(named or _wanted(source, source.data))
 
 
-def model_for_pictures() -> str:
-    """The gallery's model for a picture that comes with none."""
+def model_for_images() -> str:
+    """The gallery's model for an image that comes with none."""
     return next(name for name, exhibit in gallery().items() if is_image(exhibit.data))
 
 

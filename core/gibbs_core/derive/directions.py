@@ -34,7 +34,7 @@ _MOST_REPAIRS = 12
 
 
 @dataclass(frozen=True)
-class Lattice:
+class Directions:
     """For each direction: the counts' `steps`, those of the stored sums that `follow`, and the `rows` that change.
 
     A row is a plate's number and a row of it. `opaque` marks the directions that reach any other stored node.
@@ -51,14 +51,14 @@ class _TooLarge(Exception):
     pass
 
 
-def lattice_of(graph: Graph, derived: Sequence[Nodes], forward: Array) -> Lattice | None:
+def directions_of(graph: Graph, derived: Sequence[Nodes], forward: Array) -> Directions | None:
     counts = np.zeros(graph.cells.size, bool)
     for nodes in derived:
         counts[nodes.addresses] = nodes.conditional.variable.domain.integer and not nodes.conditional.variable.labels
     if counts.sum() < 2:
         return None
     try:
-        return _Finder(graph, counts, forward).lattice()
+        return _Finder(graph, counts, forward).directions()
     except _TooLarge:
         return None
 
@@ -117,7 +117,7 @@ class _Finder:
         self._moving = cache(lambda plate: {n for n, at in plate.columns.slots.items() if self.changes[at].any()})
         self._formula = cache(lambda plate: _linear(plate.exprs[0], plate.columns, self._moving(plate)))
 
-    def lattice(self) -> Lattice | None:
+    def directions(self) -> Directions | None:
         found = [
             [each for factor in plate.factors for each in sums_in(factor.log, plate.columns, self._moving(plate))]
             for plate in self.plates
@@ -283,7 +283,7 @@ class _Finder:
             steps = {each: scale * step for each, step in steps.items()} | {at: -scale * broken[k] // weight}
         return None
 
-    def _laid_out(self, directions: list[Sum]) -> Lattice | None:
+    def _laid_out(self, directions: list[Sum]) -> Directions | None:
         below, opaque = defaultdict(list), self.changes & ~self.counts
         for at, total in self.stored.items():
             opaque[at] = total is None
@@ -300,4 +300,4 @@ class _Finder:
             rows.append(sorted({row for k in self._changed(steps) for row in self.readers[k]}))
             self._spend((len(rows[-1]) + len(moved)) // 4)
         marks = np.array([not reaching.isdisjoint(steps) for steps in directions])
-        return Lattice(self.plates, directions, follow, rows, marks) if directions else None
+        return Directions(self.plates, directions, follow, rows, marks) if directions else None

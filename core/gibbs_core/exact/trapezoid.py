@@ -1,4 +1,4 @@
-"""Quadrature in a few dimensions, by the trapezoid rule on a lattice that spreads from the mode until the mass ends.
+"""Quadrature in a few dimensions, by the trapezoid rule on a grid that spreads from the mode until the mass ends.
 
 For a smooth density the rule's error falls exponentially with the spacing (Trefethen and Weideman, 2014). The sums with
 alternating signs are the errors at twice the spacing, so they bound it. Whatever cannot be shown accurate is declined.
@@ -60,7 +60,7 @@ class Scale:
 
 
 @dataclass(frozen=True)
-class Lattice:
+class Grid:
     """Each state has whole `coordinates`, shaped (axis, state), and a `share` of the mass."""
 
     scales: list[Scale]
@@ -82,7 +82,7 @@ class Lattice:
         return float(terms.sum()) if np.isfinite(size) and np.abs(terms[self.rim]).sum() <= 1e-4 * size else None
 
 
-def lattice_of(reduced: Reduced, starts: Callable[[], Array]) -> Lattice:
+def grid_of(reduced: Reduced, starts: Callable[[], Array]) -> Grid:
     """`starts` gives scattered states, shaped (unknown, state)."""
     size = len(reduced.continuous)
     if reduced.cost * _FEWEST_POINTS[size] > reduced.terms.budget:
@@ -129,9 +129,9 @@ def lattice_of(reduced: Reduced, starts: Callable[[], Array]) -> Lattice:
         places = np.array([scale.place(u) for scale, u in zip(stretched, peaks.T, strict=True)])
         on, off = (_total(_log_masses(reduced, stretched, t)) for t in (places, np.round(places)))
         missed = on - off > 3  # a far peak, narrower than the spacing there
-        lattice = _weighed(reduced, stretched, coordinates, logs, depth)
-        if not missed.any() and np.abs(lattice.signs @ lattice.share).max() < ALIASING:
-            return lattice
+        grid = _weighed(reduced, stretched, coordinates, logs, depth)
+        if not missed.any() and np.abs(grid.signs @ grid.share).max() < ALIASING:
+            return grid
     raise Intractable
 
 
@@ -223,7 +223,7 @@ def _flooded(reduced: Reduced, scales: list[Scale], depth: float) -> tuple[Array
     return points, logs
 
 
-def _weighed(reduced: Reduced, scales: list[Scale], coordinates: Array, logs: Array, depth: float) -> Lattice:
+def _weighed(reduced: Reduced, scales: list[Scale], coordinates: Array, logs: Array, depth: float) -> Grid:
     total = _total(logs)
     if not np.isfinite(total).any():
         raise Intractable
@@ -235,7 +235,7 @@ def _weighed(reduced: Reduced, scales: list[Scale], coordinates: Array, logs: Ar
         (-1 if scales else 0, len(points)),
     )
     point, kept = np.repeat(points, logs.shape[1]), share > 0
-    return Lattice(
+    return Grid(
         scales,
         coordinates[:, point[kept]],
         reduced.states(x)[:, kept],

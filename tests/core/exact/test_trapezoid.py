@@ -177,7 +177,7 @@ NOISE = "t ~ dgamma(3, 3); c ~ dnorm(0, 100); for (i in 1:30) { y[i] ~ %s }"
     ],
     ids=["two signs", "periodic", "two clusters", "a cliff", "improper", "labels that swap"],
 )
-def test_what_the_lattice_cannot_vouch_for_is_declined(body, y):
+def test_what_the_grid_cannot_vouch_for_is_declined(body, y):
     assert moments(f"model {{ {body} }}", {"y": y}) == {}
 
 
