@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from gibbs_core.algebra.expr import HALF, ONE, Expr
@@ -94,6 +94,18 @@ def spelled(word: str, written: Mapping[str, Expr]) -> Spelled:
         given.append((spellings[used[0]], arguments.pop(used[0])))
     lower, upper = arguments.pop("lower", None), arguments.pop("upper", None)
     return Spelled(family, tuple(given), word.lower().startswith("truncated"), lower, upper)
+
+
+def unnamed_arguments(word: str, texts: Sequence[str]) -> str:
+    """What to tell someone who gives a family's arguments by position: the same arguments, with their names."""
+    slots = _SPELLINGS.get(family_named(word) or "", [])
+    slots = slots[1:] if word.lower().endswith("bernoulli") else slots
+    if len(slots) != len(texts):
+        return "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous."
+    named = ", ".join(f"{next(iter(slot))} = {text}" for slot, text in zip(slots, texts, strict=True))
+    usual, *others = slots[-1]
+    others = [name for name in others if slots[-1][name].to_argument is not Spelling.to_argument]
+    return f"Name each argument: {named}." + (f" Or write {_either(others)} in place of {usual}." if others else "")
 
 
 def _either(names: Iterable[str]) -> str:

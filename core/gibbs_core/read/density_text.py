@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gibbs_core.errors import InputError, Place
 from gibbs_core.read.data import DataFile
 from gibbs_core.read.data.r_sets import read_r
-from gibbs_core.read.grammar import NAME, STATEMENTS, Passage
+from gibbs_core.read.grammar import NAME, Passage, about_opening
 from gibbs_core.read.typeset import plain, plain_name
 
 MOST_CHARACTERS = 100_000
@@ -20,6 +20,7 @@ _OPENING = re.compile(
     rf"|(?=(?P<given>{NAME})(?:\[[^\n|]*\])?[^\S\n]*+\|[^\n|~∝]++[~∝]))",  # `x | y ~` needs no keyword
     re.M,
 )
+_MOVED = re.compile(rf"^[^\S\n]*+(\(?{NAME}[^\S\n]*+[-+*/][^\n|~=]++)\|[^\n|~∝]++[~∝]", re.M)  # `n - x | x ~`
 # What R's values may hold besides numbers and signs, and then any sign of a formula.
 _WORDS = re.compile(
     r"\"[^\"\n]*+\"|'[^'\n]*+'|\b(?:NA|TRUE|FALSE|byrow\s*+=\s*+[TF])\b|(?<=[\d.])(?:[eE][-+]?\d++|L)"
@@ -62,8 +63,11 @@ def lines_of(text: str) -> list[Line]:
         raise InputError(cause, Place(1))
     code = re.sub(r"#.*|;(?=[^\S\n]*(#|$))", lambda comment: " " * len(comment[0]), text, flags=re.M)
     whole, openings = Passage(code), list(_OPENING.finditer(code))
+    if moved := _MOVED.search(code):
+        cause = "Only a variable may stand before '|'. Move the rest across, as in: n | x ~ x + poisson(mean = 3)"
+        raise InputError(cause, whole.place(*moved.span(1)))
     if stray := re.search(r"\S+", code[: openings[0].start() if openings else None]):
-        raise InputError(f"A line cannot begin with '{stray[0][:30]}'. {STATEMENTS}", whole.place(*stray.span()))
+        raise InputError(about_opening(code[stray.start() :]), whole.place(*stray.span()))
     lines = []
     for opening, end in zip(openings, [*(m.start() for m in openings[1:]), len(code)], strict=False):
         start = whole.place(opening.end(), end)

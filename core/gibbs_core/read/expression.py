@@ -17,7 +17,7 @@ from gibbs_core.algebra.functions import CALLABLE
 from gibbs_core.errors import InputError, Place, suggestion
 from gibbs_core.model.cells import check_size, extents
 from gibbs_core.model.plates import REDUCTIONS, exactly
-from gibbs_core.model.spellings import family_named
+from gibbs_core.model.spellings import family_named, unnamed_arguments
 from gibbs_core.model.statements import Statement
 from gibbs_core.read.arrays import Arrays, Fold, Value, check_parts
 from gibbs_core.read.grammar import CONDITIONS, Passage
@@ -326,13 +326,13 @@ class Builder:
         fold = Fold("sum", (body,), starts, Statement(term, term, False, (), term.text))
         return Value(self.arrays.folded(fold, (loops.size, math.prod(shape))), shape)
 
-    def named(self, written: Sequence[Tree[Any]], loops: Loops, masked: bool = False) -> dict[str, Value]:
+    def named(self, family: str, written: Sequence[Tree[Any]], loops: Loops, masked: bool = False) -> dict[str, Value]:
         """A family's arguments."""
         arguments: dict[str, Value] = {}
         for argument in written:
             if argument.data != "named":
-                cause = "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous."
-                raise InputError(cause, self.passage.place_of(argument))
+                texts = [self.passage.text_of(own.children[1] if own.data == "named" else own) for own in written]
+                raise InputError(unnamed_arguments(family, texts), self.passage.place_of(argument))
             if (key := str(argument.children[0]).lower()) in arguments:
                 raise InputError(f"'{key}' is given twice.", self.passage.place_of(argument))
             arguments[key] = self.value(argument.children[1], loops, masked)
@@ -342,7 +342,7 @@ class Builder:
         name, first, *rest = tree.children
         if first.data == "named":
             raise InputError(usage(str(name)))
-        x, arguments = self.value(first, loops, masked=True), self.named(rest, loops, masked=True)
+        x, arguments = self.value(first, loops, masked=True), self.named(str(name), rest, loops, masked=True)
         shape, mask = common_shape([x, *arguments.values()]), common_mask([x, *arguments.values()])
         size = loops.size * math.prod(shape)
         flat = partial(self._flat, shape, loops)

@@ -150,7 +150,7 @@ class Passage:
         place = self.place_of(token)
         before = self.text[: token.start_pos].rstrip(" \t")
         if before.endswith("\n") and token.type == "NAME" and "=" in self.text[token.start_pos :].split("\n")[0]:
-            return InputError(f"A line cannot begin with '{token}'. {STATEMENTS}", place)
+            return InputError(about_opening(self.text[token.start_pos :]), place)
         if token.type in _OPERANDS and "TIMES" in error.expected:
             return InputError(f"An operator is missing before '{token}'. To multiply, write '*'.", place)
         if token == "," and re.search(r"(?<![\w)\]])\[[^][()]*$", before):
@@ -165,12 +165,13 @@ class Passage:
             return InputError(
                 "Write a range with arithmetic in it as 1..n - 1, since R reads 1:n - 1 otherwise.", place
             )
+        if rule == "var" and token.type == "COMPARE":
+            return InputError("Give the range after 'in', as in: var x in (0, inf)", place)
         if token == "|":
             return InputError(_about_character("|"), place)
         return InputError(f"'{token[:30]}' is not expected here. {form}", place)
 
 
-STATEMENTS = "Each statement begins with param, data, var, let, density, log_density or guess."
 _FORMS = {
     "param": "The form is: param a = 2 in (0, inf)",
     "var": "The form is: var x in (0, 1) start 0.5",
@@ -182,6 +183,14 @@ _FORMS = {
     "kernel": "The form is: guess x ~ proportional to exp(-x*y)",
     "formula": "Write an expression such as x*y or x > 1.",
 }
+
+
+def about_opening(text: str) -> str:
+    """For text that begins with no keyword."""
+    cause = f"A line cannot begin with '{text.split(maxsplit=1)[0][:30]}'."
+    if found := re.match(rf"({NAME})\s*+(?:=|<-)\s*+(-?[\d.]++)[^\S\n]*+$", text, re.M):
+        return f"{cause} For a number, write: param {found[1]} = {found[2]}"
+    return f"{cause} Each statement begins with param, data, var, let, density, log_density or guess."
 
 
 def number_of(text: str) -> float:

@@ -76,7 +76,9 @@ def parts_of(passage: Passage) -> Parts:
     except InputError as error:
         try:
             name, indices, *_, formula, ranges = parse("moved").children
-            (found,) = filter(_is_family, formula.iter_subtrees())
+            calls = [tree for tree in formula.iter_subtrees() if tree.data == "call" and family_named(tree.children[0])]
+            # gamma(x) is a function too, so a call with no names is the family only if there is no other.
+            (found,) = [tree for tree in calls if tree.children[1].data == "named"] or calls
         except (InputError, ValueError):
             raise error from None
         return Parts(name, indices, str(found.children[0]), found.children[1:], formula, ranges, found)
@@ -101,7 +103,8 @@ def read_guess(builder: Builder, plating: Plating, variables: Mapping[str, Varia
         if indices
         else Tree("name", [token], parts.head.meta if parts.formula else None)
     )
-    target, written = builder.value(element, loops) if indices else whole, builder.named(parts.arguments, loops)
+    target = builder.value(element, loops) if indices else whole
+    written = builder.named(parts.family, parts.arguments, loops)
     if parts.family.lower() == CATEGORICAL:
         written = _chances(builder, written)
     if parts.formula:
@@ -166,10 +169,6 @@ def _wording(passage: Passage, parts: Parts) -> Wording:
     text = " ".join(right.split()) if parts.family else f"proportional to {passage.text_of(parts.formula)}"
     arguments = {str(tree.children[0]): shown(tree.children[1]) for tree in parts.arguments}
     return Wording(node, text, shown(parts.formula) if parts.formula else title, arguments)
-
-
-def _is_family(tree: Any) -> bool:
-    return tree.data == "call" and bool(family_named(tree.children[0])) and tree.children[1].data == "named"
 
 
 def _replaced(tree: Any, old: Any, new: Any) -> Any:

@@ -46,7 +46,8 @@ def read_table(rows: Rows, pinned: bool = False) -> Table:
         header, body = [*header[1:], header[0]], [(n, [*row[1:], row[0]]) for n, row in body]
     last = header[-1].casefold()
     two_way = re.search(r"[/\\]", header[0]) and len(header) > 2 and is_amount(body[0][1][1])
-    table = _long(header, body) if last in _WEIGHT_HEADINGS and header[0] and not two_way else _two_way(header, body)
+    is_long = (last in _WEIGHT_HEADINGS or _is_joint(last, header[:-1])) and header[0] and not two_way
+    table = _long(header, body) if is_long else _two_way(header, body)
     for name in table.names:
         if not name:
             raise InputError(f"Row {line}: a column has no heading.")
@@ -58,6 +59,12 @@ def read_table(rows: Rows, pinned: bool = False) -> Table:
         _check_labels(table.labels[axis], table.names[axis], lambda label: normalize("NFKC", label).rstrip(".\0"))
         _check_summaries(table.names[axis], table.labels[axis], np.moveaxis(table.weights, axis, 0))
     return table
+
+
+def _is_joint(heading: str, names: Sequence[str]) -> bool:
+    """As in p(a, b, c), over the other columns. A margin's heading, p(a), leaves some out."""
+    found = re.fullmatch(r"(?:p|pr|prob|f)\s*\((.+)\)", heading)
+    return found is not None and sorted(map(str.strip, found[1].split(","))) == sorted(map(str.casefold, names))
 
 
 def _check_summaries(name: str, labels: tuple[str, ...], weights: np.ndarray) -> None:

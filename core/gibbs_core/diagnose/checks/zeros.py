@@ -39,7 +39,9 @@ def held_by_zeros(e: Evidence) -> Finding | None:
         tables = [table for table in e.graph.tables.values() if at in table.scope and table.given]
         tightest = max(tables, key=lambda table: np.mean(table.probabilities < _NEARLY_ZERO), default=None)
         if tightest and (least := tightest.probabilities.min()) < _NEARLY_ZERO:
-            who = "The chain is" if e.settings.chains == 1 else "A chain is" if never == 1 else "Chains are"
+            chains = e.settings.chains
+            some = f"{never} of the {chains} chains are" if never > 1 else "A chain is"
+            who = "The chain is" if chains == 1 else "Every chain is" if never == chains else some
             reason = (
                 f"{who} stuck, and never reached {quantity.name}, whose exact probability is {share:.3g}. The table of "
                 f"{tightest.variable.name} has {'entries near zero' if least else 'zeros'}, so its nodes must change "
