@@ -6,22 +6,17 @@ instructions can draw several at once. Each site's uniform is a hash of its numb
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import OVER, Array, evaluate
-from gibbs_core.algebra.expr import Expr, add, factors_of, hoist, mul, symbol, terms_of, walk
+from gibbs_core.algebra.expr import ZERO, Expr, add, factors_of, hoist, mul, symbol, terms_of, walk
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import STUCK
-from gibbs_core.compile.runtime.maths import select
-from gibbs_core.compile.runtime.native import Reals, independent, inline, interleaved, native
-from gibbs_core.compile.runtime.simd import rough_exp, simd_exp
-from gibbs_core.compile.runtime.sweeps import split_mix
 from gibbs_core.derive.colouring import colouring, neighbour_pairs
 from gibbs_core.derive.local import Local
 from gibbs_core.derive.nodes import Nodes
@@ -30,14 +25,14 @@ from gibbs_core.emit.columns import datum, node_places
 from gibbs_core.emit.kernel import KernelWriter
 from gibbs_core.emit.writer import UNBOUNDED, Writer, is_finite
 from gibbs_core.model.graph import Graph
+from gibbs_core.model.order import runs
 from gibbs_core.model.plates import DECLARED, STATE, Columns, exactly
+from gibbs_core.updates.sites import BATCH
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, node_view
 
 FEWEST_SITES = 100
 _MOST_VALUES, _MOST_FACTORS = 16, 32  # of one site
-_BATCH = 512  # sites, whose weights stay in the processor's nearest cache
-_CLOSE = 1e-5  # more than the error of `rough_exp`
 _STRETCH = 16  # the mean length from which a column of data counts as constant in stretches
 
 
@@ -65,30 +60,38 @@ class Checkerboard(Update):
 
     def write_range(self, w: Writer, kernel: KernelWriter) -> None:
         values, sites, count = _values(self.nodes), self.moves()[1], len(self.order)
-        work, drawn = w.integer(kernel.reserve((len(values) + 2) * _BATCH)), w.integer(kernel.private_scratch(count))
-        key, fresh = (w.integer(kernel.private_scratch(1)) for _ in range(2))
+        work = w.integer(kernel.private_scratch((len(values) + 2) * BATCH))
+        copy, key, fresh = (w.integer(kernel.private_scratch(size)) for size in (count // 4 + 1, 1, 1))
         alone = not any(np.isin(other.moves()[1], sites).any() for other in self.sweep if other is not self)
-        reader = _Reader(w, self.nodes, self.order, self.colours, drawn if alone else None)
-        placing = _Stretches(w, self.colours, sites)
-        site, listed = placing.cell(sites), w.array(lambda _: values)
+        reader = _Reader(w, self.nodes, self.order, self.colours, alone)
+        listed, where, every = w.array(lambda _: values), w.addresses(sites), w.integer(count)
+        w.line(f"drawn, rough = as_shorts(s, {copy}), as_singles(s, {work} + {BATCH})")
         with w.block("if first == 0"):
             w.line(f"s[{key}] = standard_uniform(rng) * {2.0**53}")
             if reader.reads_copy:  # between two calls of the kernel, its caller may change the state
-                with w.block(f"if s[{fresh}] != sweep"), placing.each_site(w.integer(count)):
-                    w.line(f"s[{drawn} + k + i] = {site}")
+                with w.block(f"if s[{fresh}] != sweep"), w.block(f"for k in range({every})"):
+                    w.line(f"drawn[k] = np.int16(s[a[{where} + k]])")
                 w.line(f"s[{fresh}] = 0 if is_ending(rng) else sweep + 1")
+        deferred = reader.reads_copy and np.ptp(sites) == count - 1
+        w.line(f"at_once = {deferred} and last - first == {every}")
         with w.block("while first < last"):
             ends = w.addresses(np.searchsorted(self.colours, self.colours, "right"))
-            w.line(f"end = min(last, first + {_BATCH}, a[{ends} + first])")
-            with reader.stretches.each_site("end", vectorised=reader.reads_copy or len(values) > 2):
-                for row, log in enumerate(reader.log_weights()):
-                    w.line(f"s[{work} + {row * _BATCH} + k - first + i] = {log}")
-            draw = "draw_spins(" if len(values) == 2 else f"draw_labels({w.integer(len(values))}, "
-            with w.block(f"if {draw}s, p, {work}, {drawn} + first, {listed}, int(s[{key}]), first, end - first)"):
-                w.line(f"return {STUCK}")
-            with placing.each_site("end"):
-                w.line(f"{site} = s[{drawn} + k + i]")
+            w.line(f"end = min(last, first + {BATCH}, a[{ends} + first])")
+            arguments = f"s, p, {work}, drawn, {listed}, int(s[{key}]), first, end - first"
+            settled = f"guess_spins({arguments}, {slack})" if (slack := reader.write_rough_odds()) else "False"
+            with w.block(f"if not {settled}"):
+                with reader.stretches.each(), reader.stretches.each_site(reader.reads_copy or len(values) > 2):
+                    for row, log in enumerate(reader.log_weights()):
+                        w.line(f"s[{work} + {row * BATCH} + k - first + i] = {log}")
+                draw = "draw_spins(" if len(values) == 2 else f"draw_labels({w.integer(len(values))}, "
+                with w.block(f"if {draw}{arguments})"):
+                    w.line(f"return {STUCK}")
+            with w.block("for k in range(first, first if at_once else end)"):
+                w.line(f"s[a[{where} + k]] = drawn[k]")
             w.line("first = end")
+        if deferred:
+            with w.block("if at_once"):
+                _write_weaving(w, sites)
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
         raise NotImplementedError("It has no code for one instance alone.")
@@ -137,6 +140,7 @@ def _suits(graph: Graph, nodes: Nodes) -> bool:
     sums = [part for part in parts if part.op in OVER]
     return (
         2 <= (len(c.variable.domain.values) or c.high.value - c.low.value + 1) <= _MOST_VALUES
+        and max(-c.low.value, c.high.value) < 2**15
         and sum(np.diff(children.starts).max() for children in nodes.children) <= _MOST_FACTORS
         and not any(part.op == "pick" and part.value[0] == own for part in parts)
         and all(each.op == "sum_over" and not any(part.op in OVER for part in walk(each.args[0])) for each in sums)
@@ -146,17 +150,29 @@ def _suits(graph: Graph, nodes: Nodes) -> bool:
     )
 
 
+def _write_weaving(w: Writer, sites: Array) -> None:
+    """Puts all the sites back in the state. Along a row they come from two colours in turn, which vectorises."""
+    place, base = np.argsort(sites), int(sites.min())
+    even, odd = place[:-1:2], place[1::2]
+    starts = np.array([row.start for row in runs(*(at - np.arange(len(at)) for at in (even, odd)))])
+    rows = np.column_stack([base + 2 * starts, even[starts], odd[starts], np.diff(starts, append=len(odd))])
+    w.line(f"weave(s, drawn, a, {w.addresses(rows)}, {w.integer(len(rows))})")
+    w.line(f"s[{w.integer(int(sites.max()))}] = drawn[{w.integer(int(place[-1]))}]")  # it may have no partner
+
+
 class _Stretches:
     """Along a stretch of sites, as in a row, every address goes up by one step, so it needs no table of its own."""
 
     def __init__(self, w: Writer, colours: Array, sites: Array) -> None:
         self.w, self._step, self._breaks = w, 2 if np.median(np.diff(sites)) == 2 else 1, np.diff(colours) != 0
-        self._columns: list[tuple[str, Array, str]] = []  # a name, what it holds for each site, and any origin
+        self._columns: list[
+            tuple[str, Array, bool]
+        ] = []  # a name, what it holds for each site, and if that is an address
 
-    def cell(self, addresses: Array, origin: str = "0") -> str:
+    def cell(self, addresses: Array, array: str) -> str:
         self._breaks |= np.diff(addresses) != self._step
-        self._columns.append((name := self.w.name(), addresses, origin))
-        return f"s[{name} + {self._step} * i]"
+        self._columns.append((name := self.w.name(), addresses, True))
+        return f"float({array}[{name} + {self._step} * i])"
 
     def datum(self, column: Array) -> str:
         """It is a plain name if it is the same along each stretch."""
@@ -164,41 +180,53 @@ class _Stretches:
         if changes.sum() * _STRETCH > len(column):
             return datum(self.w, column, "k + i")
         self._breaks |= changes
-        self._columns.append((name := self.w.name(), column, ""))
+        self._columns.append((name := self.w.name(), column, False))
         return name
 
     @contextmanager
-    def each_site(self, end: str, vectorised: bool = False) -> Iterator[None]:
-        """From `first` on, it is site `k + i`. Reading every other number into a vector is slow, and seldom pays."""
+    def each(self) -> Iterator[None]:
+        """From `first` to `end`. Each has `count` sites, from `k` on."""
         w, starts = self.w, np.append(0, np.flatnonzero(self._breaks) + 1)
         w.line(f"k, stretch = first, a[{w.addresses(np.append(0, self._breaks.cumsum()))} + first]")
-        with w.block(f"while k < {end}"):
-            w.line(f"count = min({end}, a[{w.addresses(np.append(starts[1:], len(self._breaks) + 1))} + stretch]) - k")
-            for name, column, origin in self._columns:
-                if origin:
+        with w.block("while k < end"):
+            w.line(f"count = min(end, a[{w.addresses(np.append(starts[1:], len(self._breaks) + 1))} + stretch]) - k")
+            for name, column, is_address in self._columns:
+                if is_address:
                     offsets = w.addresses(column[starts] - self._step * starts)
-                    w.line(f"{name} = {origin} + a[{offsets} + stretch] + {self._step} * k")
+                    w.line(f"{name} = a[{offsets} + stretch] + {self._step} * k")
                 else:
                     w.line(f"{name} = {datum(w, column[starts], 'stretch')}")
-            with w.loop("for i in independent(0, count)" if vectorised else "for i in range(count)", {}, _BATCH):
-                yield
+            yield
             w.line("k, stretch = k + count, stretch + 1")
+
+    def each_site(self, vectorised: bool = True) -> AbstractContextManager[None]:
+        """It is site `k + i`. Reading every other number into a vector is slow, and seldom pays."""
+        return self.w.loop("for i in independent(0, count)" if vectorised else "for i in range(count)", {}, BATCH)
+
+
+@dataclass(frozen=True, eq=False)
+class _Term:
+    """Of the log odds, with the site at `value`. One from a sum has `places` of its own, and may not be `present`."""
+
+    e: Expr
+    value: float
+    present: str
+    places: dict[str, Any]
 
 
 class _Reader:
     """Writes a site's log weight, with its sums over factors written out.
 
-    `copy` is where the sites lie in the order of the sweep, if nothing else moves them. There, the neighbours of a
-    row's sites are side by side.
+    If they are `alone`, so that nothing else moves them, it reads the sites from `drawn`, which has them in the order
+    of the sweep. There, the neighbours of a row's sites are side by side.
     """
 
-    def __init__(self, w: Writer, nodes: Nodes, order: Array, colours: Array, copy: str | None) -> None:
+    def __init__(self, w: Writer, nodes: Nodes, order: Array, colours: Array, alone: bool) -> None:
         self.w, self.nodes, values, sites = w, nodes, _values(nodes), nodes.addresses[order]
         logs = (e for e in nodes.conditional.logs if e.names != {V.value} or np.any(evaluate(e, {V.value: values})))
         self._log, self._place = add(*logs), np.full(w.graph.cells.size, -1)
         self._place[sites] = np.arange(len(sites))
-        self._copy = copy if all((self._place[at] >= 0).all() or not np.ptp(at) for at in _slots(nodes)) else None
-        self.reads_copy = self._copy is not None
+        self.reads_copy = alone and all((self._place[at] >= 0).all() or not np.ptp(at) for at in _slots(nodes))
         self.stretches = _Stretches(w, colours, self._place[sites] if self.reads_copy else sites)
         self._varying = {V.value, STATE.value}
         w.places |= {STATE.value: "s"} | self._places(nodes.columns, order)
@@ -214,20 +242,90 @@ class _Reader:
             ]
 
     def log_weights(self) -> list[str]:
-        """Of each value, or the log odds of the first of two. Those of a term v × c are a multiple of c."""
+        """Of each value, or the log odds of the first of two."""
+        if len(values := _values(self.nodes)) > 2:
+            return [self._value(self._log, value) for value in values]
+        return [" + ".join(self._value(*part) for part in self._odds())]
+
+    def _odds(self) -> list[tuple[Expr, float]]:
+        """Parts that add up to the log odds, each at a value of the site. Those of a term v × c are a multiple of c."""
         values, odds, rest = _values(self.nodes), [], []
         for term in terms_of(self._log):
             statistic = mul(*(factor for factor in factors_of(term) if V.value in factor.names))
-            if len(values) == 2 and statistic.names == {V.value} and is_finite(statistic):
+            if statistic.names == {V.value} and is_finite(statistic):
                 first, second = evaluate(statistic, {V.value: values})
                 odds.append(mul(exactly(first - second), *(f for f in factors_of(term) if V.value not in f.names)))
             else:
                 rest.append(term)
-        logs = [self._value(add(*rest), value) for value in values]
-        if len(values) > 2:
-            return logs
-        plain = self._value(add(*odds), values[0])
-        return [f"{plain} + {logs[0]} - {logs[1]}" if rest else plain]
+        return [(add(*odds), values[0]), *([(add(*rest), values[0]), (-add(*rest), values[1])] if rest else [])]
+
+    def write_rough_odds(self) -> str:
+        """In single precision. Returns a bound on their error, or nothing if they would save no time.
+
+        A term that reads one neighbour, of two values, is a straight line in it, which is the same along a stretch.
+        """
+        w, values = self.w, _values(self.nodes)
+        if len(values) > 2 or not self.reads_copy:
+            return ""
+        terms = [term for e, value in self._odds() for term in self._split(_Term(e, value, "1.0", {}))]
+        pairwise = {term: name for term in terms if (name := self._only_neighbour(term))}
+        if not pairwise:
+            return ""
+        (low, high), row = (w.value(exactly(value)) for value in values), "rough[k - first + i]"
+        reach, run = w.value(exactly(np.abs(values).max())), w.value(exactly(1 / np.ptp(values)))
+        w.line("size = 0.0")
+        with self.stretches.each():
+            slopes: dict[str, str] = {}
+            w.line("level = 0.0")
+            for term, name in pairwise.items():
+                left, right = (self._term(term, {name: end}) for end in (low, high))
+                slope, site = w.assign(f"({right} - {left}) * {run}"), str((w.places | term.places)[name])
+                slopes[site] = w.assign(f"{slopes[site]} + {slope}") if site in slopes else slope
+                w.line(f"level += {left} - {slope} * {low}")
+            w.line(f"size = max(size, abs(level) + {reach} * ({' + '.join(f'abs({x})' for x in slopes.values())}))")
+            total = "np.float32(level)"
+            if others := [term for term in terms if term not in pairwise]:
+                with self.stretches.each_site():
+                    w.line(f"{row} = np.float32(level + {' + '.join(self._term(term, {}) for term in others)})")
+                total = row
+            with self.stretches.each_site():
+                for site, slope in slopes.items():
+                    total = w.assign(f"single_times_plus(np.float32({slope}), np.float32({site}), {total})")
+                w.line(f"{row} = {total}")
+        return f"size * {(len(slopes) + 2) * 2.0**-24}"
+
+    def _split(self, term: _Term) -> Iterator[_Term]:
+        """With sums written out, and multiplied out where they hold all the neighbours."""
+        for e in (e for e in terms_of(term.e) if e != ZERO):
+            inner = [factor for factor in factors_of(e) if factor.op == "sum_over" or self._changing(factor, term)]
+            if len(inner) != 1 or inner[0].op not in ("add", "sum_over"):
+                yield replace(term, e=e)
+                continue
+            outer = [factor for factor in factors_of(e) if factor is not inner[0]]
+            if inner[0].op == "add":
+                parts = [replace(term, e=mul(*outer, part)) for part in inner[0].args]
+            else:
+                body, marker = inner[0].args
+                parts = [_Term(mul(*outer, body), term.value, *each) for each in self._terms[marker]]
+            for part in parts:
+                yield from self._split(part)
+
+    def _changing(self, e: Expr, term: _Term) -> dict[str, str]:
+        """What it reads that changes along a stretch."""
+        places = self.w.places | term.places
+        return {name: at for name in e.names if isinstance(at := places.get(name), str) and "i]" in at}
+
+    def _only_neighbour(self, term: _Term) -> str:
+        changing = self._changing(term.e, term)
+        if len(changing) != 1 or "i]" in term.present or any(part.op in OVER for part in walk(term.e)):
+            return ""
+        return next((name for name, at in changing.items() if "drawn[" in at), "")
+
+    def _term(self, term: _Term, given: dict[str, str]) -> str:
+        w, outer = self.w, self.w.places
+        w.places = outer | term.places | given
+        result, w.places = self._value(term.e, term.value), outer
+        return w.assign(f"ifelse({term.present}, {result}, 0.0)")
 
     def _value(self, e: Expr, value: float) -> str:
         w = self.w
@@ -260,57 +358,11 @@ class _Reader:
         for name in sorted(self._log.names & columns.slots.keys()):
             addresses = columns.slots[name][rows]
             if np.ptp(addresses):
-                where = (self._place[addresses], self._copy) if self._copy else (addresses, "0")
+                where = (self._place[addresses], "drawn") if self.reads_copy else (addresses, "s")
                 places[name] = self.stretches.cell(*where)
                 self._varying.add(name)
+            elif self.reads_copy and self._place[addresses[0]] >= 0:
+                places[name] = f"float(drawn[{w.integer(int(self._place[addresses[0]]))}])"
             elif addresses[0] not in w.graph.parameters:
                 places |= node_places(w, name, addresses, "0")
         return places
-
-
-@inline
-def _site_uniform(key: int, site: int) -> float:
-    return int((split_mix(key, site) >> 11) | 1) * 2.0**-53
-
-
-@native
-def draw_spins(s: Reals, p: Reals, work: int, out: int, values: int, key: int, first: int, count: int) -> int:
-    """From the log odds of the first of two values. Returns how many sites can take neither."""
-    one, other, close, stuck = p[values], p[values + 1], 0, 0
-    for i in interleaved(0, count):
-        beyond = _site_uniform(key, first + i) * (1.0 + rough_exp(s[work + i])) - 1.0
-        close |= int(not abs(beyond) > _CLOSE)
-        s[out + i] = select(beyond < 0.0, other, one)
-    for i in independent(0, count if close else 0):  # only now and then can a rough exponential have misled
-        odds = s[work + i]
-        stuck += int(odds != odds)
-        s[out + i] = select(_site_uniform(key, first + i) * (1.0 + simd_exp(odds)) < 1.0, other, one)
-    return stuck
-
-
-@native
-def draw_labels(
-    labels: int, s: Reals, p: Reals, work: int, out: int, values: int, key: int, first: int, count: int
-) -> int:
-    """The same from a row of log weights for each label, which has two spare rows after it."""
-    top, total, stuck = work + labels * _BATCH, work + (labels + 1) * _BATCH, 0
-    for i in independent(0, count):
-        s[top + i], s[total + i] = -math.inf, 0.0
-    for row in range(work, top, _BATCH):
-        for i in independent(0, count):
-            s[top + i] = max(s[top + i], s[row + i])
-    for row in range(work, top, _BATCH):
-        for i in interleaved(0, count):
-            s[total + i] += select(s[row + i] > -math.inf, simd_exp(s[row + i] - s[top + i]), 0.0)
-            s[row + i] = s[total + i]
-    for i in independent(0, count):
-        stuck += int(not abs(s[top + i]) < math.inf)
-        s[total + i] *= _site_uniform(key, first + i)
-        s[top + i] = p[values]
-    for label in range(1, labels):
-        value, below = p[values + label], work + (label - 1) * _BATCH
-        for i in independent(0, count):
-            s[top + i] = select(s[below + i] <= s[total + i], value, s[top + i])
-    for i in independent(0, count):
-        s[out + i] = s[top + i]
-    return stuck

@@ -55,6 +55,7 @@ def assert_as_python(body, before="", reals=REALS, integers=INTEGERS):
     "expressions",
     [
         "x + i; x - y; -x * j; x / y; i / j; x % y; i % j; i // j; abs(x) ** y; x ** 2; -i; abs(i); i * j - 1",
+        "np.float32(x) * np.float32(0.1); -np.float32(i); np.float32(x) < np.float32(y); np.int16(i) + j",
         "i << 2; i >> 1; i & j; i | j; i ^ j; np.uint64(i) >> 60; np.uint64(i) > np.uint64(j); (i < j) & (x < y)",
         "x < y; x <= y; x == y; x != y; x > i; i >= j; i < j < 3; x < y <= 3 < j; not x; not i; 1.0 * (x < y) + True",
         "x and y; i or y; x < y or i and j; x if i else j; (i, x)[-1]; max(x, y); min(x, y, i); max(i, j); bool(x)",

@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import ellipk
+from scipy.special import ellipk, logit
 
+from gibbs_core.compile.build import COMPILER
 from gibbs_core.derive.colouring import colouring
 from gibbs_core.run.means import RunningMean, kept_mean
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
-from gibbs_core.run.walker import Sampler
+from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.summarise.step import replay_step
-from gibbs_core.updates import checkerboard
+from gibbs_core.updates import checkerboard, sites
 from gibbs_core.updates.checkerboard import Checkerboard
+from tests.core.updates.test_each_alone import assert_invariant
 from tests.support import SEED, assert_mean, sample, target_of
 
+TESTED_ALONE = ("Checkerboard",)
 GREY = np.array([[0.3, -1.2, 0.8], [2.0, 0.1, -0.4], [-0.7, 0.5, 1.1]])
 DATA = f"data y = matrix(c{tuple(GREY.T.ravel().tolist())}, nrow = 3)"
 
@@ -113,10 +116,67 @@ def test_an_unknown_coupling_is_read_afresh_in_each_sweep(at_any_size):
     assert_enumerated(run, (3, 3), (-1, 1), without_coupling)
 
 
+def assert_invariant_alone(name):
+    text, shape, values, log_density = SMALL[name]
+    sampler = Sampler.of(target := target_of(text))
+    assert all(isinstance(update, Checkerboard) for update in sampler.program.plan.updates)
+    states = np.array(list(itertools.product(values, repeat=np.prod(shape))), float)
+    weights = np.exp(log_density(states.reshape(-1, *shape)))
+    before = np.random.default_rng(SEED).choice(states, 10_000, p=weights / weights.sum())
+    walker, key = Walker(sampler, target, sampler.constants(target, Settings())), key_of(SEED, 0)
+    state, addresses, after = target.start({}, SEED, 0).copy(), target.model.graph.cells.arrays["s"].addresses, []
+    for replicate, point in enumerate(before):
+        state[addresses] = point
+        walker.place(key, state, 2 * replicate)
+        walker.skip((2 * replicate + 2) * sampler.updates)
+        after.append(walker.state[addresses])
+    assert_invariant(before.T, np.transpose(after))
+
+
+@pytest.mark.parametrize("name", ["field", "potts with grey data"])
+def test_the_update_alone(name, at_any_size):
+    assert_invariant_alone(name)
+
+
+@pytest.mark.parametrize("name", ["odd torus", "hard core with diagonals"])
+def test_rough_odds_change_no_draw(name, at_any_size, monkeypatch):
+    quick = sample(target_of(SMALL[name][0]))
+    monkeypatch.setattr(checkerboard._Reader, "write_rough_odds", lambda _: "")
+    plain = sample(target_of(SMALL[name][0]))
+    assert ["guess_spins" in run.sampler.program.source for run in (quick, plain)] == [True, False]
+    assert np.array_equal(quick.kept(), plain.kept())
+
+
+def test_a_draw_turns_on_the_last_bits_of_its_chance():
+    """Each site is drawn alone, with a chance that misses its uniform by anything from 1e-13 to 0.1."""
+    source = """def run(s, p, a, rng, words, job, out, log):
+    for k in range(a[0]):
+        s[0] = p[2 + k]
+        draw_spins(s, p, 0, as_shorts(out, 0), 0, a[1], k, 1)
+    return 0"""
+
+    def hashed(numbers):
+        z = np.uint64(SEED) + numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+        z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
+        return z ^ z >> 31
+
+    count, rng = 400_000, np.random.default_rng(SEED)
+    leading, later = hashed(np.arange(count // 4)).view(np.int16), hashed(-1 - np.arange(count)) >> 27 | 1
+    uniform = (leading / 2**16 + 0.5) + later / 2**53
+    chance = np.clip(uniform + rng.choice([-1, 1], count) * 10 ** rng.uniform(-13, -1, count), 0, 1)
+    s, p, out = np.zeros(4 * sites.BATCH), np.append([0.0, 1.0], -logit(chance)), np.zeros(count, np.int16)
+    a = np.array([count, SEED])
+    COMPILER.kernel(source).run(s.ctypes.data, p.ctypes.data, a.ctypes.data, *[None] * 3, out.ctypes.data, None)
+    assert np.array_equal(out, uniform < chance)
+
+
 def test_drawing_neighbours_at_once_is_caught(at_any_size, monkeypatch):
     monkeypatch.setattr(checkerboard, "colouring", lambda indices, _: 0 * indices[0])
     with pytest.raises(AssertionError):
         assert_enumerated(sample(target_of(SMALL["field"][0])), *SMALL["field"][1:])
+    with pytest.raises(AssertionError):
+        assert_invariant_alone("field")
 
 
 def test_no_two_neighbours_of_any_graph_share_a_colour():

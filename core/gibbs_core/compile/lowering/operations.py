@@ -14,10 +14,13 @@ import numpy as np
 from gibbs_core.compile.lowering.values import (
     BOOL,
     FLOAT,
+    FLOATS,
     INT,
     NONE,
     NUMBERS,
     REALS,
+    SHORT,
+    SINGLE,
     WORD,
     Type,
     Unsupported,
@@ -53,6 +56,7 @@ _RELATIONS = {
     ast.GtE: ("fcmp oge", "icmp sge", "icmp uge"),
 }
 _CASTS = {bool: BOOL, np.bool_: BOOL, int: INT, np.int64: INT, np.uint64: WORD, float: FLOAT}
+_CASTS |= {np.int16: SHORT, np.float32: SINGLE}
 ZERO, ONE = constant(0), constant(1)
 
 
@@ -103,12 +107,15 @@ class Instructions:
             return Value(to, value.text)
         if to is BOOL:
             return self.compare(ast.NotEq, value, ZERO)
-        if to is FLOAT:
-            return self.emit(to, f"{'sitofp' if kind is INT else 'uitofp'} {value} to double")
-        if kind is BOOL:
-            return self.emit(to, f"zext {value} to i64")
+        if kind in FLOATS and to in FLOATS:
+            return self.emit(to, f"{'fpext' if to is FLOAT else 'fptrunc'} {value} to {to.llvm}")
+        if to in FLOATS:
+            return self.emit(to, f"{'sitofp' if kind in (SHORT, INT) else 'uitofp'} {value} to {to.llvm}")
+        if kind not in FLOATS:
+            how = "zext" if kind is BOOL else "sext" if kind is SHORT else "trunc"
+            return self.emit(to, f"{how} {value} to {to.llvm}")
         # Frozen, a float out of range gives some integer, where it would let the optimiser do anything.
-        return self.emit(to, f"freeze {self.emit(to, f'fptosi {value} to i64')}")
+        return self.emit(to, f"freeze {self.emit(to, f'fptosi {value} to {to.llvm}')}")
 
     def pack(self, parts: list[Value]) -> Value:
         whole = Value(tuple_of([part.type for part in parts]), "poison")
@@ -126,7 +133,7 @@ class Instructions:
         return self.emit(kind, f"select {condition}, {self.widen(then, kind)}, {self.widen(otherwise, kind)}")
 
     def _apply(self, forms: tuple[str, ...], kind: Type, result: Type, a: Value, b: Value) -> Value:
-        form = forms[0 if kind is FLOAT else 2 if kind is WORD else 1]
+        form = forms[0 if kind in FLOATS else 2 if kind is WORD else 1]
         if not form:
             raise Unsupported(f"this operator does not apply to {a.type} and {b.type}")
         return self.emit(result, f"{form} {self.widen(a, kind)}, {self.widen(b, kind).text}")
@@ -153,13 +160,13 @@ class Instructions:
 
     def _modulo(self, a: Value, b: Value) -> Value:
         """Python's has the sign of b, and the processor's has the sign of a."""
-        rest = self.emit(FLOAT, f"frem {a}, {b.text}") if a.type is FLOAT else self._divide("srem", a, b)
+        rest = self.emit(a.type, f"frem {a}, {b.text}") if a.type in FLOATS else self._divide("srem", a, b)
         opposed = self.compare(ast.NotEq, self.compare(ast.Lt, rest, ZERO), self.compare(ast.Lt, b, ZERO))
         wrong = self.arithmetic(ast.BitAnd, opposed, self.convert(rest, to=BOOL))
         return self.select(wrong, self.arithmetic(ast.Add, rest, b), rest)
 
     def negative(self, x: Value) -> Value:
-        return self.emit(FLOAT, f"fneg {x}") if x.type is FLOAT else self.arithmetic(ast.Sub, ZERO, x)
+        return self.emit(x.type, f"fneg {x}") if x.type in FLOATS else self.arithmetic(ast.Sub, ZERO, x)
 
     def absolute(self, x: Value) -> Value:
         if x.type is FLOAT:

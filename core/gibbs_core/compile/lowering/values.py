@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 import numpy as np
 
-from gibbs_core.compile.runtime.native import Integers, Reals, Word, Words
+from gibbs_core.compile.runtime.native import Integers, Reals, Short, Shorts, Single, Singles, Word, Words
 
 
 class Unsupported(Exception):
@@ -37,9 +37,17 @@ class Value(NamedTuple):
 
 
 NONE = Type("None", "void")
-NUMBERS = BOOL, INT, WORD, FLOAT = Type("bool", "i1"), Type("int", "i64"), Type("Word", "i64"), Type("float", "double")
+BOOL, SHORT, INT, WORD = Type("bool", "i1"), Type("Short", "i16"), Type("int", "i64"), Type("Word", "i64")
+FLOATS = SINGLE, FLOAT = Type("Single", "float"), Type("float", "double")
+NUMBERS = BOOL, SHORT, INT, WORD, *FLOATS
 REALS, INTEGERS, WORDS = (Type("pointer", "ptr", (element,)) for element in (FLOAT, INT, WORD))
 _NAMED = {None: NONE, bool: BOOL, int: INT, Word: WORD, float: FLOAT, Reals: REALS, Integers: INTEGERS, Words: WORDS}
+_NAMED |= {
+    Short: SHORT,
+    Single: SINGLE,
+    Shorts: Type("pointer", "ptr", (SHORT,)),
+    Singles: Type("pointer", "ptr", (SINGLE,)),
+}
 
 
 def tuple_of(parts: list[Type]) -> Type:
@@ -83,6 +91,8 @@ def constant(value: object) -> Value:
             return Value(BOOL, str(value).lower())
         case float():
             return Value(FLOAT, f"0x{struct.pack('>d', value).hex()}")
+        case np.float32():
+            return Value(SINGLE, constant(float(value)).text)
         case np.unsignedinteger():
             return Value(WORD, str(value))
         case int() if -(2**63) <= value < 2**63:

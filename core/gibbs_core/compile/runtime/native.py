@@ -14,6 +14,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 Word = np.uint64
+Short, Single = np.int16, np.float32  # more of these fit in a vector, and in the processor's caches
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
@@ -26,6 +27,8 @@ class _Pointer(Protocol[T]):
 Reals = _Pointer[float]
 Integers = _Pointer[int]
 Words = _Pointer[Word]
+Shorts = _Pointer[Short]
+Singles = _Pointer[Single]
 
 
 @dataclass(frozen=True)
@@ -88,4 +91,20 @@ def interleaved(begin: int, end: int) -> range:
 @instruction("getelementptr double, ptr {0}, i64 {1}")
 def shifted(numbers: Reals, by: int) -> Reals:
     """The numbers from `by` on."""
+    raise NotImplementedError
+
+
+@instruction("getelementptr double, ptr {0}, i64 {1}")
+def as_shorts(numbers: Reals, by: int) -> Shorts:
+    """The same space, with four to each number."""
+    raise NotImplementedError
+
+
+@instruction("getelementptr double, ptr {0}, i64 {1}")
+def as_singles(numbers: Reals, by: int) -> Singles:
+    raise NotImplementedError
+
+
+@instruction("getelementptr double, ptr {0}, i64 {1}")
+def as_words(numbers: Reals, by: int) -> Words:
     raise NotImplementedError

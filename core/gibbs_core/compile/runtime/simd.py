@@ -187,12 +187,3 @@ def simd_log_rising(r: float, x: float) -> float:
     gap = x + (select(r + x < 8.0, 8.0, 0.0) - select(r < 8.0, 8.0, 0.0))
     series = _horner(1.0 / (high * high), _STIRLING) / high - _horner(1.0 / (low * low), _STIRLING) / low
     return (low - 0.5) * simd_log1p(gap / low) + gap * (simd_log(high) - 1.0) + series + simd_log(below / above)
-
-
-@inline
-def rough_exp(x: float) -> float:
-    """Within 4 parts in a million, between -40 and 40. Beyond those it stays level, and NaN gives NaN."""
-    x = min(max(x, -40.0), 40.0)
-    shifted = _times_plus(x, 1.0 / _LN2, _ROUNDER)
-    r = _times_plus(shifted - _ROUNDER, -_LN2, x)
-    return _horner(r, _TWICE_EXP[:6]) * _real((Word(_bits(shifted)) + 1022) << 52)
