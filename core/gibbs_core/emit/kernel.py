@@ -15,6 +15,7 @@ from gibbs_core.compile.runtime.native import inline, instruction
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.columns import cell, each_row, places_of, precomputed, stretch
 from gibbs_core.emit.constants import Constants
+from gibbs_core.emit.shorts import ShortCopies
 from gibbs_core.emit.writer import FOLDS, Spike, Writer
 from gibbs_core.model.cells import ONE_AT, starts_of
 from gibbs_core.model.graph import Graph
@@ -138,11 +139,11 @@ class KernelWriter:
             starts = starts_of(keys // self.cells, int(instances.max()) + 1)
             w.line(f"recompute(s, p, a, {stretch(w, self._list(keys % self.cells) + 2 * starts, k)})")
 
-    def write_check(self, w: Writer) -> None:
+    def write_check(self, w: Writer, shorts: ShortCopies) -> None:
         """Recomputing everything also clears the rounding that stepwise updates leave."""
         graph, heads = self.graph, self.graph.in_order(self.kept)
         for part in runs(graph.level[heads], graph.unit_of[heads]) if graph.lattices else [slice(None)]:
-            self._recompute(w, heads[part])
+            self._recompute(w, heads[part], shorts)
         for flaw in graph.flaws:
             if not flaw.condition.names <= graph.parameter_names:
                 w.places |= places_of(w, graph.scalars, "0")
@@ -154,14 +155,14 @@ class KernelWriter:
             with each_row(w, plate), w.block(f"if {w.value(fault)} > 0.0"):
                 w.line(f"return {FLAWED}")
 
-    def _recompute(self, w: Writer, heads: Array) -> None:
+    def _recompute(self, w: Writer, heads: Array, shorts: ShortCopies) -> None:
         """A whole plate, as of the terms of a lattice's energy, has a loop of its own."""
         graph = self.graph
         unit = graph.units[graph.unit_of[heads[0]]] if graph.lattices and heads.size else None
         if isinstance(unit, Plate) and len(unit.targets) == len(heads) > 1:
             with w.block(f"for j in range({w.integer(len(heads))})"):
                 self._formula(w, unit)
-        elif heads.size:
+        elif heads.size and not (isinstance(unit, Operation) and shorts.write_sum(unit)):
             begin = self._list(heads)
             w.line(f"recompute(s, p, a, {w.integer(begin)}, {w.integer(begin + 2 * len(heads))})")
 

@@ -8,10 +8,8 @@ import numpy as np
 
 from gibbs_core.compile.runtime.native import Reals, Short, Shorts, independent, native
 from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.shorts import LARGEST, ShortCopies
 from gibbs_core.emit.writer import Writer
-from gibbs_core.model.cells import Named
-
-_SMALL = 255  # so that 128 of them add up within 16 bits
 
 
 class Totals:
@@ -22,7 +20,6 @@ class Totals:
     """
 
     def __init__(self, kernel: KernelWriter) -> None:
-        self._kernel = kernel
         self._arrays = [
             a for a in kernel.graph.lattices if not np.isin(a.addresses, kernel.recorded, kind="table").all()
         ]
@@ -38,34 +35,29 @@ class Totals:
         if self._arrays:
             w.line(f"s[{w.integer(self._moved)}] = -1.0 if is_ending(rng) or not sweep & 127 else 0.0")
 
-    def write_addition(self, w: Writer) -> None:
+    def write_addition(self, w: Writer, shorts: ShortCopies) -> None:
         if not self._arrays:
             return
         moved = w.integer(self._moved)
         for array, at in zip(self._arrays, map(w.integer, self._cells), strict=True):
-            size, base = math.prod(array.shape), w.integer(array.base)
+            size = w.integer(math.prod(array.shape))
             with w.block(f"if s[{moved}] < 1.0"):
                 w.line(f"s[{at}] += 1.0")
-            if self._is_small(array):
-                recent = f"as_shorts(s, {w.integer(self._kernel.private_scratch(size // 4 + 1))})"
-                w.line(f"add_up(s, {base}, {w.integer(size)}, {recent}, {at} + 1, s[{moved}])")
+            if shorts.largest(array) <= LARGEST:
+                w.line(f"add_up(s, {shorts.of(array)}, {size}, {shorts.space(array)}, {at} + 1, s[{moved}])")
             else:
-                with w.block(f"for i in independent(0, {w.integer(size)} if s[{moved}] < 1.0 else 0)"):
-                    w.line(f"s[{at} + 1 + i] += s[{base} + i]")
+                with w.block(f"for i in independent(0, {size} if s[{moved}] < 1.0 else 0)"):
+                    w.line(f"s[{at} + 1 + i] += s[{w.integer(array.base)} + i]")
         w.line(f"s[{moved}] = 1.0")
-
-    def _is_small(self, array: Named) -> bool:
-        ranges, at = self._kernel.graph.ranges, array.addresses
-        return bool(ranges.integer[at].all() and ranges.low[at].min() >= -_SMALL and ranges.high[at].max() <= _SMALL)
 
 
 @native
-def add_up(s: Reals, sites: int, count: int, recent: Shorts, totals: int, moved: float) -> None:
+def add_up(s: Reals, sites: Shorts, count: int, recent: Shorts, totals: int, moved: float) -> None:
     if moved == 0.0:
         for i in range(count):
-            recent[i] = Short(recent[i] + Short(s[sites + i]))
+            recent[i] = Short(recent[i] + sites[i])
         return
     for i in independent(0, count if moved < 0.0 else 0):
-        s[totals + i] += recent[i] + s[sites + i]
+        s[totals + i] += recent[i] + sites[i]
     for i in range(count):  # at the start of a call too, since the last may have failed halfway
         recent[i] = Short(0)

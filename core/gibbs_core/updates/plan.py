@@ -13,6 +13,7 @@ from gibbs_core.compile.protocol import OK, STATUSES
 from gibbs_core.emit.columns import first_array
 from gibbs_core.emit.constants import Constants
 from gibbs_core.emit.kernel import KernelWriter
+from gibbs_core.emit.shorts import ShortCopies
 from gibbs_core.emit.totals import Totals
 from gibbs_core.model.cells import ONE_AT
 from gibbs_core.model.model import Model
@@ -115,8 +116,8 @@ def write_program(model: Model, plan: Plan) -> Program:
         w.line(f"return {OK}")
         names.append(kernel.define(re.sub(r"\W", "_", update.title.lower()), arguments, w.lines))
     kernel.reserved, w = 0, kernel.writer()
-    kernel.write_check(w)
-    totals.write_addition(w)
+    kernel.write_check(w, shorts := ShortCopies(w, kernel.private_scratch))
+    totals.write_addition(w, shorts)
     kernel.define("check", "s, p, a", [*w.lines, f"    return {OK}"], unique=True)
     kernel.switch("update", arguments, names)
     # A few scalar updates take hardly longer than finding the next one does, so their sweep is written out.

@@ -138,13 +138,29 @@ def test_the_update_alone(name, at_any_size):
     assert_invariant_alone(name)
 
 
-@pytest.mark.parametrize("name", ["odd torus", "hard core with diagonals"])
-def test_rough_odds_change_no_draw(name, at_any_size, monkeypatch):
-    quick = sample(target_of(SMALL[name][0]))
+def test_rough_odds_change_no_draw(monkeypatch):
+    """With terms of a neighbour and of a datum, and with an odd number of sites."""
+    text = (
+        f"var s[1..5, 1..101] in {{2, 5}}; log_density = 0.7*{edges('({} == {})', 5, 101)}"
+        " + sum(sin(i*j)*s[i, j] for i in 1..5, j in 1..101)"
+    )
+    quick = sample(target_of(text), draws=2000, chains=1)
     monkeypatch.setattr(checkerboard._Reader, "write_rough_odds", lambda _: "")
-    plain = sample(target_of(SMALL[name][0]))
+    plain = sample(target_of(text), draws=2000, chains=1)
     assert ["guess_spins" in run.sampler.program.source for run in (quick, plain)] == [True, False]
     assert np.array_equal(quick.kept(), plain.kept())
+
+
+def test_sums_over_sites_are_those_of_the_draws():
+    """They are taken in 16 bits, which these would overflow."""
+    target = target_of(
+        f"var s[1..20, 1..40] in {{-3, 20}}; let m = sum(s); let e = {edges('{}*{}', 20, 40)}; log_density = e/4000"
+    )
+    run = sample(target := target.recording(("m", "e", "s")), draws=50, chains=1)
+    assert run.sampler.program.source.count("sum_of_shorts") == 3
+    m, e, s = (run.kept()[target.model.arrays_recorded.get(name) or [target.model.names.index(name)]] for name in "mes")
+    assert np.array_equal(m.ravel(), s.sum(axis=0).ravel())
+    assert np.array_equal(e.ravel(), over_edges(np.multiply, s[:, 0].T.reshape(-1, 20, 40)))
 
 
 def test_a_draw_turns_on_the_last_bits_of_its_chance():
