@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,21 +14,20 @@ from gibbs_core.run.settings import Settings
 from gibbs_core.summarise.moments import finite
 from gibbs_core.target.alone.answer import Witness
 from gibbs_core.target.alone.target import TypedTarget
+from gibbs_gui.cli.output import table
 
 _MOST_NAMED = 200
 
 
 def compatibility_of(target: TypedTarget) -> dict[str, Any]:
     found, formula = target.compatibility, target.formula and to_text(target.formula)
-    witness, lines = found.witness, [f"{found.heading} {found.why}"]
+    witness, lines = found.witness, [found.text]
     orders = compare_orders(target, telling_pair(target), Settings().seed) if witness else None
     if formula:
         lines.append(f"    {'p' if found.compatible else 'f'}({', '.join(target.model.names)}) ∝ {formula}")
     if witness and orders:
-        widths = [max(map(len, column)) for column in zip(*orders.rows, strict=True)]
-        table = ["    " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in orders.rows]
         lines += [*(f"    {line}" for line in witness.lines), "", "Where the draws settle, by the order of the sweep:"]
-        lines += [*table, f"    {orders.note}"]
+        lines += [textwrap.indent(f"{table(orders.rows, left=4)}\n{orders.note}", "    ")]
     return {
         "why": lines[0],
         "joint": formula if found.compatible else None,

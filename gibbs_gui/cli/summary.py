@@ -43,7 +43,7 @@ class Summary:
         chains = f"{settings.chains} chains" if settings.chains > 1 else "1 chain"
         title = f"{job.work.source.name}: {chains} of {found.draws:,} draws, after a burn-in of {settings.burn_in:,}"
         seen = job.run.target.model.observed_labels
-        title += f", given {listing((f'{name} = {label}' for name, label in seen.items()), 12)}" if seen else ""
+        title += f", given {job.run.target.model.evidence_in_words(12)}" if seen else ""
         figures = {
             quantity.name: {
                 **{

@@ -19,6 +19,7 @@ from gibbs_core.picture.scene import Scene
 from gibbs_core.read.gallery import Exhibit
 from gibbs_core.read.models import Source
 from gibbs_core.read.values import unreached
+from gibbs_core.run.run import start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.setup import NEW, Request, settle
@@ -164,7 +165,7 @@ def prepare(
     settings = settled.work.settings
     try:
         if not target.impossible:
-            target.start(settings.start(0), settings.seed, 0)
+            start_of(target, settings, 0)
     except InputError as error:
         raise error.within(source.name) from None
     sampler = settled.sampler(progress)

@@ -105,7 +105,7 @@ class CompatibilityTab(Tab):
         self.proof.setVisible(drawn := bool(witness and witness.moves and len(witness.nodes) == 2))
         if witness and drawn:
             self.proof.show_witness(target.model, witness)
-        self.subheading.setText(_ADRIFT if found.compatible is False and not witness else _ORDERS[found.compatible])
+        self.subheading.setText(_ADRIFT if found.improper else _ORDERS[found.compatible])
         self._table.setEnabled(False)
         self.plots.outlines = []
         self.plots.redraw()

@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtGui import QShowEvent
 
-from gibbs_core.errors import Progress, listing
+from gibbs_core.errors import Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.model.model import Model
 from gibbs_core.summarise.cards import Cards
@@ -142,8 +142,8 @@ class NetworkTab(Tab):
         self._show_table()
 
     def _say(self, refusal: str) -> None:
-        seen = self.plot.cards.model.observed_labels if self.plot.cards else {}
-        given = f"Given {listing((f'{name} = {state}' for name, state in seen.items()), 4)}." if seen else self.hint
+        seen = self.plot.cards.model.evidence_in_words(4) if self.plot.cards else ""
+        given = f"Given {seen}." if seen else self.hint
         self.status.say(refusal or given, "error" if refusal else "" if seen else "faint")
         self.release.setVisible(bool(seen))
 

@@ -98,6 +98,12 @@ def _apply(node: Expr, args: list[Any], values: Values) -> Any:
     return FUNCTIONS[node.op].evaluate(*args)
 
 
+def normalised(logs: Array, axis: int | None = None) -> Array:
+    """The probabilities that have these log weights."""
+    weights = np.exp(logs - logs.max(axis=axis, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=axis, keepdims=True))
+
+
 def sum_of_logs(logs: Iterable[Any]) -> Any:
     """The log of a product. One factor of zero makes it zero, whatever the others are."""
     parts = list(logs)

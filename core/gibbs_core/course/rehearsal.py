@@ -15,6 +15,7 @@ from gibbs_core.model.model import Model
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.read.gallery import Exhibit, gallery
 from gibbs_core.read.models import Source
+from gibbs_core.run.run import start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.opening import open_target
 from gibbs_core.target.target import Target
@@ -87,7 +88,7 @@ def _check_scene(scene: Scene, base: Base, target: Target) -> None:
             target = target.at(work.parameters)
     if scene.start:
         with at("start"):
-            target.start(work.settings.start(0), work.settings.seed, 0)
+            start_of(target, work.settings, 0)
     if scene.scheme:
         with at("scheme"):
             plan_for(scene.scheme, target)

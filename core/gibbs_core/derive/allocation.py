@@ -5,11 +5,8 @@ The names are those of a topic model, whatever the categories are.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,12 +15,11 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.algebra.expr import ONE, Expr, add, call, symbol, walk
 from gibbs_core.model.categories import Categories, Levels
 from gibbs_core.model.cells import CONSTANT, UNKNOWN, ragged, starts_of
-from gibbs_core.model.graph import Graph
+from gibbs_core.model.graph import Graph, once_a_graph
 from gibbs_core.model.plates import Columns, Plate
 
 NO_LABEL = -1
 _MOST_TRIALS = 10  # of a multinomial, to each cell. More are far quicker as counts than one by one
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,12 +129,7 @@ class Counts:
         return float(found)
 
 
-def _once_a_graph(find: Callable[[Graph], T]) -> Callable[[Graph], T]:
-    found: WeakKeyDictionary[Graph, T] = WeakKeyDictionary()
-    return lambda graph: found[graph] if graph in found else found.setdefault(graph, find(graph))
-
-
-@_once_a_graph
+@once_a_graph
 def allocation_in(graph: Graph) -> Allocation | None:
     plates = {plate: rows for plate in graph.random if (rows := _choices(graph, plate)) is not None}
     if not plates:
@@ -194,7 +185,7 @@ def _chances(graph: Graph, columns: Columns, chance: Expr) -> Array | None:
     return np.array([labels, first, stride])
 
 
-@_once_a_graph
+@once_a_graph
 def counts_of(graph: Graph) -> Counts | None:
     """Where each word is drawn from a whole Dirichlet node, and each label from another or from constants."""
     if not (found := allocation_in(graph)):

@@ -10,12 +10,11 @@ import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array
-from gibbs_core.model.graph import Graph
+from gibbs_core.model.graph import Graph, once_a_graph
 from gibbs_core.model.structure import Chances, NodeTable
 
 MOST_PRODUCTS = 20_000_000  # the entries of all the buckets together
@@ -64,12 +63,12 @@ def eliminate(factors: Sequence[LogFactor], kept: Sequence[int] = (), most: floa
     chances = []
     for node, bucket in zip(order, buckets, strict=False):
         given = tuple(sorted({other for factor in bucket for other in factor.scope} - {node}))
-        shares, total = _normalised(sum((factor.over((*given, node)) for factor in bucket), np.zeros(())))
+        shares, total = _shares_and_total(sum((factor.over((*given, node)) for factor in bucket), np.zeros(())))
         chances.append(Chances(node, given, shares))
         put(LogFactor(given, total))
         bucket.clear()
     logs = sum((factor.over(kept) for factor in buckets[-1]), np.zeros(()))
-    shares, total = _normalised(np.ravel(logs))
+    shares, total = _shares_and_total(np.ravel(logs))
     if total == -np.inf:
         raise Impossible
     return Buckets(chances[::-1], shares.reshape(np.shape(logs)), products)
@@ -109,18 +108,14 @@ def factors_above(
     return list(found.values())
 
 
-_posteriors: WeakKeyDictionary[Graph, Buckets | None] = WeakKeyDictionary()
-
-
+@once_a_graph
 def posterior_of(graph: Graph) -> Buckets | None:
     """Of a network's nodes that are above its evidence."""
-    if graph not in _posteriors:
-        _posteriors[graph] = eliminate(factors_above(graph.tables, evidence_of(graph)))
-    return _posteriors[graph]
+    return eliminate(factors_above(graph.tables, evidence_of(graph)))
 
 
 @np.errstate(divide="ignore")
-def _normalised(logs: Array) -> tuple[Array, Array]:
+def _shares_and_total(logs: Array) -> tuple[Array, Array]:
     """Along the last axis: the shares, which are all 0 where nothing is possible, and the log of the total."""
     top = np.nan_to_num(logs.max(axis=-1, keepdims=True), neginf=0)
     weights = np.exp(logs - top)

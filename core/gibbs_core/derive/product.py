@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, normalised
 from gibbs_core.algebra.printing import figure, latex_name
 from gibbs_core.derive.formulas import listed_latex
 from gibbs_core.derive.local import Local
@@ -36,9 +36,7 @@ def entries_of(local: Local, state: Array) -> Array:
 
 def chances_of(entries: Array) -> Array:
     with np.errstate(divide="ignore"):
-        logs = np.log(entries).sum(axis=0)
-    weights = np.exp(logs - logs.max())
-    return np.asarray(weights / weights.sum())
+        return normalised(np.log(entries).sum(axis=0))
 
 
 def worked_product(local: Local, state: Array) -> list[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.errors import Progress
 from gibbs_core.exact.answer import Exact
-from gibbs_core.run.run import Run
+from gibbs_core.run.run import Run, start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.target.target import Target
@@ -63,7 +63,7 @@ def release(
     sweeps: int,
     progress: Progress,
 ) -> Crowd:
-    start = target.start(settings.start(0), settings.seed, 0)
+    start = start_of(target, settings, 0)
     walker = Walker(sampler, target, sampler.constants(target, settings))
     path, points = np.empty((len(sampler.program.recorded), sweeps + 1)), np.empty((sweeps + 1, chains, 2))
     for chain in range(chains):

@@ -10,7 +10,7 @@ from functools import reduce
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, normalised
 from gibbs_core.diagnose.figures import figures_of_each
 from gibbs_core.diagnose.table import UNDEFINED, rounded
 from gibbs_core.errors import InputError, Progress, unwatched
@@ -103,7 +103,6 @@ def compare_orders(target: TypedTarget, pair: tuple[int, int], seed: int, progre
         int(np.clip(_MOST_STEPS // len(order), _FEWEST_SWEEPS, _MOST_SWEEPS)),
         graph.unknowns.searchsorted(order),
     )
-    improper = target.compatibility.compatible is False and not target.compatibility.witness
     limits = list[Limit]()
     for title, own, turns in zip(
         (*titles, "at random"), (forwards, backwards, forwards), (steps, steps[::-1], None), strict=True
@@ -122,7 +121,7 @@ def compare_orders(target: TypedTarget, pair: tuple[int, int], seed: int, progre
             continue
         exact = _exact(target, turns, graph.unknowns.searchsorted(addresses))
         mixed = all(f.frozen or (f.ess_bulk or 0) > _LEAST_ESS for f in figures_of_each(draws[:, None]))
-        if not improper and (mixed or exact is not None or target.compatibility.compatible):
+        if not target.compatibility.improper and (mixed or exact is not None or target.compatibility.compatible):
             batches = np.array([_statistics(part) for part in np.array_split(draws, _BATCHES, axis=1)])
             errors = batches.std(axis=0, ddof=1) / _BATCHES**0.5
             limit = replace(limit, found=_statistics(draws), errors=errors, exact=exact)
@@ -171,8 +170,7 @@ def _of_states(
     """By sweeping the chances of all the states, from the start, until they stop changing."""
     shape, points = tuple(map(len, axes)), states[target.model.graph.unknowns]
     logs = target.typed.all_logs(states).reshape(-1, *shape)
-    weights = [np.exp(own - own.max(axis=k, keepdims=True)) for k, own in enumerate(logs)]
-    conditionals = [np.nan_to_num(own / own.sum(axis=k, keepdims=True)) for k, own in enumerate(weights)]
+    conditionals = [np.nan_to_num(normalised(own, k)) for k, own in enumerate(logs)]
 
     def step(chances: Array, k: int) -> Array:
         return np.asarray(chances.sum(axis=k, keepdims=True) * conditionals[k])

@@ -11,6 +11,7 @@ from gibbs_core.diagnose.markov import Chain, distance
 from gibbs_core.diagnose.transitions import Transitions
 from gibbs_core.errors import InputError, Progress, listing
 from gibbs_core.model.graph import Graph
+from gibbs_core.run.run import start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.target.target import Target
 
@@ -87,7 +88,7 @@ def settling(target: Target, settings: Settings, key: str, progress: Progress) -
     else:
         chain, about = found.sweep(), f"A sweep draws {listing((found.variables[k] for k in found.order), 5)} in turn."
     alone, move = axis if kind == "marginal" else None, "step" if kind == "step" else "sweep"
-    if (start := found.index(target.start(settings.start(0), settings.seed, 0), alone)) is None:
+    if (start := found.index(start_of(target, settings, 0), alone)) is None:
         raise InputError("The start is not among the possible states. Choose another.")
     progress(None)
     finding = chain.finding(move)

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array, evaluate_all, sum_of_logs
+from gibbs_core.algebra.evaluate import Array, evaluate_all, normalised, sum_of_logs
 from gibbs_core.derive.local import Local
 from gibbs_core.diagnose.markov import Chain
 from gibbs_core.errors import InputError, Progress, unwatched
 from gibbs_core.model.batches import batches, copies
 from gibbs_core.model.graph import run_schedule
 from gibbs_core.target.alone.target import TypedTarget
+from gibbs_core.target.alone.typed import usable
 from gibbs_core.target.target import Target
 from gibbs_core.updates.schemes import plan_for
 
@@ -84,8 +85,7 @@ class Transitions:
         turns, addresses = plan.moves
         order = np.searchsorted(graph.unknowns, addresses[np.argsort(turns, kind="stable")]).tolist()
         cells = grid.visited()
-        weights = np.exp(grid.log_weight[cells] - grid.log_weight.max())
-        joint = weights / weights.sum() if grid.has_joint else None
+        joint = normalised(grid.log_weight[cells]) if grid.has_joint else None
         steps = [grid.step(axis, cells) for axis in range(len(graph.unknowns))]
         shuffled = int((~graph.apart[graph.unknowns]).sum())
         return cls(target, grid.points(cells), joint, steps, order, shuffled)
@@ -158,13 +158,11 @@ class _Grid:
 
     @np.errstate(divide="ignore")
     def _weigh_typed(self, target: TypedTarget, every: Iterator[Array]) -> None:
-        """With no joint, the states that every conditional allows, or else those from which each can be drawn."""
         if table := target.compatibility.table:
             self.log_weight, self.has_joint = np.log(table[1]).ravel(), True
         else:
             logs = np.hstack([target.typed.all_logs(states) for states in every])
-            allowed = np.isfinite(logs).all(axis=0)
-            self.log_weight = np.where(allowed if allowed.any() else ~np.isnan(logs).any(axis=0), 0.0, -np.inf)
+            self.log_weight = np.where(usable(logs), 0.0, -np.inf)
         self._check(int((self.log_weight > -np.inf).sum()))
 
     def points(self, cells: Array) -> Array:
@@ -221,8 +219,7 @@ class _Grid:
             state = next(self._states(firsts[stuck][:1]))[:, 0]
             given = self.graph.describe(state, self.graph.unknowns[self.graph.unknowns != local.address])
             raise self.target.error(f"There is no transition matrix, since {local.name} cannot be drawn at {given}")
-        chances = np.exp(logs - logs.max(axis=1, keepdims=True))
-        chances = (chances / chances.sum(axis=1, keepdims=True))[line]
+        chances = normalised(logs, 1)[line]
         rows, columns = np.nonzero(chances)
         return rows, lines[line[rows], columns], chances[rows, columns]
 

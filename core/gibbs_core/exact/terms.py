@@ -13,7 +13,7 @@ from functools import partial, reduce
 import numpy as np
 
 from gibbs_core.algebra.conditions import plain
-from gibbs_core.algebra.evaluate import Array, sum_of_logs
+from gibbs_core.algebra.evaluate import Array, normalised, sum_of_logs
 from gibbs_core.algebra.expr import (
     COMPARISONS,
     Expr,
@@ -107,8 +107,7 @@ class Terms:
         total, done = np.zeros((len(choices), columns.size)), 0
         for states in self._states(x):
             logs = np.array(columns.evaluate(choices, states))
-            odds = np.exp(logs - logs.max(axis=0))
-            total += (odds / odds.sum(axis=0)) @ weights[done : (done := done + states.shape[1])]
+            total += normalised(logs, 0) @ weights[done : (done := done + states.shape[1])]
         return total.T[back]
 
     def _states(self, x: Array) -> Iterator[Array]:

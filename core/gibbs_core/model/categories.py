@@ -34,6 +34,10 @@ class Levels(NamedTuple):
         k = code - self.first
         return self.labels[int(k)] if 0 <= k < len(self.labels) and k == int(k) else ""
 
+    def short(self, code: int) -> str:
+        """Its label on one short line, or else its number."""
+        return " ".join(self.of(code).split())[:30] or str(code)
+
 
 @dataclass(frozen=True)
 class Categories:

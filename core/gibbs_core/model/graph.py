@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -28,6 +30,7 @@ from gibbs_core.model.variables import Parameter, Variable, facts_about
 Schedule = list[tuple[Unit, Array]]
 _HEAVY_TAILED: tuple[str, ...] = ("dt", "dlnorm", "dpar", "dweib", "dscaled.gamma")
 _HEAVY_TAILED += ("dnt", "df", "df.shifted", "dgen.gamma", "dgev", "dgpar")
+T = TypeVar("T")
 
 
 class Graph:
@@ -259,6 +262,12 @@ def _parts_of(totals: Sequence[Total], size: int) -> Array:
     for total in totals:
         marked[total.addresses] = True
     return marked
+
+
+def once_a_graph(find: Callable[[Graph], T]) -> Callable[[Graph], T]:
+    """What it finds is kept for as long as the graph is."""
+    found: WeakKeyDictionary[Graph, T] = WeakKeyDictionary()
+    return lambda graph: found[graph] if graph in found else found.setdefault(graph, find(graph))
 
 
 def ranges_of(assembly: Assembly, parts: Sequence[Unit | Vector]) -> Ranges:

@@ -108,6 +108,9 @@ class Model:
     def observed_labels(self) -> dict[str, str]:
         return {v.name: v.labels[self.evidence[v.name]] for v in self.labelled if v.name in self.evidence}
 
+    def evidence_in_words(self, most: int) -> str:
+        return listing((f"{name} = {label}" for name, label in self.observed_labels.items()), most)
+
     @cached_property
     def joint(self) -> Joint | None:
         return joint_of(self.graph)

@@ -79,7 +79,7 @@ class Documents(Picture):
         self.document, self.labels = document[order], found.words.labels[order]
         codes, self.word = np.unique(found.words.codes[order], return_inverse=True)
         levels = vocabulary(structure.graph, structure.model.categories, found.words)
-        self.vocabulary = [" ".join(levels.of(code).split())[:30] or str(code) for code in codes.tolist()]
+        self.vocabulary = list(map(levels.short, codes.tolist()))
         self.keys, self.starts = keys, starts_of(self.document, len(keys))
         position = ragged(np.diff(self.starts))[1]
         self.opening = np.flatnonzero(position < (PAGE if len(order) <= PAGE else _OPENING))[:PAGE]

@@ -213,7 +213,7 @@ def _predictions(job: Job, new: DataFile, report: Report, progress: Progress) ->
 
 def _joint(target: TypedTarget, seed: int, progress: Progress) -> Part:
     found, title = target.compatibility, "Is there a joint?"
-    said = [f"{found.heading} {found.why}"]
+    said = [found.text]
     texts = [("The proof", "\n".join(found.witness.lines))] if found.witness and found.witness.moves else []
     texts += [("By Brook's lemma, up to a constant", to_text(target.formula))] if target.formula else []
     if not found.witness:

@@ -62,8 +62,8 @@ def _model(job: Job) -> Iterator[str]:
     graph = job.run.target.model.graph
     if graph.tables:
         yield f"The model was a Bayesian network of {len(graph.tables):,} nodes."
-    if seen := job.run.target.model.observed_labels:
-        yield f"We conditioned on {listing((f'{name} = {label}' for name, label in seen.items()), 99)}."
+    if (model := job.run.target.model).evidence:
+        yield f"We conditioned on {model.evidence_in_words(99)}."
     defined = {statement.name for statement in graph.statements}
 
     def is_prior(s: Statement) -> bool:

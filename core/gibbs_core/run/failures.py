@@ -53,9 +53,8 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
 def _of_conditionals(target: TypedTarget, status: int, where: str, address: int, state: Array) -> InputError:
     graph, found, typed = target.model.graph, target.compatibility, target.typed
     ended = "left the range of numbers" if status == at.OVERFLOW else "could not be drawn"
-    why = f". {found.heading} {found.why.removesuffix('.')}" if found.compatible is False else ""
-    place = typed.groups[typed.group_of[address]].stated.guess.place
-    return target.error(f"{where} {graph.cells.label(address)} {ended}{why}", place)
+    why = f". {found.text.removesuffix('.')}" if found.compatible is False else ""
+    return target.error(f"{where} {graph.cells.label(address)} {ended}{why}", typed.place_of(address))
 
 
 def _fault(target: Target, where: str, state: Array) -> InputError | None:

@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, normalised
 from gibbs_core.algebra.printing import figure
 from gibbs_core.compile.protocol import STUCK
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, briefly, inline
@@ -155,7 +155,7 @@ class CollapsedLabels(Update):
         with np.errstate(divide="ignore"):
             fit = np.log((both[word] + earlier[0]) / (both[total] + earlier[1])).sum(axis=0)
             logs = np.log(both[share]) + fit
-        chances = np.exp(logs - logs.max()) / np.exp(logs - logs.max()).sum()
+        chances = normalised(logs)
 
         def added(at: int) -> str:
             return f"({n[at]:.0f} + {figure(prior[at], 3)})".replace(" ", "\N{NO-BREAK SPACE}")
@@ -177,7 +177,7 @@ class CollapsedLabels(Update):
         if len(own) > 1:
             return f"this label and its {len(own):,} data"
         code = self.counts.allocation.words.codes[own[0]]
-        return f"this “{self.vocabulary.of(code)[:30] or code}”"
+        return f"this “{self.vocabulary.short(code)}”"
 
 
 @inline

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array
+from gibbs_core.algebra.evaluate import Array, normalised
 from gibbs_core.assess.draws import KeptStates
 from gibbs_core.assess.new_rows.rows import Extended
 from gibbs_core.errors import InputError, Progress
@@ -133,8 +133,7 @@ class Forward:
             states[plate.targets] = code
             logs.append(np.broadcast_to(self.graph.log_factors(plate, states), drawn.shape))
         states[plate.targets] = drawn
-        weights = np.exp(np.stack(logs, axis=1) - np.max(logs, axis=0)[:, None])
-        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+        return normalised(np.stack(logs, axis=1), 1)
 
 
 @np.errstate(all="ignore")

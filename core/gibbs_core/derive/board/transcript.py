@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from weakref import WeakKeyDictionary
 
 from gibbs_core.algebra.collect import exponent_terms
 from gibbs_core.algebra.expr import (
@@ -30,12 +29,11 @@ from gibbs_core.derive.board.indexed import Loops, Over, Unwritable, array_and_i
 from gibbs_core.derive.board.scribe import Counters, Scribe
 from gibbs_core.model.cells import UNDEFINED
 from gibbs_core.model.distributions import ALIASES, DISTRIBUTIONS, OBSERVABLE, SIZED
-from gibbs_core.model.graph import Graph
+from gibbs_core.model.graph import Graph, once_a_graph
 from gibbs_core.model.statements import Statement
 
 _MOST_WRITTEN_IN = 120  # parts of a definition that takes the place of its name
 _MOST_ABOVE = 12  # derived nodes that such a definition may rest on
-_TRANSCRIPTS: WeakKeyDictionary[Graph, Transcript] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +76,9 @@ def between(e: Expr, extent: Expr) -> list[Expr]:
     return [call(">=", e, extent.args[0]), call("<=", e, extent.args[1])]
 
 
+@once_a_graph
 def transcript_of(graph: Graph) -> Transcript:
-    if graph not in _TRANSCRIPTS:
-        _TRANSCRIPTS[graph] = Transcript(graph)
-    return _TRANSCRIPTS[graph]
+    return Transcript(graph)
 
 
 class Transcript:

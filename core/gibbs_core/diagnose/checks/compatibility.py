@@ -10,10 +10,9 @@ def no_joint(e: Evidence) -> Finding | None:
     """Or no single one, or none that could be shown."""
     if not isinstance(e.target, TypedTarget) or ((found := e.target.compatibility).compatible and found.unique):
         return None
-    reason = f"{found.heading} {found.why}"
     if found.witness:
         return Finding(
-            reason, "Where the draws settle depends on the order of the sweep", lasting=True, title="No joint"
+            found.text, "Where the draws settle depends on the order of the sweep", lasting=True, title="No joint"
         )
     title = {True: "No single joint", False: "No joint", None: "Undecided"}[found.compatible]
-    return Finding(reason, lasting=True, title=title)
+    return Finding(found.text, lasting=True, title=title)

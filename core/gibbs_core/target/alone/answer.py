@@ -80,6 +80,15 @@ class Compatibility:
             return "These conditionals are compatible: a joint distribution has them."
         return "These conditionals are not compatible: no joint distribution has them."
 
+    @property
+    def text(self) -> str:
+        return f"{self.heading} {self.why}"
+
+    @property
+    def improper(self) -> bool:
+        """Whether their ratios agree, but the one function that could be the joint has no finite integral."""
+        return self.compatible is False and not self.witness
+
 
 def round_trip(typed: Typed, states: Array, moved: Sequence[int]) -> Compatibility:
     """From states round which the conditionals' ratios do not multiply to 1."""

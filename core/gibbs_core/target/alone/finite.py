@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Array, Values
+from gibbs_core.algebra.evaluate import Array, Values, normalised
 from gibbs_core.model.batches import copies
 from gibbs_core.target.alone.answer import Compatibility, round_trip, ruled_out
 from gibbs_core.target.alone.typed import Typed
@@ -65,8 +65,7 @@ def by_listing(typed: Typed, axes: list[Array], states: Array) -> Compatibility:
     if pieces > 1:
         why = f"Many do: the states fall into {pieces} pieces that no chain can cross between, and any weights fit."
         return Compatibility(True, why, unique=False)
-    weights = np.exp(joint - joint.max())
-    return Compatibility(True, f"It fits them in all {kept.size:,} states.", table=(axes, weights / weights.sum()))
+    return Compatibility(True, f"It fits them in all {kept.size:,} states.", table=(axes, normalised(joint)))
 
 
 def _closed(weighed: Array) -> Array:

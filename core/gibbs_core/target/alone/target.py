@@ -22,8 +22,8 @@ from gibbs_core.target.alone.answer import Compatibility
 from gibbs_core.target.alone.finite import by_listing, listed_states
 from gibbs_core.target.alone.mass import Linear, by_tails, linear_form, of_normals
 from gibbs_core.target.alone.ratios import Trials
-from gibbs_core.target.alone.typed import Typed
-from gibbs_core.target.alone.wander import colours, rounded, scattered, swept
+from gibbs_core.target.alone.typed import Typed, usable
+from gibbs_core.target.alone.wander import rounded, scattered, stages_of, swept
 from gibbs_core.target.guessing import Guessing
 from gibbs_core.target.target import Target
 
@@ -44,7 +44,7 @@ class TypedTarget(Target):
         graph.flaws, graph.random = (), [replace(p, flaws=()) if p.flaws else p for p in graph.random]
         self.model, self.candidate, self.typed = drawing.model, model.candidate, Typed(graph, guessing.stated)
         self.nodes = sorted(drawing.nodes, key=lambda nodes: self.typed.group_of[nodes.addresses[0]])
-        self._stages = colours(self.typed)
+        self._stages = stages_of(self.typed)
         self._bind(model.bind(parameters))
         self._check_self_reference()
 
@@ -67,14 +67,10 @@ class TypedTarget(Target):
                 raise self.improper(local, self._starts[:, 0])
 
     def _usable(self, states: Array) -> Array:
-        """Those that every conditional allows, or else those from which each can be drawn."""
-        logs = self.typed.all_logs(states)
-        for good in (np.isfinite(logs).all(axis=0), ~np.isnan(logs).any(axis=0)):
-            if good.any():
-                return states[:, good]
+        if (good := usable(logs := self.typed.all_logs(states))).any():
+            return states[:, good]
         at = int(self.model.graph.unknowns[np.isnan(logs[:, 0]).argmax()])
-        place = self.typed.groups[self.typed.group_of[at]].stated.guess.place
-        raise self.error(self.typed.fault(at, states[:, 0]), place)
+        raise self.error(self.typed.fault(at, states[:, 0]), self.typed.place_of(at))
 
     def _check_self_reference(self) -> None:
         """An element may be read through a sum, as in sum(x) - x[i], so long as it cancels."""

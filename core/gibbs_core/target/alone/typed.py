@@ -15,6 +15,7 @@ from gibbs_core.algebra.logs import expand_logs, logistic
 from gibbs_core.algebra.ranges import Facts
 from gibbs_core.derive.stated import Stated
 from gibbs_core.derive.ties import V
+from gibbs_core.errors import Place
 from gibbs_core.model.batches import batches
 from gibbs_core.model.cells import DERIVED, UNKNOWN
 from gibbs_core.model.graph import Graph, run_schedule
@@ -88,6 +89,12 @@ def _shaken(e: Expr) -> Expr:
     if e.op == "add":
         args = tuple(Expr("mul", (arg, _NOISES[k % len(_NOISES)])) for k, arg in enumerate(args))
     return Expr(e.op, args, e.value)
+
+
+def usable(logs: Array) -> Array:
+    """From `all_logs`: the states that every conditional allows, or else those from which each can be drawn."""
+    allowed = np.isfinite(logs).all(axis=0)
+    return np.asarray(allowed if allowed.any() else ~np.isnan(logs).any(axis=0))
 
 
 class Typed:
@@ -204,6 +211,9 @@ class Typed:
     def allowed(self, states: Array) -> Array:
         """Those to which every conditional gives weight."""
         return states[:, np.isfinite(self.all_logs(states)).all(axis=0)] if states.size else states
+
+    def place_of(self, at: int) -> Place | None:
+        return self.groups[self.group_of[at]].stated.guess.place
 
     def fault(self, at: int, state: Array) -> str:
         """Why this node's conditional is no distribution here."""

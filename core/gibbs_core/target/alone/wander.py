@@ -57,7 +57,7 @@ def scattered(typed: Typed, values: Values, count: int, rng: np.random.Generator
     return typed.refreshed(states)
 
 
-def colours(typed: Typed) -> list[Array]:
+def stages_of(typed: Typed) -> list[Array]:
     """Nodes that can be drawn together, since none reads another. Past a limit that is only roughly so."""
     first, second = typed.links[:, typed.group_of[typed.links[0]] == typed.group_of[typed.links[1]]]
     colour = np.zeros(typed.graph.cells.size, np.int64)
