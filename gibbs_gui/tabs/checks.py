@@ -7,8 +7,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, QTimer
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QSizePolicy
 
 from gibbs_core.assess.checks.checking import FEWEST_DRAWS, Checks, Choice, Page, page_of, prior_sensitivity
@@ -16,12 +15,10 @@ from gibbs_core.assess.checks.sensitivity import Sensitivities
 from gibbs_core.assess.draws import KeptStates
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.model.model import Model
-from gibbs_core.target.target import Target
 from gibbs_gui.plots.checks import ChartPlot
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Setup
-from gibbs_gui.state.tasks import Task
-from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.tabs.worked import WorkedTab
 from gibbs_gui.widgets import choice as widgets
 from gibbs_gui.widgets.labels import Label, button, column, row
 from gibbs_gui.widgets.pills import pills
@@ -40,9 +37,10 @@ _PICTURES = {
 }
 _LEADS = {"intervals": "along", "residuals": "against", "": "Posterior of"}
 _MOST_TYPED = 20
+_ROUGH = "The run has not converged, so take this as rough."
 
 
-class ChecksTab(Tab):
+class ChecksTab(WorkedTab):
     """A check is made once the run rests, and kept for as long as its draws stay the same."""
 
     key, title, help_page = "checks", "Checks", "checking.md"
@@ -77,16 +75,12 @@ class ChecksTab(Tab):
         layout.setStretch(1, 1)
         self.setLayout(layout)
 
-        self.task = Task(self)
         self.page: Page | None = None
         self._choice = Choice()
         self.statistics: tuple[str, ...] = ()
         self._trying = ""  # a statistic that has just been typed
         self._results: dict[str, tuple[object, Result]] = {}
-        self._asked: tuple[str, object, Choice, tuple[str, ...], str] | None = None
         self._model: object = None
-        self._timer = QTimer(self, interval=150, singleShot=True)
-        self._timer.timeout.connect(self._refresh)
         self.task.done.connect(self._show)
         self.task.failed.connect(self._fail)
         self.switch.currentChanged.connect(self._change_kind)
@@ -104,10 +98,6 @@ class ChecksTab(Tab):
     @property
     def kind(self) -> str:
         return list(KINDS)[self.switch.currentIndex()]
-
-    @property
-    def settled(self) -> bool:
-        return not (self.task.busy or self._timer.isActive())
 
     def suits(self, setup: Setup) -> bool:
         return setup.prepared.has_observations if setup.prepared.has_lattice else setup.prepared.has_data
@@ -131,15 +121,6 @@ class ChecksTab(Tab):
                 self._choice = Choice(k, array, picture, subject)
         self._touch()
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._timer.stop()
-        if self.task.busy:
-            self.task.cancel()
-            self._asked = None
-
     def _reset(self) -> None:
         self._choice, self.statistics = Choice(), ()
         with QSignalBlocker(self.switch):
@@ -155,14 +136,7 @@ class ChecksTab(Tab):
             self._say("")
         self._touch()
 
-    def _touch(self) -> None:
-        if not self.isVisible():
-            self._let_go()
-        elif not self._timer.isActive():
-            self._timer.start()
-
     def _let_go(self) -> None:
-        """A check holds its run's draws, so one that is out of date must not outlive them."""
         if self._results and any(self._basis(kind) != basis for kind, (basis, _) in self._results.items()):
             self._results, self._asked = {}, None
             self._say("")
@@ -220,11 +194,11 @@ class ChecksTab(Tab):
         if self._asked == (asked := (kind, basis, self._choice, self.statistics, self._trying)):
             return
         self._asked, (before, result) = asked, self._results.get(kind, (None, None))
-        source: Result | Target | KeptStates | None
+        source: Result | Setup | KeptStates | None
         if result and before == basis:
             source = result
         elif kind == "prior":
-            source = setup.prepared.target.at(setup.parameters)
+            source = setup
         else:
             source = frame.draws.states
         if source is None:
@@ -288,18 +262,13 @@ class ChecksTab(Tab):
 
     def _show_caption(self) -> None:
         if self.page and self.isVisible():
-            analysis = self.analyst.analysis if self.analyst.current and self.kind != "prior" else None
-            rough = (
-                ["The run has not converged, so take this as rough."]
-                if analysis and analysis.report.verdict.ok is False
-                else []
-            )
+            rough = [_ROUGH] if self._unconverged and self.kind != "prior" else []
             self.caption.setText(" ".join([self.page.chart.caption, *self.page.notes, *rough]).strip())
 
 
 def _work(
     kind: str,
-    source: Result | Target | KeptStates,
+    source: Result | Setup | KeptStates,
     seed: int,
     typed: tuple[str, ...],
     trying: str,
@@ -310,8 +279,10 @@ def _work(
     result: Result
     if isinstance(source, KeptStates):
         result = prior_sensitivity(source, progress) if kind == "sensitivity" else Checks.of(source, seed, (), progress)
+    elif isinstance(source, Setup):
+        result = Checks.of_priors(source.prepared.target.at(source.parameters), seed, (), progress)
     else:
-        result = Checks.of_priors(source, seed, (), progress) if isinstance(source, Target) else source
+        result = source
     mistake = ""
     if isinstance(result, Checks):
         for text in typed:

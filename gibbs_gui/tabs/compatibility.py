@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QHideEvent, QShowEvent
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.formulas import listed_latex, typeset
@@ -16,8 +15,7 @@ from gibbs_core.target.alone.target import TypedTarget
 from gibbs_gui.plots.compatibility import OrderPlots, ProofPlot, decided
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Setup
-from gibbs_gui.state.tasks import Task
-from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.tabs.worked import WorkedTab
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import Label, column, grid, holding, row, scrolling
 
@@ -31,7 +29,7 @@ _LEAST_HEIGHT = 190
 _Result = tuple[TypedTarget, tuple[int, int], Orders, list[Array]]
 
 
-class CompatibilityTab(Tab):
+class CompatibilityTab(WorkedTab):
     key, title, help_page = "compatibility", "Is there a joint?", "conditionals.md"
 
     def __init__(self, context: Context) -> None:
@@ -65,30 +63,20 @@ class CompatibilityTab(Tab):
             widget.setAutoFillBackground(False)
         self.setLayout(column(area))
         self.proof.hide()
-        self.task = Task(self)
-        self._subject: object = None
         self.task.done.connect(self._show_orders)
         self.task.failed.connect(self._show_error)
-        self.player.framed.connect(self.refresh)
+        self.player.framed.connect(self._refresh)
 
     def suits(self, setup: Setup) -> bool:
         return isinstance(setup.prepared.target, TypedTarget)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        if self.task.busy:
-            self.task.cancel()
-            self._subject = None
-
-    def refresh(self) -> None:
+    def _refresh(self) -> None:
         frame = self.player.frame
         if not (self.isVisible() and frame and frame.exact and (target := decided(frame))):
             return
         pair, seed = frame.snapshot.view.pair, frame.setup.settings.seed
-        if self._subject != (subject := (target, pair, seed)):
-            self._subject = subject
+        if self._asked != (subject := (target, pair, seed)):
+            self._asked = subject
             self._show_answer(target)
             self._orders.setVisible(several := len(target.model.variables) > 1)
             if several:

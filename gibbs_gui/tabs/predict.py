@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtCore import QAbstractTableModel, Qt, Signal
 from PySide6.QtWidgets import QFileDialog, QHeaderView, QTableView
 
 from gibbs_core.assess.draws import KeptStates
@@ -23,7 +22,7 @@ from gibbs_gui.panels.data import DATA_FILTER
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
-from gibbs_gui.tabs.tab import Tab
+from gibbs_gui.tabs.worked import WorkedTab
 from gibbs_gui.widgets.grid import ROOT, Index
 from gibbs_gui.widgets.labels import Label, button, column, described, row
 from gibbs_gui.widgets.sheet import Sheet
@@ -62,7 +61,7 @@ class Lines(QAbstractTableModel):
         return None
 
 
-class PredictTab(Tab):
+class PredictTab(WorkedTab):
     """The rows stay when the model changes, so that two models can be asked the same."""
 
     key, title, help_page = "predict", "Predict", "predicting.md"
@@ -98,11 +97,8 @@ class PredictTab(Tab):
         layout.setStretch(2, 3)
         self.setLayout(layout)
 
-        self.task, self.reader = Task(self), Task(self)
+        self.reader = Task(self)
         self._file: Attachment | None = None
-        self._asked: object = None
-        self._timer = QTimer(self, interval=150, singleShot=True)
-        self._timer.timeout.connect(self._refresh)
         self.task.done.connect(self._show)
         self.reader.done.connect(self._take_file)
         for failed in (self.task.failed, self.reader.failed, self.sheet.refused):
@@ -119,7 +115,7 @@ class PredictTab(Tab):
 
     @property
     def settled(self) -> bool:
-        return not (self.task.busy or self.reader.busy or self._timer.isActive())
+        return super().settled and not self.reader.busy
 
     @property
     def rows(self) -> Given | None:
@@ -147,15 +143,6 @@ class PredictTab(Tab):
     def read(self, path: Path) -> None:
         self.opened.emit(path.absolute())
         self.reader.start(lambda _: data_from(path), f"Reading {path.name}")
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self._timer.stop()
-        if self.task.busy:
-            self.task.cancel()
-            self._asked = None
 
     @property
     def _is_typed(self) -> bool:
@@ -193,12 +180,8 @@ class PredictTab(Tab):
         drawn = frame and frame.setup == setup and not self.player.running and frame.draws.kept.shape
         return setup, drawn, self._file, self.sheet.cells.rows
 
-    def _touch(self) -> None:
-        """Predictions hold their run's draws, so those that are out of date must not outlive them."""
-        if self.isVisible():
-            if not self._timer.isActive():
-                self._timer.start()
-        elif self.lines.prediction and self._asked != self._basis():
+    def _let_go(self) -> None:
+        if self.lines.prediction and self._asked != self._basis():
             self._asked = None
             self._say("")
 
@@ -238,8 +221,7 @@ class PredictTab(Tab):
 
     def _describe(self) -> None:
         if self.lines.prediction and self.isVisible():
-            analysis = self.analyst.analysis if self.analyst.current else None
-            rough = [ROUGH] if analysis and analysis.report.verdict.ok is False else []
+            rough = [ROUGH] if self._unconverged else []
             self.status.say(" ".join([*self.lines.prediction.notes, *rough, self.lines.prediction.meaning]), "faint")
 
 
