@@ -9,16 +9,13 @@ from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.summarise.cards import HEAD, ROW, Card
-from gibbs_gui.plots.layer import pen
+from gibbs_gui.plots.layer import LEFT, RIGHT, pen
 from gibbs_gui.theme import colours, tint
 
 READABLE = 0.68  # the least scale at which a card has its numbers
 _NAMED = 0.4  # and its states' names
 SPECK = 0.1  # below this it is only a box
 _SMALLEST_TITLE, _TALLEST_TITLE = 9.5, 25  # on the screen, and on the card
-_LEFT, _RIGHT = (
-    Qt.AlignmentFlag.AlignVCenter | side for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
-)
 _MARGIN, _INDENT, _NUMBER = 8, 20, 39
 
 
@@ -80,11 +77,11 @@ def _draw_title(painter: QPainter, font: QFont, card: Card, box: QRectF, face: F
     size = min(max(13, _SMALLEST_TITLE / scale), _TALLEST_TITLE)
     size *= min(1, box.width() / (QFontMetricsF(_sized(font, size, True)).horizontalAdvance(card.name) + 1))
     title = _sized(font, max(size, 11), True)
-    _write(painter, title, box, card.name, _LEFT)
+    _write(painter, title, box, card.name, LEFT)
     note = "table" if face.pointed == -1 and card.table is not None else "observed" if seen else ""
     room = box.width() - QFontMetricsF(title).horizontalAdvance(card.name) - 6
     if scale >= READABLE and QFontMetricsF(small := _sized(font, 10)).horizontalAdvance(note) < room:
-        _write(painter, small, box, note, _RIGHT)
+        _write(painter, small, box, note, RIGHT)
 
 
 def _draw_state(painter: QPainter, font: QFont, card: Card, state: int, box: QRectF, face: Face) -> None:
@@ -95,15 +92,15 @@ def _draw_state(painter: QPainter, font: QFont, card: Card, state: int, box: QRe
     _draw_dot(painter, QPointF(box.left() + 11, line.center().y() + 0.5), 3.6, card, chosen)
     if card.observed is not None:
         painter.setPen(QColor(c.ink if chosen else c.burn_in))
-        _write(painter, _sized(font, 12, chosen), line, card.states[state], _LEFT)
+        _write(painter, _sized(font, 12, chosen), line, card.states[state], LEFT)
         return
     painter.setPen(QColor(c.conditional if chosen else c.ink))
-    _write(painter, _sized(font, 12, chosen), line.adjusted(0, 0, -2 * _NUMBER, 0), card.states[state], _LEFT)
+    _write(painter, _sized(font, 12, chosen), line.adjusted(0, 0, -2 * _NUMBER, 0), card.states[state], LEFT)
     values, colour = _measured(face)
     for shown, ink, inset in ((values, colour, _NUMBER), (card.exact, c.ink, 0)):
         if shown is not None:
             painter.setPen(QColor(ink))
-            _write(painter, _sized(font, 11), line.adjusted(0, 0, -inset, 0), chance(shown[state]), _RIGHT)
+            _write(painter, _sized(font, 11), line.adjusted(0, 0, -inset, 0), chance(shown[state]), RIGHT)
     _draw_track(painter, QRectF(line.left(), line.bottom(), line.width(), 3.6), card, state, face, 1.5)
 
 
@@ -113,7 +110,7 @@ def _draw_bar(painter: QPainter, font: QFont, card: Card, state: int, box: QRect
     if scale >= _NAMED:
         painter.setPen(QColor(colours().ink if card.observed in (None, state) else colours().burn_in))
         room = track.adjusted(0, 0, -0.44 * track.width(), 0)
-        _write(painter, _sized(font, min(_SMALLEST_TITLE / scale, 18)), room, card.states[state], _LEFT)
+        _write(painter, _sized(font, min(_SMALLEST_TITLE / scale, 18)), room, card.states[state], LEFT)
         track.setLeft(room.right() + 4)
     if state == (face.current if card.observed is None else card.observed):
         _draw_dot(painter, QPointF(box.left() + 13, track.center().y()), 6, card, True)

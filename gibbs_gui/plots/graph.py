@@ -13,6 +13,7 @@ from gibbs_core.summarise.blanket import Blanket
 from gibbs_core.summarise.diagram import MOST_LETTERS, Diagram, Node
 from gibbs_core.summarise.layout import RADIUS, Edge
 from gibbs_gui.plots.layer import Colour, pen
+from gibbs_gui.plots.legend import draw_key
 from gibbs_gui.theme import colours, tint
 from gibbs_gui.widgets.labels import described, shortened
 
@@ -81,21 +82,16 @@ class GraphPlot(QWidget):
         return room.center() - QPointF(left + right, top + bottom) * scale / 2, scale
 
     def _draw_key(self, painter: QPainter, diagram: Diagram) -> None:
-        c, metrics = colours(), self.fontMetrics()
+        c = colours()
         present = {node.kind.removeprefix("partly ") for node in diagram.nodes}
         entries: list[tuple[str, str, str]] = [
             (kind, kind, "") for kind in ("observed", "derived", "constant") if kind in present
         ]
         if self.blanket:
             entries = [("drawn", "unknown", c.conditional), ("its blanket", "unknown", c.draws), *entries]
-        side = metrics.height() * 0.8
-        widths = [metrics.horizontalAdvance(words) + 2.4 * side for words, _, _ in entries]
-        x, y = (self.width() - sum(widths) + side) / 2, self.height() - 1.8 * side
-        for (words, kind, light), width in zip(entries, widths, strict=True):
-            _draw_shape(painter, QRectF(x, y, side, side), kind, light, 0.6)
-            painter.setPen(QColor(c.faint))
-            painter.drawText(QRectF(x + 1.4 * side, y - side, width, 3 * side), Qt.AlignmentFlag.AlignVCenter, words)
-            x += width
+        squares = draw_key(painter, self, [words for words, _, _ in entries])
+        for (_, kind, light), square in zip(entries, squares, strict=True):
+            _draw_shape(painter, square, kind, light, 0.6)
 
     def _draw_plates(self, painter: QPainter, diagram: Diagram) -> None:
         c = colours()

@@ -16,6 +16,8 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_gui.theme import colours, tint
 
 Colour = QColor | str
+LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 _MANY = 400  # thin segments, past which they are one device pixel wide. Wider ones take ten times as long
 
 

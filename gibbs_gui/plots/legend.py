@@ -8,9 +8,9 @@ from typing import Literal
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
-from PySide6.QtWidgets import QApplication, QGraphicsSceneMouseEvent, QGraphicsWidget
+from PySide6.QtWidgets import QApplication, QGraphicsSceneMouseEvent, QGraphicsWidget, QWidget
 
-from gibbs_gui.plots.layer import pen
+from gibbs_gui.plots.layer import LEFT, pen
 from gibbs_gui.theme import colours, tint
 
 Glyph = Literal["dot", "ring", "cross", "line", "dash", "contour", "bar", "band"]
@@ -137,3 +137,18 @@ def _draw_glyph(painter: QPainter, entry: Entry, centre: QPointF) -> None:
                 painter.drawEllipse(box.center(), width / 4, 2)
             case "bar" | "band":
                 painter.fillRect(box, tint(ink, 0.6 if entry.glyph == "bar" else 0.22))
+
+
+def draw_key(painter: QPainter, widget: QWidget, labels: Sequence[str]) -> list[QRectF]:
+    """Along the foot of a widget that is no `Canvas`. Returns the square that is left for each label's mark."""
+    metrics = widget.fontMetrics()
+    side, squares = metrics.height() * 0.8, []
+    widths = [metrics.horizontalAdvance(label) + 2.4 * side for label in labels]
+    x, y = (widget.width() - sum(widths) + side) / 2, widget.height() - 1.8 * side
+    painter.setFont(widget.font())
+    painter.setPen(QColor(colours().faint))
+    for label, width in zip(labels, widths, strict=True):
+        painter.drawText(QRectF(x + 1.4 * side, y - side, width, 3 * side), LEFT, label)
+        squares.append(QRectF(x, y, side, side))
+        x += width
+    return squares

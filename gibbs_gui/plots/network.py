@@ -28,6 +28,7 @@ from gibbs_core.summarise.layout import Edge
 from gibbs_core.summarise.snapshot import Snapshot
 from gibbs_gui.plots.cards import READABLE, SPECK, Face, chance, draw_card, row_box
 from gibbs_gui.plots.layer import Colour, pen
+from gibbs_gui.plots.legend import draw_key
 from gibbs_gui.theme import colours, tint
 from gibbs_gui.widgets.labels import described
 
@@ -329,30 +330,25 @@ class NetworkPlot(QWidget):
                 painter.drawPolygon([end, end + QPointF(-4, -8) * tip, end + QPointF(4, -8) * tip])
 
     def _draw_key(self, painter: QPainter, cards: Cards) -> None:
-        c, metrics = colours(), self.fontMetrics()
+        c = colours()
         burning = self._snapshot and self._snapshot.burning and self._snapshot.count
         entries = [("dot", c.conditional, "current")]
         entries += [("bar", c.burn_in, "burn-in") if burning else ("bar", c.draws, "estimate")]
         entries += [("tick", c.ink, "exact")] if any(card.exact is not None for card in cards.cards) else []
         entries += [("dot", c.ink, "observed")] if cards.model.evidence else []
         entries += [("rim", c.draws, "blanket")] if self.blanket else []
-        side = metrics.height() * 0.8
-        widths = [metrics.horizontalAdvance(words) + 2.6 * side for _, _, words in entries]
-        x, y = (self.width() - sum(widths) + side) / 2, self.height() - 1.1 * side
-        painter.setFont(self.font())
-        for (mark, colour, words), width in zip(entries, widths, strict=True):
+        squares = draw_key(painter, self, [words for _, _, words in entries])
+        for (mark, colour, _), square in zip(entries, squares, strict=True):
+            x, y, side = square.left(), square.center().y(), square.width()
             painter.setPen(pen(colour, 1.6))
             painter.setBrush(QColor(c.paper if mark == "rim" else colour))
             if mark == "dot":
-                painter.drawEllipse(QPointF(x + side / 2, y), side / 4, side / 4)
+                painter.drawEllipse(square.center(), side / 4, side / 4)
             elif mark == "tick":
                 painter.drawLine(QLineF(x + side / 2, y - side / 3, x + side / 2, y + side / 3))
             else:
                 half = side * (0.36 if mark == "rim" else 0.1)
                 painter.drawRoundedRect(QRectF(x, y - half, side, 2 * half), half / 2, half / 2)
-            painter.setPen(QColor(c.faint))
-            painter.drawText(QRectF(x + 1.4 * side, y - side, width, 2 * side), Qt.AlignmentFlag.AlignVCenter, words)
-            x += width
 
 
 def _path(route: Array) -> QPainterPath:

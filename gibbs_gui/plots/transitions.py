@@ -13,7 +13,7 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.markov import ROUNDING
 from gibbs_core.diagnose.settling import Power, Settling
 from gibbs_gui.plots.canvas import Canvas, set_range
-from gibbs_gui.plots.layer import Colour, Layer, Sketch, pen, rgb
+from gibbs_gui.plots.layer import LEFT, RIGHT, Colour, Layer, Sketch, pen, rgb
 from gibbs_gui.plots.legend import Entry
 from gibbs_gui.theme import colours, tint
 
@@ -21,9 +21,6 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _FEW, _MOST_LABELLED = 5, 32  # states
 _GAP = 6
 _CENTRE = Qt.AlignmentFlag.AlignCenter
-_LEFT, _RIGHT = (
-    Qt.AlignmentFlag.AlignVCenter | side for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
-)
 
 
 class TransitionPlots(Canvas):
@@ -166,18 +163,18 @@ class TransitionPlots(Canvas):
         width, height, top = box.width() / len(self._labels), box.height() / len(self._labels), line + _GAP
         side = box.left() - 2 * _GAP
         self._write(
-            painter, QRectF(0, box.top() - line, side, line), ", ".join(self.settling.chain.variables), c.faint, _RIGHT
+            painter, QRectF(0, box.top() - line, side, line), ", ".join(self.settling.chain.variables), c.faint, RIGHT
         )
         for k, label in enumerate(self._labels):
             ink = c.conditional if k == self.current and self.legend.shows("current") else c.ink
-            self._write(painter, QRectF(0, box.top() + k * height, side, height), label, ink, _RIGHT)
+            self._write(painter, QRectF(0, box.top() + k * height, side, height), label, ink, RIGHT)
             if box.top() - top <= line + 0.5:
                 self._write(painter, QRectF(box.left() + k * width, top, width, line), label, c.ink)
             elif width >= 0.8 * line:
                 painter.save()
                 painter.translate(box.left() + k * width, box.top() - 3)
                 painter.rotate(-90)
-                self._write(painter, QRectF(0, 0, box.top() - top, width), label, c.ink, _LEFT)
+                self._write(painter, QRectF(0, 0, box.top() - top, width), label, c.ink, LEFT)
                 painter.restore()
 
     def _draw_spread(self, sketch: Sketch) -> None:
@@ -205,7 +202,7 @@ class TransitionPlots(Canvas):
         for row, (name, chances, ink) in enumerate(rows if digits else ()):
             y = floor + 3 + row * line
             if self._metrics.horizontalAdvance(name) <= above.left():
-                self._write(sketch.painter, QRectF(0, y, above.left(), line), name, ink, _RIGHT)
+                self._write(sketch.painter, QRectF(0, y, above.left(), line), name, ink, RIGHT)
             for left, chance in zip(lefts.tolist(), chances.tolist(), strict=True):
                 self._write(sketch.painter, QRectF(left, y, width, line), _chance(chance, digits), ink)
 
@@ -234,7 +231,7 @@ class TransitionPlots(Canvas):
     def _title(self, sketch: Sketch, left: float, words: str) -> None:
         left = max(0, min(left, sketch.box.width() - self._metrics.horizontalAdvance(words) - 2))
         box = QRectF(left, 0, sketch.box.width() - left, self._metrics.height() + 2)
-        self._write(sketch.painter, box, words, colours().ink, _LEFT)
+        self._write(sketch.painter, box, words, colours().ink, LEFT)
 
     def _write(
         self, painter: QPainter, box: QRectF, words: str, ink: Colour, align: Qt.AlignmentFlag = _CENTRE

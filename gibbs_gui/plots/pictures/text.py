@@ -10,16 +10,13 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
 
 from gibbs_core.picture.documents import Page, Text
-from gibbs_gui.plots.layer import Sketch, pen
+from gibbs_gui.plots.layer import LEFT, RIGHT, Sketch, pen
 from gibbs_gui.theme import colours, tint
 
 _SCALES = (1.7, 1.5, 1.35, 1.2, 1.1, 1.0, 0.92, 0.85, 0.78, 0.72)  # of the type. The largest that fits is taken
 _CROWDED = 0.92  # for a page that fits at none
 _NARROWEST_TOPIC = 5.0  # in heights of a line
 _MARGIN = 6.0
-_LEFT, _RIGHT = (
-    side | Qt.AlignmentFlag.AlignVCenter for side in (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignRight)
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,12 +69,12 @@ def _draw_page(painter: QPainter, room: QRectF, text: Text, inks: list[QColor], 
     if partial:
         painter.setPen(QColor(c.faint))
         foot = QRectF(room.left(), room.bottom() - line, room.width(), line)
-        painter.drawText(foot, _RIGHT, f"{max(len(seen), 1):,} of {page.documents:,} documents")
+        painter.drawText(foot, RIGHT, f"{max(len(seen), 1):,} of {page.documents:,} documents")
     painter.translate(room.left(), room.top() + 2 - top)
     painter.setFont(layout.font)
     painter.setPen(QColor(c.faint))
     for d in seen:
-        painter.drawText(layout.names[d][1], _RIGHT, layout.names[d][0])
+        painter.drawText(layout.names[d][1], RIGHT, layout.names[d][0])
         bar = QRectF(layout.bars[d])
         for topic in text.values[d].nonzero()[0].tolist():
             bar.setWidth(text.values[d, topic] * layout.bars[d].width())
@@ -122,10 +119,10 @@ def _draw_topics(painter: QPainter, room: QRectF, text: Text, inks: list[QColor]
         box = QRectF(room.left() + column * (width + gap), top + row * (lines * line + 6), width, line)
         painter.fillRect(QRectF(box.left(), box.top() - 2, width, 2), inks[topic])
         painter.setPen(_legible(inks[topic]))
-        painter.drawText(box, _LEFT, title := f"Topic {topic + 1}")
+        painter.drawText(box, LEFT, title := f"Topic {topic + 1}")
         if metrics.horizontalAdvance(f"{title}  {(size := f'n = {text.sizes[topic]:,}')}") < width:
             painter.setPen(QColor(c.faint))
-            painter.drawText(box, _RIGHT, size)
+            painter.drawText(box, RIGHT, size)
         for word, count in text.tops[topic][: lines - 1]:
             box.translate(0, line)
             painter.fillRect(
@@ -133,10 +130,10 @@ def _draw_topics(painter: QPainter, room: QRectF, text: Text, inks: list[QColor]
             )
             inside = box.adjusted(3, 0, -3, -1)
             painter.setPen(QColor(c.ink))
-            painter.drawText(inside, _LEFT, metrics.elidedText(word, Qt.TextElideMode.ElideRight, inside.width()))
+            painter.drawText(inside, LEFT, metrics.elidedText(word, Qt.TextElideMode.ElideRight, inside.width()))
             if metrics.horizontalAdvance(f"{word} {count:,}") < inside.width():
                 painter.setPen(QColor(c.faint))
-                painter.drawText(inside, _RIGHT, f"{count:,}")
+                painter.drawText(inside, RIGHT, f"{count:,}")
     return top - 10
 
 
