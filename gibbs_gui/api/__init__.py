@@ -19,7 +19,6 @@ from gibbs_gui.api.fit import Fit, InputWarning, SamplingError, sampled
 from gibbs_gui.cli.checks import Checked
 from gibbs_gui.cli.explain import Explanation
 from gibbs_gui.cli.prior import prior_check
-from gibbs_gui.cli.transitions import transitions_of
 
 __all__ = ["Fit", "InputWarning", "SamplingError", "check_priors", "compare", "explain", "load", "sample"]
 
@@ -96,11 +95,7 @@ def explain(
     work, request, _ = read_arguments(model, data, inits, parameters, observe)
     with _Notes() as notes:
         target, hidden = target_of(request.applied_to(work), note=notes.append), is_homework(work.view, homework)
-    matrix = transitions_of(target, work.guessed, hidden) if transitions else None
-    found = Explanation.of(target, hidden)
-    if matrix:
-        found["transitions"] = matrix
-    return found
+    return Explanation.of(target, hidden, transitions, work.guessed)
 
 
 def check_priors(

@@ -25,7 +25,9 @@ class Explanation(dict[str, Any]):
     """The dictionary of `explain --json`. It prints as the command does without that option."""
 
     @classmethod
-    def of(cls, target: Target, homework: bool = False) -> Explanation:
+    def of(cls, target: Target, homework: bool, transitions: bool, guessed: bool) -> Explanation:
+        """The matrix comes first, since a model that has none is refused quickly."""
+        matrix = {"transitions": transitions_of(target, guessed, homework)} if transitions else {}
         found = cls(conditionals={}, guesses={}, derivations={})
         for check in check_guesses(target):
             found["guesses"][check.variable] = {"right": check.right, "why": hint(check) if homework else check.why}
@@ -36,6 +38,7 @@ class Explanation(dict[str, Any]):
         found["updates"] = {} if homework else updates_of(target)
         if isinstance(target, TypedTarget):
             found |= {"compatible": target.compatibility.compatible, "compatibility": compatibility_of(target)}
+        found |= matrix
         return found
 
     def __repr__(self) -> str:
@@ -87,10 +90,7 @@ def main(options: Namespace) -> int:
     work, request, _ = read_options(options)
     homework = is_homework(work.view, getattr(options, "homework", None))
     target = target_of(request.applied_to(work), note=note)
-    matrix = transitions_of(target, work.guessed, homework) if getattr(options, "transitions", False) else None
-    found = Explanation.of(target, homework)
-    if matrix:
-        found["transitions"] = matrix
+    found = Explanation.of(target, homework, getattr(options, "transitions", False), work.guessed)
     if options.json:
         say_json(found)
     else:
