@@ -21,7 +21,7 @@ from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.image_data import with_data
-from gibbs_core.read.models import LABELLED, open_source
+from gibbs_core.read.models import open_source
 from gibbs_core.run.run import Run, fits_in_memory, start_of
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
@@ -63,7 +63,7 @@ class Request:
         source = replace(work.source, data=data, inits=self.inits or work.source.inits)
         if self.settings.get("seed", -1) >= 0 and work.settings is NEW and source.simulates:
             source = replace(source, seed=self.settings["seed"])
-        if self.data and source.kind in LABELLED:
+        if self.data and not source.takes_data:
             raise InputError(f"Data files are for densities and BUGS models, and {source.name} is a {source.kind}.")
         source = source.observing(self.evidence)
         parameters = {**work.parameters, **{name: parse_number(text, name) for name, text in self.parameters.items()}}

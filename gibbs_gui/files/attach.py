@@ -17,7 +17,7 @@ from gibbs_core.read.data.images import is_image
 from gibbs_core.read.density_text import names_lacking
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.image_data import model_for_images, takes_image
-from gibbs_core.read.models import KINDS, LABELLED, SUFFIXES, UNTITLED, Source
+from gibbs_core.read.models import KINDS, SUFFIXES, UNTITLED, Source
 from gibbs_core.read.starter import starter_for
 from gibbs_core.work import SUFFIX as WORK_SUFFIX
 from gibbs_gui.files.opening import Opener, is_lesson
@@ -97,7 +97,7 @@ class Attacher(QObject):
 
     @property
     def _takes_files(self) -> bool:
-        return self.editor.saved is not None and self.editor.saved.kind not in LABELLED
+        return self.editor.saved is not None and self.editor.saved.takes_data
 
     def _ask(self, title: str) -> list[Path]:
         if not self._takes_files:

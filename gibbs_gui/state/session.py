@@ -15,7 +15,7 @@ from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.attachments import data_from, inits_from
 from gibbs_core.read.gallery import gallery
 from gibbs_core.read.image_data import with_data
-from gibbs_core.read.models import LABELLED, Source, open_source
+from gibbs_core.read.models import Source, open_source
 from gibbs_core.read.values import Element
 from gibbs_core.run.run import Run
 from gibbs_core.run.settings import Settings
@@ -227,7 +227,7 @@ class Session(QObject):
         source = old.prepared.source if old else typed
         if source and self._allowed("Changing the data", same_model=False):
             if typed:
-                source = typed if typed.kind in LABELLED else replace(source, data=typed.data)
+                source = replace(source, data=typed.data) if typed.takes_data else typed
             self.loader.start(partial(revised, old, source, moves), "" if moves else "Reading the data")
 
     def _wait(self) -> None:

@@ -17,7 +17,7 @@ from gibbs_core.read.cells import join_cells, split_cells
 from gibbs_core.read.data.images import is_image
 from gibbs_core.read.image_data import with_data
 from gibbs_core.read.language import source_of_text
-from gibbs_core.read.models import LABELLED, Source
+from gibbs_core.read.models import Source
 from gibbs_core.summarise.explain import MOST_LISTED, first_formulas
 from gibbs_core.summarise.homework import hint
 from gibbs_core.target.alone.answer import Compatibility
@@ -163,7 +163,7 @@ class ModelTab(Tab):
         self.notes.hide()
         self._show_findings()
         self.data.show_files(Attached(source.data, source.inits))
-        self.data.setVisible(source.kind not in LABELLED)
+        self.data.setVisible(source.takes_data)
         self._editors.setCurrentWidget(self.grid if source.kind == "table" else self.editor)
         if source.kind == "table":
             self.grid.cells.load(split_cells(source.text, "\t"))
@@ -316,7 +316,7 @@ def _read(source: Source, running: Setup | None, progress: Progress) -> Reading 
                 advice := _OTHER_LANGUAGE.get((source.kind, source_of_text(source.text).kind))
             ):
                 return Mistake(InputError(advice), [])
-        return Mistake(error, _lacking(source) if source.kind not in LABELLED else [])
+        return Mistake(error, _lacking(source) if source.takes_data else [])
 
 
 def _target(source: Source, running: Setup | None) -> Target:

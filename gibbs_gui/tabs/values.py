@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 
 from gibbs_core.errors import InputError, Progress, listing
 from gibbs_core.read.cells import Rows
-from gibbs_core.read.models import LABELLED, Source
+from gibbs_core.read.models import Source
 from gibbs_core.read.values import MOST_COLUMNS, MOST_TYPED, Values, unedited
 from gibbs_gui.state.context import Context
 from gibbs_gui.state.setup import Setup
@@ -54,8 +54,8 @@ class ValuesTab(Tab):
     def suits(self, setup: Setup) -> bool:
         """A density with no data has no use for any, but any node of a graph can be observed."""
         source = self._draft or setup.prepared.source
-        takes_data = self.session.waiting or bool(source.data) or setup.model.graph.directed or setup.prepared.has_data
-        return takes_data and source.kind not in LABELLED
+        has_use = self.session.waiting or bool(source.data) or setup.model.graph.directed or setup.prepared.has_data
+        return has_use and source.takes_data
 
     def take_focus(self) -> None:
         self.sheet.setFocus()

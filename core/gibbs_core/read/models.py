@@ -37,7 +37,6 @@ KINDS = {
     ".bif": "network",
 }
 SUFFIXES = {"density": ".density", "table": ".csv", "bugs": ".bug", "network": ".bif"}
-LABELLED = ("table", "network")  # the kinds that take evidence, and no data
 UNTITLED = "untitled"
 
 
@@ -88,9 +87,14 @@ class Source:
                 return replace(self, simulated=Attachment.of(DataFile(*made)))
         return self
 
+    @property
+    def takes_data(self) -> bool:
+        """A table or a network takes evidence instead."""
+        return self.kind not in ("table", "network")
+
     def observing(self, evidence: Sequence[tuple[str, str]]) -> Source:
         """What it observes already stays, unless it is named again. An empty state releases a variable."""
-        if evidence and self.kind not in LABELLED:
+        if evidence and self.takes_data:
             raise InputError(f"Only a network or a table takes evidence. Give {self.name} its observations as data.")
         named = {name for name, _ in evidence}
         if blank := [name for name, state in evidence if not state and name not in dict(self.evidence)]:
