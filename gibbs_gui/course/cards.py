@@ -8,7 +8,8 @@ from PySide6.QtWidgets import QLineEdit, QPushButton, QSizePolicy, QToolButton, 
 
 from gibbs_core.course.lesson import course
 from gibbs_core.errors import InputError, listing
-from gibbs_gui.course.guide import Guide, Sitting
+from gibbs_gui.course.guide import Guide
+from gibbs_gui.course.sitting import Sitting
 from gibbs_gui.theme import colours
 from gibbs_gui.widgets.labels import Card, Label, button, clear, column, described, holding, row
 from gibbs_gui.widgets.terms import TermLabel

@@ -13,7 +13,8 @@ from gibbs_core.atomic import replacing
 from gibbs_core.course.lesson import SUFFIX
 from gibbs_core.errors import InputError, Place, Progress
 from gibbs_core.read.text import read_text
-from gibbs_gui.course.guide import Guide, Sitting, prepared
+from gibbs_gui.course.guide import Guide
+from gibbs_gui.course.sitting import Sitting, prepared
 from gibbs_gui.state.tasks import Task
 from gibbs_gui.widgets.code import CodeEditor
 from gibbs_gui.widgets.labels import Label, button, column, row

@@ -1,93 +1,28 @@
-"""The lesson that is being taken: its step, the student's answers, and the work that it is saved with."""
+"""The lesson that is being taken: setting its scenes, watching the student, and the work that it is saved with."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from gibbs_core.course.answers import Moment, filled, readings
-from gibbs_core.course.lesson import Lesson, Step, course, read_lesson
-from gibbs_core.course.rehearsal import rehearse
+from gibbs_core.course.answers import Moment, readings
+from gibbs_core.course.fields import at
+from gibbs_core.course.lesson import course
 from gibbs_core.course.scene import Base, Scene
-from gibbs_core.errors import InputError, Progress
+from gibbs_core.errors import Progress
 from gibbs_core.read.text import read_text
 from gibbs_core.work import Handout, Work
-from gibbs_gui.course.stagehand import Stagehand, tab_names
+from gibbs_gui.course.sitting import Outcome, Sitting, judged, prepared
+from gibbs_gui.course.stagehand import Stagehand
 from gibbs_gui.state.loading import Reopened
-from gibbs_gui.state.setup import Setup, opening_settings
+from gibbs_gui.state.setup import Setup
 from gibbs_gui.state.tasks import Task
-from gibbs_gui.state.view import DAMAGE
 
 _GLANCE = 80  # milliseconds between looks at the window
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Of one step. `given` is the prediction, and the rest is known once the step is `done`."""
-
-    given: str = ""
-    done: bool = False
-    right: bool | None = None
-    answer: str = ""
-    reply: str = ""
-
-
-@dataclass
-class Sitting:
-    """`home` is the work that the lesson is attached to. In its writer's `trial`, no progress is saved."""
-
-    lesson: Lesson
-    bases: list[Base]
-    home: Work | None
-    trial: bool = False
-    index: int = 0
-    outcomes: dict[int, Outcome] = field(default_factory=dict)
-
-    @property
-    def step(self) -> Step:
-        return self.lesson.steps[self.index]
-
-    @property
-    def base(self) -> Base:
-        return self.bases[self.index]
-
-    @property
-    def outcome(self) -> Outcome:
-        return self.outcomes.get(self.index, Outcome(done=not (self.step.question or self.step.goal)))
-
-    @property
-    def asking(self) -> bool:
-        return self.step.question is not None and not self.outcome.given
-
-    @property
-    def mostly_skipped(self) -> bool:
-        tasks = [k for k, step in enumerate(self.lesson.steps) if step.question or step.goal]
-        return 2 * sum(self.outcomes.get(k, Outcome()).done for k in tasks) < len(tasks)
-
-    @property
-    def progress(self) -> dict[str, Any]:
-        outcomes = {str(index): asdict(outcome) for index, outcome in self.outcomes.items()}
-        return {} if self.trial else {"step": self.index, "outcomes": outcomes}
-
-    def resume(self, progress: dict[str, Any]) -> None:
-        """It comes from a file, and what is damaged is passed over."""
-        with suppress(*DAMAGE):
-            self.index = min(max(int(progress["step"]), 0), len(self.lesson.steps) - 1)
-            for index, saved in progress["outcomes"].items():
-                given, answer, reply = (str(saved[name])[:2000] for name in ("given", "answer", "reply"))
-                right = None if saved["right"] is None else bool(saved["right"])
-                self.outcomes[int(index)] = Outcome(given, bool(saved["done"]), right, answer, reply)
-
-
-def prepared(text: str, home: Work | None, progress: Progress) -> Sitting:
-    lesson = read_lesson(text, tab_names())
-    return Sitting(lesson, rehearse(lesson, home, opening_settings, progress), home)
 
 
 class Guide(QObject):
@@ -128,17 +63,15 @@ class Guide(QObject):
     @property
     def home(self) -> Work | None:
         """What a lesson that names no model would be about."""
-        lesson, setup = self.document.lesson, None if self.session.waiting else self.session.setup
+        lesson, setup = self.document.lesson, self.session.current
         if lesson and lesson.home:
             return lesson.home
         return setup.work if setup else None
 
     def open(self, path: Path) -> None:
         def read(home: Work | None, progress: Progress) -> Sitting:
-            try:
+            with at(path.name):
                 return prepared(read_text(path), home, progress)
-            except InputError as error:
-                raise InputError(error.cause, error.place, ", ".join(filter(None, (path.name, error.source)))) from None
 
         self._prepare(read, self._open)
 
@@ -286,7 +219,7 @@ class Guide(QObject):
         self._timer.start()
 
     def _stage(self, sitting: Sitting, scene: Scene, base: Base, afresh: bool, reread: bool) -> bool:
-        setup, stays = None if self.session.waiting else self.session.setup, self.at_home and not afresh
+        setup, stays = self.session.current, self.at_home and not afresh
         if reread or self.session.loader.busy or not (stays and setup and scene.has_model(base, setup.work)):
             lesson = Handout(self._text, sitting.progress, sitting.home)
             if not self.stagehand.load(scene, base, lesson, self._own_models(sitting) if stays else None):
@@ -299,7 +232,7 @@ class Guide(QObject):
 
     def _go_home(self, sitting: Sitting, base: Base | None) -> bool:
         assert sitting.home is not None
-        setup, lesson = None if self.session.waiting else self.session.setup, Handout(self._text)
+        setup, lesson = self.session.current, Handout(self._text)
         if base and setup and Scene().has_model(base, setup.work):
             self.stagehand.arrange(Scene(), base, False)
             self.document.set_lesson(lesson)
@@ -392,15 +325,7 @@ class Guide(QObject):
         if player.playing and (step.figures or "sweeps" in step.goal.wanted):
             player.pause()  # or the chain would leave the reply behind, and give away the next answer
         elif not step.figures:
-            self._note(_judged(step, sitting.outcome.given, None))
+            self._note(judged(step, sitting.outcome.given, None))
         elif (frame := player.frame) and frame.exact and player.settled:
             moment = Moment(frame.draws, frame.exact, frame.snapshot.step.after if frame.snapshot.step else None)
-            self._judge.start(partial(_judged, step, sitting.outcome.given, moment))
-
-
-def _judged(step: Step, given: str, moment: Moment | None, _: Progress | None = None) -> Outcome:
-    try:
-        right, answer = step.question.judge(given, moment) if step.question else (None, "")
-        return Outcome(given, True, right, answer, filled(step.reply, moment) if moment else step.reply)
-    except InputError as error:  # the student's edit has taken away a name that the lesson uses
-        return Outcome(given, True, reply=str(error))
+            self._judge.start(partial(judged, step, sitting.outcome.given, moment))

@@ -14,8 +14,9 @@ from gibbs_core.read.gallery import gallery
 from gibbs_gui.commands.actions import Actions
 from gibbs_gui.course.cards import PURPOSE, LessonCard, WelcomeCard, numbered
 from gibbs_gui.course.editor import LessonEditor
-from gibbs_gui.course.guide import Guide, Sitting
+from gibbs_gui.course.guide import Guide
 from gibbs_gui.course.pointer import Pointer
+from gibbs_gui.course.sitting import Sitting
 from gibbs_gui.course.stagehand import Stagehand
 from gibbs_gui.files.opening import Opener
 from gibbs_gui.files.store import load, store

@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QMainWindow, QWidget
 from gibbs_core.course.goals import CONDITIONS
 from gibbs_gui.commands.actions import Actions
 from gibbs_gui.commands.toolbar import Toolbar
-from gibbs_gui.course.guide import Guide, Sitting
+from gibbs_gui.course.guide import Guide
+from gibbs_gui.course.sitting import Sitting
 from gibbs_gui.layout.workspace import Workspace
 from gibbs_gui.tabs.derivation import DerivationTab
 from gibbs_gui.tabs.graph import GraphTab

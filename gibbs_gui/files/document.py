@@ -150,7 +150,7 @@ class Document(QObject):
         if with_draws:
             self.fits.settle()
         draft, notes = self.editor.draft, self.session.notes
-        setup = None if self.session.waiting else self.session.setup
+        setup = self.session.current
         if draft is None:
             return None
         if setup is None:

@@ -100,7 +100,7 @@ class Recovery(QObject):
 
     @property
     def _has_edits(self) -> bool:
-        setup = None if self.session.waiting else self.session.setup
+        setup = self.session.current
         if self.document.modified or self.document.fits.kept != self.document.saved.fits or self._checkpoint.is_needed:
             return True
         return not (setup is None or setup == self.document.saved.setup or _as_opened(setup))

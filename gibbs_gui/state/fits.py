@@ -110,7 +110,7 @@ class Fits(QObject):
 
     @property
     def can_keep(self) -> bool:
-        frame, setup = self.player.frame, None if self.session.waiting else self.session.setup
+        frame, setup = self.player.frame, self.session.current
         return bool(frame and setup and setup.shares_run(frame.setup) and frame.sampled.length and not frame.failure)
 
     @property
@@ -226,7 +226,7 @@ class Fits(QObject):
                 self._set([*(other for other in self.kept if other is not twin), self._apart(fit)])
 
     def _on_frame(self, frame: Frame) -> None:
-        setup = None if self.session.waiting else self.session.setup
+        setup = self.session.current
         if not frame.sampled.length:
             self._finished = None
         elif frame.sampled.length >= frame.setup.settings.draws and setup and setup.shares_run(frame.setup):

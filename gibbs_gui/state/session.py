@@ -74,6 +74,11 @@ class Session(QObject):
         self._sent: dict[str, float] = {}  # the constants that the loader is at work on
         self._dragged = False
 
+    @property
+    def current(self) -> Setup | None:
+        """The setup, unless it has given way to a model that cannot run yet."""
+        return None if self.waiting else self.setup
+
     def open(self, name_or_path: str, data: Sequence[Path] = (), inits: Sequence[Path] = ()) -> None:
         path = Path(name_or_path)
         if path.suffix.lower() == WORK_SUFFIX:
@@ -110,7 +115,7 @@ class Session(QObject):
         self.use(source)
 
     def use(self, source: Source, guessed: bool = False) -> None:
-        self.loader.start(partial(edited, None if self.waiting else self.setup, source, guessed), "Compiling the model")
+        self.loader.start(partial(edited, self.current, source, guessed), "Compiling the model")
 
     def revise(self, draft: Source) -> None:
         """Takes the draft's data, and its text too if no model is running. A network or a table is taken whole."""
@@ -119,7 +124,7 @@ class Session(QObject):
 
     def edit_data(self, values: Mapping[int, float]) -> None:
         """Changes the data at these addresses, and replays the run as far as it had got."""
-        if (setup := self.setup) and not self.waiting:
+        if setup := self.current:
             for address in filter(setup.can_edit, values):
                 array = setup.model.graph.cells.array_at(address)
                 index = tuple(map(int, np.unravel_index(address - array.base, array.shape)))
@@ -222,7 +227,7 @@ class Session(QObject):
                 self._sent, self._dragged = constants, True
         if self.loader.busy or not (self._typed or self._moves):
             return
-        typed, moves, old = self._typed, self._moves, None if self.waiting else self.setup
+        typed, moves, old = self._typed, self._moves, self.current
         self._typed, self._moves, self._dragged = None, {}, typed is None
         source = old.prepared.source if old else typed
         if source and self._allowed("Changing the data", same_model=False):

@@ -154,7 +154,7 @@ class ModelTab(Tab):
     def load(self, source: Source) -> None:
         self.saved, self._applying, self._apply_when_ready = source, False, False
         self._refused = self._reading = None
-        self._running = self.session.setup.prepared.source if self.session.setup and not self.session.waiting else None
+        self._running = self.session.current.prepared.source if self.session.current else None
         self.task.cancel()
         self.status.say("", "faint")  # all that was said was of another model
         self.editor.underline(None)
@@ -252,7 +252,7 @@ class ModelTab(Tab):
 
     def _read(self) -> None:
         if (draft := self.draft) and self.isVisible():
-            self.task.start(partial(_read, draft, None if self.session.waiting else self.session.setup))
+            self.task.start(partial(_read, draft, self.session.current))
 
     def _show_reading(self, reading: Reading | Mistake) -> None:
         assert self.saved is not None
