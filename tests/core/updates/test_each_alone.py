@@ -100,6 +100,21 @@ CASES = [
 ]
 
 
+def before_and_after(target, updates, drawn, sweeps=7):
+    """The states at each exact draw of the arrays in `drawn`, and some sweeps of these updates later."""
+    sampler = Sampler.of(target, Plan(updates))
+    walker, key = Walker(sampler, target, sampler.program.constants.bind({})), key_of(SEED, 0)
+    addresses = np.concatenate([target.model.graph.cells.arrays[name].addresses for name in drawn])
+    before, state = np.hstack(list(drawn.values())).astype(float), target.start({}, SEED, 0).copy()
+    after = np.empty_like(before)
+    for replicate, point in enumerate(before):
+        state[addresses], sweep = point, TUNING_SWEEPS + 8 * replicate
+        walker.place(key, state, sweep)
+        walker.skip((sweep + sweeps) * sampler.updates)
+        after[replicate] = walker.state[addresses]
+    return before.T, after.T
+
+
 def assert_invariant(before, after):
     """Each is shaped (quantity, replicate). By normal scores, so that every product has light tails."""
     scores = stats.norm.ppf((stats.rankdata(np.hstack([before, after]), axis=1) - 0.5) / (2 * before.shape[1]))
@@ -121,18 +136,7 @@ def test_an_update_alone(kind, scheme, likelihood, priors, simulate):
         for derived in (target.collapsed, target.nodes)
     )
     own = tuple(update for update in plan_for(scheme, target).updates if type(update).__name__ == kind)
-    sampler = Sampler.of(target, Plan(own))
-    walker, key = Walker(sampler, target, sampler.program.constants.bind({})), key_of(SEED, 0)
-    drawn = simulate(np.random.default_rng(SEED), 20_000)
-    addresses = np.concatenate([target.model.graph.cells.arrays[name].addresses for name in drawn])
-    before, state = np.hstack(list(drawn.values())).astype(float), target.start({}, SEED, 0).copy()
-    after = np.empty_like(before)
-    for replicate, point in enumerate(before):
-        state[addresses], sweep = point, TUNING_SWEEPS + 8 * replicate
-        walker.place(key, state, sweep)
-        walker.skip((sweep + 7) * sampler.updates)
-        after[replicate] = walker.state[addresses]
-    assert_invariant(before.T, after.T)
+    assert_invariant(*before_and_after(target, own, simulate(np.random.default_rng(SEED), 20_000)))
 
 
 def test_every_update_is_tested_alone():

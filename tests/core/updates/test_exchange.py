@@ -6,13 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gibbs_core.compile.protocol import TUNING_SWEEPS
 from gibbs_core.derive.directions import directions_of
-from gibbs_core.run.walker import Sampler, Walker, key_of
-from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs, posterior
-from tests.core.updates.test_each_alone import assert_invariant
+from tests.core.updates.test_each_alone import assert_invariant, before_and_after
 from tests.support import ERRORS, SEED
 
 TESTED_ALONE = ("Exchange",)
@@ -23,17 +20,7 @@ def alone(kind, text, drawn, sweeps=3, **data):
     target = bugs(f"{text}; for (i in 1:length(seen)) {{ seen[i] ~ dnorm(y[i], 1) }}", seen=drawn["y"][0], **data)
     target.collapsed = [nodes for nodes in target.collapsed if nodes.owner.statement.name != "y"]
     (own,) = (update for update in plan_for("blocked", target).updates if type(update).__name__ == kind)
-    sampler = Sampler.of(target, Plan((own,)))
-    walker, key = Walker(sampler, target, sampler.program.constants.bind({})), key_of(SEED, 0)
-    addresses = np.concatenate([target.model.graph.cells.arrays[name].addresses for name in drawn])
-    before, state = np.hstack(list(drawn.values())).astype(float), target.start({}, SEED, 0).copy()
-    after = np.empty_like(before)
-    for replicate, point in enumerate(before):
-        state[addresses], sweep = point, TUNING_SWEEPS + 8 * replicate
-        walker.place(key, state, sweep)
-        walker.skip((sweep + sweeps) * sampler.updates)
-        after[replicate] = walker.state[addresses]
-    return before.T, after.T
+    return before_and_after(target, (own,), drawn, sweeps)
 
 
 def cohorts(rng, n):

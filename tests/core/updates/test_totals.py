@@ -3,12 +3,9 @@
 import numpy as np
 import pytest
 
-from gibbs_core.compile.protocol import TUNING_SWEEPS
-from gibbs_core.run.walker import Sampler, Walker, key_of
-from gibbs_core.updates.plan import Plan
 from gibbs_core.updates.schemes import plan_for
 from tests.bugs_support import bugs
-from tests.core.updates.test_each_alone import assert_invariant
+from tests.core.updates.test_each_alone import assert_invariant, before_and_after
 from tests.support import SEED
 
 TESTED_ALONE = ("ConstrainedSlice", "SumExchange")
@@ -63,19 +60,9 @@ def moved(kind, scheme, likelihood, priors, simulate):
         for derived in (target.collapsed, target.nodes)
     )
     own = tuple(update for update in plan_for(scheme, target).updates if type(update).__name__ == kind)
-    sampler = Sampler.of(target, Plan(own))
-    walker, key = Walker(sampler, target, sampler.program.constants.bind({})), key_of(SEED, 0)
     rng = np.random.default_rng(SEED)
     drawn = simulate(rng, (lambda mean: rng.poisson(np.exp(mean))) if "dpois" in likelihood else rng.normal)
-    addresses = np.concatenate([target.model.graph.cells.arrays[name].addresses for name in drawn])
-    before, state = np.hstack(list(drawn.values())).astype(float), target.start({}, SEED, 0).copy()
-    after = np.empty_like(before)
-    for replicate, point in enumerate(before):
-        state[addresses], sweep = point, TUNING_SWEEPS + 8 * replicate
-        walker.place(key, state, sweep)
-        walker.skip((sweep + 7) * sampler.updates)
-        after[replicate] = walker.state[addresses]
-    return before.T, after.T
+    return before_and_after(target, own, drawn)
 
 
 @pytest.mark.parametrize("case", CASES, ids=[case[0] for case in CASES])
