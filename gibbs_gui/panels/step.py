@@ -84,8 +84,8 @@ class StepPanel(Card):
         if self._homework.active:
             hints.insert(0, "They are hidden for homework.")
         elif prepared.conditionals > fitting:
-            first = "This is the first" if fitting == 1 else f"These are the first {fitting}"
-            hints.append(f"{first} of {prepared.conditionals:,}.")
+            some = "This is one" if fitting == 1 else f"These are {fitting}"
+            hints.append(f"{some} of {prepared.conditionals:,}.")
         self.method.setText(" ".join(hints))
         if stored and as_stored:
             sweep = stored.rows.latest(frame.snapshot.sweep)

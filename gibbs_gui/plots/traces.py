@@ -87,7 +87,8 @@ class TracePlots(Canvas):
     def __init__(self) -> None:
         super().__init__("Traces of the draws")
         self.ci.setSpacing(12)
-        self.rows: list[TraceRow] = []
+        self.rows: list[TraceRow] = []  # on show
+        self._made: list[TraceRow] = []
         self.frame: Frame | None = None
         self._span_before_drag: object = None
         self._by_hand: object = None  # the model whose sweep axis the user has moved here
@@ -147,23 +148,29 @@ class TracePlots(Canvas):
 
     def restyle(self) -> None:
         super().restyle()
-        for row in self.rows:
+        for row in self._made:
             row.restyle()
 
     def _resize(self, count: int) -> None:
+        """A spare row is only hidden, since pyqtgraph goes on sending events to whatever the pointer last held."""
         if count == len(self.rows):
             return
-        while len(self.rows) < count:
-            row = TraceRow(self.add_plot(len(self.rows), 0))
+        for row in self.rows[count:]:
+            self.ci.layout.removeItem(row.plot)
+            row.plot.hide()
+        for i, row in list(enumerate(self._made))[len(self.rows) : count]:
+            self.ci.layout.addItem(row.plot, i, 0)
+            row.plot.show()
+        while len(self._made) < count:
+            row = TraceRow(self.add_plot(len(self._made), 0))
             row.plot.getAxis("left").level = True
             row.plot.getAxis("bottom").describe("", integer=True)
             row.plot.getAxis("bottom").setHeight(22)
             row.plot.vb.sigRangeChangedManually.connect(self._zoomed)
             row.line.sigDragged.connect(self._dragged)
             row.line.sigPositionChangeFinished.connect(self._dropped)
-            self.rows.append(row)
-        while len(self.rows) > count:
-            self.remove_plot(self.rows.pop().plot)
+            self._made.append(row)
+        self.rows = self._made[:count]
         self.setMinimumHeight(min(24 + 44 * count, 220))
         for i in range(self.ci.layout.rowCount()):
             self.ci.layout.setRowPreferredHeight(i, 22 * (i == count - 1) + 1)

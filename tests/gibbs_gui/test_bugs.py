@@ -52,7 +52,7 @@ def test_the_graph_lights_the_blanket(app):
     app.open("pumps")
     tab = app.window.tabs.by_key["graph"]
     app.until(lambda: tab.isVisible() and tab.plot.diagram)
-    assert "first 3 of 12" in app.window.workspace.step.method.text()
+    assert "These are 3 of 12" in app.window.workspace.step.method.text()
     assert not app.inked(tab.plot, LIGHT.conditional).any()
     app.player.seek(5)
     app.until(lambda: "theta[3] uses 2 of 22 factors" in tab.count.text())

@@ -61,14 +61,14 @@ class Lattice(Picture):
         ends = shade_range(self.structure.graph.ranges, array, np.zeros(0) if now is None else now)
         marks = self._panel("current", f"{name}, this draw", now, ends, layer)
         if summary and moment.kept.any():
-            marks += self._panel("kept", f"its running mean, of {summary.count:,}", summary.average, ends, layer)
+            marks += self._panel("kept", f"{name}, the mean of {summary.count:,}", summary.average, ends, layer)
         elif self._data and not summary:
             start = self._panel(
                 "kept", f"{name} is to be restored from this", self._data[1], span(self._data[1]), layer
             )
             marks += [replace(mark, colour="data") for mark in start]
         else:
-            mean = self._panel("kept", "its mean, in burn-in", summary.average if summary else now, ends, layer)
+            mean = self._panel("kept", f"{name}, the mean in burn-in", summary.average if summary else now, ends, layer)
             marks += [replace(mark, colour="burn_in") for mark in mean]
         if self._data and not self.ground:
             marks += self._panel("data", *self._data, span(self._data[1]), layer)
