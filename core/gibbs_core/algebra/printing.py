@@ -201,6 +201,11 @@ class FilledPrinter(TextPrinter):
         value = float(self.values[name])
         return figure(value), SUM if value < 0 else ATOM
 
+    def function(self, e: Expr) -> Piece:
+        """The algebra writes abs(a) wherever a parameter has no range, which is only clutter once a is a number."""
+        plain = e.op == "abs" and e.args[0].op == "sym" and self.values.get(e.args[0].value, -1) >= 0
+        return self.piece(e.args[0]) if plain else super().function(e)
+
     def root(self, base: Expr) -> Piece:
         return f"√{self.operand(base, ATOM)}", POWER
 

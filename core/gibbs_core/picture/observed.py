@@ -20,6 +20,7 @@ from gibbs_core.picture.reading import MOST_TERMS, Reading, column, written_out
 from gibbs_core.picture.written import is_trick, written_laws
 
 _LEAST_LATTICE = 3  # along each side
+_LEAST_BARE = 5  # fewer numbers, with no distribution, are likely to be constants, such as a mixture's weights
 
 
 @dataclass(eq=False)
@@ -118,7 +119,7 @@ def _arrays(graph: Graph) -> list[Observed]:
     given = [array for array in given_arrays(graph) if not modelled[array.addresses].any() and array.addresses.size > 1]
     others = [Observed(graph, array, array.addresses[graph.kind[array.addresses] == CONSTANT]) for array in given]
     data += [each for each in others if each.parts]
-    return data + lattices if data else lattices + others
+    return data + lattices if data else lattices + [each for each in others if each.size >= _LEAST_BARE]
 
 
 def given_arrays(graph: Graph) -> list[Named]:

@@ -2,7 +2,10 @@
 
 import pytest
 
+from gibbs_core.algebra.expr import call, symbol
+from gibbs_core.algebra.printing import FilledPrinter
 from gibbs_core.errors import InputError
+from gibbs_core.picture.observed import pictured
 from gibbs_core.read.density import read_density
 from gibbs_core.read.table import read_table
 
@@ -29,3 +32,13 @@ def test_a_refusal_says_what_to_type(text, advice):
 def test_a_column_headed_by_the_joint():
     table = read_table([["a", "b", "P(a, b)"], ["0", "0", "1"], ["0", "1", "2"], ["1", "0", "3"], ["1", "1", "4"]])
     assert table.names == ("a", "b") and (table.weights / table.weights[0, 0]).tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_mixture_has_no_picture_of_its_weights():
+    text = "data p = c(0.45, 0.1, 0.45); var k in {1..3}; var x; density = p[k] * normal(x, mean = 3*k, sd = 1)"
+    assert not pictured(read_density(text.replace("; ", "\n")).graph)
+
+
+@pytest.mark.parametrize(("value", "shown"), [(16, "16"), (-16, "abs(−16)")])
+def test_working_shows_abs_only_where_it_matters(value, shown):
+    assert FilledPrinter({"a": value})(call("abs", symbol("a"))) == shown
