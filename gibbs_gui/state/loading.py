@@ -11,7 +11,7 @@ from gibbs_core.assess.deviance import DEVIANCE, can_have_deviance
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.read.bugs.grammar import read_script
 from gibbs_core.read.gallery import gallery
-from gibbs_core.read.models import Source
+from gibbs_core.read.models import Source, open_source
 from gibbs_core.read.values import Element, Values
 from gibbs_core.run.run import Run
 from gibbs_core.setup import NEW
@@ -54,7 +54,9 @@ def reopen(path: Path, progress: Progress) -> Reopened:
 
 
 def resume(work: Work, progress: Progress) -> Reopened:
-    exhibit = gallery().get(str(work.view.get(EXHIBIT)))
+    name = work.source.name
+    unedited = not work.view and name in gallery() and work.source == open_source(name)  # saved with no window
+    exhibit = gallery().get(name if unedited else str(work.view.get(EXHIBIT)))
     settings = work.settings if work.settings.scheme else NEW  # it was saved before it had ever run
     try:
         setup = prepare(work.source, exhibit, work.parameters, settings, work.guessed, progress)

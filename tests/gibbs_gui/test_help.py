@@ -1,12 +1,16 @@
 """Definitions on hover, the manual, and the syntax beside the editor."""
 
 import re
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QPoint, Qt, QUrl
 from PySide6.QtGui import QHelpEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
+from gibbs_core.errors import unwatched
 from gibbs_core.read.models import Source
+from gibbs_core.setup import open_model
+from gibbs_gui.state.loading import resume
 from gibbs_gui.widgets.labels import Label
 from gibbs_gui.widgets.terms import TermLabel, glossary, terms_in
 from gibbs_resources import manual
@@ -98,3 +102,10 @@ def test_the_syntax_sheet_is_true():
     factors = [text.removeprefix("density = ") for text in examples if text not in statements]
     model = Source("sheet", "density", "\n".join([*statements, "density = " + " * ".join(factors)])).read()
     assert model.names[:4] == ("x", "p", "k", "s[1,1]") and len(model.guesses) == 1
+
+
+def test_gallery_work_from_python_reopens_with_its_caption():
+    work, _ = open_model("hierarchy")
+    assert resume(work, unwatched).setup.prepared.exhibit.name == "hierarchy"
+    edited = replace(work, source=replace(work.source, text=work.source.text + "# mine"))
+    assert resume(edited, unwatched).setup.prepared.exhibit is None
