@@ -5,6 +5,11 @@ import pytest
 from gibbs_gui import explain
 
 EFFECT = "u | t ~ normal(mean = 10/(1 + t), var = 1/(1 + t))\nt | u ~ gamma(shape = 0.5, rate = u^2/2 + RATE)"
+SCHOOLS = """data y = c(28, 8, -3, 7, -1, 1, 18, 12)
+var u[1..8]
+guess u[i] ~ normal(mean = (y[i]/100 + t*m)/(0.01 + t), var = 1/(0.01 + t)) for i in 1..8
+guess m ~ normal(mean = mean(u), var = 1/(8*t))
+guess t ~ gamma(shape = SHAPE, rate = sum((u - m)^2)/2)"""
 
 
 def both(formula, within):
@@ -21,6 +26,10 @@ def both(formula, within):
         # Hobert and Casella's random effect, with a prior of 1/t for its precision.
         (EFFECT.replace("RATE", "0"), False),
         (EFFECT.replace("RATE", "0.000001"), True),
+        (SCHOOLS.replace("SHAPE", "4"), False),
+        (SCHOOLS.replace("SHAPE", "3.5"), True),
+        ("var p in (0, 1)\nk | p ~ binomial(n = 10, p = p)\np | k ∝ p^(k - 1)*(1 - p)^(9 - k)", False),
+        (both("exp(-(x - y)^2/2)", "(0, inf)"), False),
         (both("1/(x + y)^2", "(0, 1)"), False),
         (both("1/(x + y)", "(0, 1)"), True),
         (both("1/(x^2 + y^2)", "(-1, 1)"), False),

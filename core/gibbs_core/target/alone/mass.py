@@ -21,7 +21,8 @@ from gibbs_core.target.alone.wander import plain_match, swept
 
 AGREE = "Their ratios agree, so only one function could be the joint, but it has no finite integral"
 MOST_DENSE = 400
-_SINGULAR = 1e-11
+_SINGULAR, _SURE = 1e-11, 1e-4
+_JITTERS = -1e-15 * np.array([1, 2, 3, 5, 7, 11])
 _REACH, _FURTHER = 4.0 ** np.array([1, 2, 3, 4, 6, 9, 12]), 4.0 ** np.array([1, 2, 4, 7, 10, 14, 22])
 _SWEEPS, _RUNAWAY_SWEEPS, _MOST_QUADRATURES = 30, 6, 600
 _PUSHES, _SOARED = 4.0 ** np.arange(1, 17), 1e25  # no joint that can be computed with has a log so large
@@ -123,7 +124,9 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
     """
     graph, rng = typed.graph, np.random.default_rng(0)
     follow = partial(swept, typed, stages, rng=rng, central=True, most=1e150)
-    centre, rays = follow(states[:, :1], 3)[:, 0], []
+    typical = swept(typed, stages, states, 3, rng)  # going from centre to centre would run down the neck of a funnel
+    ranks = typical[graph.unknowns].argsort(axis=1).argsort(axis=1)
+    centre, rays = typical[:, np.square(ranks - ranks.mean()).sum(axis=0).argmin()], []
     ends = np.abs([group.stated.conditional.variable.domain.ends(values) for group in typed.groups])
     # Near 0, a tail may be cut short only by the far end of another node's range.
     deeper = np.append(_FURTHER[:-1], _FURTHER[-1] * ends.max(initial=1, where=np.isfinite(ends)))
@@ -154,8 +157,8 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
     pushed[held] = np.broadcast_to(x, held.shape)[held]
     exact = all(map(plain_match, typed.groups))
     pushed = follow(typed.refreshed(pushed), _SWEEPS if len(graph.unknowns) > 2 else 1 if exact else 8, held=held)
-    logs, size = log_joint(typed, pushed)
-    logs = np.where(size < 1e12 * (1 + np.abs(logs)), logs, np.nan)
+    logs, errors = _with_errors(typed, pushed)
+    logs[~(errors < _SURE * (1 + np.abs(logs)))] = np.nan
     nodes, _, which = typed.everywhere(pushed)
     free = ~held[nodes, which] & np.isfinite(logs[which])
     if sum(not plain_match(typed.groups[k]) for k in typed.group_of[nodes[free]]) > _MOST_QUADRATURES:
@@ -164,6 +167,7 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
     widenings = _widenings(typed, pushed, held).reshape(len(rays), -1)
     widenings[~np.isfinite(widenings).any(axis=1)] = 0
     masses = (logs - np.bincount(which[free], densities, len(x))).reshape(len(rays), -1) + widenings
+    masses[errors.reshape(masses.shape) > _SURE * (1 + np.abs(masses))] = np.nan
     doubt = None
     for (at, end, _, steps), mass in zip(rays, masses, strict=True):
         mass, steps = (mass + np.log(steps))[np.isfinite(mass)][-3:], steps[np.isfinite(mass)][-3:]
@@ -174,10 +178,14 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
         first, last = np.diff(mass) / np.diff(apart)
         # A tail is a power, times something that settles as 1/x does. This is the power alone.
         power = np.linalg.solve(np.column_stack([np.ones(3), apart, np.exp(-apart)]), mass)[1]
-        if (np.diff(mass) > -1e-3).all() or (abs(power) < 1e-4 and abs(last) < 0.05):
+        if (np.diff(mass) > -1e-3).all() or (abs(power) < max(1e-4, abs(last) / 100) and abs(last) < 1):
             return Compatibility(False, f"{AGREE}: {where}. The chains wander off.")
         slackening = last > -0.1 and first < 1.1 * last < 0 and power > 0.9 * first  # as 1/(x log x) does
-        if slackening or (not exact and len(graph.unknowns) > 2 and mass[0] - mass[2] < 2):
+        if (
+            slackening
+            or power > max(-0.05, last / 2)
+            or (not exact and len(graph.unknowns) > 2 and mass[0] - mass[2] < 2)
+        ):
             doubt = Compatibility(None, f"Their ratios agree, but the integral may be infinite: {where}, or barely.")
     return doubt or Compatibility(True, "")
 
@@ -193,16 +201,22 @@ def _runaway(typed: Typed, stages: list[Array], states: Array, ends: list[tuple[
         pushed = swept(
             typed, stages, typed.refreshed(pushed), 1, rng, central=True, most=1e100, held=held & (not sweep)
         )
-        logs, size = log_joint(typed, pushed)
-        soared = np.flatnonzero(logs > np.maximum(_SOARED, 1e-9 * size))
-        if soared.size:  # what is only rounding error would not change smoothly
-            beside = pushed[:, soared]
-            beside[typed.graph.unknowns] *= 1 + 1e-7 * (np.abs(beside[typed.graph.unknowns]) > 1e9)
-            change = np.abs(log_joint(typed, typed.refreshed(beside))[0] / logs[soared] - 1)
-            for k in soared[(change > 0) & (change < 0.01)][:1]:
-                name = typed.graph.cells.label(own[k])
-                return Compatibility(False, f"{AGREE}: it grows without bound once {name} is far enough out.")
+        logs, errors = _with_errors(typed, pushed)
+        for at in own[(logs > _SOARED) & (errors < _SURE * logs)][:1]:
+            name = typed.graph.cells.label(at)
+            return Compatibility(False, f"{AGREE}: it grows without bound once {name} is far enough out.")
     return None
+
+
+def _with_errors(typed: Typed, states: Array) -> tuple[Array, Array]:
+    """The joint's logs, and how far rounding may be out, as a change in the last digits shows."""
+    (logs, size), nodes = log_joint(typed, states), typed.graph.unknowns
+    loose, errors = ~typed.graph.ranges.integer[nodes, None] | (np.abs(states[nodes]) > 1e15), 1e-16 * size
+    for jitter in _JITTERS:
+        beside = states.copy()
+        beside[nodes] *= 1 + jitter * loose
+        errors = np.fmax(errors, np.abs(log_joint(typed, typed.refreshed(beside))[0] - logs))
+    return logs, errors
 
 
 def _widenings(typed: Typed, states: Array, held: Array) -> Array:

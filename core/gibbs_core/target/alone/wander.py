@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gibbs_core.algebra.evaluate import Array, Values, evaluate
-from gibbs_core.algebra.expr import ONE, ZERO
+from gibbs_core.algebra.expr import ONE, ZERO, mul
 from gibbs_core.derive.matching import Match
 from gibbs_core.derive.ties import V
 from gibbs_core.model.batches import copies
@@ -88,9 +88,8 @@ def drawn(group: Group, values: Values, rng: np.random.Generator, central: bool 
     """A draw for each row, or a `central` value. It stays as it is where there is none, or none below `most`."""
     here = values[V.value]
     if match := plain_match(group):
-        needs, *arguments = np.broadcast_arrays(*group.evaluate((group.stated.needs, *match.arguments), values), here)[
-            :-1
-        ]
+        valid = mul(group.stated.needs, *match.family.conditions(*match.arguments))
+        needs, *arguments = np.broadcast_arrays(*group.evaluate((valid, *match.arguments), values), here)[:-1]
         usable = (needs > 0) & (np.abs(arguments) < (np.inf if central else 1e15)).all(axis=0)
         draw, centre = _FAMILIES[match.family.name]
         x, kept = here.copy(), [argument[usable] for argument in arguments]
