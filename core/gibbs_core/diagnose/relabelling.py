@@ -153,5 +153,4 @@ def _top_words(model: Model, counts: Counts, variable: Array, matched: Array) ->
     if levels.labels and topics <= _MOST_NAMED and (chances >= 0).all() and len(np.unique(codes)) == len(codes):
         for topic, own in enumerate(chances.T, 1):
             best = np.argsort([-matched[i].mean() for i in own.tolist()], kind="stable")[:_TOP_WORDS]
-            names = (" ".join(levels.of(code).split())[:30] or str(code) for code in codes[best].tolist())
-            yield f"Label {topic} favours {listing(names)}."
+            yield f"Label {topic} favours {listing(map(levels.short, codes[best].tolist()))}."
