@@ -10,7 +10,9 @@ import numpy as np
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.derive.board.lines import conditional_latex
 from gibbs_core.derive.local import Local
+from gibbs_core.derive.nodes import Nodes
 from gibbs_core.model.cells import DERIVED
+from gibbs_core.model.graph import Graph
 from gibbs_core.model.plates import Vector
 from gibbs_core.model.recorded import unknown_arrays
 from gibbs_core.summarise.derivation import Page, pages_of
@@ -35,10 +37,19 @@ def explain(target: Target) -> dict[str, Explanation]:
 
 def first_formulas(target: Target) -> tuple[tuple[str, ...], ...]:
     graph = target.model.graph
-    first = [Local(graph, nodes, 0) for nodes in target.nodes if graph.drawn[nodes.addresses[0]]][:MOST_LISTED]
+    first = [_typical(graph, nodes) for nodes in target.nodes if graph.drawn[nodes.addresses[0]]][:MOST_LISTED]
     if graph.tables:  # its nodes share one form
         first = [Local(graph, target.nodes[0], k) for k in range(min(len(target.nodes[0].addresses), MOST_LISTED))]
     return tuple(conditional_latex(local, target.values) for local in first)
+
+
+def _typical(graph: Graph, nodes: Nodes) -> Local:
+    """The first, or a lattice's middle site: its formula is written for any site, and a corner lacks neighbours."""
+    array = graph.cells.array_at(int(nodes.addresses[0]))
+    if array not in graph.lattices:
+        return Local(graph, nodes, 0)
+    middle = array.base + np.ravel_multi_index([side // 2 for side in array.shape], array.shape)
+    return Local(graph, nodes, int(np.abs(nodes.addresses - middle).argmin()))
 
 
 def _explain(target: Target) -> Iterator[tuple[str, Explanation]]:
