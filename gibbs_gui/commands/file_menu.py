@@ -17,11 +17,12 @@ def fill_file_menu(
     menu: QMenu, actions: Actions, opener: Opener, attacher: Attacher, saver: Saver, exports: Exports, recent: QMenu
 ) -> None:
     add = partial(actions.add, menu)
-    add("new density", "&New density", opener.new_density, "Ctrl+N", "Type a joint density of your own")
-    add("new conditionals", "New &conditionals", opener.new_conditionals, "", "Type conditionals, with no joint")
-    add("new table", "New &table", opener.new_table, "", "Type or paste a joint table of your own")
-    add("new network", "New net&work", opener.new_network, "", "Write a Bayesian network of your own")
-    add("new bugs", "New B&UGS model", opener.new_bugs, "", "Write a graphical model of your own")
+    new = partial(actions.add, menu.addMenu("&New"))
+    new("new density", "&Density", opener.new_density, "Ctrl+N", "Type a joint density of your own")
+    new("new conditionals", "&Conditionals", opener.new_conditionals, "", "Type conditionals, with no joint")
+    new("new table", "&Table", opener.new_table, "", "Type or paste a joint table of your own")
+    new("new network", "&Network", opener.new_network, "", "Write a Bayesian network of your own")
+    new("new bugs", "&BUGS model", opener.new_bugs, "", "Write a graphical model of your own")
     add("open", "&Open…", opener.ask_open, "Ctrl+O", "Open a model, or saved work")
     menu.addMenu(recent)
     add("data", "Add &data…", attacher.ask_data, "", "Add data files to a BUGS model")

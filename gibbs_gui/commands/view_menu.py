@@ -26,6 +26,7 @@ class ViewMenu(QObject):
             "present", "&Presentation", presentation.set_active, "F5", "Present in large type", checkable=True
         )
         leave = add("leave", "&Leave the presentation", present.toggle, "Esc", "Leave the presentation")
+        menu.removeAction(leave)  # a presentation has no menus
         leave.setEnabled(False)
         present.toggled.connect(leave.setEnabled)
 

@@ -48,8 +48,8 @@ _HINTS = {
 _PAGES = {"density": "models.md", "table": "models.md#tables", "bugs": "from-jags.md", "network": "networks.md"}
 _AS_DATA = "This sheet is read as a table of joint probabilities or counts. Are its rows observations instead?"
 _OTHER_LANGUAGE = {
-    ("density", "bugs"): "This text is BUGS, but the model is a density. Paste it into File > New BUGS model.",
-    ("bugs", "density"): "This text is a density, but the model is BUGS. Paste it into File > New density.",
+    ("density", "bugs"): "This text is BUGS, but the model is a density. Paste it into File > New > BUGS model.",
+    ("bugs", "density"): "This text is a density, but the model is BUGS. Paste it into File > New > Density.",
 }
 
 

@@ -122,7 +122,7 @@ def test_an_error_does_not_outlive_its_model(app):
     app.type(estimates.entry, "nonsense")
     app.window.tabs.show_editor()
     editor.editor.setPlainText("model { x ~ dnorm(0, 1) }")
-    app.until(lambda: "New BUGS model" in editor.status.text())
+    app.until(lambda: "New > BUGS model" in editor.status.text())
     app.window.tabs.show_tab("plot")
     assert estimates.error.isVisible()
     app.open("pumps")

@@ -27,7 +27,7 @@ def starter_for(file: DataFile) -> str:
     columns = {name: a[np.isfinite(a)] for name, a in file.arrays.items() if a.ndim == 1 and name not in file.labels}
     varied = [name for name, values in columns.items() if len(np.unique(values)) > 1]
     if not varied:
-        raise InputError("No column holds numbers that vary. Choose File > New BUGS model, and add the data there.")
+        raise InputError("No column holds numbers that vary. Choose File > New > BUGS model, and add the data there.")
     y = max(reversed(varied), key=lambda name: name not in file.units)  # dates and yes-or-no come second
     values = columns[y]
     wide = 10 ** max(math.ceil(math.log10(np.abs(values).max())) + 1, 0)
