@@ -81,6 +81,7 @@ def large_type(scale: float) -> str:
     return (
         f"QLabel, QComboBox, QTabBar, QPlainTextEdit, QTableView {{ font-size: {words:.1f}pt; }}"
         f"TablePlot, GraphPlot, NetworkPlot {{ font-size: {size * scale:.1f}pt; }}"
+        f"CompatibilityTab QLabel {{ font-size: {0.84 * words:.1f}pt; }}"  # its proof must fit above its plots
         f"Timeline QLabel {{ font-size: {size:.1f}pt; }}"
         f"Formula, Card QLabel, Figures, ParametersPanel * {{ font-size: {side:.1f}pt; }}"
     )

@@ -45,9 +45,11 @@ class Workspace(QSplitter):
         self.verdict = VerdictPanel(analyst)
         self.tabs = Deck(context)
         self.banner = Banner()
-        left = self.picker, self.notes, self.parameters, self.variables, self.start, self.settings, self.recording
+        above, pair = (self.picker, self.notes, self.parameters), (self.variables, self.start)
+        below = self.settings, self.recording
         self.beside_step = self.estimates, self.verdict
-        self.left = scrolling(column(*left, None, margin=10, spacing=8))
+        self._pair = holding(column(*pair, spacing=8))
+        self.left = scrolling(column(*above, self._pair, *below, None, margin=10, spacing=8))
         self._upper = column(
             self.algorithm, self.step_size, self.step, self.textbook, *self.beside_step, None, margin=6
         )
@@ -60,7 +62,7 @@ class Workspace(QSplitter):
         self._panels: dict[str, QWidget] = {name: getattr(self, name) for name in PANELS}
         self._wanted, self._by_lesson, self._presenting = set(PANELS) - {"algorithm"}, False, False
         # The tabs come after the panels, which choose the variables that they show.
-        parts = *left, self.step, *self.beside_step, *self.tabs.by_key.values(), self.tabs
+        parts = *above, *pair, *below, self.step, *self.beside_step, *self.tabs.by_key.values(), self.tabs
         self.parts = [part for part in parts if isinstance(part, ViewPart)]
 
         # The banner floats over the foot of the tabs, clear of the timeline, so that nothing moves when it appears.
@@ -76,6 +78,9 @@ class Workspace(QSplitter):
         self.setSizes([256, 680, 344])
         self.banner.raise_()
         session.problem.connect(self.banner.show_problem)
+        session.changed.connect(self._arrange)
+        for signal in (self.tabs.currentChanged, player.framed):
+            signal.connect(self._fold_pair)
         self._arrange()
 
     def add_lesson_cards(self, welcome: QWidget, lesson: QWidget) -> None:
@@ -99,6 +104,7 @@ class Workspace(QSplitter):
 
     def set_presenting(self, presenting: bool) -> None:
         self._presenting = presenting
+        self.textbook.set_presenting(presenting)
         self._arrange()
 
     def _has_room_for(self, card: QWidget) -> bool:
@@ -106,12 +112,19 @@ class Workspace(QSplitter):
         own = card.heightForWidth(width - margins.left() - margins.right())
         return self._upper.totalHeightForWidth(width) + own <= self.right.height()
 
+    def _fold_pair(self) -> None:
+        view = self.tabs.current
+        self._pair.setHidden(view.folds_pair or (self.variables.isHidden() and self.start.isHidden()))
+        self.start.hint.setVisible(view is self.tabs.plot)
+
     def _arrange(self) -> None:
         wanted, steps = self._wanted, self.tabs.current.shows_steps
         if "offer" in wanted and self._has_room_for(self._panels["welcome"]):
             wanted = wanted | {"welcome"}
         if self._presenting:
             wanted = wanted - {"welcome", "" if self._by_lesson else "verdict", "" if steps else "step"}
+            if steps and not (self.step_size.isHidden() or self._by_lesson):  # or it would push the sliders off
+                wanted = wanted - {"estimates"}
         for name, panel in self._panels.items():
             panel.setVisible(name in wanted)
         self.picker.caption.setVisible(not self._by_lesson)  # it may give an answer away

@@ -101,7 +101,7 @@ class EstimatesPanel(Card):
     def __init__(self, analyst: Analyst) -> None:
         super().__init__()
         self.analyst = analyst
-        self.figures = Figures()
+        self.heading, self.figures = Label("Estimates", "heading"), Figures()
         self._shown_at = 0.0
         self.entry = QLineEdit()
         described(
@@ -115,7 +115,7 @@ class EstimatesPanel(Card):
         self.forget.hide()
         self.setLayout(
             column(
-                Label("Estimates", "heading"),
+                self.heading,
                 self.figures,
                 row(self.entry, self.forget),
                 self.error,
@@ -171,7 +171,7 @@ class EstimatesPanel(Card):
             f"From {s.count:,} {'burn-in' if s.burning else 'kept'} draw{'s' * (s.count != 1)}{' so far' * s.burning}"
         )
         model = frame.setup.model
-        caption += ", given the evidence" if model.evidence else ""
+        self.heading.setText("Estimates, given the evidence" if model.evidence else "Estimates")
         named: list[tuple[str, Row]] = [*pair_rows(model, s)]
         for i, share in dict(zip(s.view.pair, s.moments.undefined, strict=True)).items():
             named += [(model.names[i], f"{model.names[i]} is {_undefined(share)}")] if share else []

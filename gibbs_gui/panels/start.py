@@ -20,13 +20,8 @@ class StartPanel(QWidget):
         self.fields: dict[str, NumberBox | Choice] = {}
         self._grid = grid()
         self._shown: Frame | None = None
-        self.setLayout(
-            column(
-                row(Label("Start", "heading"), None, Label("or click the plot", "faint")),
-                self._grid,
-                spacing=4,
-            )
-        )
+        self.hint = Label("or click the plot", "faint")
+        self.setLayout(column(row(Label("Start", "heading"), None, self.hint), self._grid, spacing=4))
         player.framed.connect(self._show_frame)
         self.session.problem.connect(self._refresh)
 

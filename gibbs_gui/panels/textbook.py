@@ -13,6 +13,7 @@ class TextbookOffer(Card):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.player = player
+        self._presenting = False
         self.button = button("Use the textbook sampler", "Draw one node at a time, each from its full conditional")
         why = Label("This scheme is built for speed, and may move several nodes at once.", "faint", wrap=True)
         self.setLayout(column(why, self.button, margin=10, spacing=4))
@@ -20,9 +21,15 @@ class TextbookOffer(Card):
         self.button.clicked.connect(self._switch)
         player.framed.connect(self._show_frame)
 
+    def set_presenting(self, presenting: bool) -> None:
+        """Whoever presents has chosen the scheme already."""
+        self._presenting = presenting
+        if self.player.frame:
+            self._show_frame(self.player.frame)
+
     def _show_frame(self, frame: Frame) -> None:
         setup, snapshot = frame.setup, frame.snapshot
-        stepping = snapshot.step is not None and snapshot.view.steps < setup.total_steps
+        stepping = not self._presenting and snapshot.step is not None and snapshot.view.steps < setup.total_steps
         self.setVisible(stepping and setup.settings.scheme == setup.prepared.default_scheme != TEXTBOOK)
 
     def _switch(self) -> None:

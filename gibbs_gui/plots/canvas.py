@@ -11,7 +11,7 @@ from typing import Any
 import pyqtgraph as pg
 import PySide6  # noqa: F401  # before pyqtgraph, which would otherwise pick its own Qt binding
 from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QPainter, QShowEvent
 
 from gibbs_core.algebra.printing import figure
 from gibbs_core.model.categories import Levels
@@ -23,6 +23,7 @@ from gibbs_gui.widgets.labels import rich_name, shortened
 
 Range = tuple[float, float]
 _LINE = 13  # the fewest pixels from one tick's label to the next
+_GAP = 2  # the fewest between two labels side by side
 
 
 class Axis(pg.AxisItem):
@@ -103,6 +104,17 @@ class Axis(pg.AxisItem):
                 if (last - first) * size >= _LINE * (high - low):
                     return [(step, [first, last])]
         return super().tickValues(low, high, size)
+
+    def generateDrawSpecs(self, painter: QPainter) -> Any:
+        """A label that would run into the one before it is left out."""
+        specs = super().generateDrawSpecs(painter)
+        if specs is None or self.orientation != "bottom":
+            return specs
+        apart: list[Any] = []
+        for label in sorted(specs[2], key=lambda label: label[0].left()):
+            if not apart or label[0].left() >= apart[-1][0].right() + _GAP:
+                apart.append(label)
+        return *specs[:2], apart
 
     def logTickValues(self, low: float, high: float, size: float, ticks: Any) -> Any:
         stride = 1 + int((high - low) * 30 / max(size, 1))

@@ -14,7 +14,7 @@ from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
 from gibbs_gui.plots.crowd import CrowdPlots
 from gibbs_gui.state.context import Context
-from gibbs_gui.state.setup import Frame
+from gibbs_gui.state.setup import Frame, Setup
 from gibbs_gui.tabs.experiment import ExperimentTab
 from gibbs_gui.widgets.choice import Choice
 from gibbs_gui.widgets.labels import Label, column, row
@@ -48,6 +48,9 @@ class CrowdTab(ExperimentTab):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.length.activated.connect(self.refresh)
+
+    def suits(self, setup: Setup) -> bool:
+        return not (setup.prepared.has_lattice and setup.prepared.sampler.program.cells > _MOST_CELLS)
 
     @property
     def horizon(self) -> int:

@@ -85,10 +85,18 @@ class DerivationTab(Tab):
             return
         parameters = setup.parameters if isinstance(setup.prepared.target, TypedTarget) else None
         if setup.prepared.target is not self._target or parameters != self._parameters:
+            if self._target is None or setup.model is not self._target.model:
+                self._clear()
             self._target, self._parameters = setup.prepared.target, parameters
             self._names = tuple(unknown_arrays(setup.model.graph))
             self.variable.set_names(self._names)
             self._derive(self._wanted if self._wanted in self._names else self._names[0])
+
+    def _clear(self) -> None:
+        """Another model's working must not stand under this one's name while a large model is derived."""
+        self.pages = []
+        for stale in (self.form, self.board, self._asking):
+            stale.hide()
 
     def _choose(self, index: int) -> None:
         self._derive(self._names[index])
@@ -122,6 +130,7 @@ class DerivationTab(Tab):
             page = self.pages[self._form]
             hidden = self.homework.hides(page.node)
             self.board.show_page(page.partly(self._asked) if hidden else page)
+            self.board.show()
             self._asking.setVisible(hidden)
 
     def _show_next(self) -> None:

@@ -60,6 +60,10 @@ class NetworkTab(Tab):
         self.player.animated.connect(self.plot.animate)
         self.session.discarded.connect(self._forget)
 
+    @property
+    def folds_pair(self) -> bool:
+        return True
+
     def suits(self, setup: Setup) -> bool:
         return bool(setup.model.graph.tables)
 

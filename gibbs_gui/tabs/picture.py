@@ -49,6 +49,10 @@ class PictureTab(Tab):
         self.player.framed.connect(self._show_frame)
         self.comparing.changed.connect(self._flag)
 
+    @property
+    def folds_pair(self) -> bool:
+        return bool(self.kind.currentData() == "documents")
+
     def suits(self, setup: Setup) -> bool:
         return setup.prepared.has_picture
 

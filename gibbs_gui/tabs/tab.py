@@ -18,6 +18,11 @@ class Tab(QWidget, ViewPart):
         super().__init__()
         self.session, self.player, self.analyst = context.session, context.player, context.analyst
 
+    @property
+    def folds_pair(self) -> bool:
+        """Whether it shows every node alike, so that the plotted pair and its start mean nothing beside it."""
+        return False
+
     def suits(self, setup: Setup) -> bool:
         """Whether the tab is offered for this model."""
         return True

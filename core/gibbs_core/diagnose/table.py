@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.figures import Figures
 from gibbs_core.diagnose.quantities import Quantity
+from gibbs_core.model.cells import DERIVED
 from gibbs_core.model.model import Model
 
 if TYPE_CHECKING:  # only the window needs it
@@ -79,4 +80,6 @@ def pair_rows(model: Model, s: Snapshot) -> list[tuple[str, tuple[str, str, str]
         for word, estimates, exacts in (("mean", seen.means, true.means), ("sd", seen.sds, true.sds))
         for k, name in enumerate(names)
     ]
-    return [*rows, ("", row("correlation", seen.correlation, true.correlation, 1.0))] if len(names) > 1 else rows
+    if len(names) == 1 or (model.graph.lattices and (model.graph.kind[model.recorded] == DERIVED).all()):
+        return rows  # a lattice's summaries are a pair only because its sites are not recorded
+    return [*rows, ("", row("correlation", seen.correlation, true.correlation, 1.0))]

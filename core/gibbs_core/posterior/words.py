@@ -11,10 +11,12 @@ from gibbs_core.algebra.printing import figure
 from gibbs_core.diagnose.table import rounded
 from gibbs_core.posterior.study import Posterior, Question
 
+_FEW_VALUES = 20  # so few that each is given in full
+
 
 def value(p: Posterior, x: float) -> str:
     """To the digits that the quantity's spread calls for, and near a bound to those of its distance from there."""
-    if p.discrete or p.sample.integer:
+    if p.sample.integer or (p.discrete and len(p.bars) <= _FEW_VALUES):
         return figure(x, 9)
     low, high = p.sample.bulk
     spread = min((high - low) / 6, *(abs(x - end) * 5 or high - low for end in p.subject.support))

@@ -145,9 +145,7 @@ class CollapsedLabels(Update):
         names = tuple(dict.fromkeys(each.nodes.owner.statement.name for each in self.dirichlets))
         if k == len(self.labels):
             formula = (r"\mathrm{Dirichlet}(\text{prior} + \text{counts})",)
-            return StepView(
-                names, "Exact draw: dirichlet, given the labels", formula, (), f"Drew {listing(names)} back"
-            )
+            return StepView(names, "Exact draw: dirichlet, given the labels", formula, (), f"Drew {listing(names)}")
         found, prior, n = c.allocation, c.prior(moment.before), c.of(moment.before, k)
         own, topics = np.arange(*found.starts[k : k + 2]), np.arange(found.topics)
         share, word, total = c.documents[k] + topics, c.words[own, None] + topics, c.totals[own, None] + topics
