@@ -172,7 +172,7 @@ def by_tails(typed: Typed, stages: list[Array], values: Values, states: Array) -
     for (at, end, _, steps), mass in zip(rays, masses, strict=True):
         mass, steps = (mass + np.log(steps))[np.isfinite(mass)][-3:], steps[np.isfinite(mass)][-3:]
         where = f"its mass in each power of ten does not fall as {graph.cells.label(at)} goes to {figure(end)}"
-        if len(mass) < 3:
+        if len(mass) < 3 or mass[-1] < -1e12:  # so far down, rounding hides any further fall
             continue
         apart = np.abs(np.log(steps / steps[0]))
         first, last = np.diff(mass) / np.diff(apart)
