@@ -261,11 +261,6 @@ class Canvas(pg.GraphicsLayoutWidget):
         self._plots.append(plot)
         return plot
 
-    def remove_plot(self, plot: pg.PlotItem) -> None:
-        self._plots.remove(plot)
-        self.removeItem(plot)
-        plot.deleteLater()
-
     def restyle(self) -> None:
         self.setBackground(colours().paper)
         for plot in self._plots:

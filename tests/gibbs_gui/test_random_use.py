@@ -34,7 +34,7 @@ class User:
         self.actions += [self.open, self.slide, self.scrub, self.speed, self.plot, self.scheme, self.monitor]
         self.actions += [self.edit, self.estimate, self.export, self.save, self.reopen, self.picture]
         self.actions += [self.control] * 3 + [self.step_size, self.layer, self.value, self.card]
-        self.actions += [self.lesson] * 2
+        self.actions += [self.lesson] * 2 + [self.present, self.keys]
         self.analysing = [self.push] * 3 + [self.page] * 2 + [self.rival, self.converge, self.keep, self.go_back]
         self.analysing += [self.rename, self.statistic, self.new_row, self.report]
         self.actions += self.analysing
@@ -54,15 +54,28 @@ class User:
         self.random.choice(choices + [choice.click for choice in lessons.card.choices])()
 
     def tab(self):
-        self.window.tabs.show_tab(self.random.choice(["plot"] * 3 + list(self.window.tabs.by_key)))
+        self.window.tabs.show_tab(self.random.choice(["plot"] * 3 + [view.key for view in self.window.tabs.offered]))
 
     def drag(self):
         for plot in plots_in(self.window.tabs.current)[self.random.randrange(2) :][:1]:
             widget = plot.viewport() if hasattr(plot, "viewport") else plot
             a, b = (QPoint(*(self.random.randrange(1, max(n, 2)) for n in widget.size().toTuple())) for _ in range(2))
             self.app.qtbot.mousePress(widget, Qt.MouseButton.LeftButton, pos=a)
+            self.app.qtbot.wait(self.random.choice([0, 12]))  # a plot takes only one move in 10 ms
             self.app.qtbot.mouseMove(widget, b := self.random.choice([a, b]))
+            if self.random.random() < 0.3:  # what is held may go from under the pointer
+                self.random.choice([self.command, self.plot, self.reopen])()
+                self.app.qtbot.wait(40)
+                QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             self.app.qtbot.mouseRelease(widget, Qt.MouseButton.LeftButton, pos=b)
+
+    def present(self):
+        self.window.commands["present"].toggle()
+
+    def keys(self):
+        for plot in plots_in(self.window.tabs.current)[:1]:
+            for name in self.random.choices(["Up", "Down", "PageDown", "Return", "Plus", "Minus", "Home"], k=4):
+                self.app.qtbot.keyClick(plot, Qt.Key[f"Key_{name}"])
 
     def control(self):
         """Any list or tick box of the view on show."""
