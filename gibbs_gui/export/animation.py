@@ -20,6 +20,7 @@ from gibbs_gui.export.film import save_film
 from gibbs_gui.export.stage import Stage
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.network import NetworkTab
 from gibbs_gui.tabs.plot import PlotTab
 
 MOST_STEPS = 2_000
@@ -43,7 +44,7 @@ class Animator(QObject):
         self.task.busy_changed.connect(self._tidy)
 
     def set_stage(
-        self, frame: Frame, path: Path, sweeps: int, like: PlotTab | None = None
+        self, frame: Frame, path: Path, sweeps: int, like: PlotTab | NetworkTab | None = None
     ) -> Callable[[Progress], str]:
         """Returns the work for `task`. `frame` is any moment of the run."""
         if not 1 <= sweeps <= most_sweeps(frame):

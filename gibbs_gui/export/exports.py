@@ -32,6 +32,7 @@ from gibbs_gui.files.writing import Writer
 from gibbs_gui.state.tasks import Task, result_of
 from gibbs_gui.tabs.checks import ChecksTab
 from gibbs_gui.tabs.deck import Deck
+from gibbs_gui.tabs.network import NetworkTab
 from gibbs_gui.tabs.predict import Given, PredictTab, new_rows
 
 
@@ -142,7 +143,8 @@ class Exports(QObject):
             question = f"How many sweeps, from the start? (At most {most:,}.)"
             sweeps, chosen = QInputDialog.getInt(self.writer.window, title, question, min(10, most), 1, most)
             if chosen and (path := self._ask_path(title, "steps", FILMS)):
-                film = self.animator.set_stage(frame, path, sweeps, self.tabs.plot)
+                like = self.tabs.current if isinstance(self.tabs.current, NetworkTab) else self.tabs.plot
+                film = self.animator.set_stage(frame, path, sweeps, like)
                 self.writer.write(path, film, self.animator.task)
 
     def ask_predictions(self, prediction: Prediction) -> None:

@@ -16,11 +16,13 @@ from gibbs_core.errors import Progress
 from gibbs_core.picture.scene import Choice
 from gibbs_gui.panels.step import StepPanel
 from gibbs_gui.plots.joint import JointPlot
+from gibbs_gui.plots.network import NetworkPlot
 from gibbs_gui.plots.pictures.plot import PicturePlot
 from gibbs_gui.plots.table import TablePlot
 from gibbs_gui.state.player import Player
 from gibbs_gui.state.setup import Frame
 from gibbs_gui.state.tasks import Task
+from gibbs_gui.tabs.network import NetworkTab
 from gibbs_gui.tabs.plot import PlotTab
 from gibbs_gui.widgets.formula import Formula
 from gibbs_gui.widgets.labels import row
@@ -36,10 +38,16 @@ class Stage(QWidget):
     animated = Signal(float)
     _asked = Signal(object, float, object)
 
-    def __init__(self, parent: QWidget | None, first: Frame, like: PlotTab | None) -> None:
+    def __init__(self, parent: QWidget | None, first: Frame, like: PlotTab | NetworkTab | None) -> None:
         super().__init__(parent, Qt.WindowType.Tool)
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
-        self.picture = TablePlot() if first.snapshot.levels else JointPlot()
+        self.picture: TablePlot | JointPlot | NetworkPlot
+        if isinstance(like, NetworkTab):
+            self.picture = NetworkPlot()
+            self.picture.show_cards(like.plot.cards)
+            self.picture.zoom, like = like.plot.zoom, None
+        else:
+            self.picture = TablePlot() if first.snapshot.levels else JointPlot()
         self.step = StepPanel(cast(Player, self))
         self.step.setFixedWidth(320)
         self.frame: Frame | None = None

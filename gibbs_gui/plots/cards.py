@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QPainter, QPainterPath
 
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.summarise.cards import HEAD, ROW, Card
@@ -53,11 +53,8 @@ def draw_card(painter: QPainter, font: QFont, card: Card, box: QRectF, face: Fac
     painter.setPen(Qt.PenStyle.NoPen)
     painter.setBrush(QColor(c.paper))
     painter.drawRoundedRect(box, 6, 6)
-    painter.save()
-    painter.setClipRect(row_box(box, -1), Qt.ClipOperation.IntersectClip)
     painter.setBrush(QColor(c.ink) if seen else tint(face.rim or c.burn_in, 0.3 if face.pointed == -1 else 0.16))
-    painter.drawRoundedRect(box, 6, 6)
-    painter.restore()
+    painter.drawPath(_heading(box))
     for state in range(len(card.states)):
         if scale >= READABLE:
             _draw_state(painter, font, card, state, row_box(box, state), face)
@@ -145,6 +142,15 @@ def _measured(face: Face) -> tuple[Array | None, str]:
     return (
         (face.shares, c.burn_in if face.burning else c.draws) if face.chances is None else (face.chances, c.conditional)
     )
+
+
+def _heading(box: QRectF) -> QPainterPath:
+    """A shape of its own, since some readers of SVG ignore clipping."""
+    path, head = QPainterPath(), row_box(box, -1)
+    path.setFillRule(Qt.FillRule.WindingFill)
+    path.addRoundedRect(head, 6, 6)
+    path.addRect(head.adjusted(0, 6, 0, 0))
+    return path
 
 
 def _write(painter: QPainter, font: QFont, box: QRectF, text: str, side: Qt.AlignmentFlag) -> None:

@@ -26,9 +26,11 @@ from gibbs_core.algebra.evaluate import Array
 from gibbs_core.summarise.cards import HEAD, ROW, Cards
 from gibbs_core.summarise.layout import Edge
 from gibbs_core.summarise.snapshot import Snapshot
+from gibbs_core.updates.schemes import SCHEMES
 from gibbs_gui.plots.cards import READABLE, SPECK, Face, chance, draw_card, row_box
 from gibbs_gui.plots.layer import Colour, pen
 from gibbs_gui.plots.legend import draw_key
+from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 from gibbs_gui.widgets.labels import described
 
@@ -73,9 +75,11 @@ class NetworkPlot(QWidget):
         self.cards, self._snapshot, self.drawn, self.blanket, self._families = cards, None, set(), set(), set()
         self.update()
 
-    def show_moment(self, snapshot: Snapshot, lit: bool, collapsed: bool) -> None:
-        """The snapshot must be of the cards' own model."""
-        assert self.cards is not None
+    def show_frame(self, frame: Frame) -> None:
+        if not self.cards or self.cards.model is not frame.setup.model:
+            return
+        snapshot, collapsed = frame.snapshot, SCHEMES[frame.setup.settings.scheme].collapsed
+        lit = snapshot.view.steps < frame.setup.total_steps  # at the end, the answer is what matters
         moved = set(snapshot.step.moved.tolist()) if lit and snapshot.step else set()
         drawn = {k for k, card in enumerate(self.cards.cards) if card.address in moved}
         if drawn != self.drawn:

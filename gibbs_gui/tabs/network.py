@@ -11,7 +11,6 @@ from gibbs_core.errors import Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.model.model import Model
 from gibbs_core.summarise.cards import Cards
-from gibbs_core.updates.schemes import SCHEMES
 from gibbs_gui.panels.node_table import NodeTable
 from gibbs_gui.panels.transport import Timeline
 from gibbs_gui.plots.network import NetworkPlot
@@ -92,9 +91,7 @@ class NetworkTab(Tab):
         if self._asked != (model, frame.exact):
             self._asked = model, frame.exact
             self.drawer.start(partial(_cards, model, frame.exact))
-        if self.plot.cards and self.plot.cards.model is model:
-            lit = frame.snapshot.view.steps < frame.setup.total_steps  # at the end, the answer is what matters
-            self.plot.show_moment(frame.snapshot, lit, SCHEMES[frame.setup.settings.scheme].collapsed)
+        self.plot.show_frame(frame)
 
     def _show_cards(self, cards: Cards) -> None:
         changed = not self.plot.cards or self.plot.cards.model is not cards.model

@@ -1,5 +1,10 @@
 """What stands beside each view, at the desk and in a presentation."""
 
+from PySide6.QtCore import QEvent, QPoint, Qt
+from PySide6.QtWidgets import QApplication
+
+from gibbs_gui.export.stage import Stage
+
 SPINS = """param J = 0.4 in [0, 1]
 data n = 150
 var s[1..n, 1..n] in {-1, 1}
@@ -14,6 +19,11 @@ def test_only_what_suits_the_view_is_beside_it(app, tmp_path):
     space, tabs = app.window.workspace, app.window.tabs
     app.open("sprinkler")
     assert tabs.current.key == "network" and not space.variables.isVisible() and not space.start.isVisible()
+    app.window.commands["step"].trigger()
+    app.until(lambda: tabs.current.plot.drawn)
+    stage = Stage(app.window, app.player.frame, tabs.current)
+    assert stage.picture.drawn == tabs.current.plot.drawn == {0}, "an animation films the network"
+    stage.strike()
     tabs.show_tab("plot")
     assert space.variables.isVisible() and space.start.hint.isVisible()
     tabs.show_tab("summary")
@@ -34,3 +44,19 @@ def test_only_what_suits_the_view_is_beside_it(app, tmp_path):
     assert space.step_size.isVisible() and space.parameters.isVisible() and not space.estimates.isVisible()
     app.window.commands["leave"].trigger()
     assert space.estimates.isVisible()
+
+
+def test_a_trace_may_go_while_it_is_dragged(app):
+    traces, left = app.window.tabs.plot.traces, Qt.MouseButton.LeftButton
+    before = traces.rows[0].plot.height()
+    at = traces.mapFromScene(traces.rows[1].plot.vb.sceneBoundingRect().center())
+    app.qtbot.mousePress(traces.viewport(), left, pos=at)
+    app.qtbot.mouseMove(traces.viewport(), at + QPoint(30, 0))
+    assert traces.scene().dragItem
+    app.session.plot(app.session.pair, (0,))
+    app.until(lambda: traces.rows[0].plot.height() > 1.8 * before)
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    app.qtbot.mouseRelease(traces.viewport(), left, pos=at + QPoint(30, 0))
+    app.session.plot(app.session.pair, (0, 1))
+    app.until(lambda: abs(traces.rows[0].plot.height() - before) < 2)
+    assert [row.trace.variable for row in traces.rows] == [0, 1]

@@ -115,7 +115,7 @@ def data_plot(run: Run) -> Plot | None:
     marks = (mark for mark in (*scene.ground, *scene.marks) if mark.form in _FORMS and mark.layer != "lit")
     shapes = [shape for mark in marks for shape in _shapes(mark, scene.dots)]
     titles = [mark.words for mark in scene.marks if mark.form == "caption"]
-    panels = f"The panels after the data show {' and '.join(titles)}. " if titles else ""
+    panels = f"The panels after the data: {'; '.join(titles)}. " if titles else ""
     return plot_of(_side(scene.x), _side(scene.y), shapes, _of_one_draw(panels + scene.caption), (640, 340))
 
 
