@@ -173,9 +173,8 @@ class Lessons(QObject):
         done = f"✓ {self._just_finished}" if self._just_finished and not self._skipped else ""
         if lesson:
             action = "Go back to it" if lesson.progress else "Start it"
-            self.welcome.say(
-                done or "This work has a lesson", "The lesson, and any answers, are saved with it.", action
-            )
+            text = "File > Save work keeps the lesson, and any answers, with the model."
+            self.welcome.say(done or "This work has a lesson", text, action)
         elif self._skipped and title == self._just_finished:
             self.welcome.say(title, "You skipped most of this lesson, so it has no tick yet.", "Take it again")
         elif not self.ticked:

@@ -86,7 +86,8 @@ def settling(target: Target, settings: Settings, key: str, progress: Progress) -
     elif kind == RANDOM_SCAN:
         chain, about = found.random_scan(), "Each step of a sweep draws a variable that is picked at random."
     else:
-        chain, about = found.sweep(), f"A sweep draws {listing((found.variables[k] for k in found.order), 5)} in turn."
+        chain, drawn = found.sweep(), listing((found.variables[k] for k in found.order), 5)
+        about = f"A sweep draws {drawn} in turn." if len(found.order) > 1 else f"A sweep draws only {drawn}."
     alone, move = axis if kind == "marginal" else None, "step" if kind == "step" else "sweep"
     if (start := found.index(start_of(target, settings, 0), alone)) is None:
         raise InputError("The start is not among the possible states. Choose another.")

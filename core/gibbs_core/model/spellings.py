@@ -78,9 +78,7 @@ def family_named(word: str) -> str | None:
 
 def spelled(word: str, written: Mapping[str, Expr]) -> Spelled:
     if not (family := family_named(word)):
-        known = [re.sub("[ -]", "_", family) for family in _SPELLINGS]
-        hint = "" if _OF_SEVERAL.search(word) else suggestion(word, known)
-        raise InputError(f"Unknown family '{word}'.{hint} The families are {listing(known, 12)}.")
+        raise InputError(_unknown(word))
     arguments, given = dict(written) | ({"n": ONE} if word.lower().endswith("bernoulli") else {}), []
     subject = f"An {family}" if family[0] in "ei" else f"A {family}"
     taken = {"lower", "upper"}.union(*_SPELLINGS[family])
@@ -98,14 +96,22 @@ def spelled(word: str, written: Mapping[str, Expr]) -> Spelled:
 
 def unnamed_arguments(word: str, texts: Sequence[str]) -> str:
     """What to tell someone who gives a family's arguments by position: the same arguments, with their names."""
-    slots = _SPELLINGS.get(family_named(word) or "", [])
-    slots = slots[1:] if word.lower().endswith("bernoulli") else slots
+    if word.lower().endswith(("bernoulli", "categorical")):
+        slots = [_CHANCE]
+    elif not (slots := _SPELLINGS.get(family_named(word) or "", [])):
+        return _unknown(word)
     if len(slots) != len(texts):
-        return "Name each argument, as in normal(mean = 0, sd = 1), so that none is ambiguous."
+        return f"Name each argument. It takes {', and '.join(map(_either, slots))}."
     named = ", ".join(f"{next(iter(slot))} = {text}" for slot, text in zip(slots, texts, strict=True))
     usual, *others = slots[-1]
     others = [name for name in others if slots[-1][name].to_argument is not Spelling.to_argument]
     return f"Name each argument: {named}." + (f" Or write {_either(others)} in place of {usual}." if others else "")
+
+
+def _unknown(word: str) -> str:
+    known = [re.sub("[ -]", "_", family) for family in _SPELLINGS]
+    hint = "" if _OF_SEVERAL.search(word) else suggestion(word, known)
+    return f"Unknown family '{word}'.{hint} The families are {listing(known, 12)}."
 
 
 def _either(names: Iterable[str]) -> str:

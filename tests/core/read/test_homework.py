@@ -17,6 +17,7 @@ from gibbs_core.read.table import read_table
         ("x | y ~ binomial(n = 16, p = y); y | x ~ Beta(x + 2, 20 - x)", r": a = x \+ 2, b = 20 - x.$"),
         ("x | y ~ N(y/2, 1); y | x ~ N(x/2, 1)", "mean = y/2, var = 1. Or write sd or precision in place of var.$"),
         ("x | y ~ bernoulli(y); y | x ~ beta(a = x + 1, b = 2 - x)", "Name each argument: p = y.$"),
+        ("x | y ~ Exp(y); y | x ~ Exp(x)", "Unknown family 'Exp'.* exponential"),
         ("n | x ~ x + poisson(3); x | n ~ binomial(n = n, p = 0.5)", "Name each argument: mean = 3.$"),
         ("x | n ~ binomial(n = n, p = 0.5); n - x | x ~ poisson(mean = 3)", r"across, as in: n \| x ~ x \+"),
         ("n = 16; var x; density = exp(-n*x^2)", "write: param n = 16$"),
