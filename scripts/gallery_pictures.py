@@ -48,19 +48,11 @@ def sketch_of(painter: QPainter, points: Array, pad: float = 0.08) -> Sketch:
     return Sketch(painter, BOX, ((low + high)[:, None] / 2 + np.outer(span, [-0.5, 0.5])).tolist(), vectors=True)
 
 
-def parents_of(graph: Graph, address: int) -> Array:
-    """Marks them, looking through derived nodes."""
-    marked, waiting = np.zeros(graph.cells.size, bool), np.array([address])
-    while waiting.size:
-        marked[above := graph.written_up.children_of(waiting)] = True
-        waiting = above[~graph.drawn[above]]
-    return marked
-
-
 def draw_graph(graph: Graph, painter: QPainter) -> None:
     """Parents above their children."""
     c, nodes = colours(), np.flatnonzero(graph.drawn)
-    edges = np.argwhere([parents_of(graph, at)[nodes] for at in nodes.tolist()])
+    above = [graph.written_up.reach(at, through=~graph.drawn)[nodes] & (nodes != at) for at in nodes[:, None]]
+    edges = np.argwhere(above)
     depth = np.zeros(len(nodes))
     for _ in nodes:
         np.maximum.at(depth, edges[:, 0], depth[edges[:, 1]] + 1)
