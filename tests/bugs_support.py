@@ -48,7 +48,7 @@ def graph_ratio_check(target):
     """Each family, by SciPy, against the whole joint. Returns how many nodes were checked."""
     graph, checked = target.model.graph, 0
     states = [target.start({}, SEED, chain) for chain in range(5)]
-    schedule = graph.schedule(np.flatnonzero(graph.live))
+    schedule = graph.live_schedule()
     for nodes in (nodes for nodes in target.nodes if not is_whole(nodes)):
         for k in {0, len(nodes.addresses) - 1}:
             local, state, c = Local(graph, nodes, k), states[0], nodes.conditional

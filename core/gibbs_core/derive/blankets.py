@@ -48,7 +48,7 @@ class Blankets:
         order = np.argsort(unknown, kind="stable")
         self.unknown, self.factor = unknown[order], factor[order]
         self._starts = starts_of(self.unknown, size)
-        schedule = graph.schedule(np.flatnonzero(graph.live))
+        schedule = graph.live_schedule()
         self._steps, self._step_of = computations(schedule), np.full(size, -1)
         for k, (unit, rows) in enumerate(schedule):
             self._step_of[unit.targets[rows]] = k

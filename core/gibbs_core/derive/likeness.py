@@ -47,7 +47,7 @@ def node_hashes(graph: Graph) -> Array:
     """Stored nodes are alike if one formula makes them from like nodes, as it does for `phi[i, t] <- s[t]`."""
     size = graph.cells.size
     nodes = np.where(graph.kind == CONSTANT, hashed(0, graph.cells.value[:size]), hashed(1, np.arange(size)))
-    for unit, rows in graph.schedule(np.flatnonzero(graph.live)):
+    for unit, rows in graph.live_schedule():
         number = 2 + graph.unit_of[unit.targets[0]]
         if isinstance(unit, Plate):
             nodes[unit.targets[rows]] = hashed(number, row_hashes(unit.columns.take(rows), unit.exprs[0].names, nodes))

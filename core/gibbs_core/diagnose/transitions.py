@@ -198,7 +198,7 @@ class _Grid:
     def _states(self, cells: Array) -> Iterator[Array]:
         """Whole states, as the columns of a few matrices."""
         graph = self.graph
-        blank, schedule = graph.blank_state(self.target.values), graph.schedule(np.flatnonzero(graph.live))
+        blank, schedule = graph.blank_state(self.target.values), graph.live_schedule()
         for batch in batches(len(cells), len(blank)):
             self.progress(None)
             states = copies(blank, len(cells[batch]))

@@ -70,7 +70,7 @@ def _solve(target: Target, addresses: Array, progress: Progress, budget: float) 
     derived = target.nodes if graph.forward[addresses].any() else target.collapsed
     derived = [nodes for nodes in derived if not left_out[nodes.addresses[0]]]
     if few and (block := gaussian_block(graph, derived, left_out)):
-        state, stored = target.start({}, 0, 0).copy(), graph.schedule(np.flatnonzero(graph.live))
+        state, stored = target.start({}, 0, 0).copy(), graph.live_schedule()
         for _ in range(2):  # the second pass, from the first one's mean, takes out the rounding of a far-off start
             if not (moments := block.moments(state)):
                 return Unknown(diverges=True) if block.is_small else Unknown()

@@ -74,7 +74,7 @@ class Terms:
             self._choices = choices, columns.take(firsts), back
             parts.append((reduce(partial(call, "_log_add"), choices), columns))
         self._terms = [term for e, columns in parts for part in terms_of(e) for term in _merged(part, columns)]
-        self._schedule = graph.schedule(np.flatnonzero(graph.live))
+        self._schedule = graph.live_schedule()
         if any(_jagged(graph, part) for part in (*plates, *(unit for unit, _ in self._schedule))):
             raise Intractable
         tables = [term.columns for term in self._terms] + ([self._choices[1]] if self._choices else [])

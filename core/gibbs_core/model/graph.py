@@ -220,6 +220,9 @@ class Graph:
             for run in runs(self.level[heads], self.unit_of[heads])
         ]
 
+    def live_schedule(self) -> Schedule:
+        return self.schedule(np.flatnonzero(self.live))
+
     def log_factors(self, plate: Plate, state: Array, rows: Array | slice = slice(None)) -> Array:
         """The log density of each of a plate's instances."""
         return np.asarray(sum_of_logs(plate.columns.evaluate([f.log for f in plate.factors] or [ZERO], state, rows)))

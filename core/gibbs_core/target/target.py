@@ -127,7 +127,7 @@ class Target:
         assert self.model.joint is not None
         state = graph.blank_state(self.values)
         state[self.model.joint.addresses] = point
-        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        run_schedule(graph.live_schedule(), state)
         return state
 
     def local(self, address: int) -> Local | None:

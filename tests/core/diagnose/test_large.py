@@ -31,7 +31,7 @@ def test_trying_values_agrees_with_whole_states(mean):
     expected = []
     for value in values:
         state[at] = value
-        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        run_schedule(graph.live_schedule(), state)
         expected.append(sum(graph.log_factors(p, state)[~graph.forward[p.targets]].sum() for p in graph.random))
     found = blankets.together(state, at, values[None], blankets.density)
     assert np.diff(found) == pytest.approx(np.diff(expected), rel=1e-9)

@@ -88,7 +88,7 @@ class Compiled:
     def by_graph(self, values):
         graph, state = self.graph, self.state.copy()
         state[self.objective.free] = values
-        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        run_schedule(graph.live_schedule(), state)
         return sum(graph.log_factors(plate, state)[~graph.forward[plate.targets]].sum() for plate in graph.random)
 
 

@@ -47,7 +47,7 @@ def test_the_density_is_the_normals(name):
     for tau, rho in [(0.7, 0.3), (3.0, 0.95), (0.5, 1.7)]:
         state = graph.blank_state({})
         state[[graph.cells.arrays[node].base for node in ("tau", "rho")]] = tau, rho
-        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        run_schedule(graph.live_schedule(), state)
         with np.errstate(invalid="ignore", divide="ignore"):
             found = sum(graph.log_factors(plate, state).sum() for plate in graph.random) + np.log(8)
         if np.linalg.eigvalsh(precision(tau, rho))[0] > 0:

@@ -77,7 +77,7 @@ def log_likelihood(graph, **values):
     state = graph.blank_state({})
     for name, value in values.items():
         state[graph.cells.arrays[name].addresses] = value
-    run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+    run_schedule(graph.live_schedule(), state)
     return sum(graph.log_factors(plate, state).sum() for plate in graph.random if plate.statement.name == "m")
 
 

@@ -105,7 +105,7 @@ class State:
         state = graph.cells.value[: graph.cells.size].copy()
         for name, value in {**vars(self), "a": 1.5}.items():
             state[graph.cells.arrays[name].addresses] = value
-        for unit, rows in graph.schedule(np.flatnonzero(graph.live)):
+        for unit, rows in graph.live_schedule():
             unit.compute(state, rows)
         return state
 

@@ -122,10 +122,10 @@ def test_every_chain_starts_inside_the_support(name):
     for state in starts:
         logs = target.search.repairer.logs(state)
         assert np.isfinite(logs).all()
-        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        run_schedule(graph.live_schedule(), state)
         np.testing.assert_allclose(target.search.repairer.logs(state), logs)
         state[continuous] *= 1 + 1e-9 * rng.choice([-1, 1], len(continuous))
-        run_schedule(graph.schedule(np.flatnonzero(graph.live)), state)
+        run_schedule(graph.live_schedule(), state)
         assert np.isfinite(target.search.repairer.logs(state)).all()
     assert len({state[graph.unknowns].round(6).tobytes() for state in starts[:4]}) >= (4 if continuous.size else 2)
 

@@ -102,7 +102,7 @@ class Typed:
 
     def __init__(self, graph: Graph, stated: Sequence[Stated]) -> None:
         self.graph, self.groups = graph, [Group.of(own) for own in stated]
-        self.schedule = graph.schedule(np.flatnonzero(graph.live))
+        self.schedule = graph.live_schedule()
         summed = sum(len(unit.inputs) for unit, _ in self.schedule if isinstance(unit, Operation))
         self.work = graph.cells.size + summed  # in bringing one state up to date
         self.group_of, self.row_of = np.full(graph.cells.size, -1), np.zeros(graph.cells.size, np.int64)
