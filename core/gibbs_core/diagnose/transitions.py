@@ -41,18 +41,18 @@ def values_of(target: Target) -> list[Array]:
         raise InputError(f"{_FEW}, and this one has {len(graph.unknowns):,} unknowns.")
     if graph.count_totals or graph.vectors:
         raise InputError("A transition matrix is for unknowns that are drawn one at a time, and these share a total.")
-    found: list[range | tuple[int, ...]] = []
-    for address in graph.unknowns.tolist():
-        own = graph.declared.get(address)
-        low, high = own.domain.ends(target.values) if own else (ranges.low[address], ranges.high[address])
-        if not high - low < MOST_COMBINATIONS and not (own and own.domain.values):
-            many = f"alone has {high - low + 1:,.0f} values" if math.isfinite(high - low) else "has no bound of its own"
-            raise InputError(f"{_FEW}, and {graph.cells.label(address)} {many}.")
-        found.append((own and own.domain.values) or range(math.ceil(low), math.floor(high) + 1))
+    found = []
+    for at in graph.unknowns.tolist():
+        own = graph.declared.get(at)
+        low, high = np.ceil(ranges.low[at]), np.floor(ranges.high[at])
+        if not (size := own.domain.count(target.values) if own else high - low + 1) <= MOST_COMBINATIONS:
+            many = f"alone has {size:,.0f} values" if math.isfinite(size) else "has no bound of its own"
+            raise InputError(f"{_FEW}, and {graph.cells.label(at)} {many}.")
+        found.append(own.domain.listed(target.values) if own else np.arange(low, high + 1))
     if (count := math.prod(map(len, found))) > MOST_COMBINATIONS:
         many = f"{count:,}" if count < 1e15 else "over 1e15"
         raise InputError(f"{_FEW}, and the values of this one's unknowns make {many} combinations.")
-    return [np.array(values, float) for values in found]
+    return found
 
 
 def is_small_and_finite(target: Target) -> bool:

@@ -75,11 +75,10 @@ class Joint:
 
     def cells(self, values: Values, most: float = MOST_CELLS) -> tuple[list[Array], Array] | None:
         """Each variable's values, and the probability of each combination. None if there are too many."""
-        ends = [variable.domain.ends(values) for variable in self.variables]
-        spans = [(v.domain.values, low, high + 1) for v, (low, high) in zip(self.variables, ends, strict=True)]
-        if not self.finite or len(ends) > 30 or math.prod(len(own) or end - low for own, low, end in spans) > most:
+        domains = [variable.domain for variable in self.variables]
+        if not self.finite or len(domains) > 30 or math.prod(domain.count(values) for domain in domains) > most:
             return None
-        axes = [np.array(own, float) if own else np.arange(low, end) for own, low, end in spans]
+        axes = [domain.listed(values) for domain in domains]
         logs = self.log_density(values, np.meshgrid(*axes, indexing="ij", sparse=True))
         weights = np.nan_to_num(np.exp(logs - np.nanmax(logs)))
         return axes, weights / weights.sum()

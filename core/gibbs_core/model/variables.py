@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gibbs_core.algebra.evaluate import Values, evaluate_all
+from gibbs_core.algebra.evaluate import Array, Values, evaluate_all
 from gibbs_core.algebra.expr import INFINITY, ZERO, Expr, number
 from gibbs_core.algebra.printing import figure
 from gibbs_core.algebra.ranges import Facts
@@ -30,6 +30,16 @@ class Domain:
     def ends(self, values: Values) -> tuple[float, float]:
         low, high = evaluate_all((self.low, self.high), values)
         return (float(np.ceil(low)), float(np.floor(high))) if self.integer else (float(low), float(high))
+
+    def count(self, values: Values) -> float:
+        """Of the values that it holds, which may be infinite."""
+        low, high = self.ends(values)
+        return len(self.values) or (high - low + 1 if self.integer else math.inf)
+
+    def listed(self, values: Values) -> Array:
+        """All of them, once `count` has shown that they are few."""
+        low, high = self.ends(values)
+        return np.array(self.values, float) if self.values else np.arange(low, high + 1)
 
     def holds(self, x: Any, values: Values) -> Any:
         low, high = self.ends(values)

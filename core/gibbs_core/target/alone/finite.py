@@ -11,21 +11,19 @@ from gibbs_core.model.batches import copies
 from gibbs_core.target.alone.answer import Compatibility, round_trip, ruled_out
 from gibbs_core.target.alone.typed import Typed
 
-_MOST_STATES, _MOST_CELLS = 40_000, 4_000_000
+_MOST_NODES, _MOST_STATES, _MOST_CELLS = 17, 40_000, 4_000_000
 
 
 def listed_states(typed: Typed, values: Values) -> tuple[list[Array], Array] | None:
     """Each node's values, and every state, if they are few."""
-    graph, axes = typed.graph, list[Array]()
-    for domain in (graph.declared[at].domain for at in graph.unknowns[:17].tolist()):
-        low, high = domain.ends(values)
-        if not (domain.integer and high - low < _MOST_STATES):
-            return None
-        axes.append(np.array(domain.values, float) if domain.values else np.arange(low, high + 1))
-    count = math.prod(map(len, axes))
-    if len(axes) < len(graph.unknowns) or count > min(_MOST_STATES, _MOST_CELLS / graph.cells.size):
+    graph = typed.graph
+    if len(graph.unknowns) > _MOST_NODES:
         return None
-    states = copies(graph.blank_state(values), count)
+    domains = [graph.declared[at].domain for at in graph.unknowns.tolist()]
+    count = math.prod(domain.count(values) for domain in domains)
+    if count > min(_MOST_STATES, _MOST_CELLS / graph.cells.size):
+        return None
+    axes, states = [domain.listed(values) for domain in domains], copies(graph.blank_state(values), int(count))
     states[graph.unknowns] = np.reshape(np.meshgrid(*axes, indexing="ij"), (len(axes), -1))
     return axes, typed.refreshed(states)
 
