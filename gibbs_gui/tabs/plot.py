@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -21,6 +22,7 @@ from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.labels import button, check_box, column, row
 
 LATEST_SWEEPS = 200
+_TRACE_PAUSE = 0.06  # seconds, below a lattice that is flat out. They take as long to paint as it does
 
 
 class PlotTab(Tab):
@@ -44,7 +46,7 @@ class PlotTab(Tab):
         self.addActions([self.show_data, self.show_traces])
         self.data_box = check_box("Data", "Show the data", "Show the data, with the chain at work on it")
         self._traces_elsewhere = False  # the choice for a presentation while at the desk, and the other way round
-        self._presenting = False
+        self._presenting, self._traces_due = False, 0.0
         self._pictures = QStackedWidget()
         self._pictures.addWidget(self.joint)
         self._pictures.addWidget(self.table)
@@ -145,7 +147,9 @@ class PlotTab(Tab):
             self._pictures.setMinimumWidth(min(self.table.least_width, 410) if picture is self.table else 0)
             self.traces.setVisible(bool(frame.snapshot.traces) and self.show_traces.isChecked())
             self.latest.setVisible(not self.traces.isHidden())
-            if not self.traces.isHidden():
+            waiting = frame.behind and self._pictures.isHidden() and time.monotonic() < self._traces_due
+            if not self.traces.isHidden() and not waiting:
+                self._traces_due = time.monotonic() + _TRACE_PAUSE
                 self.traces.show_frame(frame)
             self.zoom_button.setEnabled(picture is self.joint)
 

@@ -69,7 +69,8 @@ class Ends:
 
 
 def records_all(target: Target) -> bool:
-    return bool(np.isin(target.model.graph.unknowns, target.model.recorded, kind="table").all())
+    unknowns, recorded = target.model.graph.unknowns, target.model.recorded
+    return len(recorded) >= len(unknowns) and bool(np.isin(unknowns, recorded, kind="table").all())
 
 
 class Trail:

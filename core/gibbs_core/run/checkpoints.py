@@ -13,6 +13,7 @@ from gibbs_core.run.walker import Walker
 _MOST_NUMBERS = 8_000_000
 _MOST_KEPT, _MOST_SAVED = 2_000, 6
 _MUCH_TUNING, _CLOSEST = 2_000, 40  # values and sweeps. A full metric in every batch would swell saved work
+_CLOSEST_LATTICES = 250  # sweeps. Copying a large lattice takes as long as some twenty
 
 
 class Checkpoints:
@@ -41,7 +42,8 @@ class Checkpoints:
         sweep = self._walkers[0].sweep
         if self.sweeps and self.rows_serve and sweep >= TUNING_SWEEPS:
             return
-        if self.sweeps and self._walkers[0].tuning.size > _MUCH_TUNING and sweep < self.sweeps[-1] + _CLOSEST:
+        closest = _CLOSEST_LATTICES if self._walkers[0].sampler.program.totals else _CLOSEST
+        if self.sweeps and self._walkers[0].tuning.size > _MUCH_TUNING and sweep < self.sweeps[-1] + closest:
             return
         self.states.append(np.array([self.packed(walker) for walker in self._walkers]))
         self.sweeps.append(sweep)

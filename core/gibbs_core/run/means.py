@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Sequence
 
@@ -25,11 +26,11 @@ class RunningMean:
     def __init__(self, run: Run, array: Named, chains: Sequence[int]) -> None:
         self.run, self.array, self.chains = run, array, chains
         self._place = run.sampler.program.totals.get(array.name)
-        self._known: dict[int, Array] = {}
+        self._size, self._known = math.prod(array.shape), dict[int, Array]()
 
     def between(self, first: int, last: int) -> tuple[Array | None, int]:
         """The mean after sweep `first` and up to `last`, and how many states it is of."""
-        totals = np.zeros(1 + len(self.array.addresses))
+        totals = np.zeros(1 + self._size)
         if self._place is not None:
             totals += self._foreign(self._place, first, last)
             first = last if self.run.warm_up else max(first, self.run.stored_until)
@@ -46,14 +47,14 @@ class RunningMean:
             return 0.0
         begin = len(self.run.nodes.unknowns) + place
         added = (states[within[-1]] - states[within[0]])[
-            list(self.chains), begin : begin + 1 + len(self.array.addresses)
+            list(self.chains), begin : begin + 1 + self._size
         ]
         is_ours = (added[:, 0] == within[-1] - within[0]).all() and np.isfinite(added).all()
         return np.asarray(added.sum(axis=0)) if is_ours else 0.0
 
     def _totals(self, sweep: int) -> Array:
         """The count and then each site's total, from some origin."""
-        run, size = self.run, len(self.array.addresses)
+        run, size = self.run, self._size
         if sweep in self._known:
             return self._known[sweep]
         if self._place is not None:
