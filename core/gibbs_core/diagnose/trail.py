@@ -43,7 +43,7 @@ class Ends:
         if not foreign and records_all(run.target) and not run.divergences.any():
             return None
         walkers = zip(run.keys[:MOST_CHAINS], run.walkers, strict=False)
-        places = [(key, w.state.copy(), w.sweep, w.tuning.copy()) for key, w in walkers]
+        places = [(key, w.still(), w.sweep, w.tuning.copy()) for key, w in walkers]
         if run.failure:  # a kernel checks no bounds, so it must not be given the state that stopped it
             places = [(key, run.target.start({}, 0, 0), 0, np.ones(len(tuning))) for key, _, _, tuning in places]
         tuned = max(run.sweeps - TUNING_SWEEPS, 1) * len(run.keys)

@@ -87,6 +87,7 @@ class Walker:
         self._pointers = tuple(a.ctypes.data for a in arrays)
         self.divergences = stream.view(np.int64)[at.DIVERGENCES :][:2]
         self._owners = (arrays, bit_generator, binomial)
+        self._still: Array | None = None
 
     @property
     def recorded(self) -> Array:
@@ -95,6 +96,13 @@ class Walker:
     @property
     def sweep(self) -> int:
         return int(self.job[at.SWEEP])
+
+    def still(self) -> Array:
+        """A copy of the state that cannot be changed, so that all who ask before its next move can share it."""
+        if self._still is None:
+            self._still = self.state.copy()
+            self._still.flags.writeable = False
+        return self._still
 
     def place(self, key: Array, state: Array, sweep: int = 0, tuning: Array | float = 1.0) -> None:
         self.job[at.KEY_0 : at.KEY_2 + 1] = key
@@ -122,7 +130,7 @@ class Walker:
         return log
 
     def _call(self, steps: int, out: int | None, log: int | None) -> None:
-        updates = self.sampler.updates
+        updates, self._still = self.sampler.updates, None
         last = -(-steps // updates)
         self.job[[at.LAST_SWEEP, at.LAST_UPDATES, at.LOGGING]] = (
             last,

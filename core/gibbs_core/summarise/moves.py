@@ -89,7 +89,7 @@ def state_after(run: Run, steps: int) -> Array:
     """The first chain's, after this many updates."""
     sweep, more = divmod(steps, run.sampler.updates)
     if not more:
-        return run.seen_at(0, sweep).state.copy()
+        return run.seen_at(0, sweep).still()
     walker = run.rewound(0, sweep)
     walker.skip(steps)
     return walker.state.copy()
