@@ -16,7 +16,7 @@ from gibbs_core.diagnose.quantities import unrecorded
 from gibbs_core.errors import InputError, Progress, listing, unwatched
 from gibbs_core.gradient.tuning import tuned_transition
 from gibbs_core.model.model import Model
-from gibbs_core.model.recorded import top_level, usual_names
+from gibbs_core.model.recorded import many_labels, top_level, usual_names
 from gibbs_core.model.variables import parse_number
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.gallery import gallery
@@ -138,8 +138,12 @@ def settle(
     store_burn_in: bool = True,
     note: Note = unheard,
     progress: Progress = unwatched,
+    sparing: bool = False,
 ) -> Settled:
-    """Derive the model, and choose the scheme and what to record, where the work leaves them open."""
+    """Derive the model, and choose the scheme and what to record, where the work leaves them open.
+
+    If `sparing`, it leaves out very many labels, whose draws would take seconds to make room for.
+    """
     work = request.applied_to(opened) if request else opened
     target, notice = target_of(work, (), note), ""
     model, graph = target.model, target.model.graph
@@ -148,6 +152,10 @@ def settle(
     if request:
         settings = request.completed(settings, model, is_new=opened.settings is NEW)
     monitor = () if graph.is_formula else settings.monitor  # a joint with no top level is recorded whole
+    if sparing and not monitor and (labels := many_labels(graph)):
+        others = tuple(name for name in usual_names(graph) if name not in labels)
+        if others and not records_too_much(target.recording(others).model, settings, store_burn_in):
+            monitor = others
     if not monitor and not work.run and records_too_much(model, settings, store_burn_in):
         monitor = tuple(top_level(graph))
         notice = (

@@ -72,13 +72,13 @@ def edited(old: Setup | None, source: Source, guessed: bool, progress: Progress)
     """It keeps the run's settings, and each parameter whose default is unchanged. Its start is that in the text."""
     source = source.without_stale_evidence()
     if old is None:
-        return prepare(source, None, {}, NEW, guessed, progress)
+        return prepare(source, None, {}, NEW, guessed, progress, sparing=True)
     exhibit = old.prepared.exhibit if source == old.prepared.source else None
     settings = replace(old.settings, first_start={}, inits={}, monitor=_still_named(old.settings.monitor, source))
     if kept := kept_parameters(old, source):
         with suppress(InputError):  # the new text may not allow the old values
-            return prepare(source, exhibit, kept, settings, guessed, progress)
-    return prepare(source, exhibit, {}, settings, guessed, progress)
+            return prepare(source, exhibit, kept, settings, guessed, progress, sparing=True)
+    return prepare(source, exhibit, {}, settings, guessed, progress, sparing=True)
 
 
 def revised(old: Setup | None, source: Source, moves: Mapping[Element, float], progress: Progress) -> Revised:

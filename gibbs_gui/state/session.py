@@ -312,4 +312,4 @@ class Session(QObject):
         )
         progress(None)
         self.opened.emit(source, name_or_path, [path.expanduser().absolute() for path in (*data, *inits)])
-        return prepare(source, exhibit, {}, opening_settings(exhibit), False, progress)
+        return prepare(source, exhibit, {}, opening_settings(exhibit), False, progress, sparing=True)

@@ -152,10 +152,12 @@ def prepare(
     settings: Settings,
     guessed: bool,
     progress: Progress,
+    sparing: bool = False,
 ) -> Setup:
     """Slow. A scheme that does not apply to the model gives way to its default. So do settings that are `NEW`."""
     new = settings is NEW
-    settled = settle(Work(source, parameters, settings, guessed=guessed), Request() if new else None, progress=progress)
+    work = Work(source, parameters, settings, guessed=guessed)
+    settled = settle(work, Request() if new else None, progress=progress, sparing=sparing)
     target = settled.target
     if new and opening_settings(None, target.model) is not NEW:
         settled = settled.with_settings(**_DEMONSTRATION)

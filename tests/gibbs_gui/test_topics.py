@@ -54,6 +54,17 @@ def test_words_have_the_colours_of_their_draws(app, tmp_path):
     assert tab.plot.picture.marks[0].page.words == (("cat", "<b>dog"), ("rain", "snow"))
 
 
+def test_very_many_labels_are_shown_though_not_recorded(app, monkeypatch):
+    monkeypatch.setattr("gibbs_core.model.recorded.MOST_LABELS", 50)
+    app.open("topics")
+    assert set(app.session.setup.settings.monitor) == {"theta", "phi"}
+    app.player.seek(30 * app.player.updates)
+    app.settle()
+    plot = app.window.tabs.current.plot
+    app.until(lambda: plot.picture and plot.picture.marks)
+    assert sum(plot.picture.marks[0].sizes) == len(app.session.setup.model.graph.cells.arrays["z"].addresses)
+
+
 def test_a_long_corpus_shows_one_page_with_the_word_being_drawn():
     doc, word = np.arange(5000) // 100 + 1, np.arange(5000) % 37 + 1
     target = bugs(

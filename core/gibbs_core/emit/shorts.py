@@ -77,5 +77,5 @@ def sum_of_shorts(x: Shorts, a: Integers, rows: int, count: int, paired: bool) -
         else:
             for i in range(a[row + 2]):
                 part = Short(part + x[left + i])
-        total += part
+        total += int(part)
     return total

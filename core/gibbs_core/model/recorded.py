@@ -13,6 +13,7 @@ from gibbs_core.model.graph import Graph
 from gibbs_core.model.lattices import is_large, summaries
 
 TOP_LEVEL = 100  # the most elements that an array may have and still be recorded when memory is short
+MOST_LABELS = 20_000
 
 
 def unknown_arrays(graph: Graph) -> dict[str, Array]:
@@ -59,6 +60,12 @@ def top_level(graph: Graph) -> list[str]:
         if name in arrays and len(shape := graph.cells.arrays[name].shape) == 2 and shape[1] <= TOP_LEVEL:
             return [f"{name}[1:{TOP_LEVEL // shape[1]},]"]
     return [graph.cells.label(next(iter(arrays.values()))[0])]
+
+
+def many_labels(graph: Graph) -> list[str]:
+    """The large arrays of unknown categories, such as the topic of every word."""
+    labels = {plate.statement.name for plate in graph.random if plate.law == "dcat"}
+    return [name for name, at in unknown_arrays(graph).items() if name in labels and len(at) > MOST_LABELS]
 
 
 def addresses_named(graph: Graph, text: str) -> Array:

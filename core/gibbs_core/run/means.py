@@ -46,9 +46,7 @@ class RunningMean:
         if len(within := [sweep for sweep in states if first <= sweep <= last]) < 2:
             return 0.0
         begin = len(self.run.nodes.unknowns) + place
-        added = (states[within[-1]] - states[within[0]])[
-            list(self.chains), begin : begin + 1 + self._size
-        ]
+        added = (states[within[-1]] - states[within[0]])[list(self.chains), begin : begin + 1 + self._size]
         is_ours = (added[:, 0] == within[-1] - within[0]).all() and np.isfinite(added).all()
         return np.asarray(added.sum(axis=0)) if is_ours else 0.0
 

@@ -13,6 +13,7 @@ from gibbs_core.run.saved import Rows
 from gibbs_core.run.walker import Sampler
 
 PATH_SWEEPS = 20
+_MOST_FOLLOWED = 20_000  # updates in a sweep
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,13 @@ class Stored:
         return self.rows.latest(int(steps - 1) // self.updates) * self.updates
 
 
-def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]) -> Moves:
-    """From the end of `sweep` until `steps` updates have been made in all. Rows stand for what cannot be replayed."""
+def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int], hurried: bool = False) -> Moves:
+    """From the end of `sweep` until `steps` updates have been made in all.
+
+    Rows stand for what cannot be replayed, and in a hurry for long sweeps.
+    """
     updates, until = run.sampler.updates, run.stored_until
-    if run.sampler.program.totals and run.replays_from(steps // updates):
+    if (run.sampler.program.totals or (hurried and updates > _MOST_FOLLOWED)) and run.replays_from(steps // updates):
         return _by_rows(run, chain, steps, pair)
     if until and sweep <= until:
         rows = np.arange(run.rows.upto(sweep) - 1, run.rows.upto(min(steps // updates, until)))
@@ -76,7 +80,7 @@ def moves_of(run: Run, chain: int, sweep: int, steps: int, pair: tuple[int, int]
 
 
 def _by_rows(run: Run, chain: int, steps: int, pair: tuple[int, int]) -> Moves:
-    """A large lattice's sweep has far too many updates to follow."""
+    """For a sweep with far too many updates to follow, such as a large lattice's."""
     updates, last, state = run.sampler.updates, run.rows.upto(steps // run.sampler.updates), None
     if not chain:
         state = state_after(run, steps)

@@ -247,7 +247,7 @@ class Summariser:
         if self._stored and self._stored.covers(view.steps):
             first = max(0, view.steps // updates - PATH_SWEEPS * run.rows.thin)
         chains = range(min(run.settings.chains, MOST_CHAINS_SHOWN))
-        moves = [moves_of(run, chain, first, view.steps, view.pair) for chain in chains]
+        moves = [moves_of(run, chain, first, view.steps, view.pair, not view.with_step) for chain in chains]
         paths = np.array([m.path for m in moves])
         # Among many variables, most updates leave the plotted two where they are.
         still = np.isclose(paths[:, 1:], paths[:, :-1], 0, 0, equal_nan=True)

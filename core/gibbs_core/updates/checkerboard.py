@@ -31,7 +31,7 @@ from gibbs_core.updates.sites import BATCH
 from gibbs_core.updates.update import Draft, Update
 from gibbs_core.updates.view import Moment, StepView, node_view
 
-FEWEST_SITES = 100
+FEWEST_COLOURED = 100
 _MOST_VALUES, _MOST_FACTORS = 16, 32  # of one site
 _STRETCH = 16  # the mean length from which a column of data counts as constant in stretches
 
@@ -132,7 +132,7 @@ def _slots(nodes: Nodes) -> list[Array]:
 def _suits(graph: Graph, nodes: Nodes) -> bool:
     """Many sites with a few values and a few factors each, which read nothing that would have to be recomputed."""
     c = nodes.conditional
-    if nodes.owner.law != DECLARED or len(nodes.addresses) < FEWEST_SITES or not (c.finite and c.derived):
+    if nodes.owner.law != DECLARED or len(nodes.addresses) < FEWEST_COLOURED or not (c.finite and c.derived):
         return False
     if c.low.op != "num" or c.high.op != "num" or nodes.tied or graph.ancestry.below(nodes.addresses)[1].size:
         return False

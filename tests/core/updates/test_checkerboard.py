@@ -84,7 +84,7 @@ SMALL = {
 
 @pytest.fixture
 def at_any_size(monkeypatch):
-    monkeypatch.setattr(checkerboard, "FEWEST_SITES", 2)
+    monkeypatch.setattr(checkerboard, "FEWEST_COLOURED", 2)
 
 
 def assert_enumerated(run, shape, values, log_density):

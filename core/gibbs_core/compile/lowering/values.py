@@ -40,14 +40,9 @@ NONE = Type("None", "void")
 BOOL, SHORT, INT, WORD = Type("bool", "i1"), Type("Short", "i16"), Type("int", "i64"), Type("Word", "i64")
 FLOATS = SINGLE, FLOAT = Type("Single", "float"), Type("float", "double")
 NUMBERS = BOOL, SHORT, INT, WORD, *FLOATS
-REALS, INTEGERS, WORDS = (Type("pointer", "ptr", (element,)) for element in (FLOAT, INT, WORD))
-_NAMED = {None: NONE, bool: BOOL, int: INT, Word: WORD, float: FLOAT, Reals: REALS, Integers: INTEGERS, Words: WORDS}
-_NAMED |= {
-    Short: SHORT,
-    Single: SINGLE,
-    Shorts: Type("pointer", "ptr", (SHORT,)),
-    Singles: Type("pointer", "ptr", (SINGLE,)),
-}
+REALS, INTEGERS, WORDS, SHORTS, SINGLES = (Type("pointer", "ptr", (to,)) for to in (FLOAT, INT, WORD, SHORT, SINGLE))
+_NAMED: dict[Any, Type] = {None: NONE, bool: BOOL, Short: SHORT, int: INT, Word: WORD, Single: SINGLE, float: FLOAT}
+_NAMED |= {Reals: REALS, Integers: INTEGERS, Words: WORDS, Shorts: SHORTS, Singles: SINGLES}
 
 
 def tuple_of(parts: list[Type]) -> Type:
@@ -91,7 +86,7 @@ def constant(value: object) -> Value:
             return Value(BOOL, str(value).lower())
         case float():
             return Value(FLOAT, f"0x{struct.pack('>d', value).hex()}")
-        case np.float32():
+        case np.floating() if value.itemsize == 4:
             return Value(SINGLE, constant(float(value)).text)
         case np.unsignedinteger():
             return Value(WORD, str(value))

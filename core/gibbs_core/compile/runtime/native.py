@@ -14,7 +14,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 Word = np.uint64
-Short, Single = np.int16, np.float32  # more of these fit in a vector, and in the processor's caches
+Short = np.int16  # more of these two fit in a vector, and in the processor's caches
+Single = np.float32
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 
