@@ -41,9 +41,9 @@ def write_derivatives(kernel: KernelWriter, block: Block, reaches: Iterable[Bloc
     return name
 
 
-def write_gradient(kernel: KernelWriter, block: Block) -> str:
-    """Names a function that leaves Q alone, and returns the log density."""
-    return _function(kernel, block, block.reaches, False)
+def write_gradient(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate], adding: bool = False) -> str:
+    """Names a function that leaves Q alone, and returns these plates' log density. It may be `adding` to what g has."""
+    return _function(kernel, block, reaches, False, adding)
 
 
 def write_height(kernel: KernelWriter, addresses: Array, forward: Array) -> str:
@@ -91,9 +91,12 @@ def _merged(reach: BlockPlate) -> BlockPlate:
     return BlockPlate(plate, {leaf: own.take(rows) for leaf, own in entries}, reach.member[rows], weighted)
 
 
-def _function(kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate], curved: bool) -> str:
+def _function(
+    kernel: KernelWriter, block: Block, reaches: Iterable[BlockPlate], curved: bool, adding: bool = False
+) -> str:
     w = kernel.writer()
-    w.line("fill(s, g, size, 0.0)")
+    if not adding:
+        w.line("fill(s, g, size, 0.0)")
     if curved:
         w.line("fill(s, q, a[offset + size - 1] + size, 0.0)")
     w.line("total = 0.0")

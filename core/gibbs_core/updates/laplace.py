@@ -19,7 +19,7 @@ from gibbs_core.compile.runtime.maths import clamp, plus
 from gibbs_core.compile.runtime.native import Integers, Reals, Words, native
 from gibbs_core.compile.runtime.standard import is_ending, standard_normal, standard_uniform
 from gibbs_core.derive import families
-from gibbs_core.derive.blocks import Block, addresses_of, block_of, grow_block
+from gibbs_core.derive.blocks import Block, BlockPlate, addresses_of, block_of, grow_block
 from gibbs_core.derive.marginals import is_censored
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.derive.vectors import has_whole_family
@@ -46,6 +46,7 @@ MOST_NONLINEAR = 80  # coefficients in one step, beyond which products of them w
 _NORMALS = ("dnorm", "dmnorm", "dmt", "car.normal", "car.proper", "mv.car")
 _MOST_STEPS = 12.0
 _ACCEPTED = 0.85
+_MANY_ROWS = 8  # of data for each member, from which it pays to keep their slopes from sweep to sweep
 _EARLY = 40  # sweeps, in which an average soon forgets, since the curvature at a poor start can be vast
 
 # A part's tuned values, from s[fit]: 1 until there is a fit and then 0, the number of steps, and then the averages of
@@ -79,10 +80,11 @@ class Laplace(NormalStep):
         return kernel.tuning((self, "fit"), int(lengths.sum())) + lengths.cumsum() - lengths
 
     def write(self, w: Writer, kernel: KernelWriter) -> None:
-        block, closed = self.block, self._is_closed(kernel.graph)
+        block, closed = self.block, self._closed(kernel.graph)
         normal, others = ([r for r in block.reaches if r.predictors.quadratic == q] for q in (True, False))
         functions = (
-            write_gradient(kernel, block),
+            write_gradient(kernel, block, closed or block.reaches),
+            write_gradient(kernel, block, [r for r in block.reaches if closed and r not in closed], adding=True),
             write_derivatives(kernel, block, normal),
             write_derivatives(kernel, block, others),
             write_recompute(kernel, *self.moves()),
@@ -96,11 +98,15 @@ class Laplace(NormalStep):
         )
         w.line(f"laplace_step({', '.join(functions)}, s, p, a, rng, sweep, k, layout, moves, {', '.join(places)})")
 
-    def _is_closed(self, graph: Graph) -> bool:
-        """Whether its factors read no unknown or stored node but its members."""
-        plates = [reach.plate for reach in self.block.reaches]
-        read = (at for plate in plates for _, at in plate.columns.leaves(f.log for f in plate.factors))
-        return all(np.isin(at[graph.kind[at] != CONSTANT], self.block.addresses).all() for at in read)
+    def _closed(self, graph: Graph) -> list[BlockPlate]:
+        """The plates that read no unknown or stored node but its members, if they are most of the work."""
+        block, closed = self.block, []
+        for reach in block.reaches:
+            read = (at for _, at in reach.plate.columns.leaves(f.log for f in reach.plate.factors))
+            if all(np.isin(at[graph.kind[at] != CONSTANT], block.addresses).all() for at in read):
+                closed.append(reach)
+        rows = sum(len(reach.member) for reach in closed)
+        return closed if len(closed) == len(block.reaches) or rows >= _MANY_ROWS * len(block.addresses) else []
 
     def describe(self, moment: Moment) -> StepView:
         why = (
@@ -162,6 +168,7 @@ def _is_coefficient(graph: Graph, nodes: Nodes) -> bool:
 @native
 def laplace_step(
     gradient: Derivatives,
+    add_rest: Derivatives,
     normal: Derivatives,
     others: Derivatives,
     recompute: Recompute,
@@ -180,7 +187,8 @@ def laplace_step(
 ) -> None:
     """Tuning leaves in s[stuck + i] nearly 0 if the step draws member i afresh, and nearly 1 if it hardly moves.
 
-    Unless `memo` is 0, the log density and gradient where one sweep ends are kept there for the next.
+    Unless `memo` is 0, what `gradient` gives where one sweep ends is kept there for the next. `add_rest` has the
+    factors that other updates may change meanwhile.
     """
     size, _, offset, q, g = layout
     if sweep > TUNING_SWEEPS and s[fit + _STEPS] > _MOST_STEPS - 1.0 and s[stuck] > 0.95:  # it does not serve
@@ -205,11 +213,12 @@ def laplace_step(
         for i in range(size):
             s[momentum + i] = s[momentum + size + i] = standard_normal(rng)
         if memo and _recalled(s, layout, moves, memo, sweep):
-            after = s[memo + 1]
+            height = s[memo + 1]
         else:
-            after = gradient(s, p, a, k, size, offset, q, g)
+            height = gradient(s, p, a, k, size, offset, q, g)
+        _remember(s, a, rng, moves, memo, sweep, height, g, size)
+        after = height + add_rest(s, p, a, k, size, offset, q, g)
         before = after - _kinetic(s, momentum, size)
-        _remember(s, a, rng, moves, memo, sweep, after, g, size)
         inside = True
         for step in range(steps):
             _push(s, a, layout, momentum, 2.0 * kick if step else kick)
@@ -219,15 +228,16 @@ def laplace_step(
             if not inside:
                 break
             recompute(s, p, a, k)
-            after = gradient(s, p, a, k, size, offset, q, g)
-        for i in range(size if memo else 0):
-            s[momentum + 2 * size + i] = s[g + i]
+            height = gradient(s, p, a, k, size, offset, q, g)
+            for i in range(size if memo else 0):
+                s[momentum + 2 * size + i] = s[g + i]
+            after = height + add_rest(s, p, a, k, size, offset, q, g)
         _push(s, a, layout, momentum, kick)
         gain = after - _kinetic(s, momentum, size) - before
         chance = math.exp(min(gain, 0.0)) if inside and gain < math.inf else 0.0
         accepted = standard_uniform(rng) < chance
         if accepted:
-            _remember(s, a, rng, moves, memo, sweep, after, momentum + 2 * size, size)
+            _remember(s, a, rng, moves, memo, sweep, height, momentum + 2 * size, size)
         else:
             restore_block(s, a, moves)
             recompute(s, p, a, k)

@@ -42,6 +42,7 @@ from gibbs_core.updates.view import Moment, StepView, joint_view
 _MOST_PARAMETERS = 8
 _FREEDOM = 5.0
 _FAST_ENOUGH = 0.5  # 1 less the autocorrelation
+_SETTLED = 100  # sweeps, after which that is roughly known
 
 # θ's number, where its addresses are in `a` and its ranges and powers in `p`, and where its tuned values begin: the
 # size of a step, and then θ's last value, squared jumps, mean and covariance, which is kept plus 1 off its diagonal.
@@ -141,10 +142,12 @@ def one_block(
     fit: int,
     work: int,
 ) -> None:
-    """Once tuned, it runs only if the other updates leave some of θ moving slowly."""
+    """Unless the other updates leave some of θ moving slowly, it runs seldom while it is tuned, and never after."""
     (size, _, offset, q, g), (count, where, _, step) = layout, theta
     if sweep <= TUNING_SWEEPS:
         _adapt(s, p, a, theta, work, 4.0 / (sweep + 4.0))
+        if sweep > _SETTLED and sweep & 7 and _least_jump(s, theta) > _FAST_ENOUGH:
+            return
     elif _least_jump(s, theta) > _FAST_ENOUGH:
         return
     held, slope, old = work, work + size, work + 2 * size
@@ -271,6 +274,7 @@ def _adapt(s: Reals, p: Reals, a: Integers, theta: Parameters, gap: int, weight:
         s[gap + i] = u - s[mean + i]
         s[mean + i] += weight * s[gap + i]
         s[jumps + i] += weight * ((u - s[last + i]) * (u - s[last + i]) - s[jumps + i])
+        s[last + i] = u
     for i in range(count):
         for j in range(count):
             at, base = covariance + i * count + j, 0.0 if i == j else 1.0
