@@ -49,6 +49,7 @@ _STEP_COST, _OWN_COST, _REST_COST, OWN_SWEEPS, _LONGEST_PERIOD, _REJECTION, _TUR
 
 _WINDOWS = (6, 18, 36, 60, 75, 100, 140, 200, 290, 410, TUNING_SWEEPS)
 _TRIAL = 60  # sweeps of the own updates, of which the first third only settle
+_BRIEF, _COSTLY, _NOTICED = 18, 10, 1e6  # the trial's sweeps, where each costs over this many steps and this much work
 _DEAR = 60  # steps. Own updates that cost more get no trial, but are taken to give this many effective draws a sweep
 _UNTRIED = 0.05
 LAST_CHANGE = 200  # of the coordinates. The moments run on from here
@@ -84,7 +85,8 @@ def facts_of(step: float, own: float, rest: float, spiked: bool, whole: bool, de
 
     More turns help only a block that is the `whole` model. One with `dear` slopes keeps its paths short.
     """
-    own_sweeps = _WINDOWS[0] if own > _DEAR * step + rest else _TRIAL
+    trial = _BRIEF if own > max(_COSTLY * step + rest, _NOTICED) and not dear else _TRIAL
+    own_sweeps = _WINDOWS[0] if own > _DEAR * step + rest else trial
     rejection = 0.27 if plain.all() else 0.18  # the share that the step size aims for. Random effects make funnels
     limits = _MOST_TURNS if whole else 1, 4 if dear else DEEPEST
     return np.append([step, own, rest, own_sweeps, 16 if spiked else 1024, rejection, *limits], plain)
@@ -213,7 +215,7 @@ def _period(sweep: int, mishaps: float, work: float, facts: Reals) -> float:
     cost, period, share, longest = facts[_OWN_COST] / work, 8.0, _RESCUE_SHARE, facts[_LONGEST_PERIOD]
     if mishaps > 0.0 and sweep > LAST_CHANGE:
         period, share = 1.0, 0.4
-    if mishaps > 0.025 and sweep > LAST_CHANGE and facts[OWN_SWEEPS] == _TRIAL:
+    if mishaps > 0.025 and sweep > LAST_CHANGE and facts[OWN_SWEEPS] >= _BRIEF:
         longest = _COVERING
     while period < (min(longest, 32.0) if sweep < 100 else longest) and cost > share * period:
         period *= 2.0
@@ -241,7 +243,8 @@ def _close_window(t: Reals, sweep: int, shape: Shape, facts: Reals, room: Reals)
     if sweep >= 140:
         # The benefit of the doubt falls as the tuning improves. Some stays, since single jumps flatter a slow drift.
         doubt = 15.0 if sweep < LAST_CHANGE else 7.0 if sweep == LAST_CHANGE else 3.0 if sweep < 400 else 1.5
-        own = _slowest(t, _OWN_JUMPS, 2 / 3 * _TRIAL, size, facts) if facts[OWN_SWEEPS] == _TRIAL else _UNTRIED
+        tried = facts[OWN_SWEEPS]
+        own = _slowest(t, _OWN_JUMPS, 2 / 3 * tried, size, facts) if tried >= _BRIEF else _UNTRIED
         gain = _slowest(t, _JUMPS, sweeps, size, facts)
         doubt *= math.sqrt(t[TURNS])  # jumps over several turns flatter less
         if not doubt * gain / (work + facts[_OWN_COST] / t[PERIOD]) > own / (facts[_OWN_COST] + facts[_REST_COST]):
