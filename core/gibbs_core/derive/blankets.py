@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cached_property
 
 import numpy as np
@@ -19,6 +21,7 @@ from gibbs_core.model.plates import Plate
 
 Measure = Callable[[Plate, Array, Array], Array]  # of a plate, the states and some rows; shaped (row, state)
 _CACHED = 60_000  # numbers that are worked on at a time, so that they stay in the processor's cache
+_THREADS, _WORTH_SHARING = 2, 4  # pieces of that size
 
 
 class Blankets:
@@ -116,19 +119,31 @@ class Blankets:
     def together(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """For each column of candidates, the total over all the factors that it bears on."""
         factors, tried = self.factors_in(addresses), self.tried(state, addresses, candidates)
-        return np.hstack([sum(logs.sum(axis=0) for logs in self._pieces(states, measure, factors)) for states in tried])
+        totals = (self._pieces(states, measure, factors, lambda logs: logs.sum(axis=0)) for states in tried)
+        return np.hstack([sum(parts) for parts in totals])
 
     def each(self, state: Array, addresses: Array, candidates: Array, measure: Measure) -> Array:
         """The same for each address, of which no two may share a factor."""
         which, factors = self.factors_of(addresses)
         factors, back = np.unique(factors, return_inverse=True)
         firsts = np.searchsorted(which, np.arange(len(addresses)))
-        logs = (np.vstack([*self._pieces(s, measure, factors)]) for s in self.tried(state, addresses, candidates))
+        logs = (np.vstack(self._pieces(s, measure, factors)) for s in self.tried(state, addresses, candidates))
         return np.hstack([np.add.reduceat(part[back], firsts) for part in logs])
 
-    def _pieces(self, states: Array, measure: Measure, factors: Array) -> Iterator[Array]:
+    def _pieces(
+        self, states: Array, measure: Measure, factors: Array, keep: Callable[[Array], Array] = np.asarray
+    ) -> list[Array]:
+        """What to `keep` of each piece's logs. NumPy works on several at once, under the caller's `errstate`."""
         parts = np.array_split(factors, 1 + len(factors) * states.shape[1] // _CACHED)
-        return (self.logs(states, measure, part) for part in parts)
+
+        def work(part: Array) -> Array:
+            return keep(self.logs(states, measure, part))
+
+        if len(parts) < _WORTH_SHARING:
+            return list(map(work, parts))
+        with ThreadPoolExecutor(_THREADS, "factors") as pool:
+            futures = [pool.submit(copy_context().run, work, part) for part in parts]
+            return [future.result() for future in futures]
 
     def unlinked(self, addresses: Array, urge: Array) -> Array:
         """Marks those that can move together: in each of its factors, each has the strongest urge.

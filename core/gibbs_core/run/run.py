@@ -64,6 +64,7 @@ class Run:
         self._replayer = self.walker()
         self._replayed: dict[int, Walker] = {}
         self._rate, self._most = 1e6, 1  # sweeps a second, and in one batch
+        self._took = [0.0] * settings.chains  # seconds of each chain's last batch
         self.nodes = Naming(target)
         self.checkpoints = Checkpoints(self.nodes.unknowns, self.walkers)
         self._opened = saved
@@ -255,15 +256,20 @@ class Run:
             self.warm_up -= count
 
     def _each_chain(self, job: Callable[[int, Walker], None]) -> None:
-        """The threads last no longer than the call, so there is nothing for runs to share or for a fork to break."""
-        waiting, failures = enumerate(self.walkers), {}
+        """The threads last no longer than the call, so there is nothing for runs to share or for a fork to break.
+
+        Tuning may leave one chain far slower than the rest. It goes first, so that no core is left waiting for it.
+        """
+        waiting, failures = iter(sorted(enumerate(self.walkers), key=lambda pair: -self._took[pair[0]])), {}
 
         def work() -> None:
             for chain, walker in waiting:
+                began = time.perf_counter()
                 try:
                     job(chain, walker)
                 except Exception as error:
                     failures[walker.sweep, chain] = error
+                self._took[chain] = time.perf_counter() - began
 
         threads = [threading.Thread(target=work, name="chain") for _ in range(min(CORES, len(self.walkers)) - 1)]
         for thread in threads:
