@@ -12,6 +12,7 @@ from typing import Any
 from gibbs_core.algebra.evaluate import Array
 from gibbs_core.assess.meanwhile import Meanwhile
 from gibbs_core.diagnose.figures import LEVELS
+from gibbs_core.diagnose.report import Report
 from gibbs_core.diagnose.table import HEADINGS
 from gibbs_core.diagnose.verdict import Verdict
 from gibbs_core.errors import listing
@@ -25,7 +26,7 @@ from gibbs_gui.cli.output import notebook_table, plain, progress_line, table
 @dataclass(frozen=True)
 class Summary:
     title: str
-    rows: list[tuple[str, ...]]
+    report: Report
     figures: dict[str, dict[str, Any]]
     verdict: Verdict
     seconds: float
@@ -56,7 +57,11 @@ class Summary:
             for quantity, f in zip(found.quantities, found.figures, strict=True)
         }
         accepted = kept_acceptance(job.run)
-        return cls(title, found.rows(), figures, found.verdict, job.run.seconds, _exact(job), accepted, seen, job.means)
+        return cls(title, found, figures, found.verdict, job.run.seconds, _exact(job), accepted, seen, job.means)
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return self.report.rows()
 
     def as_json(self) -> dict[str, object]:
         verdict = {"ok": self.verdict.ok, "reasons": self.verdict.reasons, "text": self.verdict.text}
