@@ -8,6 +8,7 @@ from typing import Any
 
 from gibbs_core.assess.deviance import DEVIANCE, can_have_deviance
 from gibbs_core.assess.observations import Observations
+from gibbs_core.derive.allocation import allocation_in, counts_of
 from gibbs_core.errors import InputError, Progress
 from gibbs_core.exact.answer import Exact
 from gibbs_core.export.draws import Draws
@@ -61,6 +62,8 @@ class Prepared:
     has_data: bool
     has_picture: bool
     has_observations: bool
+    has_topics: bool  # labels that pick the chances of observed categories
+    collapsible: bool  # whether those chances can be integrated out
     unreached: list[str]  # data that the model passes over
     telling: list[int]  # the variables to plot at first
     notice: str  # what was done other than as asked
@@ -191,6 +194,8 @@ def prepare(
         and any((model.graph.kind[array.addresses] == CONSTANT).any() for array in model.graph.cells.arrays.values()),
         bool(pictured(model.graph)),
         bool(Observations(model.graph).size),
+        bool(allocation_in(model.graph)),
+        bool(counts_of(model.graph)),
         unreached(model.graph),
         most_telling(model),
         settled.notice and f"{settled.notice} Choose others with Run > Record.",

@@ -9,7 +9,6 @@ from typing import Any
 from PySide6.QtWidgets import QStackedWidget
 
 from gibbs_core.algebra.printing import figure
-from gibbs_core.derive.allocation import allocation_in, counts_of
 from gibbs_core.diagnose.comparison import SHOWN_SWEEPS, Trial, try_scheme
 from gibbs_core.errors import Progress
 from gibbs_core.model.model import Model
@@ -96,8 +95,7 @@ class CompareTab(ExperimentTab):
 
     def obstacle(self, frame: Frame) -> str:
         why = f"This stores two more runs. Record at most {_MOST_RECORDED:,} variables (Run > Record)."
-        model = frame.setup.model
-        return why if len(model.variables) > _MOST_RECORDED and not counts_of(model.graph) else ""
+        return why if len(frame.setup.model.variables) > _MOST_RECORDED and not frame.setup.prepared.collapsible else ""
 
     def work(self, frame: Frame) -> Callable[[Progress], Result]:
         return partial(_compare, frame, self.schemes, self.pictured)
@@ -133,8 +131,8 @@ class CompareTab(ExperimentTab):
         self.choices[0].show_scheme("systematic", obstacles)
         self.choices[1].show_scheme(next(name for name in _RIVALS if name not in obstacles), obstacles)
         self.data_box.setVisible(prepared.has_picture)
-        self.data_box.setChecked(topics := bool(allocation_in(prepared.target.model.graph)))
-        self.choose_sweep(_PICTURED_AT_FIRST if topics else _AT_FIRST)
+        self.data_box.setChecked(prepared.has_topics)
+        self.choose_sweep(_PICTURED_AT_FIRST if prepared.has_topics else _AT_FIRST)
 
     def _switch(self, pictured: bool) -> None:
         self._stack.setCurrentWidget(self.pictures if pictured else self.plots)
