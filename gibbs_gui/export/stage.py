@@ -43,9 +43,9 @@ class Stage(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         self.picture: TablePlot | JointPlot | NetworkPlot
         if isinstance(like, NetworkTab):
-            self.picture = NetworkPlot()
-            self.picture.show_cards(like.plot.cards)
-            self.picture.zoom, like = like.plot.zoom, None
+            self.picture = network = NetworkPlot()
+            network.show_cards(like.plot.cards)
+            network.zoom, like = like.plot.zoom, None
         else:
             self.picture = TablePlot() if first.snapshot.levels else JointPlot()
         self.step = StepPanel(cast(Player, self))
