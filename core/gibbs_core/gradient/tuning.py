@@ -57,7 +57,7 @@ _COVERING = 2.0  # a period at which the own updates make up for divergences
 _RESCUE_SHARE = 0.025  # of the work
 _MOST_TURNS, _MOST_WORK = 10, 1e7  # in a sweep
 _AMPLE_GAIN = 0.28  # effective draws a sweep. The verdict needs 0.1, but single jumps flatter
-_TRIED_FROM, _TRIES, _LEAST_TAKEN = 440, 3, 0.3  # independence steps: a sweep, the number in each, and a share
+_TRIED_FROM, _TRIES = 440, 3  # independence steps: a sweep, and the number in each
 INDEPENDENT = 0.5  # stands for the number of leapfrog steps, in a sweep that takes those
 
 Shape = tuple[int, int]  # how many coordinates there are, and how many are dense
@@ -93,9 +93,9 @@ def facts_of(step: float, own: float, rest: float, spiked: bool, whole: bool, de
 
 
 @inline
-def steps_independently(t: Reals, sweep: int) -> bool:
+def steps_independently(t: Reals, sweep: int, least_taken: float) -> bool:
     """Some sweeps keep their trajectory, which is better in a tail that the t distribution lacks."""
-    enough = t[_TAKEN] - 1.0 > _LEAST_TAKEN * _TRIES * (TUNING_SWEEPS - _TRIED_FROM)
+    enough = t[_TAKEN] - 1.0 > least_taken * _TRIES * (TUNING_SWEEPS - _TRIED_FROM)
     return sweep > TUNING_SWEEPS and enough and sweep & 7 != 3
 
 

@@ -6,6 +6,7 @@ That is a draw of both together (Liu 1994), so the parents are not held back by 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -19,7 +20,7 @@ from gibbs_core.derive.discrete import groups_of, has_few_states, rows_of
 from gibbs_core.derive.elimination import Elimination, eliminate
 from gibbs_core.derive.nodes import Nodes
 from gibbs_core.emit.kernel import KernelWriter, doubtful_indices
-from gibbs_core.emit.summing import Summing
+from gibbs_core.emit.summing import Place, Summing
 from gibbs_core.emit.writer import Writer
 from gibbs_core.errors import listing
 from gibbs_core.gradient.choice import block_for, is_movable
@@ -36,6 +37,7 @@ from gibbs_core.updates.view import Moment, StepView, joint_view
 
 _WORTH_TRYING = 0.8  # the cost of one gradient, as a share of the updates that the move would stand in for
 _MANY_KINDS = 60  # of label whose weights differ, from which a formula for their sums is the quicker
+_DEAR = 2e5  # the cost of sums, from which sampling outlasts compiling a density that has no slopes
 _FEW = 12  # nodes of a plate, up to which they join their neighbours in the block
 
 
@@ -46,6 +48,7 @@ class Sum(Stage):
     group: list[Nodes]
     plan: Elimination | Abundance
     summing: Summing = field(init=False)
+    skipped: Place | None = None  # a cell that is 1 while its slopes are not wanted
 
     @property
     def cost(self) -> float:
@@ -60,7 +63,8 @@ class Sum(Stage):
         self.summing = Summing(self.plan, passes.kernel, self.reads)
         with passes.forward() as w:
             passes.add(w, total := self.summing.total(w, "v"))
-            with w.block(f"if {total} > -math.inf"):
+            wanted = f" and not s[{w.integer(self.skipped)}]" if self.skipped else ""
+            with w.block(f"if {total} > -math.inf{wanted}"):
                 self.summing.add_slopes(w, "g")
 
 
@@ -68,6 +72,8 @@ class Sum(Stage):
 class Collapsed(NoUTurn):
     sums: tuple[Sum, ...] = ()
     integral: Integral = field(default_factory=Integral)
+
+    least_taken, has_short_paths = 0.4, False  # a sum's slopes only double its cost
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
@@ -115,6 +121,26 @@ class Collapsed(NoUTurn):
 
     def moves(self) -> tuple[Array, Array]:
         return all_at_once(np.append(self.coordinates.addresses, self.summed))
+
+    @property
+    def has_dear_slopes(self) -> bool:
+        return not self.integral.group and sum(each.cost for each in self.sums) > _DEAR
+
+    def write(self, w: Writer, kernel: KernelWriter) -> None:
+        for each in self.sums if self.tries_independence else ():
+            each.skipped = kernel.reserve(1)
+        self._skip_slopes(w, 0.0)
+        super().write(w, kernel)
+
+    @contextmanager
+    def without_slopes(self, w: Writer) -> Iterator[None]:
+        self._skip_slopes(w, 1.0)
+        yield
+        self._skip_slopes(w, 0.0)
+
+    def _skip_slopes(self, w: Writer, flag: float) -> None:
+        for cell in filter(None, (each.skipped for each in self.sums)):
+            w.line(f"s[{w.integer(cell)}] = {flag}")
 
     def after(self, w: Writer, kernel: KernelWriter, refresh: str) -> None:
         seeds = [w.assign("new_seed(rng)") for _ in self.sums]

@@ -43,7 +43,8 @@ class NoUTurn(Update):
     whole: bool
 
     can_move = staticmethod(is_movable)
-    has_dear_slopes: ClassVar[bool] = False  # whether the density alone costs much less. See `without_slopes`
+    least_taken: ClassVar[float] = 0.3  # the share of independence steps, from which they are the quicker
+    has_short_paths: ClassVar[bool] = True  # where it tries those
 
     @classmethod
     def propose(cls, draft: Draft) -> Iterator[Update]:
@@ -104,6 +105,11 @@ class NoUTurn(Update):
         return coordinates.size, int(coordinates.ends[coordinates.ends <= most].max(initial=0))
 
     @property
+    def has_dear_slopes(self) -> bool:
+        """Whether the density alone costs much less. See `without_slopes`."""
+        return False
+
+    @property
     def tries_independence(self) -> bool:
         size, dense = self.shape
         return self.has_dear_slopes and size == dense <= _MOST_INDEPENDENT
@@ -123,7 +129,11 @@ class NoUTurn(Update):
         passes.run(nodes, "forward", objective.behind(objective.cells(coordinates.addresses)))
         spiked = any((spike.cells[objective.read] != ONE_AT).any() for spike in kernel.spikes)
         step = objective.cost + 500 + 12 * size + dense**2
-        facts = tuning.facts_of(step, *self.costs, spiked, self.whole, self.tries_independence, coordinates.plain)
+        dear, independently = (
+            self.tries_independence and self.has_short_paths,
+            f"steps_independently(t, sweep, {self.least_taken})",
+        )
+        facts = tuning.facts_of(step, *self.costs, spiked, self.whole, dear, coordinates.plain)
         own_sweeps = w.integer(int(facts[tuning.OWN_SWEEPS]))
         w.line(f"t, v = shifted(s, {w.integer(self.period(kernel))}), shifted(s, {w.integer(passes.values)})")
         w.line(f"g, s[{w.integer(kernel.cells)}] = shifted(s, {w.integer(passes.adjoints)}), 0.0")
@@ -151,10 +161,10 @@ class NoUTurn(Update):
                     with w.block(f"for j in range({w.integer(len(effects.settings))})"):
                         w.line(f"v[{index(w, effects.settings)}] = s[{_tuned(w, kernel, effects)} + j]")
                 if self.tries_independence:
-                    with w.block("if steps_independently(t, sweep) or tries_independence(sweep)"), move(density):
+                    with w.block(f"if {independently} or tries_independence(sweep)"), move(density):
                         arguments = f"s, p, a, rng, sweep, t, {vectors}, {w.integer(size)}, height"
                         w.line(f"moved, {steps} = tuned_independence({density}, {arguments}), {tuning.INDEPENDENT}")
-                with w.block("if not steps_independently(t, sweep)"), move(gradient):
+                with w.block(f"if not {independently}"), move(gradient):
                     self._watch_effects(w, passes)
                     shape, known = ", ".join(map(w.integer, self.shape)), w.array(lambda _: facts)
                     arguments = f"(sweep, later, {steps}), t, {vectors}, ({shape}), height, shifted(p, {known})"
