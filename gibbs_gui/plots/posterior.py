@@ -249,7 +249,7 @@ class PosteriorPlot(Canvas):
             if not p.subject.takes((left + right) / 2):
                 continue
             tops = (curve[np.abs(curve[:, 0] - (left + right) / 2) < 1e-9, 1] for curve in p.curves.values())
-            near = [top for top in np.concatenate([[share], *tops]) if abs(top - share) < self._top / 12]
+            near = [top for top in np.concatenate([[share], *tops]) if abs(top - share) < self._top / 7]
             x, y = sketch.pixels(np.array([(left + right) / 2, max(near)]))
             _centred(sketch, x, y - 10, words.share(share), colours().ink)
 

@@ -25,7 +25,7 @@ from gibbs_gui.state.setup import Frame, Setup
 from gibbs_gui.state.tasks import Task, result_of
 from gibbs_gui.tabs.tab import Tab
 from gibbs_gui.widgets.choice import Choice, NameChoice
-from gibbs_gui.widgets.labels import Label, column, row
+from gibbs_gui.widgets.labels import Label, column, holding, row
 from gibbs_gui.widgets.numbers import NumberBox
 
 LINES = {"none": "No line", "above": "P(above)", "below": "P(below)", "truth": "True value"}
@@ -62,8 +62,9 @@ class PosteriorTab(Tab):
         first = row(Label("Posterior of"), self.quantity)
         first.setStretch(1, 1)
         second = row(Label("Interval"), self.level, Label("%"), self.kind, None, self.use, self.place)
+        self._ordered = holding(second)  # labels have no intervals, and no sides
         layout = column(
-            column(first, self.error, second, margin=8),
+            column(first, self.error, self._ordered, margin=8),
             self.plot,
             column(self.note, self.timeline, margin=6),
             spacing=0,
@@ -284,8 +285,7 @@ class PosteriorTab(Tab):
         self.plot.show_posterior(posterior, posterior.question.window == self._window)
         guessed = " These draws are from your own conditionals." if frame.setup.prepared.guessed else ""
         self.note.say(words.notes(posterior) + guessed, "faint")
-        for control in (self.level, self.kind, self.use, self.place):
-            control.setEnabled(not posterior.subject.levels.labels)
+        self._ordered.setHidden(bool(posterior.subject.levels.labels))
         low, high = posterior.window
         self.place.setSingleStep(max(10.0 ** math.floor(math.log10((high - low) / 20)), posterior.sample.integer))
         self._touch()
