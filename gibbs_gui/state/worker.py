@@ -25,7 +25,7 @@ from gibbs_core.target.target import Target
 from gibbs_gui.state.setup import Frame, Setup
 
 _SLICE = 0.010  # about as long as a frame takes to paint
-_LATTICE_SLICE = 0.017  # each frame copies a large lattice, so they come no sooner than the screen shows them
+_LATTICE_SLICE = 0.015  # each frame copies a large lattice, so with that they come as often as a screen shows them
 _SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
