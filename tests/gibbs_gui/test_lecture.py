@@ -1,12 +1,15 @@
 """What stands beside each view, at the desk and in a presentation."""
 
+import numpy as np
 from PySide6.QtCore import QEvent, QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
+from gibbs_core.diagnose.comparison import try_scheme
+from gibbs_core.errors import unwatched
 from gibbs_gui.export.stage import Stage
 
 SPINS = """param J = 0.4 in [0, 1]
-data n = 150
+data n = 142
 var s[1..n, 1..n] in {-1, 1}
 let up = mean(s)
 let top = sum(s[1, j] for j in 1..n)
@@ -35,6 +38,13 @@ def test_only_what_suits_the_view_is_beside_it(app, tmp_path):
     assert formula.count("s_{") == 6, "the site twice, and all four of its neighbours"
     assert "crowd" not in [view.key for view in tabs.offered]
     assert [row[0] for row in space.estimates.figures.rows] == ["mean up", "mean top", "sd up", "sd top"]
+
+    app.session.set_settings(draws=300, burn_in=0)
+    app.settle()
+    app.finish()
+    draws = app.player.frame.draws
+    trial = try_scheme(draws.target, draws.settings, "systematic", (0, 1), unwatched)
+    np.testing.assert_array_equal(trial.moves.path[trial.updates :: trial.updates], draws.kept[:, 0].T)
 
     app.open("bivariate-normal")
     app.window.commands["present"].trigger()

@@ -34,7 +34,7 @@ _MOST_SCORED = 5_000  # sweeps, where each one's joint is worked out
 
 @dataclass(frozen=True)
 class Trial:
-    """`moves` are the first sweeps from the `start`, which is a run that holds hardly any draws.
+    """`moves` are the first sweeps from the `start`, which is a run that holds hardly any draws, at `updates` a sweep.
 
     ESS is the least bulk ESS of the plotted pair, or that of the `subject` if one is named.
     """
@@ -72,12 +72,23 @@ def try_scheme(target: Target, settings: Settings, scheme: str, pair: tuple[int,
         series = [q.draws(target, run.kept()) for q in quantities(target.model) if q.variable in pair][:20]
         rate, shares = run.sweeps / run.seconds, [own["rate"] or 0.0 for own in kept_acceptance(run).values()]
     ess = min((e for draws in series if (e := figures_of(draws).ess_bulk)), default=None)
-    shown = max(1, min(SHOWN_SWEEPS, 20_000 // sampler.updates))
-    moves = moves_of(start, 0, 0, shown * sampler.updates, pair)
+    updates, moves = _first_moves(start, pair, progress)
     correlation = autocorrelation(series[0], LAGS) if np.ptp(series[0]) < 1e150 else np.ones(2)
     per_sweep = ess and ess / series[0].size
     per_second, accepted = per_sweep and per_sweep * rate, float(np.mean(shares)) if shares else None
-    return Trial(title, sampler.updates, start, moves, subject, correlation, per_sweep, per_second, accepted)
+    return Trial(title, updates, start, moves, subject, correlation, per_sweep, per_second, accepted)
+
+
+def _first_moves(start: Run, pair: tuple[int, int], progress: Progress) -> tuple[int, Moves]:
+    """How many make a sweep, and the moves. A lattice's are whole sweeps, since one site hardly moves its summaries."""
+    updates = start.sampler.updates
+    if not start.sampler.program.totals:
+        return updates, moves_of(start, 0, 0, max(1, min(SHOWN_SWEEPS, 20_000 // updates)) * updates, pair)
+    run = Run(start.target, start.sampler, replace(start.settings, draws=SHOWN_SWEEPS))
+    run.finish(progress)
+    rows = np.arange(SHOWN_SWEEPS + 1)
+    path = run.values[np.array(pair), 0, rows[:, None]]
+    return 1, Moves(path, rows * updates, np.zeros((0, 2, 2)), np.zeros(0, int))
 
 
 def _affordable(target: Target) -> int:
