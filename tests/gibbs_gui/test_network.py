@@ -34,7 +34,7 @@ def test_observing_stepping_and_reopening(app, tmp_path):
     assert (tab.key, app.session.setup.settings.scheme) == ("network", "systematic")
     assert plots_in(tab) == [tab.plot]
     app.player.seek(4 * 30 + 1)
-    app.settle()
+    shown(app, tab)
     assert (tab.plot.drawn, tab.plot.blanket) == ({0}, {1, 2})
     click(app, tab, "WetGrass", 0)
     assert app.settle().sweep == 30
