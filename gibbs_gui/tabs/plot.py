@@ -151,7 +151,7 @@ class PlotTab(Tab):
             if not self.traces.isHidden() and not waiting:
                 self._traces_due = time.monotonic() + _TRACE_PAUSE
                 self.traces.show_frame(frame)
-            self.zoom_button.setEnabled(picture is self.joint)
+            self.zoom_button.setVisible(picture is self.joint and not self._pictures.isHidden())
 
     def _offer_picture(self) -> None:
         offered = bool(self.session.setup and self.session.setup.prepared.has_picture)
@@ -163,8 +163,7 @@ class PlotTab(Tab):
         lattice = bool(self.session.setup and self.session.setup.prepared.has_lattice)
         self.help_page = "lattices.md" if lattice else Tab.help_page
         self.data_box.setText("Lattice" if lattice else "Data")
-        for widget in (self._pictures, self.zoom_button):
-            widget.setVisible(not (lattice and self.show_data.isChecked()))
+        self._pictures.setVisible(not (lattice and self.show_data.isChecked()))
         self._show_again()
 
     def _reset(self) -> None:
