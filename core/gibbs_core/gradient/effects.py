@@ -25,6 +25,7 @@ SETTINGS = 3  # vectors: c, b + 1 and τ₀, which all start at 1
 # The moments of each effect. Its pull is the slope of its own factor, and its score that of all else.
 _COUNT, _X, _SCORE, _PULL, _LOG_PRECISION, _XX, _SQUARES, _MOMENTS = range(8)
 TUNED = SETTINGS + _MOMENTS  # numbers for each effect
+_TIGHT = 9.0  # times the usual precision
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +64,10 @@ def watch_effect(t: Reals, size: int, i: int, x: float, slope: float, pull: floa
     own[_XX] += (1.0 - share) * (x - own[_X]) * (x - own[_X])
     own[_X] += share * (x - own[_X])
     own[_SCORE] += share * gap
-    own[_PULL] += share * (pull - own[_PULL])
     own[_LOG_PRECISION] += share * (math.log(precision) - own[_LOG_PRECISION])
+    # Deep in a funnel one pull would outweigh all the rest. The slope has a mean of 0 at any precision, so it can go.
+    trust = min(1.0, _TIGHT * math.exp(own[_LOG_PRECISION]) / precision)
+    own[_PULL] += share * (trust * slope - score - own[_PULL])
     own[_SQUARES] += (1.0 - share) * gap * gap
 
 
