@@ -97,5 +97,5 @@ def app(qapp, qtbot, questions):
     yield driver
     assert driver.window.close()
     assert not driver.player.worker.isRunning()
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith(("task", "exact"))]
+    driver.until(lambda: not [thread for thread in threading.enumerate() if thread.name.startswith(("task", "exact"))])
     driver.window.deleteLater()

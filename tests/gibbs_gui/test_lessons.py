@@ -59,10 +59,9 @@ def quoted(template, reply):
 
 def assert_readable(app):
     window, card = app.window, app.window.lessons.card
-    app.qtbot.wait(1)
+    app.until(lambda: card.height() >= card.heightForWidth(card.width()))  # once it is laid out
     assert window.size().toTuple() == (1280, 720)
     assert window.rect().contains(QRect(card.mapTo(window, QPoint()), card.size()))
-    assert card.height() >= card.heightForWidth(card.width())
     app.until(lambda: not window.workspace.upper.verticalScrollBar().maximum())
 
 

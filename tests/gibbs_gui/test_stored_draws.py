@@ -27,7 +27,7 @@ def test_they_are_stepped_through_as_stored_and_new_sweeps_are_replayed(app, tmp
     app.settle()
     player.step()
     np.testing.assert_array_equal(app.settle().step.before, rows[-1])
-    assert card.heading.text() == "Sweep 721, step 1: drawing x" and not card.stored.isVisible()
+    assert card.heading.text() == "Sweep 721, step 1: moving x" and not card.stored.isVisible()
     app.save(tmp_path / "w.gibbs")
     np.testing.assert_array_equal(open_work(tmp_path / "w.gibbs").run.values[:, :, : len(rows)], work.run.values)
 

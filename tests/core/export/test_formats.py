@@ -19,7 +19,7 @@ from tests.support import sample, target_of
 def made_up(names, draws=3, integer=(), labels=()):
     variables = tuple(Variable(name, Domain(integer=name in integer), labels=labels) for name in names)
     kept = np.arange(len(names) * 2.0 * draws).reshape(len(names), 2, draws) % (len(labels) or np.inf)
-    model = SimpleNamespace(name="made up", variables=variables, names=names, is_table=bool(labels))
+    model = SimpleNamespace(name="made up", variables=variables, names=names, is_table=bool(labels), evidence={})
     target = SimpleNamespace(model=model, parameters={})
     return Draws(target, None, Settings(draws, 0, chains=2), draws, kept, kept[:, :, :0])
 
