@@ -41,12 +41,19 @@ class Table:
         total = float(self.weights.sum())
         doubtful = self.weights.max() < 1 and abs(total - 1) > 0.015
         note = f"The cells add up to {figure(total)}, not 1. They are rescaled, as weights would be."
+        notes = [note] if doubtful else []
+        if (
+            self.names[1:] == ("column",) and self.names[0] != "row"
+        ):  # its corner heads a column, as a data sheet's does
+            notes.append(
+                f"{name} is read as a table of joint weights. If its rows are observations, give it to a model as data."
+            )
         return Model(
             name,
             text,
             rest.graph(seen),
             definitions=as_numbers(labelled, seen),
-            notes=(note,) if doubtful else (),
+            notes=tuple(notes),
             audit=rest.audit,
             labelled=labelled,
             evidence=seen,

@@ -105,6 +105,7 @@ def test_a_saved_label_is_never_a_formula(tmp_path):
 
 def test_probabilities_that_do_not_add_up_are_pointed_out():
     assert Source("t", "table", PLAIN.replace(",", "\t")).read().notes == ()
+    assert "observations" in Source("t", "table", "x\ty\n1\t2.5\n2\t3.1").read().notes[0]
     assert "add up to 1.65" in Source("t", "table", PLAIN.replace("0.25", "0.9").replace(",", "\t")).read().notes[0]
 
 
