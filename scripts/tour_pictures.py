@@ -76,6 +76,19 @@ def main() -> None:
     window.tabs.editor.editor.setPlainText(homework)
     tour.save("guess", window.tabs.editor.run_guess.isVisible)
     window.tabs.editor.saved = window.tabs.editor.draft
+    tour.open("sprinkler", window.tabs.by_key["network"])
+    player.seek(4 * 5000 + 3)
+    tour.save("network", lambda: window.analyst.current)
+    tour.open("denoising", window.tabs.plot)
+    player.run_to_end()
+    tour.save("denoising", lambda: window.analyst.current)
+    next(iter(window.lessons.entries.values())).trigger()
+    for _ in range(2):
+        tour.wait(lambda: not window.lessons.guide.busy)
+        window.commands["lesson on"].trigger()
+    tour.wait(lambda: not window.lessons.guide.busy)
+    player.seek(1)
+    tour.save("lesson")
     window.close()
 
 

@@ -12,6 +12,7 @@ from gibbs_core.read.gallery import gallery
 from gibbs_gui.state.session import Session
 from gibbs_gui.widgets.gallery import GalleryDialog
 from gibbs_gui.widgets.labels import Label, column, described
+from gibbs_gui.widgets.terms import TermLabel
 
 _OWN_CAPTION = "Your own model. The Model tab shows its text, and how each conditional follows from it."
 _HOMEWORK = "Homework: work out each conditional, and check it with a guess in the Model tab."
@@ -46,7 +47,7 @@ class ModelPicker(QWidget):
         self.commands: Mapping[str, QAction] = {}
         self.gallery: GalleryDialog | None = None
         self.name = NameButton()
-        self.caption = Label(role="faint", wrap=True)
+        self.caption = TermLabel(role="faint")
         self.name.clicked.connect(self.browse)
         self.setLayout(column(Label("Model", "heading"), self.name, self.caption))
         session.homework.changed.connect(self.refresh)
