@@ -36,6 +36,10 @@ KINDS: dict[str, type[Picture]] = {
 }
 _MOST_HELD = 3
 _MOST_PAIRED = 3
+_NO_SITES = (
+    "Another version or computer made sweeps 1 to {:,}, so they cannot be replayed. "
+    "The mean and the last draw were stored."
+)
 _LACKING = "The saved draws lack some nodes that the picture needs."
 
 
@@ -95,6 +99,7 @@ class Illustrator:
         whence = _whence(moment, 0 if snapshot.burning else snapshot.count)
         if isinstance(picture, Lattice):
             whence = "These are of the first chain." if run.settings.chains > 1 else ""
+            lacking = [_NO_SITES.format(run.stored_until)] if lacking else []
         caption = " ".join([*picture.notes, *lacking, whence]).strip()
         return Scene(
             asked,

@@ -60,9 +60,11 @@ class Lattice(Picture):
         name = array.name if len(array.shape) == 2 else f"{array.name}[{layer + 1}, , ]"
         ends = shade_range(self.structure.graph.ranges, array, np.zeros(0) if now is None else now)
         marks = self._panel("current", f"{name}, this draw", now, ends, layer)
+        if now is None:
+            marks.append(self._caption("current", f"{name}, this draw: not stored"))
         if summary and moment.kept.any():
             marks += self._panel("kept", f"{name}, the mean of {summary.count:,}", summary.average, ends, layer)
-        elif self._data and not summary:
+        elif self._data and not summary and now is not None:
             start = self._panel(
                 "kept", f"{name} is to be restored from this", self._data[1], span(self._data[1]), layer
             )
@@ -83,8 +85,11 @@ class Lattice(Picture):
         if values is None:
             return []
         box, shades = self._boxes[role], _shades(values.reshape(-1, *self._shape)[layer], ends)
-        caption = Mark(role, words, "caption", role, np.array([[box[0, 0], box[1, 1]]]))
-        return [Mark(role, "", "pixels", role, box, values=shades), caption]
+        return [Mark(role, "", "pixels", role, box, values=shades), self._caption(role, words)]
+
+    def _caption(self, role: Role, words: str) -> Mark:
+        box = self._boxes[role]
+        return Mark(role, words, "caption", role, np.array([[box[0, 0], box[1, 1]]]))
 
     def _neighbours(self, site: Array) -> Array:
         """The row and the column of each other site of its layer that shares a factor with this one."""
@@ -132,9 +137,9 @@ class LatticeSample:
         elif state is None and self._recorded:
             state = self._picture.structure.known.copy()
             state[run.target.model.recorded] = run.values[:, 0, run.rows.upto(snapshot.sweep) - 1]
-        elif state is None and (saved := run.foreign_states.get(snapshot.sweep)) is not None:
+        elif state is None and (saved := run.stored_state(snapshot.sweep)) is not None:
             state = self._picture.structure.known.copy()
-            state[run.nodes.unknowns] = saved[0, : len(run.nodes.unknowns)]
+            state[run.nodes.named] = saved
         self.lacking = state is None
         mean, count = self._mean.between(0 if snapshot.burning else run.settings.burn_in, snapshot.sweep)
         # At the end of a sweep the pictures are what matters, so nothing lies over them.

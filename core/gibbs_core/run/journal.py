@@ -19,7 +19,7 @@ import numpy as np
 
 from gibbs_core.run.memory import allocate
 from gibbs_core.run.run import Run
-from gibbs_core.run.saved import Replay, SavedRun
+from gibbs_core.run.saved import Replay, SavedRun, Tally
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler
 from gibbs_core.target.target import Target
@@ -118,7 +118,9 @@ class Journal:
                     piece[:], crc = np.frombuffer(content).reshape(piece.shape), zlib.crc32(content, crc)
             if crc == draws.crc:
                 replay = Replay(told["fingerprint"], tuple(told["replay"]), state["replay"])
-                run = SavedRun(**fields, values=values, state=state["state"], replay=replay)
+                listed = told.get("tallies", ())
+                tallies = tuple(Tally(name, tuple(at), state[f"arr_{k}"]) for k, (name, at) in enumerate(listed))
+                run = SavedRun(**fields, values=values, state=state["state"], replay=replay, tallies=tallies)
                 self._draws, self._seconds = draws, run.seconds
                 return Entry(settings, run, told["notes"])
         return None
@@ -162,6 +164,7 @@ class Journal:
     def _write_state(self, entry: Entry, draws: _Draws) -> None:
         run, partial = entry.run, self.folder / "state.part"
         assert run.replay is not None
+        tallies = run.tallies if run.replay.sweeps[0] else ()  # one sampler's own are in its checkpoints
         told = {
             "key": self.key,
             "settings": {name: getattr(entry.settings, name) for name in ("draws", "burn_in", "thin")},
@@ -169,11 +172,16 @@ class Journal:
             "run": {name: getattr(run, name) for name in _FIELDS},
             "fingerprint": run.replay.fingerprint,
             "replay": run.replay.sweeps,
+            "tallies": [(tally.array, tally.sweeps) for tally in tallies],
             "notes": entry.notes,
         }
         with open(partial, "wb", opener=_private) as file:
             np.savez(
-                file, told=np.frombuffer(json.dumps(told).encode(), np.uint8), state=run.state, replay=run.replay.states
+                file,
+                *(tally.totals for tally in tallies),
+                told=np.frombuffer(json.dumps(told).encode(), np.uint8),
+                state=run.state,
+                replay=run.replay.states,
             )
             file.flush()
             os.fsync(file.fileno())

@@ -32,7 +32,7 @@ class RunningMean:
         """The mean after sweep `first` and up to `last`, and how many states it is of."""
         totals = np.zeros(1 + self._size)
         if self._place is not None:
-            totals += self._foreign(self._place, first, last)
+            totals += self._stored(first, last)
             first = last if self.run.warm_up else max(first, self.run.stored_until)
         if first < last:
             self._known = {sweep: self._totals(sweep) for sweep in (first, last)}
@@ -40,15 +40,12 @@ class RunningMean:
             totals -= self._known[first]
         return (totals[1:] / totals[0]).reshape(self.array.shape) if totals[0] else None, int(totals[0])
 
-    def _foreign(self, place: int, first: int, last: int) -> Array | float:
-        """Of the sweeps that cannot be replayed, those between the checkpoints that were saved with them."""
-        states = self.run.foreign_states
-        if len(within := [sweep for sweep in states if first <= sweep <= last]) < 2:
+    def _stored(self, first: int, last: int) -> Array | float:
+        """Of the sweeps that cannot be replayed, those between the totals that were saved with them."""
+        totals = self.run.stored_totals(self.array.name)
+        if len(within := [sweep for sweep in totals if first <= sweep <= last]) < 2:
             return 0.0
-        begin = len(self.run.nodes.unknowns) + place
-        added = (states[within[-1]] - states[within[0]])[list(self.chains), begin : begin + 1 + self._size]
-        is_ours = (added[:, 0] == within[-1] - within[0]).all() and np.isfinite(added).all()
-        return np.asarray(added.sum(axis=0)) if is_ours else 0.0
+        return np.asarray((totals[max(within)] - totals[min(within)])[list(self.chains)].sum(axis=0))
 
     def _totals(self, sweep: int) -> Array:
         """The count and then each site's total, from some origin."""

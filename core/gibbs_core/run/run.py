@@ -19,7 +19,7 @@ from gibbs_core.run.memory import allocate, paging_in
 from gibbs_core.run.memory import fits_in_memory as fits_in_memory
 from gibbs_core.run.naming import Naming
 from gibbs_core.run.restore import restore
-from gibbs_core.run.saved import Replay, Rows, SavedRun, arranged, fingerprint
+from gibbs_core.run.saved import Replay, Rows, SavedRun, Tally, arranged, fingerprint
 from gibbs_core.run.settings import Settings
 from gibbs_core.run.walker import Sampler, Walker, key_of
 from gibbs_core.target.target import Target
@@ -186,13 +186,32 @@ class Run:
             return self._opened
         return self._opened and self._up_to(self.stored_until)
 
-    @property
-    def foreign_states(self) -> dict[int, Array]:
-        """Another sampler's checkpoints, if they are laid out as ours. A lattice's totals can be read from them."""
-        replay = self._opened and self._opened.replay
-        if not replay or replay.states.shape != (len(replay.sweeps), *self.checkpoints.shape):
-            return {}
-        return {at: state for at, state in zip(replay.sweeps, replay.states, strict=True) if at <= self.stored_until}
+    def stored_state(self, sweep: int) -> Array | None:
+        """The first chain's `nodes.named` after a sweep that cannot be replayed. Only the last such is saved."""
+        opened = self._opened
+        if opened and sweep == opened.sweeps:
+            state = arranged(opened.state, opened.nodes, self.nodes.names)[:, 0]
+            return None if np.isnan(state).all() else state
+        if self.checkpoints.sweeps[:1] == [sweep]:
+            return self.checkpoints.unpacked(0, 0)[0][self.nodes.named]
+        return None
+
+    def stored_totals(self, name: str) -> dict[int, Array]:
+        """A lattice's `Tally`, at some of the sweeps that cannot be replayed."""
+        for tally in self._opened.tallies if self._opened else ():
+            size = self.target.model.graph.cells.arrays[name].addresses.size
+            if tally.array == name and tally.totals.shape == (len(tally.sweeps), len(self.keys), 1 + size):
+                return {at: row for at, row in zip(tally.sweeps, tally.totals, strict=True) if at <= self.stored_until}
+        return {}
+
+    def _tally(self, name: str, states: dict[int, Array]) -> Tally:
+        """What the earlier samplers added up, and then what this one has in its packed `states`."""
+        begin = len(self.nodes.unknowns) + self.sampler.program.totals[name]
+        part = slice(begin, begin + 1 + self.target.model.graph.cells.arrays[name].addresses.size)
+        known = self.stored_totals(name)
+        origin = self.checkpoints.states[0][:, part] - (known[max(known)] if known else 0.0)
+        known |= {at: states[at][:, part] - origin for at in sorted(states)}
+        return Tally(name, tuple(known), np.array(list(known.values())))
 
     def _up_to(self, sweep: int) -> SavedRun:
         checkpoints, packed, named = self.checkpoints, [], []
@@ -202,9 +221,10 @@ class Run:
             packed.append(checkpoints.packed(walker))
             named.append(walker.state[self.nodes.named])
         kept, burn_in = checkpoints.worth_saving(sweep), self.settings.burn_in
-        if self.sampler.program.totals and self.stored_until < burn_in < sweep:  # see `foreign_states`
+        tallied = {**kept, sweep: np.array(packed)}
+        if self.sampler.program.totals and self.stored_until < burn_in < sweep:
             there = [checkpoints.packed(self.seen_at(chain, burn_in)) for chain in range(len(packed))]
-            kept = dict(sorted({**kept, burn_in: np.array(there)}.items()))
+            tallied[burn_in] = np.array(there)
         return SavedRun(
             self.target.model.names,
             self.rows.first,
@@ -215,6 +235,7 @@ class Run:
             np.transpose(named),
             Replay(self.fingerprint, (*kept, sweep), np.array([*kept.values(), packed])),
             tuple(self.divergences.tolist()),
+            tuple(self._tally(name, tallied) for name in self.sampler.program.totals),
         )
 
     @cached_property

@@ -51,6 +51,18 @@ class Replay:
 
 
 @dataclass(frozen=True, eq=False)
+class Tally:
+    """Of a lattice whose draws are not recorded. Any sampler can read it.
+
+    `totals[k]` holds each chain's count of states and then each site's total, up to sweep `sweeps[k]`.
+    """
+
+    array: str
+    sweeps: tuple[int, ...]
+    totals: Array
+
+
+@dataclass(frozen=True, eq=False)
 class SavedRun:
     """`values` is shaped (variable, chain, row). `state` is shaped (node, chain), and is that after the last sweep."""
 
@@ -63,6 +75,7 @@ class SavedRun:
     state: Array
     replay: Replay | None = None
     divergences: tuple[int, ...] = (0, 0)
+    tallies: tuple[Tally, ...] = ()
 
     def rearranged(self, thin: int, rows: Rows) -> SavedRun:
         """From one sweep in `thin` to these rows, which must be among those that it has or has yet to come to."""

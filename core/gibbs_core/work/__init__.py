@@ -23,7 +23,7 @@ from gibbs_core.errors import Cancelled, InputError, Progress, unwatched
 from gibbs_core.read.attachments import Attachment
 from gibbs_core.read.models import KINDS, Source
 from gibbs_core.run.memory import fits_in_memory
-from gibbs_core.run.saved import Replay, SavedRun
+from gibbs_core.run.saved import Replay, SavedRun, Tally
 from gibbs_core.run.settings import MOST_SWEEPS, Settings
 from gibbs_core.work.format_1 import converted_run, converted_view
 from gibbs_core.work.parking import PIECE, parked, pieces
@@ -119,6 +119,8 @@ def _described(work: Work, shared: Sequence[Attachment] = ()) -> tuple[dict[str,
         if run.replay:
             described["replay"] = {"fingerprint": run.replay.fingerprint, "sweeps": run.replay.sweeps}
             arrays["replay"] = run.replay.states
+        described["tallies"] = [{"array": tally.array, "sweeps": tally.sweeps} for tally in run.tallies]
+        arrays |= {f"totals/{k + 1}": tally.totals for k, tally in enumerate(run.tallies)}
         arrays |= {"state": run.state, "values": run.values}
     return described, arrays
 
@@ -204,6 +206,7 @@ def _work(archive: zipfile.ZipFile, folder: str, described: Any, progress: Progr
             _array(archive, f"{folder}state", 2, progress),
             _replay(archive, folder, described.get("replay")),
             (diverged, uncovered),
+            tuple(_tally(archive, f"{folder}totals/{k}", own) for k, own in enumerate(described.get("tallies", ()), 1)),
         )
     if run and not 0 <= run.first_row + run.sweeps <= 2 * MOST_SWEEPS:
         raise ValueError("its sweeps are out of range")
@@ -219,6 +222,10 @@ def _replay(archive: zipfile.ZipFile, folder: str, described: Any) -> Replay | N
         sweeps = tuple(map(int, described["sweeps"]))
         return Replay(str(described["fingerprint"]), sweeps, _array(archive, f"{folder}replay", 3, unwatched))
     return None
+
+
+def _tally(archive: zipfile.ZipFile, name: str, described: Any) -> Tally:
+    return Tally(str(described["array"]), tuple(map(int, described["sweeps"])), _array(archive, name, 3, unwatched))
 
 
 def _numbers(given: Mapping[str, Any]) -> dict[str, float]:

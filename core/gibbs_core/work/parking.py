@@ -24,7 +24,8 @@ def pieces(array: Array) -> Iterator[bytes]:
 def parked(run: SavedRun) -> SavedRun:
     """The same run, in a file that has no name and goes with it. It stays in memory if the disk has no room."""
     replay = run.replay and replace(run.replay, states=_mapped(run.replay.states))
-    return replace(run, values=_mapped(run.values), replay=replay)
+    tallies = tuple(replace(tally, totals=_mapped(tally.totals)) for tally in run.tallies)
+    return replace(run, values=_mapped(run.values), replay=replay, tallies=tallies)
 
 
 def _mapped(array: Array) -> Array:
