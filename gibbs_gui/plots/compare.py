@@ -17,7 +17,7 @@ from gibbs_gui.state.setup import Frame
 from gibbs_gui.theme import colours, tint
 
 _KEY = (
-    Entry("exact", "exact contours", "contour"),
+    Entry("exact", "exact", "contour"),
     Entry("path", "path", "line", "draws"),
     Entry("draws", "draws", "dot", "draws"),
     Entry("current", "current draw", "dot", "conditional"),

@@ -39,7 +39,7 @@ class CrowdPlots(Canvas):
     def show_crowd(self, frame: Frame, crowd: Crowd | None) -> None:
         self.frame, self.crowd, s = frame, crowd, frame.snapshot
         describe_pair(self.cloud, frame.setup.model, s.view.pair, "chain")
-        entries = [Entry("exact", "exact contours", "contour"), Entry("draws", "one chain's draw", "dot", "draws")]
+        entries = [Entry("exact", "exact", "contour"), Entry("draws", "one chain's draw", "dot", "draws")]
         self.legend.name(entries, [] if s.truth.outlines else ["exact"])
         for layer in self._layers:
             layer.update()

@@ -160,11 +160,13 @@ class JointPlot(Canvas):
             return
         s, chains = self.frame.snapshot, self.frame.setup.settings.chains
         still = self.legend.exporting and self.fit != "walk"
-        exact = "exact contours" if s.truth.outlines else "exact"
+        whole = any(marginal and marginal.integer for marginal in s.truth.marginals)
+        contours = s.truth.outlines and not whole
+        exact = "exact contours" if contours else "exact"
         known = s.truth.outlines or any(s.truth.marginals)
         rough = s.rough.outlines or any(map(s.rough.marginals.get, s.view.pair))
         entries = [
-            *([Entry("exact", exact, "contour" if s.truth.outlines else "line", brief="exact")] if known else []),
+            *([Entry("exact", exact, "contour" if contours else "line", brief="exact")] if known else []),
             *([Entry("rough", "rough target (trial run)", "dash", "faint", "trial run")] if rough else []),
             Entry("path", "path", "line", "faint" if s.burning else _path_colour(s)),
             Entry("current", "current draw", "dot", "conditional"),
@@ -344,7 +346,8 @@ class JointPlot(Canvas):
             words = "It could not be decided whether there is a joint" if found.compatible is None else _NO_JOINT
             sketch.text(8, 16, words, colours().bad, backed=True)
         elif target:
-            sketch.text(8, 16, "These conditionals have a joint", backed=True)
+            if not (s.view.steps or s.step):  # the verdict says so from then on, and the draws need the room
+                sketch.text(8, 16, "These conditionals have a joint", backed=True)
         elif not (s.view.steps or s.step or marks.marginal_of(s, 0) or marks.marginal_of(s, 1)):
             sketch.text(8, 16, _why_blank(frame))
 

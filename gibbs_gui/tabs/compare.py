@@ -115,7 +115,8 @@ class CompareTab(ExperimentTab):
             if entry and entry.accepted is not None:
                 size = frame.setup.settings.step_size
                 steps = f"steps of size {figure(size)}" if size else "tuned steps"
-                score.setText(f"{score.text().strip()}\nAccepted: {entry.accepted:.0%}, with {steps}")
+                how = f", with {steps}" if entry.walks else " of the proposals"
+                score.setText(f"{score.text().strip()}\nAccepted: {entry.accepted:.0%}{how}")
         named = trials and trials[0].subject
         self.note.say(
             "Both leave the same start. ESS is how many independent draws a long run of one chain is worth."

@@ -22,6 +22,7 @@ from gibbs_core.summarise.log_joint import log_joint_of
 from gibbs_core.summarise.moves import Moves, moves_of
 from gibbs_core.target.target import Target
 from gibbs_core.updates.collapsed_labels import CollapsedLabels
+from gibbs_core.updates.metropolis import Metropolis
 from gibbs_core.updates.schemes import SCHEMES
 
 SWEEPS = 50_000
@@ -48,6 +49,7 @@ class Trial:
     ess_per_sweep: float | None
     ess_per_second: float | None
     accepted: float | None  # the share of Metropolis's proposals
+    walks: bool  # whether their steps have a size
 
     @property
     def scheme(self) -> str:
@@ -76,7 +78,8 @@ def try_scheme(target: Target, settings: Settings, scheme: str, pair: tuple[int,
     correlation = autocorrelation(series[0], LAGS) if np.ptp(series[0]) < 1e150 else np.ones(2)
     per_sweep = ess and ess / series[0].size
     per_second, accepted = per_sweep and per_sweep * rate, float(np.mean(shares)) if shares else None
-    return Trial(title, updates, start, moves, subject, correlation, per_sweep, per_second, accepted)
+    walks = any(isinstance(own, Metropolis) and own.walks(target.model.graph) for own in sampler.program.plan.updates)
+    return Trial(title, updates, start, moves, subject, correlation, per_sweep, per_second, accepted, walks)
 
 
 def _first_moves(start: Run, pair: tuple[int, int], progress: Progress) -> tuple[int, Moves]:

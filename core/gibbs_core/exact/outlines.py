@@ -39,14 +39,14 @@ def _contours(x: Array, y: Array, density: Array) -> list[Array]:
 
 
 def _strips(x: Array, y: Array, density: Array) -> list[Array]:
-    """For each x, the density along y, mirrored about x."""
+    """For each x, the density along y, standing on the line at x. Mirrored, it would pass for a contour."""
     shapes = []
     for at, half in zip(x, 0.46 * density / density.max(), strict=True):
         wide = np.flatnonzero(half > 0.004)
         if wide.size:
             part = slice(wide[0], wide[-1] + 1)
             side = np.column_stack([half[part], y[part]])
-            shapes.append(np.vstack([side, side[::-1] * [-1, 1], side[:1]]) + np.array([at, 0]))
+            shapes.append(np.vstack([side, side[[-1, 0]] * [0, 1], side[:1]]) + np.array([at, 0]))
     return shapes
 
 

@@ -44,7 +44,10 @@ class BucketElimination(Update):
 
     def describe(self, moment: Moment) -> StepView:
         how = (
-            "These nodes are above the evidence. Each was summed out in turn, and they are drawn in the reverse order."
+            "This node is drawn straight from its posterior, given the evidence."
+            if len(self.chances) == 1
+            else "These nodes are above the evidence. Each was summed out in turn, "
+            "and they are drawn in the reverse order."
         )
         return joint_view(moment, "Exact draw of {} by elimination", "", how)
 
