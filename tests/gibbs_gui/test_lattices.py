@@ -23,7 +23,7 @@ def test_a_dropped_picture_is_restored_stepped_through_saved_and_reopened(app, t
     Image.new("L", (70, 70)).save(tmp_path / "first.png")
     app.drop(tmp_path / "first.png")  # on a model that has no use for it
     app.until(lambda: app.player.updates == 70 * 70)
-    app.session.set_settings(draws=60)
+    app.session.set_settings(draws=60, burn_in=50)
     app.drop(tmp_path / "corner.png")
     app.until(lambda: app.player.updates == clean.size)
     app.session.set_parameter("noise", 0.1)
