@@ -17,6 +17,7 @@ from gibbs_core.diagnose.checks.label_switching import label_switching
 from gibbs_core.diagnose.checks.missed_mass import beyond_a_gap, short_of_prior
 from gibbs_core.diagnose.checks.mixing import disagreement, sites_disagree, too_few, too_short, walking_in
 from gibbs_core.diagnose.checks.reflection import mirror_image
+from gibbs_core.diagnose.checks.renumbering import other_numbering
 from gibbs_core.diagnose.checks.stuck import stuck
 from gibbs_core.diagnose.checks.zeros import held_by_zeros
 from gibbs_core.diagnose.evidence import Evidence, Finding, too_brief
@@ -28,7 +29,7 @@ Check = Callable[[Evidence], Finding | None]
 # A cause comes before its symptoms.
 _CAUSES: tuple[Check, ...] = (unlike_fresh_draws, improper, conflict, stuck, adrift, divergent)
 _SYMPTOMS: tuple[Check, ...] = (too_short, walking_in, misses_exact, disagreement, sites_disagree, too_few)
-_LAST: tuple[Check, ...] = (beyond_a_gap, mirror_image, short_of_prior)
+_LAST: tuple[Check, ...] = (beyond_a_gap, mirror_image, other_numbering, short_of_prior)
 _LASTING: tuple[Check, ...] = (impossible_state, unlike_fresh_draws, improper, in_pieces)
 _LASTING_ONCE_MIXED: tuple[Check, ...] = (conflict, divergent)
 _ONE_CHAIN = "One chain alone cannot reveal a missed mode"
