@@ -16,6 +16,7 @@ from gibbs_core.target.alone.target import TypedTarget
 from gibbs_core.target.target import Target
 from gibbs_core.updates.plan import Plan
 
+_LEAST_CONCENTRATION = 1e-15
 _DRIFT = "left the range of numbers. A chain drifts off like this"
 
 
@@ -30,6 +31,8 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
     if isinstance(target, TypedTarget):
         return _of_conditionals(target, status, where, address, state)
     if status != at.OVERFLOW and (fault := _fault(target, where, state)):
+        return fault
+    if status != at.OVERFLOW and (fault := _lost_concentration(target, state)):
         return fault
     sizes = np.abs(state[graph.unknowns])
     runaway = not graph.directed and (sizes.max() > 1e100 or sizes[sizes > 0].min(initial=1) < 1e-100)
@@ -48,6 +51,19 @@ def failure(target: Target, plan: Plan, status: int, step: int, sweep: int, stat
     if not graph.directed and (local := target.local(address)):
         return target.improper(local, state)
     return target.error(f"{where} {name} has no proper conditional. Give it a prior with more information", place)
+
+
+def _lost_concentration(target: Target, state: Array) -> InputError | None:
+    """A Dirichlet is drawn from its powers, and a power of α − 1 rounds to −1 if α is small enough."""
+    graph = target.model.graph
+    for vector in (
+        v for v in graph.vectors if v.law == "ddirch" and v.arguments and not graph.forward[v.elements].all()
+    ):
+        alphas = state[vector.arguments[0]]
+        if (lost := alphas[(alphas > 0) & (alphas < _LEAST_CONCENTRATION)]).size:
+            cause = f"The concentration {lost.min():.3g} of {vector.statement.name} is lost in rounding beside a count"
+            return target.error(f"{cause}. Use {_LEAST_CONCENTRATION:g} or more", vector.statement.value.place)
+    return None
 
 
 def _of_conditionals(target: TypedTarget, status: int, where: str, address: int, state: Array) -> InputError:
