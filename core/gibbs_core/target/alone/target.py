@@ -21,6 +21,7 @@ from gibbs_core.survey.survey import Survey
 from gibbs_core.target.alone.answer import Compatibility
 from gibbs_core.target.alone.finite import by_listing, listed_states
 from gibbs_core.target.alone.mass import Linear, by_tails, linear_form, of_normals
+from gibbs_core.target.alone.poles import inner_pole
 from gibbs_core.target.alone.ratios import Trials
 from gibbs_core.target.alone.typed import Typed, usable
 from gibbs_core.target.alone.wander import rounded, scattered, stages_of, swept
@@ -122,6 +123,7 @@ class TypedTarget(Target):
             found = Compatibility(True, "Their ratios agree round every rectangle that was tried.")
         elif written:
             found = by_tails(self.typed, self._stages, self.values, self._starts)
+            found = (found.compatible and inner_pole(self.typed, self.values, self._starts)) or found
         else:
             found = Compatibility(None, "No contradiction was found, but the joint could not be written out to check.")
         return replace(found, why=found.why or _TRIED, written=written)
