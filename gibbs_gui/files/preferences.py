@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gibbs_gui.files.store import load, store
 from gibbs_gui.state.tasks import Task
 
 _MOST_RECENT = 8
+_WRITING = threading.Lock()  # or one window could write over what another has just added
 
 
 class Preferences(QObject):
@@ -61,8 +63,9 @@ class Preferences(QObject):
     def _write(self, _: object = None) -> None:
         """Over what is there now, which another copy of the program may have added to."""
         if self._path:
-            stored = load(self._path)
-            store(self._path, stored | self._chosen | {"recent": self._recent(stored)})
+            with _WRITING:
+                stored = load(self._path)
+                store(self._path, stored | self._chosen | {"recent": self._recent(stored)})
 
     def _list_recent(self) -> None:
         self.recent_menu.clear()
