@@ -104,7 +104,6 @@ def test_two_updates_of_one_block_share_its_derivatives():
     body = "for (i in 1:4) { y[i] ~ dpois(exp(a + u[i])); u[i] ~ dnorm(0, t) }; a ~ dnorm(0, 1); t ~ dgamma(1, 1)"
     target = bugs(body, y=[1, 0, 2, 5])
     source = write_program(target.model, plan_for("blocked", target)).source
-    laplace, one_block = (
-        re.search(rf" {step}\w*\(\w+, (derivatives_\d+)", source)[1] for step in ("laplace", "one_block")
-    )
+    laplace = re.search(r" laplace_step\(\w+, \w+, (derivatives_\d+)", source)[1]
+    one_block = re.search(r" one_block\(\w+, (derivatives_\d+)", source)[1]
     assert laplace == one_block
