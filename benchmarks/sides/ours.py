@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +36,9 @@ def chains(case: Case, *options: str) -> Chains:
     with patch("gibbs_core.compile.build.LONG_SOURCE", math.inf):
         launched = time.process_time()
         compiled = run_of(case, case.top_level, *options)
+    for thread in threading.enumerate():
+        if thread.name == "stock":  # on a new cache, it compiles for later models
+            thread.join()
     began = time.process_time()
     run = Run(compiled.target, compiled.sampler, compiled.settings, store_burn_in=False).finish()
     warming, sampling = time.process_time() - began, 0.0
