@@ -12,8 +12,8 @@ from statistics import median
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import FIELD_MODELS, MODELS, empty_window_seconds, files_of, heading, judge, row
-from benchmarks.frames import wait, wait_seconds
 from benchmarks.launch import prime
+from benchmarks.waiting import wait, wait_seconds
 from gibbs_core.read.attachments import data_from
 from gibbs_core.read.models import open_source
 from gibbs_gui.app import configure, open_window, settle_in

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import tempfile
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import judge
 from benchmarks.lattice import ISING, SIDE
+from benchmarks.waiting import wait, wait_seconds
 from gibbs_core.exact.solve import solve
 from gibbs_core.picture import Illustrator
 from gibbs_core.picture.scene import Choice
@@ -31,19 +30,6 @@ _REGRESSION = """model {
   for (i in 1:length(y)) { y[i] ~ dnorm(a + b * x[i], tau) }
 }
 """
-
-
-def wait(until: Callable[[], object], each_tick: Callable[[], None] = lambda: None, interval: int = 16) -> None:
-    loop, timer = QEventLoop(), QTimer(interval=interval, timerType=Qt.TimerType.PreciseTimer)
-    timer.timeout.connect(each_tick)
-    timer.timeout.connect(lambda: loop.quit() if until() else None)
-    timer.start()
-    loop.exec()
-
-
-def wait_seconds(seconds: float, each_tick: Callable[[], None] = lambda: None) -> None:
-    end = time.perf_counter() + seconds
-    wait(lambda: time.perf_counter() > end, each_tick)
 
 
 def intervals(window: MainWindow, draws: int) -> None:

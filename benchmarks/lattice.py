@@ -96,7 +96,7 @@ def in_window(model: Path) -> tuple[float, float]:
     """From Start to the last frame, flat out, with the pictures and the traces on show."""
     from PySide6.QtWidgets import QApplication
 
-    from benchmarks.frames import wait
+    from benchmarks.waiting import wait
     from gibbs_gui.app import configure, open_window
     from gibbs_gui.state.player import FLAT_OUT
 
