@@ -8,8 +8,8 @@ from __future__ import annotations
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import Future, ProcessPoolExecutor
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
 from statistics import geometric_mean
@@ -34,11 +34,12 @@ MOST_GAP = 5
 
 @dataclass(frozen=True)
 class Comparison:
-    """`results` has the sides that could run the model."""
+    """`results` has the sides that could run the model, and `failures` those that broke down on it."""
 
     case: Case
     results: dict[str, Result]
     wait: ours.Wait
+    failures: dict[str, BaseException] = field(default_factory=dict)
 
     def best(self, *programs: str) -> Result | None:
         found = (result for side, result in self.results.items() if side.startswith(programs))
@@ -68,13 +69,19 @@ def result_of(side: str, case: Case) -> Result | None:
     return measure(SIDES[side](case))
 
 
+def gather(case: Case, futures: dict[str, Future[Result | None]], wait: ours.Wait) -> Comparison:
+    """A peer that breaks down fails the benchmark at its end, so that the other measurements are not lost."""
+    failures = {side: error for side, future in futures.items() if side != OURS and (error := future.exception())}
+    results = {side: found for side, future in futures.items() if side not in failures and (found := future.result())}
+    return Comparison(case, results, wait, failures)
+
+
 def compare(chosen: list[Case]) -> list[Comparison]:
     with ProcessPoolExecutor(CORES) as pool:
         futures = [{side: pool.submit(result_of, side, case) for side in SIDES} for case in chosen]
-    results = [{side: result for side, future in each.items() if (result := future.result())} for each in futures]
     with tempfile.TemporaryDirectory() as primed:  # the waits come last, since each needs all the cores
         prime(primed)
-        return [Comparison(case, found, ours.wait(case, primed)) for case, found in zip(chosen, results, strict=True)]
+        return [gather(case, each, ours.wait(case, primed)) for case, each in zip(chosen, futures, strict=True)]
 
 
 def _number(value: float | None) -> str:
@@ -90,7 +97,7 @@ def _rate(result: Result | None) -> str:
 def show(comparisons: list[Comparison]) -> None:
     heading("ESS a second", OURS, *PEERS, "Ratio to the best", "Gap in MCSE")
     for c in comparisons:
-        rates = [_rate(c.best(program)) for program in (OURS, *PEERS)]
+        rates = ["failed" if program in c.failures else _rate(c.best(program)) for program in (OURS, *PEERS)]
         row(c.case.name.replace("_", " "), *rates, _number(c.ratio(*PEERS)), _number(c.gap[0] or None))
     print(f"\n\\* ESS under {ENOUGH_ESS} after {CAP} s. \\** Under {FEWEST_ESS}: too few to compare the posterior.")
     heading("Seconds to a passing verdict", OURS, "Quickest peer", "Which", "Times sooner", "Our peak MB")
@@ -119,7 +126,9 @@ def main() -> None:
     comparisons = compare(cases(*sys.argv[1:]))
     show(comparisons)
     judge_targets(comparisons)
-    if faults := [f"{c.case.name}: {c.gap[1]}." for c in comparisons if c.gap[0] > MOST_GAP]:
+    faults = [f"{c.case.name}: {c.gap[1]}." for c in comparisons if c.gap[0] > MOST_GAP]
+    faults += [f"{c.case.name}: {side} failed. {error}" for c in comparisons for side, error in c.failures.items()]
+    if faults:
         raise SystemExit("\n".join(faults))
 
 

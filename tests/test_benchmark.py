@@ -2,13 +2,14 @@
 
 import json
 import math
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 from benchmarks import simulate
-from benchmarks.bugs import MOST_GAP, OURS, Comparison
+from benchmarks.bugs import MOST_GAP, OURS, Comparison, gather, show
 from benchmarks.cases import cases
 from benchmarks.common import HARD_MODELS
 from benchmarks.measure import CAP, DRAWS, LONG, Chain, Result, disagreement, measure, whole_wait
@@ -56,6 +57,18 @@ def test_jags_is_given_the_better_of_its_two_runs():
     comparison = Comparison(*cases("occupancy"), results, ours.Wait(1, True, 100))
     assert comparison.ratio("JAGS") == pytest.approx(4)
     assert comparison.ratio("Stan") is None
+
+
+def test_a_peer_that_breaks_down_leaves_the_other_measurements(capsys):
+    futures = {side: Future() for side in (OURS, "JAGS", "NIMBLE", "Stan")}
+    futures[OURS].set_result(Result.of(chain_of(1, sampling=1)))
+    futures["JAGS"].set_result(Result.of(chain_of(1, sampling=10)))
+    futures["NIMBLE"].set_exception(RuntimeError("R stopped"))
+    futures["Stan"].set_result(None)
+    comparison = gather(*cases("occupancy"), futures, ours.Wait(1, True, 100))
+    assert list(comparison.failures) == ["NIMBLE"]
+    show([comparison])
+    assert "| failed | cannot | 4 |" in capsys.readouterr().out
 
 
 def test_the_stored_data_is_what_the_script_simulates(tmp_path, monkeypatch):

@@ -7,11 +7,12 @@ code <- parse(text = sub("^model", "", readLines("model.bug")), keep.source = FA
 longest <- 120
 mcmc <- tryCatch(
   {
-    setTimeLimit(cpu = longest, transient = TRUE)
+    setTimeLimit(cpu = longest)
     model <- nimbleModel(code, constants = data, inits = inits, calculate = FALSE, check = FALSE)
     buildMCMC(configureMCMC(model, monitors = monitor, print = FALSE))
   },
-  error = function(error) if (sum(proc.time()[-3]) >= longest) quit() else stop(error)
+  error = function(error) if (sum(proc.time()[-3]) >= longest) quit() else stop(error),
+  finally = setTimeLimit()
 )
 compiled <- compileNimble(model, mcmc)$mcmc
 
