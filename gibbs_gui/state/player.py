@@ -19,6 +19,7 @@ from gibbs_gui.state.tasks import Task, result_of
 from gibbs_gui.state.worker import SamplerThread
 
 FLAT_OUT = math.inf
+_TICK = 16  # ms
 _STEP_SPEED = 1.6  # steps a second, for a step made by hand
 _ANIMATED_UP_TO = 12.0
 _SLOW_SWEEPS = 20
@@ -54,7 +55,7 @@ class Player(QObject):
         self.horizon: int | None = None  # the sweeps that the view on show covers, if not all
         self._asked: tuple[Setup, View] | None = None
         self._clock = 0.0
-        self._timer = QTimer(self, interval=16, timerType=Qt.TimerType.PreciseTimer)
+        self._timer = QTimer(self, interval=_TICK, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         self.worker = SamplerThread(self)
         self.worker.framed.connect(self._on_framed)
@@ -225,11 +226,11 @@ class Player(QObject):
     def _on_framed(self) -> None:
         """Flat out, the sampler sets the pace.
 
-        A frame is then painted while the kernel, which needs no interpreter lock, draws the next.
+        A frame is then painted while the kernel, which needs no interpreter lock, draws the next. It goes by way of
+        the timer, since signals that follow each other without a gap would keep all timers waiting.
         """
         if self.frame and self.frame.behind and self._timer.isActive():
-            self._timer.start()
-            self._tick()
+            self._timer.start(0)
         else:
             self._wake()
 
@@ -245,6 +246,8 @@ class Player(QObject):
                 self.worker.request(*asked)
 
     def _tick(self) -> None:
+        if self._timer.interval() != _TICK:
+            self._timer.start(_TICK)
         now = time.perf_counter()
         elapsed, self._clock = min(now - self._clock, 0.1), now
         frame = self.worker.take()

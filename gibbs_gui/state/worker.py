@@ -29,6 +29,7 @@ _LATTICE_SLICE = 0.015  # each frame copies a large lattice, so with that they c
 _SLOW_SNAPSHOT = 0.024
 _FIRST_SLICE = 0.05  # long enough to replay a short run whole, so that dragging a slider does not flicker
 _LONGEST_SLICE = 0.6
+_MANY_SWEEPS = 20_000  # in one slice
 _PICTURE_SLICE = 0.004  # for replaying draws, while the run is on the move
 _EXACT_WAIT = 0.3  # so that the contours do not blink while a slider is dragged
 _REBUILT_WAIT = 0.1  # or a constant or a point, which has already waited for the model to be built
@@ -39,6 +40,16 @@ _OVERDUE = Unknown()
 
 def _tells(exact: Exact, model: Model) -> bool:
     return exact.diverges or any(map(exact.marginal, range(len(model.recorded))))
+
+
+def slice_after(spent: float, sweep_seconds: float, least: float = _SLICE) -> float:
+    """How long to sample before the next snapshot, if one takes `spent` seconds.
+
+    A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample. Where they are
+    quick, it is their number that slows a snapshot, and a longer slice would slow it further.
+    """
+    wanted = (4 if spent > _SLOW_SNAPSHOT else 0.7) * spent
+    return max(min(wanted, _MANY_SWEEPS * sweep_seconds, _LONGEST_SLICE), least)
 
 
 class SamplerThread(QThread):
@@ -140,6 +151,7 @@ class SamplerThread(QThread):
         seconds = self._slice if setup == self._setup else _FIRST_SLICE
         summariser = self._configured(setup)
         run, updates = summariser.run, setup.prepared.sampler.updates
+        before = run.sweeps
         run.advance(-(-(view.steps + view.in_flight) // updates), seconds)
         reached = min(run.sweeps * updates, setup.total_steps)
         short = reached < view.steps + view.in_flight
@@ -154,12 +166,11 @@ class SamplerThread(QThread):
             self._trial_due = None
         snapshot = summariser.snapshot(view, exact or (None if self._trial_due else _OVERDUE))
         picture = self._picture(run, snapshot, _PICTURE_SLICE if behind or not view.with_step else seconds)
-        # A snapshot replays whole sweeps. Where those are slow, short slices would leave no time to sample.
-        # One that was slow only because another thread held it up does not count.
+        # A snapshot that was slow only because another thread held it up does not count.
         self._spent.append(time.perf_counter() - began)
         spent = min(self._spent) if behind else 0
         least = _LATTICE_SLICE if run.sampler.program.totals else _SLICE
-        self._slice = min(max((4 if spent > _SLOW_SNAPSHOT else 0.7) * spent, least), _LONGEST_SLICE)
+        self._slice = slice_after(spent, seconds / max(run.sweeps - before, 1), least)
         sampled = Draws.of(run)
         return Frame(
             setup,

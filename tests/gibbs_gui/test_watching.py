@@ -1,7 +1,8 @@
+import time
 from concurrent.futures import wait
 
 import numpy as np
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 
 from gibbs_core.compile.build import COMPILER
 from gibbs_gui.state import worker
@@ -183,6 +184,35 @@ def test_export(app, tmp_path):
     app.until(lambda: "5,000 draws" in app.window.statusBar().currentMessage())
     with np.load(tmp_path / "d.npz") as arrays:
         np.testing.assert_array_equal(arrays["x"], app.player.frame.draws.kept[0])
+
+
+def test_slices_shorten_again_after_a_hold_up_unless_sweeps_are_slow():
+    seconds = worker.slice_after(0.1, sweep_seconds=1e-7)
+    for _ in range(10):
+        seconds = worker.slice_after(0.8 * seconds, sweep_seconds=1e-7)  # a snapshot sums up the slice's draws
+    assert seconds < 1 / 60
+    assert worker.slice_after(0.1, sweep_seconds=0.05) >= 0.3
+
+
+def test_frames_that_are_slow_to_show_leave_timers_their_turn(app, qtbot):
+    events, timer = [], QTimer(app.window, interval=10, timerType=Qt.TimerType.PreciseTimer)
+
+    def show_slowly(frame):
+        events.append("frame" if frame.behind else "caught up")
+        time.sleep(0.04)  # so that the next frame and the timer are both waiting
+        if events.count("frame") == 10:
+            app.player.pause()
+
+    timer.timeout.connect(lambda: events.append("timer"))
+    app.session.set_settings(draws=100_000_000)
+    app.player.set_speed(FLAT_OUT)
+    app.player.framed.connect(show_slowly)
+    timer.start()
+    app.player.toggle()
+    with qtbot.waitSignal(app.player.state_changed, timeout=60_000, check_params_cb=lambda: not app.player.playing):
+        pass
+    assert "frame" in events
+    assert " ".join(events).count("frame frame") <= 1
 
 
 def test_closing_in_mid_run_and_mid_export(app, tmp_path, questions):
