@@ -82,7 +82,9 @@ def from_priors(target, name="y"):
 
 def assert_white(z):
     assert_follows(z[np.isfinite(z)], stats.norm.cdf)
-    assert_near(z[0] * z[1], 0)
+    products = z[0] * z[1]  # a count has no score once the others have used up its total
+    assert np.isfinite(products).mean() > 0.9
+    assert_near(products[np.isfinite(products)], 0)
 
 
 def test_normal_vectors_have_their_covariance():

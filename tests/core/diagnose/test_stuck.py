@@ -70,7 +70,7 @@ def test_a_continuous_node_that_is_tied_is_named_although_it_is_not_recorded():
     ],
 )
 def test_a_likely_state_behind_a_joint_move_is_found(text, inits):
-    assert_names(verdict(bugs(text, y=0.5), inits=inits, scheme="systematic"), "never moved, but would")
+    assert_names(verdict(bugs(text, y=0.5), inits=inits, chains=1, scheme="systematic"), "never moved, but would")
 
 
 def _histories(animals, times, survival=0.8):

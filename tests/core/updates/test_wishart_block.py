@@ -45,7 +45,7 @@ def check_alone(side):
     weights = special.softmax(-(squares + len(y) * np.linalg.slogdet(covariance)[1]) / 2)
     for i, j in zip(*np.tril_indices(side), strict=True):
         x = draws[f"P[{i + 1},{j + 1}]"]
-        worth = figures_of(x[None]).ess_bulk
+        worth = figures_of(x[None]).ess_bulk or 0
         assert worth > 300
         assert abs(x.mean() - weights @ prior[:, i, j]) < ERRORS * x.std() / worth**0.5
 
