@@ -1,10 +1,13 @@
 """Predictive checks, against closed forms and on data whose faults are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from gibbs_core.assess.checks.checking import PICTURES, Checks, Choice, page_of
+from gibbs_core.assess.checks.overlay import statistic_plot
 from gibbs_core.assess.checks.residuals import Residuals
 from gibbs_core.assess.draws import KeptStates
 from gibbs_core.errors import InputError
@@ -143,6 +146,13 @@ def test_vague_priors_give_pictures_that_can_be_read(law):
             assert np.ptp([chart.x.range, chart.y.range], axis=1).max() < 1000, (picture, subject)
     side = checks.chart("y", "distribution").x
     assert "dbern" in law or (len(side.ticks) > 3 and "compressed" in side.title)
+
+
+def test_a_few_vast_replicates_that_the_picture_holds_compress_its_scale():
+    checks = Checks.of_priors(bugs("m ~ dnorm(0, 1); for (i in 1:3) { y[i] ~ dnorm(m, 1) }", y=[1, 0, 1]), SEED)
+    made = np.append(np.linspace(0, 1, 993), [1e6] * 7)
+    statistic = replace(checks.statistics("y")["sd(y)"], replicated=made, observed=np.full(1000, 0.5))
+    assert "compressed" in statistic_plot(statistic, "prior").x.title
 
 
 def test_an_improper_prior_is_named():

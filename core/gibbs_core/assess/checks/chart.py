@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -63,15 +63,18 @@ class Scale:
     unit: float = 1.0
 
     @classmethod
-    def of(cls, seen: Array, made: Array, integer: bool) -> Scale:
-        """Plain, unless that would squash the data, or the bulk of the replicates where there are none."""
+    def of(cls, seen: Array, made: Array, integer: bool, shown: Iterable[float] = ()) -> Scale:
+        """Plain, unless that would squash the data, or the bulk of the replicates where there are none.
+
+        The axis must also hold `shown`.
+        """
         seen = seen[np.isfinite(seen)]
         bulk = seen if seen.size else made[np.isfinite(made)]
         if not bulk.size:
             return cls()
         sizes, ends = (
             np.abs(bulk[bulk != 0]),
-            np.nan_to_num([*middle(made, BULK), *seen], posinf=_HUGE, neginf=-_HUGE),
+            np.nan_to_num([*middle(made, BULK), *seen, *shown], posinf=_HUGE, neginf=-_HUGE),
         )
         typical = float(np.median(sizes)) if sizes.size else 1.0
         width = max(np.ptp(middle(bulk, (0.1, 0.9)) / 2) or typical / 2, integer)

@@ -279,7 +279,7 @@ def statistic_plot(statistic: Statistic, role: Role) -> Chart:
     if not statistic.count:
         return Chart(Side(text, (0, 1)), Side("", (0, 1)))
     integer = bool((made == made.round()).all() and (np.abs(made) < 1e15).any())
-    scale = Scale.of(made[:0] if role == "draws" else seen[:1], np.append(made, seen), integer)
+    scale = Scale.of(made[:0] if role == "draws" else seen[:1], np.append(made, seen), integer, middle(made, BULK))
     bulk = middle(scale(made), BULK)
     if statistic.varies:
         span = padded(np.concatenate([bulk, middle(scale(seen), BULK)]))
