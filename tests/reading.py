@@ -368,6 +368,7 @@ def check_pages(target, pages, garble=lambda text: text):
                 own = np.array([log_of_line(text, *pair) for pair in zip(x, each, strict=True)], float)
                 assert not np.isfinite(own[joint == -np.inf]).any(), text
                 # As written, a truncation is a difference of two probabilities, which loses digits in a far tail.
-                assert np.ptp((own - joint)[possible]) < 1e-5 * (1 + np.abs(joint[possible]).max()), (text, own, joint)
+                tolerance = (1e-5 if re.search(r"- p\w+\(", text) else 1e-7) * (1 + np.abs(joint[possible]).max())
+                assert np.ptp((own - joint)[possible]) < tolerance, (text, own, joint)
                 compared += 1
     return compared
